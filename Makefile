@@ -4,7 +4,6 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-IN_PROCESS := not (alerts or benchmarks or capped or daemon or dashboard or demo or docs or faults or http or systemd)
 KERNELS := $(shell find farpam_core storage -name '*.pyx' -o -name '*.pxd')
 
 .PHONY: demo test checked lint bench soak docs clean
@@ -22,7 +21,7 @@ checked: $(VENV)/.with-test
 	FARPAM_CHECKED=1 $(BIN)/python setup.py --quiet build --build-base build/checked --build-lib build/checked/lib
 	PYTHONPATH=$(abspath build/checked/lib) PYTHONSAFEPATH=1 ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-		$(BIN)/pytest --ignore tests/soak -k '$(IN_PROCESS)' $(ARGS)
+		$(BIN)/pytest --ignore tests/soak -m 'not unchecked' $(ARGS)
 
 soak: $(VENV)/.with-test
 	$(BIN)/pytest tests/soak $(ARGS)

@@ -67,6 +67,7 @@ setup(
     cmdclass={"build_ext": BuildKernels},
     ext_modules=cythonize(
         list(extensions()),
+        nthreads=min(os.cpu_count() or 1, 8),
         build_dir="build/checked" if CHECKED else "build/cython",
         include_path=[".", "storage"],
         compiler_directives={

@@ -24,9 +24,9 @@ from pathlib import Path
 import farpam
 import generate
 from farpam.cli import commands
-from farpam_core.mining import limits_of, mine_records
-from farpam_core.options import MiningOptions
-from farpam_core.records import cut
+from farpam_core.data.records import cut
+from farpam_core.mining.mine import limits_of, mine_records
+from farpam_core.options.mining import MiningOptions
 from live import HEADER, MINING, Plant
 from report import markdown
 

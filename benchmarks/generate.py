@@ -13,7 +13,7 @@ import sys
 
 import numpy as np
 
-from farpam_core.events import Events, Texts
+from farpam_core.data.events import Events, Texts
 from farpam_core.times import TICKS
 
 N_ALARMS = 150

@@ -18,10 +18,10 @@ from threading import Thread
 import numpy as np
 
 import generate
+from farpam.client import connect
 from farpam.service.waiting import current_status, wait_until_mined
-from farpam.web.client import connect
+from farpam_core.data.events import Texts
 from farpam_core.errors import FarpamError
-from farpam_core.events import Texts
 from farpam_core.times import DAY, TICKS
 from farpam_storage.snapshots import Snapshots
 from farpam_storage.state import State

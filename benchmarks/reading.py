@@ -19,8 +19,8 @@ import pyarrow.csv
 import farpam
 import generate
 from farpam_core.times import TICKS
-from farpam_storage.reading.files import read_pieces
-from farpam_storage.reading.options import ReadOptions
+from farpam_storage.formats.files import read_pieces
+from farpam_storage.formats.options import ReadOptions
 
 NEW_YEAR = 1_767_225_600
 TARGET, BAD_ROW_TARGET = 3, 2

@@ -14,10 +14,10 @@ from uuid import uuid4
 
 import farpam
 import generate
-from farpam.insight.changes import diff
+from farpam.client import connect
+from farpam.questions.diff import diff
+from farpam.service.http.routes import ROUTES
 from farpam.service.waiting import wait_until_mined
-from farpam.web.client import connect
-from farpam.web.routes import ROUTES
 from live import HEADER, Plant
 from report import markdown
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import generate
-from farpam_core.events import Texts
+from farpam_core.data.events import Texts
 from farpam_core.times import TICKS
 from peers import time_farpam
 from report import markdown

@@ -13,7 +13,7 @@ import numpy as np
 
 import farpam
 import generate
-from farpam_core.events import Texts
+from farpam_core.data.events import Texts
 
 #: A file of unknown density is mined at the threshold that gives about this many patterns.
 PATTERNS_WANTED = 50_000

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from farpam.alerts.options import AlertOptions
 from farpam.cli import cli
 from farpam.cli.options import DeclaredOption
+from farpam.service.alerts.options import AlertOptions
 
 NOTICE = "<!-- Written by `make docs` from the code: change the code, not this page. -->"
 

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from farpam_core.declare import text
 from farpam_core.errors import OptionError
-from farpam_core.options import LONGEST_PATTERN
+from farpam_core.options.mining import LONGEST_PATTERN
+from farpam_core.options.values import text
 
 _MARK = re.compile(r"->|→|&|\Z")
 _SPACES = re.compile(r"\s*")

@@ -106,6 +106,19 @@ def format_time(ticks: int, dated: bool) -> str:
     return (EPOCH + timedelta(microseconds=ticks)).isoformat().replace("+00:00", "Z")
 
 
+def format_clock_time(seconds: float) -> str:
+    """A reading of `time.time`, in ISO 8601."""
+    return format_time(round(seconds * TICKS), dated=True)
+
+
+def rough_span(seconds: float) -> str:
+    """An age or an uptime, for reading: `0.4 s`, `90 s`, `3 min`, `12 d`."""
+    for unit, length in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f} {unit}"
+    return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+
+
 def ticks_of(moment: datetime) -> int:
     return (moment - EPOCH) // timedelta(microseconds=1)
 

@@ -8,7 +8,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from daemons import HEADER, PATIENCE, lines, until
-from farpam.web.client import socket_path
+from farpam.client import socket_path
 from farpam_storage.state import State
 
 CSV = {"Content-Type": "text/csv"}

@@ -9,7 +9,7 @@ from http.client import HTTPException
 
 import farpam
 from daemons import HEADER, counts, is_alive, lines, until
-from farpam.web.client import connect
+from farpam.client import connect
 from farpam_core.errors import FarpamError
 from farpam_storage.snapshots import NoSnapshotError, Snapshots
 from farpam_storage.state import State

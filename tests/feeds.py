@@ -3,11 +3,11 @@
 import gzip
 from contextlib import contextmanager
 
-from farpam_core.declare import split_options
+from farpam_core.options.declare import split_options
 from farpam_core.signals.options import SignalOptions
 from farpam_core.times import TICKS
+from farpam_storage.formats.options import ReadOptions
 from farpam_storage.inbox.importer import Importer
-from farpam_storage.reading.options import ReadOptions
 from farpam_storage.sources import Source
 from farpam_storage.state import State
 from farpam_storage.store import rejects

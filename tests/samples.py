@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from farpam_core.events import Events, Texts
-from farpam_core.mining import mine
-from farpam_core.options import MiningOptions
+from farpam_core.data.events import Events, Texts
+from farpam_core.mining.mine import mine
+from farpam_core.options.mining import MiningOptions
 from farpam_core.times import TICKS
 
 

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from farpam_core.events import Texts
+from farpam_core.data.events import Texts
 from farpam_core.signals.readings import Readings
 from farpam_core.times import DAY, EPOCH, TICKS
 

@@ -13,43 +13,43 @@ from importlib import import_module
 TYPE_CHECKING = False
 
 if TYPE_CHECKING:
-    from farpam.alerts import list_alerts as list_alerts
     from farpam.api import Miner as Miner
     from farpam.api import latest as latest
     from farpam.api import mine as mine
     from farpam.api import read as read
     from farpam.api import select as select
-    from farpam.forecast import backtest as backtest
-    from farpam.forecast import match as match
-    from farpam.forecast import predict as predict
-    from farpam.forecast import rules as rules
-    from farpam.insight.changes import diff as diff
-    from farpam.insight.comparing import compare as compare
-    from farpam.insight.matrix import features as features
-    from farpam.insight.ranking import surprise as surprise
-    from farpam.insight.sweeping import sweep as sweep
+    from farpam.questions.compare import compare as compare
+    from farpam.questions.diff import diff as diff
+    from farpam.questions.features import features as features
+    from farpam.questions.forecast import backtest as backtest
+    from farpam.questions.forecast import match as match
+    from farpam.questions.forecast import predict as predict
+    from farpam.questions.forecast import rules as rules
+    from farpam.questions.surprise import surprise as surprise
+    from farpam.questions.sweep import sweep as sweep
+    from farpam.service.alerts import list_alerts as list_alerts
+    from farpam_core.data.events import Events as Events
+    from farpam_core.data.result import Pattern as Pattern
+    from farpam_core.data.result import Result as Result
     from farpam_core.errors import FarpamError as FarpamError
     from farpam_core.errors import InputError as InputError
     from farpam_core.errors import LimitError as LimitError
     from farpam_core.errors import OptionError as OptionError
-    from farpam_core.events import Events as Events
-    from farpam_core.result import Pattern as Pattern
-    from farpam_core.result import Result as Result
 
     __version__: str
 
 _EXPORTS = {
-    "farpam.alerts": ["list_alerts"],
-    "farpam.forecast": ["backtest", "match", "predict", "rules"],
+    "farpam.service.alerts": ["list_alerts"],
+    "farpam.questions.forecast": ["backtest", "match", "predict", "rules"],
     "farpam.api": ["Miner", "latest", "mine", "read", "select"],
-    "farpam.insight.changes": ["diff"],
-    "farpam.insight.comparing": ["compare"],
-    "farpam.insight.matrix": ["features"],
-    "farpam.insight.ranking": ["surprise"],
-    "farpam.insight.sweeping": ["sweep"],
+    "farpam.questions.diff": ["diff"],
+    "farpam.questions.compare": ["compare"],
+    "farpam.questions.features": ["features"],
+    "farpam.questions.surprise": ["surprise"],
+    "farpam.questions.sweep": ["sweep"],
     "farpam_core.errors": ["FarpamError", "InputError", "LimitError", "OptionError"],
-    "farpam_core.events": ["Events"],
-    "farpam_core.result": ["Pattern", "Result"],
+    "farpam_core.data.events": ["Events"],
+    "farpam_core.data.result": ["Pattern", "Result"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -5,21 +5,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from farpam.config import overlay
-from farpam.doubts import warn
-from farpam.explain import unmatched_filters
-from farpam.inputs import Inputs, snapshots_of
-from farpam.query import QueryOptions, query
-from farpam_core import mining
-from farpam_core.control import Progress
-from farpam_core.declare import Options, split_options
+from farpam.questions.explain import unmatched_filters
+from farpam.questions.inputs import Inputs, snapshots_of
+from farpam.questions.option_warnings import warn
+from farpam.questions.query import QueryOptions, query
+from farpam_core.data.events import Events
+from farpam_core.data.result import Result
 from farpam_core.errors import FarpamError, InputError, OptionError
-from farpam_core.events import Events
-from farpam_core.forecast.options import ContrastOptions
-from farpam_core.options import MiningOptions
-from farpam_core.result import Result
+from farpam_core.mining import mine as mining
+from farpam_core.options.declare import Options, split_options
+from farpam_core.options.mining import MiningOptions
+from farpam_core.options.onsets import ContrastOptions
+from farpam_core.options.resolve import overlay
+from farpam_core.runtime.limits import Progress
 from farpam_core.signals.options import SignalOptions
-from farpam_storage.reading.options import ReadOptions
+from farpam_storage.formats.options import ReadOptions
 
 AnyPath = str | PathLike[str]
 
@@ -70,7 +70,7 @@ def mine_inputs(
     wanted = inputs.own_options(ContrastOptions, given)
     if not wanted.target:
         return mining.mine(inputs.events_for(wanted), inputs.own_options(MiningOptions, given), progress)
-    from farpam_core.forecast.around import mine_around
+    from farpam_core.analysis.onsets.mine import mine_around
 
     return mine_around(inputs.events_for(wanted), wanted, progress)
 
@@ -102,7 +102,7 @@ class Miner:
     """
 
     def __init__(self, **options: Any) -> None:
-        from farpam_core import incremental
+        from farpam_core.mining.incremental import miner as incremental
 
         reading, signals, given = split_options(options, ReadOptions, SignalOptions, MiningOptions)
         self._reading = reading | signals

@@ -12,17 +12,17 @@ from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from farpam.api import read
-from farpam.insight.matrix import matrix_of, names_of
-from farpam.query import QueryOptions, query
-from farpam_core.arrays import Int64s
-from farpam_core.declare import split_options
+from farpam.questions.features import matrix_of, names_of
+from farpam.questions.query import QueryOptions, query
+from farpam_core.data.arrays import Int64s
+from farpam_core.data.events import Events
+from farpam_core.data.records import cut
 from farpam_core.errors import InputError
-from farpam_core.events import Events
-from farpam_core.insight.options import FeatureOptions
-from farpam_core.mining import mine
-from farpam_core.options import MiningOptions
-from farpam_core.records import cut
-from farpam_storage.reading.cells import canonical, spell
+from farpam_core.mining.mine import mine
+from farpam_core.options.analysis import FeatureOptions
+from farpam_core.options.declare import split_options
+from farpam_core.options.mining import MiningOptions
+from farpam_storage.formats.cells import canonical, spell
 
 _GROUPS = MiningOptions, QueryOptions, FeatureOptions
 #: A sample is one record, so nothing may cut it or leave it out.

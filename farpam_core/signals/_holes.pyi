@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from farpam_core.arrays import Int64s
+from farpam_core.data.arrays import Int64s
 
 def cut_at_holes(
     offsets: Int64s,

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from farpam_core.arrays import Floats, Int32s, Int64s
+from farpam_core.data.arrays import Floats, Int32s, Int64s
 
 def learn_quantiles(
     offsets: Int64s,

@@ -1,4 +1,4 @@
-from farpam_core.arrays import Floats, Int32s, Int64s
+from farpam_core.data.arrays import Floats, Int32s, Int64s
 
 def sort_readings(
     series: Int32s, n_series: int, time: Int64s, value: Floats

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from farpam_core.arrays import Bools, Floats, Int64s
+from farpam_core.data.arrays import Bools, Floats, Int64s
 from farpam_core.signals.holes import N_NEIGHBOURS, hole_rows, joins
 from farpam_core.signals.options import SignalOptions
 from farpam_core.signals.series import Runs

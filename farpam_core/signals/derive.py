@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from farpam_core.data.events import Events, Texts
 from farpam_core.errors import OptionError
-from farpam_core.events import Events, Texts
 from farpam_core.signals.crossings import Found, cross, find_changes, kind_name
 from farpam_core.signals.curves import draw, draw_states
 from farpam_core.signals.levels import Clock, Levels, find_levels

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from farpam_core.arrays import Bools, Int64s
+from farpam_core.data.arrays import Bools, Int64s
 from farpam_core.signals._holes import cut_at_holes
 from farpam_core.signals.options import SignalOptions
 from farpam_core.signals.series import Runs

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from farpam_core.arrays import Floats, Int64s
+from farpam_core.data.arrays import Floats, Int64s
+from farpam_core.data.events import Texts
 from farpam_core.errors import OptionError
-from farpam_core.events import Texts
 from farpam_core.signals._quantiles import learn_quantiles
 from farpam_core.signals.curves import Curve, draw
 from farpam_core.signals.holes import times_without_leaps

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
-from farpam_core.declare import Options, choice, flag, option, text, whole
 from farpam_core.errors import OptionError
-from farpam_core.options import positive_duration
+from farpam_core.options.declare import Options, flag, option
+from farpam_core.options.values import choice, positive_duration, text, whole
 from farpam_core.times import TICKS, Duration
 
 DEFAULT_QUANTILES = 3

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from farpam_core.arrays import Bools, Floats, Int32s, Int64s
+from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s
+from farpam_core.data.events import Texts
 from farpam_core.errors import InputError
-from farpam_core.events import Texts
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from farpam_core.arrays import Floats, Int32s, Int64s
-from farpam_core.events import Texts
+from farpam_core.data.arrays import Floats, Int32s, Int64s
+from farpam_core.data.events import Texts
 from farpam_core.signals._series import one_per_time, search_runs, sort_readings
 from farpam_core.signals.readings import Readings
 

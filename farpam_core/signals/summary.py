@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from farpam_core.arrays import Floats
+from farpam_core.data.arrays import Floats
 from farpam_core.signals.derive import Derivation, Derived
 from farpam_core.signals.holes import hole_rows, joins
 from farpam_core.signals.levels import as_lists
@@ -86,7 +86,7 @@ def _unused_options(options: SignalOptions, numbers: list[str], states: list[str
         if not any(names_signal(glob, signal) for signal in states)
     ]
     if not numbers:
-        unused = options.given().keys() - options.for_states().given().keys() - {"changes"}
+        unused = options.non_default().keys() - options.for_states().non_default().keys() - {"changes"}
         notes += [f"`{name}` is for numbers, and these signals hold states" for name in sorted(unused)]
     return notes
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from farpam_core.events import Events
+from farpam_core.data.events import Events
 from farpam_storage import packing
 from farpam_storage.state import DEFAULT_JOB, State, StateError, checked_name, make_private_folder, replacing
 from farpam_storage.store import log

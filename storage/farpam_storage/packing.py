@@ -15,7 +15,7 @@ import msgpack
 import numpy as np
 from numpy.typing import NDArray
 
-from farpam_core.events import Events, Texts
+from farpam_core.data.events import Events, Texts
 from farpam_storage.state import DamagedError, NewerVersionError
 
 VERSION = 1

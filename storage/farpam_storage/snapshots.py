@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from farpam_core.arrays import Bools
-from farpam_core.forecast.contrast import Contrast
-from farpam_core.forecast.options import ContrastOptions
-from farpam_core.options import MiningOptions
-from farpam_core.result import Result
-from farpam_core.tree import JOINED, PatternTree
+from farpam_core.analysis.onsets.contrast import Contrast
+from farpam_core.data.arrays import Bools
+from farpam_core.data.result import Result
+from farpam_core.data.tree import JOINED, PatternTree
+from farpam_core.options.mining import MiningOptions
+from farpam_core.options.onsets import ContrastOptions
 from farpam_storage import packing
 from farpam_storage.state import (
     DEFAULT_JOB,
@@ -165,7 +165,7 @@ class Snapshots:
             max_length=None if result.max_length is None else int(result.max_length),
             dated=bool(result.dated),
             cutback=result.cutback,
-            options=result.options.given(),
+            options=result.options.non_default(),
             extra=extra or {},
         )
         self._write(info, result)
@@ -307,7 +307,7 @@ def _info(head: dict[str, Any]) -> SnapshotInfo:
         if not isinstance(head[name], kind):
             raise DamagedError(f"its {name} is malformed")
     info = SnapshotInfo(**{name: head[name] for name in _HEAD})
-    return replace(info, options=_options(head).given())
+    return replace(info, options=_options(head).non_default())
 
 
 def _options(head: dict[str, Any]) -> MiningOptions:

@@ -9,8 +9,8 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from farpam_core.signals.options import SignalOptions
-from farpam_storage.reading.names import FileName
-from farpam_storage.reading.options import ReadOptions
+from farpam_storage.formats.names import FileName
+from farpam_storage.formats.options import ReadOptions
 
 #: Without one of these a file is either clear or held, so giving it changes nothing that was imported.
 _SETTLING = ("day_first", "month_first", "year_first", "repeated_hour", "decimal", "sheet")

@@ -18,7 +18,7 @@ from urllib.parse import urlencode
 import numpy as np
 
 from daemons import HEADER
-from farpam.web.client import connect
+from farpam.client import connect
 from farpam_storage.snapshots import MOST_SNAPSHOTS
 from farpam_storage.state import State
 

@@ -16,7 +16,7 @@ import click
 
 from farpam.cli import commands, streams
 from farpam.cli.messages import as_typed, note_verbatim
-from farpam.output.text import shell_word, visible
+from farpam.table.text import shell_word, visible
 from farpam_core.errors import FarpamError, OptionError
 
 
@@ -76,7 +76,7 @@ def _describe(error: Exception, command: click.Command) -> str:
         return "out of memory"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return as_typed(str(error), command)
+    return as_typed(error.message if isinstance(error, FarpamError) else str(error), command)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

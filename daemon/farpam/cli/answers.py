@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from farpam.cli.options import options
 from farpam.cli.paging import limit_for, note_under, part_shown
-from farpam.output.lines import write_chunks
-from farpam.output.tables import Row
-from farpam.output.text import counted
-from farpam.query import Answer, QueryOptions, query
+from farpam.questions.query import Answer, QueryOptions, query
+from farpam.table.lines import write_chunks
+from farpam.table.tables import Row
+from farpam_core.messages import counted
 
 if TYPE_CHECKING:
-    from farpam_core.result import Result
+    from farpam_core.data.result import Result
 
 #: Passes `filters: Given`, for `QueryOptions.parse`.
 filter_options = options(QueryOptions, "filters", "Filters")
@@ -24,13 +24,13 @@ def show_patterns(result: "Result", filters: QueryOptions, format: str, about: R
 
     `about` has further fields for the head of a JSON document.
     """
-    from farpam.explain import advice, headline
-    from farpam.output.patterns import pattern_chunks
+    from farpam.questions.explain import advice, headline
+    from farpam.table.patterns import pattern_chunks
 
     answer = query(result, replace(filters, limit=limit_for(format, filters.limit)))
     write_chunks(pattern_chunks(answer, format, about, bold=sys.stdout.isatty()), format)
     part = part_shown(len(answer.page), answer.n_matching, format, filters.offset)
-    is_first_look = part and format == "table" and not filters.given()
+    is_first_look = part and format == "table" and not filters.non_default()
     tip = "Try --sort surprise, or --min-length 3." if is_first_look else ""
     selection = " ".join(filter(None, [*_about_selection(answer), part, tip]))
     note_under(len(answer.page), format, headline(result), selection, *advice(answer))

@@ -8,14 +8,15 @@ from farpam.cli.messages import as_flags, note_verbatim
 from farpam.cli.options import Decorator, Function, Given, options
 from farpam.cli.paging import limit_for, note_under, part_shown
 from farpam.cli.source import record_options
-from farpam.output.lines import write_chunks
-from farpam.output.tables import Row, Shown, write_rows
-from farpam_core.forecast.options import MatchOptions, OnsetOptions, PageOptions
-from farpam_core.options import RecordOptions
+from farpam.table.lines import write_chunks
+from farpam.table.tables import Row, Shown, write_rows
+from farpam_core.options.analysis import PageOptions
+from farpam_core.options.mining import RecordOptions
+from farpam_core.options.onsets import MatchOptions, OnsetOptions
 
 if TYPE_CHECKING:
-    from farpam.forecast import Listing
-    from farpam.inputs import Inputs
+    from farpam.questions.forecast import Listing
+    from farpam.questions.inputs import Inputs
 
 #: Passes `page: Given`, for `PageOptions`.
 page_options = options(PageOptions, "page", "Options")
@@ -63,7 +64,7 @@ def _json_line(value: Row) -> bytes:
 
 def note_inherited(source: "Inputs", used: RecordOptions, given: Given) -> None:
     """Says which options came from the daemon, as nothing on the command line shows them."""
-    from farpam.unused import unused_options
+    from farpam.questions.option_warnings import unused_options
 
     if source.config and not source.config_file:
         inherited = set(source.inherited(MatchOptions))

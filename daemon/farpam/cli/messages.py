@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from farpam.output.text import shell_word, visible
+from farpam.table.text import shell_word, visible
+from farpam_core.messages import Mention, Message
 
 # Messages from the layers below name options as Python and TOML do. Many names are ordinary words too, so a
 # name counts as an option only where the sentence shows that it is one. Quoted text is the user's own.
@@ -49,7 +50,14 @@ def as_typed(message: str, command: click.Command) -> str:
             return mention[0]
         return flag + " " * (kind == "assigned")
 
+    def spell(mention: Mention) -> str:
+        if (flag := flag_of(mention.name)) not in flags:
+            return mention.text
+        return flag if mention.value is None else f"{flag} {mention.value}"
+
     is_about_configuration = re.match(r"[^:'\"]+\.toml:", message)
+    if isinstance(message, Message) and not is_about_configuration:
+        message = message.with_options(spell)
     return message if is_about_configuration else _MENTION.sub(typed, message)
 
 

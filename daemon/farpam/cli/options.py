@@ -10,9 +10,9 @@ import click
 from click.core import ParameterSource
 
 from farpam.cli.messages import flag_of, note
-from farpam.config import load_config
-from farpam_core.declare import Options, Spec
+from farpam.service.config import load_config
 from farpam_core.errors import OptionError
+from farpam_core.options.declare import Options, Spec
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]

@@ -1,7 +1,7 @@
 """How many rows a command shows, and how it says that there are more."""
 
 from farpam.cli.messages import note, note_verbatim
-from farpam.output.tables import TABLE_ROWS
+from farpam.table.tables import TABLE_ROWS
 
 
 def limit_for(format: str, limit: int | None, table_rows: int = TABLE_ROWS) -> int | None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from farpam_core.control import Progress
+    from farpam_core.runtime.limits import Progress
 
 _QUIET_SECONDS = 0.5
 _BAR_WIDTH = 24

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from farpam.cli.messages import as_typed_here, note
-from farpam.output.tables import Row, Shown, table_lines, write_rows, write_table
-from farpam.output.text import counted
-from farpam_core.events import Events
+from farpam.table.tables import Row, Shown, table_lines, write_rows, write_table
+from farpam_core.data.events import Events
+from farpam_core.messages import counted
 from farpam_core.times import format_time
 
 if TYPE_CHECKING:
     from farpam_core.signals.summary import SignalSummary
-    from farpam_storage.reading.whole import Import
+    from farpam_storage.formats.whole import Import
     from farpam_storage.store.rejects import StoredReject
 
 _MOST_LABELS = 20

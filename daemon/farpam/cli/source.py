@@ -9,11 +9,11 @@ from click.core import ParameterSource
 
 from farpam.cli.messages import note
 from farpam.cli.options import Function, Given, config_option, job_option, options, state_option
-from farpam.output.text import shell_word
+from farpam.table.text import shell_word
 from farpam_core.errors import InputError
-from farpam_core.options import MiningOptions, RecordOptions
+from farpam_core.options.mining import MiningOptions, RecordOptions
 from farpam_core.signals.options import SignalOptions
-from farpam_storage.reading.options import ReadOptions
+from farpam_storage.formats.options import ReadOptions
 
 _ABOUT_RECORDS = (
     "include",
@@ -41,7 +41,7 @@ def event_source(function: Function) -> Function:
         **rest: Any,
     ) -> None:
         from farpam.cli.reports import note_doubts
-        from farpam.inputs import Inputs
+        from farpam.questions.inputs import Inputs
 
         if files and click.get_current_context().get_parameter_source("state") is ParameterSource.ENVIRONMENT:
             state = None

@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from farpam.config import Config, config_in_force, put_in_force
-from farpam_core.declare import Options, flag, option, text
+from farpam.service.config import Config, config_in_force, put_in_force
 from farpam_core.errors import InputError, OptionError
+from farpam_core.options.declare import Options, flag, option
+from farpam_core.options.values import text
 from farpam_storage.state import LockedError, State, StateError
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class ReimportOptions(Options):
 
 
 def _forget(daemon: "Daemon", arguments: Mapping[str, Any]) -> Answer:
-    from farpam_storage.store.forgetting import not_stored
+    from farpam_storage.store.upkeep.forgetting import not_stored
 
     entities = ForgetOptions.parse(arguments).entity
     unknown = not_stored(daemon.store, entities)
@@ -96,12 +97,12 @@ def carry_out(name: str, arguments: Options, config: Config) -> Answer:
         else:
             with daemon:
                 try:
-                    answer = COMMANDS[name](daemon, arguments.given())
+                    answer = COMMANDS[name](daemon, arguments.non_default())
                 except (InputError, OptionError):
                     _go_back(daemon)
                     raise
                 put_in_force(config, state.folder)
             return answer | {"running": False}
-    from farpam.web.client import ask_daemon
+    from farpam.client import ask_daemon
 
-    return ask_daemon(state, name, arguments.given()) | {"running": True}
+    return ask_daemon(state, name, arguments.non_default()) | {"running": True}

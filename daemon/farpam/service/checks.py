@@ -8,15 +8,15 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from farpam.config import Config
+from farpam.service.config import Config
 from farpam.service.parts import part_classes
 from farpam_core.errors import InputError, OptionError
-from farpam_core.options import MiningOptions
+from farpam_core.options.mining import MiningOptions
 from farpam_core.times import Duration, parse_instant
 from farpam_storage.sources import Source
 
 if TYPE_CHECKING:
-    from farpam_storage.reading.batch import Batch
+    from farpam_storage.formats.batch import Batch
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def provide_inbox(config: Config, once: bool) -> None:
 
 def try_sources(config: Config) -> Iterator[str]:
     """Lines for each source, on what the start of one of its files of each format gives."""
-    from farpam_storage.reading.names import FileName
+    from farpam_storage.formats.names import FileName
 
     inbox = config.inbox
     if inbox is None or not inbox.is_dir():
@@ -72,8 +72,8 @@ def try_sources(config: Config) -> Iterator[str]:
 
 
 def _try_files(config: Config, source: Source, inbox: Path, paths: list[Path]) -> Iterator[str]:
-    from farpam_storage.reading.batch import Batch
-    from farpam_storage.reading.unused import ignored_options
+    from farpam_storage.formats.batch import Batch
+    from farpam_storage.formats.unused import ignored_options
 
     without_rows = []  # since the files may differ in their kind of time
     for path in paths:
@@ -96,8 +96,8 @@ def _try_files(config: Config, source: Source, inbox: Path, paths: list[Path]) -
 
 
 def _start_of(path: Path, source: Source) -> "Batch":
-    from farpam_storage.reading.batch import Batch
-    from farpam_storage.reading.files import read_pieces
+    from farpam_storage.formats.batch import Batch
+    from farpam_storage.formats.files import read_pieces
 
     with path.open("rb") as file:
         pieces = read_pieces(file, path.name, source.read, changes=source.signals.changes)
@@ -125,7 +125,7 @@ def _durations(mining: MiningOptions) -> list[tuple[str, Duration]]:
 
 def _check_kind_of_time(mining: MiningOptions, retention: Duration | None) -> None:
     """Times are all dates or all plain numbers, so durations of both kinds can suit no data."""
-    from farpam_core.records import Rules
+    from farpam_core.data.records import Rules
 
     Rules.of(mining, dated=None)  # refuses a unit under clock=position
     durations = [*_durations(mining), ("retention", retention)]

@@ -10,19 +10,19 @@ from contextlib import ExitStack
 from multiprocessing.connection import wait
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from farpam.config import Config, put_in_force
 from farpam.service.admin import COMMANDS
 from farpam.service.checks import check_config
-from farpam.service.intake import Intake
-from farpam.service.jobs import JobRunner
+from farpam.service.config import Config, put_in_force
+from farpam.service.config_warnings import warnings_about_config
+from farpam.service.jobs.runner import JobRunner
 from farpam.service.logs import Problem, ProblemKind
 from farpam.service.notify import Notifier
 from farpam.service.parts import Part, part_classes
 from farpam.service.progress import Progress
 from farpam.service.signals import Signals
+from farpam.service.sources.inbox import Intake
 from farpam.service.status import Status, read_status
 from farpam.service.writer import Doorbell, Writer
-from farpam.unused import warnings_about_config
 from farpam_core.errors import FarpamError, OptionError
 from farpam_storage.snapshots import SnapshotInfo
 from farpam_storage.sources import Source
@@ -30,7 +30,7 @@ from farpam_storage.state import DamagedError, State
 from farpam_storage.store.writer import Added, Store
 
 if TYPE_CHECKING:
-    from farpam_storage.reading.batch import Batch
+    from farpam_storage.formats.batch import Batch
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ import traceback
 import warnings
 from typing import Literal
 
-from farpam.output.text import visible
+from farpam.table.text import visible
 from farpam_core.errors import FarpamError, InputError
 
 log = logging.getLogger(__name__)

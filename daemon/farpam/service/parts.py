@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from farpam.config import Config
+from farpam.service.config import Config
 from farpam.service.logs import Problem
 from farpam_storage.snapshots import SnapshotInfo
 
@@ -50,10 +50,10 @@ class Part:
 
 def part_classes(once: bool) -> list[type[Part]]:
     """The parts of a daemon, in the order in which they start. With `once`, it does not stay to serve."""
-    from farpam.alerts.service import Alerts
+    from farpam.service.alerts.service import Alerts
 
     if once:
         return [Alerts]
-    from farpam.web.server import WebServer
+    from farpam.service.http.server import WebServer
 
     return [Alerts, WebServer]

@@ -4,10 +4,10 @@ import logging
 import time
 from collections.abc import Mapping, Sequence
 
-from farpam.config import DEFAULT, Config
-from farpam.output.text import counted
+from farpam.service.config import DEFAULT, Config
 from farpam.service.logs import without_data
 from farpam.service.notify import Notifier
+from farpam_core.messages import counted
 from farpam_storage.snapshots import SnapshotInfo
 from farpam_storage.store.writer import Store
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from farpam.config import Config
+from farpam.service.config import Config
 from farpam_core.errors import OptionError
 from farpam_storage.state import State
 from farpam_storage.store import database

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from farpam.config import Config, Job
-from farpam.web.shelf import Edition
+from farpam.jobs import Job
+from farpam.service.config import Config
 from farpam_core.times import TICKS, format_time
+from farpam_storage.snapshot_cache import Edition
 from farpam_storage.snapshots import NoSnapshotError, SnapshotInfo, Snapshots
 from farpam_storage.state import DEFAULT_JOB, State, StateError
-from farpam_storage.store import alerts
+from farpam_storage.store.alerts import outbox as alerts
 from farpam_storage.store.reader import Reader
 
 Status = dict[str, Any]
@@ -67,7 +68,7 @@ def read_status(state: State, config: Config | None, live: Mapping[str, Any] | N
 
 def answers_job(info: SnapshotInfo, job: Job) -> bool:
     """Whether the snapshot was mined under the job's present options."""
-    asked = job.mining.given()
+    asked = job.mining.non_default()
     names = (asked.keys() | info.options.keys()).difference(_RESOURCES)
     return all(asked.get(name) == info.options.get(name) for name in names)
 

@@ -7,11 +7,11 @@ from contextlib import closing, suppress
 from http import HTTPStatus
 from http.client import HTTPException
 
-from farpam.config import Config, config_in_force
-from farpam.output.text import counted
+from farpam.client import connect
+from farpam.service.config import Config, config_in_force
 from farpam.service.status import Status, answers_job, read_status
-from farpam.web.client import connect
 from farpam_core.errors import FarpamError
+from farpam_core.messages import counted
 from farpam_storage.inbox.backlog import Backlog
 from farpam_storage.snapshots import NoSnapshotError, SnapshotInfo, Snapshots
 from farpam_storage.state import DamagedError, State

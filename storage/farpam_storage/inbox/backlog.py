@@ -8,7 +8,7 @@ from farpam_storage.inbox.content import Content, Fingerprint
 from farpam_storage.inbox.listing import Inbox, Stamp
 from farpam_storage.sources import Source
 from farpam_storage.store.reader import Reader
-from farpam_storage.store.readings import ReadingStore
+from farpam_storage.store.series.readings import ReadingStore
 
 #: Stands among the remaining files while readings wait for their events.
 READINGS = "(levels of signals)"

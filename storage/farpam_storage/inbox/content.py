@@ -8,7 +8,7 @@ import zlib
 from functools import cached_property
 from typing import BinaryIO, NamedTuple, cast
 
-from farpam_storage.reading.window import Window
+from farpam_storage.formats.window import Window
 
 #: How many bytes at either end are looked at when there is no time to check them all.
 GLIMPSE = 4096

@@ -12,11 +12,11 @@ from pathlib import Path
 
 from farpam_core.errors import InputError, OptionError
 from farpam_storage.inbox import reimporting
-from farpam_storage.inbox.follower import Caution, Follower, Visit
-from farpam_storage.inbox.intake import RefusedError, savepoint
-from farpam_storage.inbox.ledger import Place, Status
+from farpam_storage.inbox.ingestion import RefusedError, savepoint
 from farpam_storage.inbox.listing import WHOLE_INBOX, Inbox, Listing, Stamp
+from farpam_storage.inbox.registry import Place, Status
 from farpam_storage.inbox.suspects import Suspects
+from farpam_storage.inbox.tailer import Caution, Follower, Visit
 from farpam_storage.sources import Source
 from farpam_storage.state import StateError
 from farpam_storage.store.writer import Store

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from farpam_storage.reading.names import FileName
+from farpam_storage.formats.names import FileName
 from farpam_storage.sources import Source, source_of
 
 #: The path under which a fault of the inbox itself is reported.

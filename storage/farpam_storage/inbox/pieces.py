@@ -4,12 +4,12 @@ import io
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from farpam_storage.formats.batch import FileError
+from farpam_storage.formats.cursor import Cursor
+from farpam_storage.formats.files import Piece, read_pieces
+from farpam_storage.formats.names import printable
 from farpam_storage.inbox.content import Content, read_some
-from farpam_storage.inbox.ledger import Stream
-from farpam_storage.reading.batch import FileError
-from farpam_storage.reading.cursor import Cursor
-from farpam_storage.reading.files import Piece, read_pieces
-from farpam_storage.reading.names import printable
+from farpam_storage.inbox.registry import Stream
 from farpam_storage.sources import Source, unrotated
 from farpam_storage.store.writer import Store
 

@@ -6,13 +6,13 @@ Importing is idempotent, so a wrong "new" costs only time. A stream goes on only
 import time
 from contextlib import closing
 
+from farpam_storage.formats.cursor import Cursor
+from farpam_storage.formats.names import FileName
 from farpam_storage.inbox.content import GLIMPSE, Content, Fingerprint, read_some, starts
-from farpam_storage.inbox.intake import Intake
-from farpam_storage.inbox.ledger import Ledger, Place, Stream
+from farpam_storage.inbox.ingestion import Intake
 from farpam_storage.inbox.listing import Inbox, Stamp
 from farpam_storage.inbox.pieces import remember_header
-from farpam_storage.reading.cursor import Cursor
-from farpam_storage.reading.names import FileName
+from farpam_storage.inbox.registry import Ledger, Place, Stream
 from farpam_storage.sources import Source, unrotated
 from farpam_storage.store import rejects
 from farpam_storage.store.writer import Store

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from farpam_core.data.events import Events
 from farpam_core.errors import InputError, OptionError
-from farpam_core.events import Events
 from farpam_core.signals.readings import Readings
+from farpam_storage.formats.batch import Batch
 from farpam_storage.inbox.content import Content
-from farpam_storage.inbox.ledger import Stream
 from farpam_storage.inbox.pieces import pieces_of
-from farpam_storage.reading.batch import Batch
+from farpam_storage.inbox.registry import Stream
 from farpam_storage.sources import Source
 from farpam_storage.state import StateError
 from farpam_storage.store.rows import without

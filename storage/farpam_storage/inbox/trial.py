@@ -7,9 +7,9 @@ import subprocess
 import sys
 from contextlib import suppress
 
+from farpam_storage.formats.cursor import Cursor
+from farpam_storage.formats.files import read_pieces
 from farpam_storage.inbox.content import Content
-from farpam_storage.reading.cursor import Cursor
-from farpam_storage.reading.files import read_pieces
 from farpam_storage.sources import Source
 
 #: A reader that gives no piece for so many seconds is ended, and has failed.

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from farpam_core.arrays import Bools, Int64s
-from farpam_core.events import Events, Texts
+from farpam_core.data.arrays import Bools, Int64s
+from farpam_core.data.events import Events, Texts
 from farpam_storage.store import log
+from farpam_storage.store.buckets import Stretches
 from farpam_storage.store.rows import (
     ENTITY,
     KEY,
@@ -24,7 +25,6 @@ from farpam_storage.store.rows import (
     select,
 )
 from farpam_storage.store.schema import DERIVED
-from farpam_storage.store.stretches import Stretches
 
 _ADD = f"""INSERT INTO stored_events ({KEY}, stretch, giver) VALUES {{}}
     ON CONFLICT ({KEY}, stretch) DO UPDATE SET giver = excluded.giver

@@ -3,7 +3,7 @@
 import time
 from typing import TYPE_CHECKING
 
-from farpam_storage.reading.batch import Batch
+from farpam_storage.formats.batch import Batch
 
 if TYPE_CHECKING:
     from farpam_storage.store.reader import Reader

@@ -11,7 +11,7 @@ import time
 from dataclasses import dataclass
 from itertools import groupby
 
-from farpam_core.events import Events
+from farpam_core.data.events import Events
 from farpam_storage import packing
 from farpam_storage.store.rows import without
 

@@ -10,14 +10,14 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from farpam_core.arrays import Int64s
-from farpam_core.events import Events
-from farpam_core.present import N_LATEST, clock, latest_times, present
+from farpam_core.data.arrays import Int64s
+from farpam_core.data.events import Events
+from farpam_core.data.present import N_LATEST, clock, latest_times, present
 from farpam_core.times import TICK_LIMIT, Duration
 from farpam_storage.state import State
 from farpam_storage.store import database, log, rejects
-from farpam_storage.store.readings import ReadingStore
 from farpam_storage.store.rows import MIDPOINT, midpoints_in, select, to_events
+from farpam_storage.store.series.readings import ReadingStore
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import time
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from farpam_core.times import TICKS, format_time
-from farpam_storage.reading.batch import Batch
+from farpam_storage.formats.batch import Batch
 from farpam_storage.store import failing_sources
 from farpam_storage.store.rows import execute_rows
 

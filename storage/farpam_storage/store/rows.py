@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from farpam_core.arrays import Bools, Int64s
-from farpam_core.events import Events, Texts
+from farpam_core.data.arrays import Bools, Int64s
+from farpam_core.data.events import Events, Texts
 from farpam_storage.state import DamagedError
 
 #: The identity of an event, in the order of the primary keys and of `Rows.values`.

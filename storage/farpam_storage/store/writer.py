@@ -8,21 +8,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
+from farpam_core.data.events import Events
+from farpam_core.data.present import clock
 from farpam_core.errors import InputError
-from farpam_core.events import Events
-from farpam_core.present import clock
 from farpam_core.signals.readings import Readings
 from farpam_core.times import Duration
-from farpam_storage.reading.batch import Batch
-from farpam_storage.reading.lifecycle import with_ends
+from farpam_storage.formats.batch import Batch
+from farpam_storage.formats.rows.lifecycle import with_ends
 from farpam_storage.sources import Source
 from farpam_storage.state import State, StateError
-from farpam_storage.store import database, forgetting, log, recent, rejects, retention, watches
+from farpam_storage.store import database, log, rejects
+from farpam_storage.store.alerts import recent, watches
 from farpam_storage.store.events import EventTable
-from farpam_storage.store.forgotten import Forgotten
 from farpam_storage.store.reader import Reader
-from farpam_storage.store.readings import Change, ReadingStore
 from farpam_storage.store.schema import DERIVED
+from farpam_storage.store.series.readings import Change, ReadingStore
+from farpam_storage.store.upkeep import forgetting, retention
+from farpam_storage.store.upkeep.forgotten import Forgotten
 
 
 @dataclass(frozen=True)

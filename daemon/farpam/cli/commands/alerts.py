@@ -2,13 +2,13 @@ from pathlib import Path
 
 import click
 
-from farpam.alerts.options import AlertFilters
 from farpam.cli.listings import page_options
 from farpam.cli.messages import note
 from farpam.cli.options import Given, config_option, format_option, options, state_option, subcommand
 from farpam.cli.paging import limit_for, part_shown
-from farpam.output.tables import write_rows
-from farpam_core.forecast.options import PageOptions
+from farpam.service.alerts.options import AlertFilters
+from farpam.table.tables import write_rows
+from farpam_core.options.analysis import PageOptions
 
 _TABLE = ("seq", "time", "alert", "delivery", "message")
 _CSV = ("seq", "id", "alert", "kind", "entity", "time", "raised", "message", "delivery", "attempts", "error")
@@ -32,8 +32,8 @@ def command(
     farpam alerts --state state
     farpam alerts --state state --name overheating --after 120 --format jsonl
     """
-    from farpam.config import config_in_force, state_of
-    from farpam_storage.store import alerts
+    from farpam.service.config import config_in_force, state_of
+    from farpam_storage.store.alerts import outbox as alerts
     from farpam_storage.store.reader import Reader
 
     chosen, wanted, place = (

@@ -4,7 +4,7 @@ import click
 
 from farpam.cli.messages import note
 from farpam.cli.options import config_option, state_option, subcommand
-from farpam.config import state_of
+from farpam.service.config import state_of
 
 
 @subcommand
@@ -21,7 +21,7 @@ def command(file: Path, state: Path | None, config: Path | None, restore: bool) 
     farpam backup --state st monday.db
     farpam backup --state new --restore monday.db
     """
-    from farpam_storage.store import backup
+    from farpam_storage.store.upkeep import backup
 
     folder = state_of(state, config)
     if restore:

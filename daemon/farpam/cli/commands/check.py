@@ -4,8 +4,8 @@ import click
 
 from farpam.cli.messages import note_verbatim
 from farpam.cli.options import config_option, state_option, subcommand
-from farpam.config import load_config
-from farpam.output.text import visible
+from farpam.service.config import load_config
+from farpam.table.text import visible
 from farpam_core.errors import OptionError
 
 
@@ -24,8 +24,8 @@ def command(file: Path | None, config: Path | None, state: Path | None, quiet: b
     farpam check --config /etc/farpam/farpam.toml
     """
     from farpam.service.checks import check_config, try_sources
+    from farpam.service.config_warnings import warnings_about_config
     from farpam.service.readiness import check_folders, warnings_about_folders
-    from farpam.unused import warnings_about_config
 
     if file and config and file != config:
         raise OptionError("give one file to check: FILE or `config`, not both")
@@ -44,6 +44,6 @@ def command(file: Path | None, config: Path | None, state: Path | None, quiet: b
     for line in try_sources(loaded):
         click.echo(visible(line))
     for job in loaded.jobs.values():
-        given = ", ".join(f"{name} = {value!r}" for name, value in job.mining.given().items())
+        given = ", ".join(f"{name} = {value!r}" for name, value in job.mining.non_default().items())
         click.echo(visible(f"job {job.name}: {given or 'default options'}"))
     click.echo(visible(f"{path} is valid"))

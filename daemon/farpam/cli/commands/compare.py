@@ -9,14 +9,14 @@ from farpam.cli.options import Given, format_option, options, subcommand
 from farpam.cli.paging import limit_for, note_under, part_shown
 from farpam.cli.progress import progress
 from farpam.cli.source import event_source, mining_options
-from farpam.output.lines import write_chunks
-from farpam.output.tables import write_rows
-from farpam.query import QueryOptions, query
+from farpam.questions.query import QueryOptions, query
+from farpam.table.lines import write_chunks
+from farpam.table.tables import write_rows
 from farpam_core.errors import InputError
-from farpam_core.insight.options import CompareOptions
+from farpam_core.options.analysis import CompareOptions
 
 if TYPE_CHECKING:
-    from farpam.inputs import Inputs
+    from farpam.questions.inputs import Inputs
 
 _SHOWN = {
     "group_support": ".1%",
@@ -55,10 +55,10 @@ def command(
     farpam compare visits.csv --outcome 'Return ER'
     farpam compare --state st --entities 'north-*' --against 'south-*'
     """
-    from farpam.explain import about_filters
-    from farpam.insight.comparing import about, notes, options_for
-    from farpam.output.patterns import pattern_chunks
-    from farpam_core.insight.compare import Comparison, compare
+    from farpam.questions.compare import about, notes, options_for
+    from farpam.questions.explain import about_filters
+    from farpam.table.patterns import pattern_chunks
+    from farpam_core.analysis.compare.comparison import Comparison, compare
 
     for name, file in (("entities", entities_file), ("against", against_file)):
         if file is not None:

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from farpam.cli.options import config_option, state_option, subcommand
-from farpam.config import state_of
+from farpam.service.config import state_of
 from farpam_core.errors import FarpamError
 
 
@@ -18,7 +18,7 @@ def command(state: Path | None, config: Path | None) -> None:
     \b
     farpam dashboard --state st
     """
-    from farpam.web.access import dashboard_url
+    from farpam.service.http.access import dashboard_url
 
     place = state_of(state, config)
     if url := dashboard_url(place):

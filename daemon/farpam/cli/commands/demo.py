@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from farpam.cli.options import subcommand
-from farpam.output.text import shell_word
+from farpam.table.text import shell_word
 from farpam_core.errors import FarpamError, OptionError
 
 
@@ -40,9 +40,9 @@ def command(seconds: float, seed: int, keep: Path | None, no_browser: bool) -> N
 
     from rich.console import Console
 
-    from farpam.demo.plant import CASCADES
-    from farpam.demo.show import Show
-    from farpam.demo.site import running_site
+    from farpam.cli.demo.plant import CASCADES
+    from farpam.cli.demo.show import Show
+    from farpam.cli.demo.site import running_site
 
     if keep is not None and keep.exists() and any(keep.iterdir()):
         raise OptionError(f"`keep` needs a new folder, and {str(keep)!r} is not empty")

@@ -5,15 +5,14 @@ from farpam.cli.listings import page_options, show_listing
 from farpam.cli.messages import note
 from farpam.cli.options import Given, format_option, options, subcommand
 from farpam.cli.source import event_source, mining_options
-from farpam.output.lines import write_chunks
-from farpam.output.tables import Row
-from farpam.query import QueryOptions
+from farpam.questions.query import QueryOptions
+from farpam.table.lines import write_chunks
+from farpam.table.tables import Row
 from farpam_core.errors import OptionError
-from farpam_core.forecast.options import PageOptions
-from farpam_core.insight.options import DiffOptions, SinceOptions
+from farpam_core.options.analysis import DiffOptions, PageOptions, SinceOptions
 
 if TYPE_CHECKING:
-    from farpam.inputs import Inputs
+    from farpam.questions.inputs import Inputs
 
 _COLUMNS = ("change", "before", "after", "by", "pattern")
 
@@ -39,9 +38,9 @@ def command(
     farpam diff january.csv february.csv --period 1d --window 10m
     """
     from farpam.cli.reports import note_doubts
-    from farpam.inputs import snapshots_of
-    from farpam.insight.changes import between, between_snapshots, mine_each
-    from farpam.output.changes import change_chunks
+    from farpam.questions.diff import between, between_snapshots, mine_each
+    from farpam.questions.inputs import snapshots_of
+    from farpam.table.changes import change_chunks
 
     wanted = DiffOptions.parse(changes), QueryOptions.parse(filters)
     if source.store is not None:

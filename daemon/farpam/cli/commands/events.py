@@ -8,10 +8,10 @@ from farpam.cli.messages import note
 from farpam.cli.options import format_option, subcommand
 from farpam.cli.paging import limit_for, part_shown
 from farpam.cli.source import event_source
-from farpam.output.lines import write_chunks
+from farpam.table.lines import write_chunks
 
 if TYPE_CHECKING:
-    from farpam.inputs import Inputs
+    from farpam.questions.inputs import Inputs
 
 #: The summary is the point of a table, and should fit on the screen with it.
 _TABLE_ROWS = 10
@@ -37,7 +37,7 @@ def command(source: "Inputs", limit: int | None, format: str) -> None:
     farpam events pump.csv --entity @file --signal '*' --quantiles 3 --format csv
     """
     from farpam.cli.reports import summarise_events
-    from farpam.output.events import event_chunks
+    from farpam.table.events import event_chunks
 
     if source.job is not None:
         source.warn("`job` is not used: all jobs have the same events.")

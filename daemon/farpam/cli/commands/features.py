@@ -9,14 +9,14 @@ from farpam.cli.listings import note_inherited, show_listing
 from farpam.cli.messages import note
 from farpam.cli.options import Given, format_option, options, subcommand
 from farpam.cli.source import event_source, mining_options
-from farpam.output.lines import write_chunks
-from farpam.output.tables import Row
+from farpam.table.lines import write_chunks
+from farpam.table.tables import Row
 from farpam_core.errors import InputError, OptionError
-from farpam_core.insight.options import FeatureOptions
+from farpam_core.options.analysis import FeatureOptions
 from farpam_core.pattern_text import WrittenPattern
 
 if TYPE_CHECKING:
-    from farpam.inputs import Inputs
+    from farpam.questions.inputs import Inputs
 
 _NAMES_SHOWN = 3
 
@@ -58,7 +58,7 @@ def command(
     farpam features visits.csv --min-support 5% --closed --output train.npz
     farpam features new.csv --patterns chosen.jsonl --values occurrences --format csv
     """
-    from farpam.insight.matrix import features_of
+    from farpam.questions.features import features_of
 
     if output is not None and (output.suffix != ".npz" or format != "table"):
         raise OptionError("`output` must end in .npz; for text, give only `format` and redirect the output")

@@ -2,10 +2,10 @@ from pathlib import Path
 
 from farpam.cli.messages import note, note_verbatim
 from farpam.cli.options import Given, config_option, format_option, options, state_option, subcommand
-from farpam.config import config_of_store, state_of
-from farpam.output.tables import write_fields
-from farpam.output.text import counted
 from farpam.service.admin import ForgetOptions, carry_out
+from farpam.service.config import config_of_store, state_of
+from farpam.table.tables import write_fields
+from farpam_core.messages import counted
 
 
 @subcommand

@@ -7,13 +7,13 @@ import click
 from farpam.cli.listings import note_inherited, onset_options, page_options, show_listing
 from farpam.cli.options import Given, format_option, subcommand
 from farpam.cli.source import event_source, record_options
-from farpam.output.tables import Row
+from farpam.table.tables import Row
 from farpam_core.errors import OptionError
-from farpam_core.forecast.options import MatchOptions
+from farpam_core.options.onsets import MatchOptions
 from farpam_core.pattern_text import WrittenPattern
 
 if TYPE_CHECKING:
-    from farpam.inputs import Inputs
+    from farpam.questions.inputs import Inputs
 
 
 @subcommand
@@ -33,9 +33,9 @@ def command(pattern: str, source: "Inputs", mining: Given, page: Given, format: 
     farpam match 'overheat -> trip' alarms.csv --period 1d --window 10m
     farpam match 'triage -> !antibiotics' --state state --window 1h
     """
-    from farpam.forecast import find_matches, options_for
-    from farpam.forecast.listing import duration_text
-    from farpam.unused import warnings_about_match
+    from farpam.questions.forecast import find_matches, options_for
+    from farpam.questions.option_warnings import warnings_about_match
+    from farpam.table.listing import duration_text
 
     if os.path.isfile(pattern) and not all(map(os.path.exists, set(source.data or ()) - {"-"})):  # noqa: PTH113
         raise OptionError(f"the pattern comes first and then the files, but {pattern!r} is a file")

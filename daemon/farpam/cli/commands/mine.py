@@ -6,10 +6,10 @@ from farpam.cli.messages import note
 from farpam.cli.options import Given, format_option, subcommand
 from farpam.cli.progress import progress
 from farpam.cli.source import event_source, mining_options
-from farpam.query import QueryOptions
+from farpam.questions.query import QueryOptions
 
 if TYPE_CHECKING:
-    from farpam.inputs import Inputs
+    from farpam.questions.inputs import Inputs
 
 
 @subcommand
@@ -37,5 +37,5 @@ def command(source: "Inputs", mining: Given, filters: Given, format: str) -> Non
     show_patterns(result, shown, format)
     if source.config and not source.config_file and not source.job:
         for name, job in source.config.jobs.items():
-            if unused := [f"`{option}`" for option in job.mining.given() if option not in mining]:
+            if unused := [f"`{option}`" for option in job.mining.non_default() if option not in mining]:
                 note(f"The daemon also sets {', '.join(unused)}: add --job {name} to start from its options.")

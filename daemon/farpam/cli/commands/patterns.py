@@ -6,10 +6,9 @@ import click
 from farpam.cli.answers import filter_options, show_patterns
 from farpam.cli.messages import as_flags, note, note_verbatim
 from farpam.cli.options import Given, config_option, format_option, job_option, state_option, subcommand
-from farpam.config import state_of
-from farpam.output.text import rough_span
-from farpam.query import QueryOptions
-from farpam_core.times import TICKS, format_time
+from farpam.questions.query import QueryOptions
+from farpam.service.config import state_of
+from farpam_core.times import TICKS, format_time, rough_span
 
 
 @subcommand
@@ -36,7 +35,7 @@ def command(
     \b
     farpam patterns --state st --min-length 3 --ends-with 'trip*'
     """
-    from farpam.inputs import snapshots_of
+    from farpam.questions.inputs import snapshots_of
 
     shown = QueryOptions.parse(filters)
     loaded = snapshots_of(state_of(state, config).folder, job).load(snapshot)
@@ -48,7 +47,7 @@ def command(
     age = rough_span(max(0, time.time() - info.created))
     note(f"Snapshot {info.id} of job {info.job!r}, published {published} ({age} ago).")
     if format == "table":
-        flags = as_flags(loaded.result.options.given()) or "the defaults"
+        flags = as_flags(loaded.result.options.non_default()) or "the defaults"
         note_verbatim(f"It was mined with {flags}. To try other options at once, use `farpam mine --state`.")
     if loaded.warning:
         note(f"Warning: {loaded.warning}.")

@@ -9,12 +9,12 @@ from farpam.cli.listings import note_inherited, page_options, question_options, 
 from farpam.cli.options import Function, Given, format_option, subcommand
 from farpam.cli.progress import progress
 from farpam.cli.source import event_source
-from farpam.output.tables import Shown, write_rows
+from farpam.table.tables import Shown, write_rows
 from farpam_core.errors import OptionError
-from farpam_core.forecast.options import PredictOptions
+from farpam_core.options.prediction import PredictOptions
 
 if TYPE_CHECKING:
-    from farpam.inputs import Inputs
+    from farpam.questions.inputs import Inputs
 
 _PREDICTIONS = ("entity", "probability", "event", "until", "lead", "followed", "occurrences", "rule")
 _SCORES = ("method", "warnings", "precision", "recall", "lead", "calibration_error")
@@ -59,8 +59,8 @@ def command(
     farpam predict pump7 --state state --window 10m
     farpam predict alarms.csv --window 10m --then 'trip*' --backtest
     """
-    from farpam.forecast import find_predictions, options_for, run_backtest
-    from farpam.forecast.listing import duration_text
+    from farpam.questions.forecast import find_predictions, options_for, run_backtest
+    from farpam.table.listing import duration_text
 
     if backtest and of is not None:
         raise OptionError(f"there is no file {of!r}, and a backtest is of all entities")

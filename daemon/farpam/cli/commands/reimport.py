@@ -3,11 +3,11 @@ from pathlib import Path
 from farpam.cli.messages import note
 from farpam.cli.options import Given, config_option, format_option, options, state_option, subcommand
 from farpam.cli.source import reading_options
-from farpam.config import Config, DaemonOptions, config_in_force, load_config, state_of
-from farpam.output.tables import write_fields
-from farpam.output.text import counted
 from farpam.service.admin import ReimportOptions, carry_out
+from farpam.service.config import Config, DaemonOptions, config_in_force, load_config, state_of
+from farpam.table.tables import write_fields
 from farpam_core.errors import FarpamError
+from farpam_core.messages import counted
 
 
 @subcommand

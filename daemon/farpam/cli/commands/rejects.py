@@ -5,11 +5,11 @@ import click
 from farpam.cli.messages import note
 from farpam.cli.options import config_option, format_option, state_option, subcommand
 from farpam.cli.paging import limit_for, part_shown
-from farpam.config import config_of_store, state_of
-from farpam.output.tables import write_fields
-from farpam.output.text import counted
-from farpam_core.declare import Options
+from farpam.service.config import config_of_store, state_of
+from farpam.table.tables import write_fields
 from farpam_core.errors import OptionError
+from farpam_core.messages import counted
+from farpam_core.options.declare import Options
 from farpam_storage.state import State
 
 

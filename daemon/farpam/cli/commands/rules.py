@@ -5,11 +5,11 @@ from farpam.cli.listings import note_inherited, onset_options, page_options, que
 from farpam.cli.options import Given, format_option, subcommand
 from farpam.cli.progress import progress
 from farpam.cli.source import event_source
-from farpam.output.tables import Shown
-from farpam_core.forecast.options import RuleOptions
+from farpam.table.tables import Shown
+from farpam_core.options.prediction import RuleOptions
 
 if TYPE_CHECKING:
-    from farpam.inputs import Inputs
+    from farpam.questions.inputs import Inputs
 
 _COLUMNS = ("confidence", "followed", "occurrences", "count", "lift", "lead", "telling", "if", "then")
 
@@ -32,8 +32,8 @@ def command(source: "Inputs", mining: Given, page: Given, format: str) -> None:
     farpam rules alarms.csv --before 'trip*' --lookback 2h --lead 5m --quiet 1h
     farpam rules alarms.csv --after 'valve shut' --lookback 5m --max-length 2 --sort lead
     """
-    from farpam.forecast import find_rules, options_for
-    from farpam.forecast.listing import duration_text
+    from farpam.questions.forecast import find_rules, options_for
+    from farpam.table.listing import duration_text
 
     wanted = options_for(source, RuleOptions, mining)
     with progress() as report:

@@ -6,8 +6,9 @@ from farpam.cli.listings import onset_options
 from farpam.cli.messages import note
 from farpam.cli.options import Given, config_option, options, state_option, subcommand
 from farpam.cli.source import mining_options, reading_options
-from farpam.config import Config, DaemonOptions, ScheduleOptions, load_config
-from farpam.web.options import WebOptions
+from farpam.jobs import ScheduleOptions
+from farpam.service.config import Config, DaemonOptions, load_config
+from farpam.service.http.options import WebOptions
 from farpam_core.errors import OptionError
 
 

@@ -5,10 +5,13 @@ import click
 
 from farpam.cli.messages import note
 from farpam.cli.options import config_option, format_option, job_option, state_option, subcommand
-from farpam.config import DEFAULT, seconds, state_of
-from farpam.output.tables import TABLE_ROWS, write_fields, write_rows
-from farpam.output.text import counted, rough_span, visible
+from farpam.service.config import DEFAULT, state_of
+from farpam.table.tables import TABLE_ROWS, write_fields, write_rows
+from farpam.table.text import visible
 from farpam_core.errors import OptionError
+from farpam_core.messages import counted
+from farpam_core.options.values import seconds
+from farpam_core.times import rough_span
 
 Status = dict[str, Any]
 

@@ -7,12 +7,12 @@ from farpam.cli.listings import note_inherited, show_listing
 from farpam.cli.options import Given, format_option, options, subcommand
 from farpam.cli.progress import progress
 from farpam.cli.source import event_source
-from farpam.output.tables import Row
-from farpam_core.insight.options import SweepOptions
-from farpam_core.options import MiningOptions
+from farpam.table.tables import Row
+from farpam_core.options.analysis import SweepOptions
+from farpam_core.options.mining import MiningOptions
 
 if TYPE_CHECKING:
-    from farpam.inputs import Inputs
+    from farpam.questions.inputs import Inputs
 
 _COLUMNS = ("window", "uncertainty", "min_support", "min_count", "patterns", "longest")
 
@@ -36,9 +36,9 @@ def command(source: "Inputs", mining: Given, ranges: Given, plot: Path | None, f
     farpam sweep alarms.csv --period 1d --min-support 10%:50%:10% --window 1m,10m,1h
     farpam sweep visits.csv --uncertainty 0,5m,1h --window 1d --plot sweep.png
     """
-    from farpam.insight.jobs import job_options
-    from farpam.insight.sweeping import Sweep, check_plot
-    from farpam_core.insight.sweep import sweep
+    from farpam.questions.jobs import job_options
+    from farpam.questions.sweep import Sweep, check_plot
+    from farpam_core.analysis.sweep import sweep
 
     if plot is not None:
         check_plot(plot)

@@ -1,0 +1,102 @@
+"""A scratch folder with a configuration, an inbox, and the real daemon running on them."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from farpam.cli.demo.plant import HEADER
+from farpam.service.alerts import list_alerts
+from farpam.service.http.access import dashboard_url
+from farpam_core.errors import FarpamError
+from farpam_storage.snapshots import Snapshots
+from farpam_storage.state import State
+
+T = TypeVar("T")
+
+CONFIGURATION = """\
+inbox = "inbox"
+state = "state"
+interval = "250ms"
+listen = "127.0.0.1:0"  # the dashboard, on any free port
+
+entity = "pump"
+event = "alarm"
+
+period = "1d"  # one record for each pump and day
+window = "10m"  # from the first alarm of a pattern to its last
+uncertainty = "5s"  # the controllers' clocks may be this far off
+min_support = 0.01
+
+[alerts.flooding]
+match = "seal leak -> sump high -> drain pump on"
+
+[alerts.trip-ahead]
+predict = "motor trip"
+"""
+#: Seconds that the daemon gets to start, to catch up, and to stop.
+_PATIENCE = 30
+
+
+@dataclass(frozen=True)
+class Site:
+    folder: Path
+    daemon: subprocess.Popen[bytes]
+
+    @property
+    def snapshots(self) -> Snapshots:
+        return Snapshots(State(self.folder / "state"))
+
+    def log(self, lines: str) -> None:
+        """Appends to the plant's alarm file, as its control system would."""
+        with (self.folder / "inbox" / "alarms.csv").open("a") as file:
+            file.write(lines if file.tell() else HEADER + lines)
+
+    def check(self) -> None:
+        if self.daemon.poll() is not None:
+            last_line = (self.folder / "daemon.log").read_text().rstrip().rpartition("\n")[2]
+            raise FarpamError(f"the daemon stopped. Its log ends with: {last_line}")
+
+    def wait_for(self, condition: Callable[[], T | None], what: str) -> T:
+        deadline = time.monotonic() + _PATIENCE
+        while not (value := condition()):
+            self.check()
+            if time.monotonic() > deadline:
+                raise FarpamError(f"the daemon did not {what} within {_PATIENCE} seconds")
+            time.sleep(0.05)
+        return value
+
+    def dashboard(self) -> str:
+        return self.wait_for(lambda: dashboard_url(self.snapshots.state), "start")
+
+    def alerts(self) -> list[dict[str, Any]]:
+        return list_alerts(self.folder / "state")
+
+    def wait_for_events(self, n_events: int) -> None:
+        def has_them() -> bool:
+            info = self.snapshots.latest_info()
+            return info is not None and info.n_events >= n_events
+
+        self.wait_for(has_them, f"publish a snapshot of {n_events:,} events")
+
+
+@contextmanager
+def running_site(folder: Path) -> Iterator[Site]:
+    (folder / "inbox").mkdir(parents=True)
+    (folder / "farpam.toml").write_text(CONFIGURATION)
+    command = [sys.executable, "-m", "farpam", "run", "--config", "farpam.toml", "--state", "state"]
+    with (folder / "daemon.log").open("wb") as log:
+        daemon = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    try:
+        yield Site(folder, daemon)
+    finally:
+        daemon.terminate()
+        try:
+            daemon.wait(_PATIENCE)
+        except subprocess.TimeoutExpired:
+            daemon.kill()
+            daemon.wait()

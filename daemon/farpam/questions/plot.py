@@ -1,0 +1,105 @@
+"""A sweep as curves, like Figures 9 and 10 of the FARPAM paper."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from farpam.table.text import visible
+from farpam_core.analysis.sweep import Point
+
+_PANELS_ACROSS = 3
+
+
+@dataclass(frozen=True)
+class _Dimension:
+    name: str
+    text: Callable[[Point], str]
+    place: Callable[[Point], float]
+
+
+def _support(point: Point) -> float:
+    return float(point.options.min_support or (point.options.min_count or 0) / max(point.n_records, 1))
+
+
+def _as_text(text: str) -> str:
+    """Matplotlib takes what is between dollar signs for a formula, and SVG cannot hold control characters."""
+    return visible(text).replace("$", r"\$")
+
+
+_SUPPORT = _Dimension("support", lambda point: f"{100 * _support(point):.3g}%", _support)
+_UNCERTAINTY = _Dimension(
+    "uncertainty",
+    lambda point: _as_text(",".join(map(str, point.options.uncertainty))) or "0",
+    lambda point: max((each.width.ticks for each in point.options.uncertainty), default=0),
+)
+_WINDOW = _Dimension(
+    "window",
+    lambda point: str(point.options.window or "none"),
+    lambda point: point.options.window.ticks if point.options.window else math.inf,
+)
+
+
+def draw(points: Sequence[Point]) -> Figure:
+    """Of support, uncertainty and window, the first that varies goes across, the next makes the curves."""
+    across, curve, panel = sorted(
+        (_SUPPORT, _UNCERTAINTY, _WINDOW), key=lambda each: len(_split(points, each)) < 2
+    )
+    panels = _split(points, panel)
+    n_across, n_down = min(len(panels), _PANELS_ACROSS), math.ceil(len(panels) / _PANELS_ACROSS)
+    figure = Figure(figsize=(2.2 + 4 * n_across, 0.6 + 3.6 * n_down), layout="constrained")
+    first = None
+    for number, (title, members) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(n_down, n_across, number, sharey=first)
+        first = first or axes
+        _draw_panel(axes, members, across, curve)
+        axes.set_title(f"{panel.name} {title}")
+    assert first is not None
+    figure.legend(
+        *first.get_legend_handles_labels(), title=curve.name, loc="outside right center", frameon=False
+    )
+    if any(point.failure for point in points):
+        figure.supxlabel(
+            "A triangle at the top is a setting beyond the limit on patterns or memory.", fontsize="small"
+        )
+    return figure
+
+
+def _split(points: Sequence[Point], dimension: _Dimension) -> dict[str, list[Point]]:
+    parts: dict[str, list[Point]] = {}
+    for point in sorted(points, key=dimension.place):
+        parts.setdefault(dimension.text(point), []).append(point)
+    return parts
+
+
+def _draw_panel(axes: Axes, points: Sequence[Point], across: _Dimension, curve: _Dimension) -> None:
+    place = _mark_places(axes, points, across)
+    curves = _split(points, curve)
+    for number, (label, members) in enumerate(curves.items()):
+        members.sort(key=across.place)
+        style: dict[str, Any] = {"color": colormaps["viridis"](0.85 * number / max(len(curves) - 1, 1))}
+        counts = [point.n_patterns or math.nan for point in members]
+        axes.plot(list(map(place, members)), counts, "o-", markersize=4, label=label, **style)
+        if beyond := [place(point) for point in members if point.failure]:
+            axes.plot(beyond, [0.98] * len(beyond), "^", transform=axes.get_xaxis_transform(), **style)
+    axes.set(xlabel=across.name, ylabel="patterns")
+    if any(point.n_patterns for point in points):
+        axes.set_yscale("log")
+    axes.grid(color="0.9")
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _mark_places(axes: Axes, points: Sequence[Point], across: _Dimension) -> Callable[[Point], float]:
+    """Supports are drawn to scale. Durations are spaced evenly, as they may run from 0 to no limit."""
+    if across is not _SUPPORT:
+        texts = list(_split(points, across))
+        axes.set_xticks(range(len(texts)), texts)
+        return lambda point: texts.index(across.text(point))
+    if max(map(_support, points)) > 20 * min(map(_support, points)):
+        axes.set_xscale("log")
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+    return _support

@@ -1,0 +1,73 @@
+"""What the routes share: the daemon, and the places where their work is done."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from farpam.jobs import Job
+from farpam.service.http import limits
+from farpam.service.http.pools import Answers, Lane
+from farpam.service.http.query_worker import Analyst
+from farpam.service.http.refusals import Refusals
+from farpam.service.http.request import Ask, JobOptions
+from farpam_storage.snapshots import SnapshotInfo
+from farpam_storage.store.reader import Reader
+
+if TYPE_CHECKING:
+    from farpam.service.daemon import Daemon
+
+T = TypeVar("T")
+
+
+class Backend:
+    """It belongs to the event loop's thread."""
+
+    def __init__(self, daemon: "Daemon", refusals: Refusals) -> None:
+        self.daemon = daemon
+        self.state = daemon.state
+        self.url: str | None = None  #: where it is reached on TCP
+
+        self.answers = Answers()
+        self.queries = Lane("queries", 2, limits.QUICK_QUERIES)
+        self.lookups = Lane("lookups", 1, limits.QUICK_QUERIES)
+        self.posts = Lane("posts", 1, limits.CONNECTIONS)
+        self.snapshot_analyst = Analyst("rankings")
+        self.event_analyst = Analyst("queries of events")
+        self._reader: Reader | None = None
+
+        self.bytes_in_flight = 0
+        self.n_streams = 0
+        self.n_requests: Counter[tuple[str, int]] = Counter()  #: by route and status
+        self.n_dropped_connections: Counter[str] = Counter()  #: by cause
+        self.refusals = refusals
+        self.newest: dict[str, SnapshotInfo] = {}  #: by job, since the daemon started
+        self.news = asyncio.Event()  #: set, and replaced, when there is a new snapshot
+
+    def job(self, ask: Ask) -> Job:
+        return self.daemon.config.job(ask.parse(JobOptions).job)
+
+    @property
+    def query_timeout(self) -> float:
+        return self.daemon.config.web.query_timeout
+
+    async def look_up(self, question: Callable[[Reader], T]) -> T:
+        """Asks the store something that takes a moment."""
+
+        def look() -> T:
+            self._reader = self._reader or Reader(self.state)
+            with self._reader.consistent():
+                return question(self._reader)
+
+        return await self.lookups.run(look)
+
+    def announce(self, info: SnapshotInfo) -> None:
+        self.newest[info.job] = info
+        self.news.set()
+        self.news = asyncio.Event()
+
+    def close(self) -> None:
+        for worker in (self.snapshot_analyst, self.event_analyst, self.queries, self.lookups, self.posts):
+            worker.close()
+        if self._reader:
+            self._reader.close()

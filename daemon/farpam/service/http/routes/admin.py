@@ -1,0 +1,39 @@
+"""The commands that write, such as `forget`, as the command line sends them. Never served on TCP."""
+
+import asyncio
+import json
+
+from starlette.responses import Response
+
+from farpam.service.http.backend import Backend
+from farpam.service.http.bodies import received
+from farpam.service.http.replies import json_response
+from farpam.service.http.request import Ask, Route
+from farpam_core.errors import InputError
+from farpam_storage import snapshot_cache as shelf
+
+
+async def admin(backend: Backend, ask: Ask) -> Response:
+    name = ask.request.path_params["name"]
+    if name == "address":
+        return json_response({"url": backend.url})
+    async with received(backend, ask.request) as body:
+        try:
+            arguments = json.loads(body)
+        except (ValueError, RecursionError):
+            arguments = None
+    if not isinstance(arguments, dict):
+        raise InputError("the body must be a JSON object")
+    backend.event_analyst.kill()  # a reader would keep the WAL from being emptied
+    try:
+        return json_response(await asyncio.wrap_future(backend.daemon.admin(name, arguments)))
+    finally:
+        # Nothing that was read before may stay in memory.
+        backend.event_analyst.retire()
+        backend.snapshot_analyst.retire()
+        shelf.clear()
+        backend.answers.clear()
+        backend.refusals.drop_errors()
+
+
+ADMIN = Route("/admin/{name}", admin, methods=("POST",))

@@ -1,0 +1,1 @@
+"""The ways in which rows reach the store."""

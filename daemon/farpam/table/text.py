@@ -1,0 +1,38 @@
+"""Keeps users' text as text, wherever it is shown."""
+
+import re
+import shlex
+
+#: What could steer a terminal: controls, line separators, marks that reorder text, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u206f\ud800-\udfff]")
+#: A spreadsheet may skip spaces and controls before the sign, and take the sign's full-width form for it.
+_FORMULA = re.compile(r"[\s\x00-\x1f\ufeff]*[-+=@\uff0d\uff0b\uff1d\uff20]|[\t\r]")
+_NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?")
+_NEEDS_QUOTES = re.compile('[",;\t\r\n]')
+
+
+def visible(text: str) -> str:
+    """The text on one line, with anything that a terminal would obey spelled out as an escape."""
+    return _UNSAFE.sub(lambda unsafe: unsafe[0].encode("unicode_escape").decode(), text)
+
+
+def shell_word(text: str) -> str:
+    """The text as one argument of a command that can be both shown and pasted."""
+    if not _UNSAFE.search(text):
+        return shlex.quote(text)
+    escaped = text.replace("\\", "\\\\").replace("'", "\\'")
+    return "$'" + _UNSAFE.sub(_in_octal, escaped) + "'"
+
+
+def _in_octal(unsafe: re.Match[str]) -> str:
+    return "".join(f"\\{byte:03o}" for byte in unsafe[0].encode(errors="surrogateescape"))
+
+
+def formula_guard(text: str) -> str:
+    """An apostrophe if a spreadsheet would run the text as a formula, and otherwise nothing."""
+    return "'" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else ""
+
+
+def csv_cell(text: str) -> str:
+    text = formula_guard(text) + text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -1,0 +1,1 @@
+"""The patterns that tell two groups of records apart."""

@@ -1,0 +1,1 @@
+"""What comes before or after the onsets of some labels."""

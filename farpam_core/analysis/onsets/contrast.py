@@ -1,0 +1,42 @@
+"""The patterns of the stretches around onsets, set against the control stretches."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from farpam_core.data.arrays import Floats, Int64s
+from farpam_core.data.result import Result
+
+SIGNIFICANCE = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contrast(Result):
+    """A result whose records are stretches. The patterns most clearly tied to the onsets come first."""
+
+    n_controls: int = field(kw_only=True)
+    control_count: Int64s = field(kw_only=True)  #: of each node of the tree, like the next
+    adjusted_p: Floats = field(kw_only=True)
+
+    @classmethod
+    def of(cls, result: Result, n_controls: int, control_count: Int64s, adjusted_p: Floats) -> "Contrast":
+        plain = {each.name: getattr(result, each.name) for each in fields(Result)}
+        return cls(**plain, n_controls=n_controls, control_count=control_count, adjusted_p=adjusted_p)
+
+    @property
+    def columns(self) -> dict[str, NDArray[Any]]:
+        """For each pattern: in how many controls it is, and how sure it is that this is a smaller share."""
+        controls, adjusted_p = self.control_count[self.nodes], self.adjusted_p[self.nodes]
+        return {
+            "controls": controls,
+            "control_support": controls / max(self.n_controls, 1),
+            # Half a control stands in for none, to keep the ratio finite.
+            "lift": self.supports * (self.n_controls or np.nan) / np.maximum(controls, 0.5),
+            "adjusted_p": adjusted_p,
+            "significant": adjusted_p <= SIGNIFICANCE,
+        }
+
+    def to_pandas(self) -> Any:
+        return super().to_pandas().assign(**self.columns)

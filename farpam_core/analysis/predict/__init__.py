@@ -1,0 +1,1 @@
+"""Predictions from rules, and their backtest."""

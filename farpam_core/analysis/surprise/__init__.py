@@ -1,0 +1,1 @@
+"""Patterns ranked by how far they exceed chance."""

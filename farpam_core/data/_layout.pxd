@@ -1,0 +1,88 @@
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+from farpam_core.runtime._control cimport Control, Stack
+
+
+cdef enum:
+    JOINED = 1 << 30  # in a symbol: the event is in the same step as the one before
+    NO_LIMIT = -1
+
+
+cdef struct Rules:  # durations are ticks, or NO_LIMIT
+    int64_t window
+    const int64_t* record_window  # if not NULL, each record's own window
+    int64_t min_gap
+    int64_t max_gap
+    int64_t max_inner_gap
+    int64_t position  # the ticks from one position to the next
+    bint strict  # steps are at different times
+    bint together  # a step may hold several labels
+
+
+cdef struct Timeline:  # each record's events by latest time, then earliest, then label
+    Py_ssize_t n_records, n_events
+    int32_t n_labels
+    int32_t* start  # per record, and one more
+    int32_t* label
+    int32_t* row  # where the event is in `Records`; NULL unless asked for
+    const int64_t* earliest
+    const int64_t* latest
+    const int64_t* least_earliest  # of this and all later events of the record
+    bint is_exact  # every interval is a point
+    bint is_even  # the events are in order of their earliest times too
+    bint has_overlap  # some events could be in either order
+    bint has_nesting  # some interval lies strictly inside another of its label (condition 7 fails)
+
+
+cdef struct Triples:  # the paper's layout: each record's events by label, then time
+    int32_t* first_run  # per record, and one more; a run is the events of one label
+    uint8_t* is_nested  # per record
+    int32_t* run_label
+    int32_t* run_start  # per run, and one more
+    int32_t* label
+    int64_t* earliest
+    int64_t* latest
+    int64_t* least_earliest  # of this and all later triples of the run
+    int64_t* ready  # `earliest`, raised to the next time at which some event of the record ends
+    int32_t* event  # the triple's place in the timeline
+    int32_t* of_event  # and the other way
+
+
+cdef class Layout:
+    cdef Control control
+    cdef object records
+    cdef Stack stack
+    cdef Rules rules
+    cdef Timeline timeline
+    cdef Triples triples
+
+    cdef int sort_triples(self) except -1
+
+
+cdef inline int64_t window_of(const Rules* rules, Py_ssize_t record) noexcept nogil:
+    return rules.window if rules.record_window == NULL else rules.record_window[record]
+
+
+cdef inline bint has_window(const Rules* rules) noexcept nogil:
+    return rules.window != NO_LIMIT or rules.record_window != NULL
+
+
+cdef inline bint has_max_gap(const Rules* rules) noexcept nogil:
+    """Whether leaving out an event from the middle of an occurrence can break the rules."""
+    return rules.max_gap != NO_LIMIT or rules.max_inner_gap != NO_LIMIT
+
+
+cdef inline bint is_order_only(const Rules* rules) noexcept nogil:
+    """Whether these are the paper's rules: an order, and perhaps a window."""
+    return not rules.strict and rules.min_gap == 0 and not has_max_gap(rules)
+
+
+cdef inline int32_t first_at_least(
+    const int64_t* times, int32_t start, int32_t stop, int64_t time
+) noexcept nogil:
+    cdef int32_t half, n = stop - start
+    while n > 1:
+        half = n >> 1
+        start += half if times[start + half - 1] < time else 0
+        n -= half
+    return start + (n == 1 and times[start] < time)

@@ -1,0 +1,101 @@
+"""What mining returns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, overload
+
+from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s
+from farpam_core.data.tree import JOINED, PatternTree
+from farpam_core.options.mining import MiningOptions
+
+#: Labels in order; under `ties=together`, steps that are each a sorted tuple of labels.
+Steps = tuple[str, ...] | tuple[tuple[str, ...], ...]
+
+_PATTERNS_AT_ONCE = 8192
+
+
+@dataclass(frozen=True, slots=True)
+class Pattern:
+    events: Steps
+    count: int
+    support: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """Patterns with their exact counts, complete for `min_count` and `max_length`.
+
+    They come by count falling, then length rising, then labels by code point. A Python object is made for a
+    pattern only when it is asked for.
+    """
+
+    tree: PatternTree  #: these patterns and at least their prefixes
+    nodes: Int32s  #: the patterns of this result, in order
+    n_records: int
+    n_events: int  #: distinct events within the horizon, before labels are chosen
+    min_count: int  #: the threshold in force
+    max_length: int | None  #: the limit in force, whether it was asked for or not
+    options: MiningOptions  #: what was asked for
+    dated: bool  #: whether the times were dates
+    #: Why `max_length` or `min_count` is tighter than `options` asked for, as a sentence for the user.
+    cutback: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def __repr__(self) -> str:
+        limit = "" if self.max_length is None else f", length up to {self.max_length}"
+        return (
+            f"<Result: {len(self):,} pattern{'s' * (len(self) != 1)} "
+            f"in {self.n_records:,} record{'s' * (self.n_records != 1)}, "
+            f"count at least {self.min_count:,}{limit}>"
+        )
+
+    @cached_property
+    def counts(self) -> Int32s:
+        return self.tree.count[self.nodes]
+
+    @property
+    def supports(self) -> Floats:
+        return self.counts / max(self.n_records, 1)
+
+    @property
+    def lengths(self) -> Int64s:
+        return self.tree.lengths(self.nodes)
+
+    @overload
+    def __getitem__(self, rows: int) -> Pattern: ...
+    @overload
+    def __getitem__(self, rows: slice | Bools | Int32s | Int64s) -> "Result": ...
+    def __getitem__(self, rows: Any) -> "Pattern | Result":
+        """One pattern, or a result with the rows of a slice, a mask or an array of positions."""
+        nodes = self.nodes[rows]
+        if nodes.ndim == 0:
+            return next(iter(replace(self, nodes=nodes.reshape(1))))
+        return replace(self, nodes=nodes)
+
+    def __iter__(self) -> Iterator[Pattern]:
+        for start in range(0, len(self), _PATTERNS_AT_ONCE):
+            part = self[start : start + _PATTERNS_AT_ONCE]
+            for events, count in zip(part._steps(), part.counts.tolist(), strict=True):
+                yield Pattern(events, count, count / self.n_records)
+
+    def _steps(self) -> list[Steps]:
+        offsets, symbols = self.tree.spell(self.nodes)
+        labels = tuple(map(self.tree.labels.__getitem__, (symbols & ~JOINED).tolist()))
+        if self.options.ties != "together":
+            return [labels[start:stop] for start, stop in pairwise(offsets.tolist())]
+        (step_starts,) = (symbols < JOINED).nonzero()
+        steps = tuple(labels[start:stop] for start, stop in pairwise([*step_starts.tolist(), len(labels)]))
+        return [steps[start:stop] for start, stop in pairwise(step_starts.searchsorted(offsets).tolist())]
+
+    def to_pandas(self) -> Any:
+        """A data frame with the columns pattern, length, count and support."""
+        import pandas as pd
+
+        pattern = pd.Series(self._steps(), dtype=object)
+        return pd.DataFrame(
+            {"pattern": pattern, "length": self.lengths, "count": self.counts, "support": self.supports}
+        )

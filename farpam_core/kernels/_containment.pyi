@@ -1,6 +1,0 @@
-from farpam_core.arrays import Bools, Int32s, Int64s
-from farpam_core.kernels._control import Control
-from farpam_core.kernels._trie import Trie
-
-def contained_by_one_more(trie: Trie, min_count: int, same_count: bool, control: Control) -> Bools: ...
-def uncontained(trie: Trie, patterns: Int32s, group_starts: Int64s, control: Control) -> Bools: ...

@@ -1,3 +1,0 @@
-from farpam_core.arrays import Floats, Int64s
-
-def log_p_values(counts_a: Int64s, n_a: int, counts_b: Int64s, n_b: int) -> Floats: ...

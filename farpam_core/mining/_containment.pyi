@@ -1,0 +1,6 @@
+from farpam_core.data._trie import Trie
+from farpam_core.data.arrays import Bools, Int32s, Int64s
+from farpam_core.runtime._control import Control
+
+def contained_by_one_more(trie: Trie, min_count: int, same_count: bool, control: Control) -> Bools: ...
+def uncontained(trie: Trie, patterns: Int32s, group_starts: Int64s, control: Control) -> Bools: ...

@@ -1,0 +1,1 @@
+"""Keeping a result up to date as events come and go."""

@@ -1,0 +1,160 @@
+"""How options are declared, once, for Python, the command line, TOML and HTTP alike.
+
+A group of options is a frozen dataclass whose fields are made by `option`. The interfaces give *loose*
+values: text, numbers, lists and tables. `Options.typed` checks those and makes them *typed* values, such as
+a `Duration`. Groups are combined by inheriting from several.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cache
+from typing import Any, ClassVar, Self
+
+from farpam_core.errors import OptionError
+from farpam_core.messages import closest
+from farpam_core.options.values import boolean
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What the interfaces need to know about one option."""
+
+    parse: Callable[[Any], Any]  #: one loose value to one typed value, whose `str` parses back
+    help: str
+    metavar: str | None  #: None for a flag
+    repeats: bool  #: the value is a tuple; a table stands for its KEY=VALUE pairs
+    heading: str = "Options"  #: that of the first group to declare it
+
+    @property
+    def unset(self) -> Any:
+        """The value that stands for no value."""
+        if self.repeats:
+            return ()
+        return False if self.metavar is None else None
+
+    def typed(self, value: Any) -> Any:
+        if self.repeats:
+            return tuple(map(self.parse, _flattened(value)))
+        return self.parse(value)
+
+
+def option(
+    parse: Callable[[Any], Any], metavar: str | None, help: str, default: Any = None, repeats: bool = False
+) -> Any:
+    return field(default=() if repeats else default, metadata={"spec": Spec(parse, help, metavar, repeats)})
+
+
+def flag(help: str) -> Any:
+    return option(boolean, None, help, default=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    #: What the options that a group declares are listed under, in `--help` and in the reference.
+    heading: ClassVar[str] = "Options"
+
+    def __post_init__(self) -> None:
+        """Refuses values that do not go together. A group that overrides this calls it too."""
+
+    @classmethod
+    def specs(cls) -> Mapping[str, Spec]:
+        return _specs_of(cls)
+
+    @classmethod
+    def typed(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Checks and converts loose values, each by itself. None means not given."""
+        return typed_values(values, cls.specs())
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """The options with these loose values, and the defaults for the rest."""
+        return cls(**cls.typed(values))
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of the values that this group declares."""
+        specs = cls.specs()
+        return {name: value for name, value in values.items() if name in specs}
+
+    def values_by_name(self) -> dict[str, Any]:
+        """Every option's typed value."""
+        return {name: getattr(self, name) for name in self.specs()}
+
+    def non_default(self) -> dict[str, Any]:
+        """The options that differ from their defaults, as plain data. For showing, not for passing on."""
+        changed = [each.name for each in fields(self) if getattr(self, each.name) != each.default]
+        return {name: plain_value(getattr(self, name)) for name in changed}
+
+    def stored(self) -> dict[str, Any]:
+        """Every option that is set, default or not, as plain data for the disk."""
+        values = self.values_by_name()
+        return {name: plain_value(value) for name, value in values.items() if not _is_unset(value)}
+
+    @classmethod
+    def from_stored(cls, values: Mapping[str, Any]) -> Self:
+        """The reverse of `stored`. It uses no default, so a new one cannot change what stored data means."""
+        unset = {name: spec.unset for name, spec in cls.specs().items()}
+        return cls(**unset | cls.typed(values))
+
+
+@cache
+def _specs_of(group: type) -> dict[str, Spec]:
+    headings: dict[str, str] = {}
+    for ancestor in reversed(group.__mro__):
+        for name in vars(ancestor).get("__dataclass_fields__", ()):
+            headings.setdefault(name, vars(ancestor).get("heading", Options.heading))
+    return {each.name: replace(each.metadata["spec"], heading=headings[each.name]) for each in fields(group)}
+
+
+def specs_of(*groups: type[Options]) -> dict[str, Spec]:
+    """The options of several groups together. Of two with one name, the later one stands."""
+    return {name: spec for group in groups for name, spec in group.specs().items()}
+
+
+def typed_values(values: Mapping[str, Any], specs: Mapping[str, Spec]) -> dict[str, Any]:
+    """Checks and converts loose values, and refuses unknown names. None means not given."""
+    refuse_unknown(values, specs)
+    typed = {}
+    for name, value in values.items():
+        if value is None:
+            continue
+        try:
+            typed[name] = specs[name].typed(value)
+        except OptionError as error:
+            raise error.of_option(name) from None
+    return typed
+
+
+def split_options(values: Mapping[str, Any], *groups: type[Options]) -> list[dict[str, Any]]:
+    """Deals loose values out to the groups that declare them, and refuses the rest."""
+    refuse_unknown(values, specs_of(*groups))
+    return [group.among(values) for group in groups]
+
+
+def refuse_unknown(names: Iterable[str], known: Iterable[str]) -> None:
+    known = list(known)
+    for name in names:
+        if name not in known:
+            near = closest(name, known)
+            remedy = "did you mean {near[0]}?" if near else None
+            raise OptionError("unknown option {name!r}", remedy, name=name, near=near)
+
+
+def plain_value(value: Any) -> Any:
+    """A typed value as data for JSON, which parses back."""
+    if isinstance(value, tuple):
+        return [plain_value(each) for each in value]
+    return value if isinstance(value, bool | int | float | str) else str(value)
+
+
+def _flattened(value: Any) -> list[Any]:
+    """The single values in lists and tables of any depth. A table's become `KEY=VALUE`."""
+    if isinstance(value, Mapping):
+        return [f"{key}={each}" for key, values in value.items() for each in _flattened(values)]
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return [each for part in value for each in _flattened(part)]
+    return [value]
+
+
+def _is_unset(value: Any) -> bool:
+    return value is None or value is False or value == ()

@@ -1,0 +1,235 @@
+"""The options that say what is mined, in the groups that questions take and inherit."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from farpam_core.errors import OptionError
+from farpam_core.options.declare import Options, flag, option
+from farpam_core.options.values import byte_size, choice, positive_duration, share, text, whole, zone_name
+from farpam_core.times import Duration
+
+DEFAULT_SUPPORT = Decimal("0.1")
+DEFAULT_MAX_PATTERNS = 10_000_000
+#: The search recurses once for each event of a pattern; this depth is safe on any thread's stack.
+LONGEST_PATTERN = 2000
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """How far to widen, on each side, the events whose label matches `glob`, or all events."""
+
+    width: Duration
+    glob: str | None = None
+
+    @classmethod
+    def parse(cls, value: Any) -> "Uncertainty":
+        if isinstance(value, str) and "=" in value:
+            glob, _, width = value.rpartition("=")
+            return cls(Duration.parse(width), glob)
+        return cls(Duration.parse(value))
+
+    def __str__(self) -> str:
+        return str(self.width) if self.glob is None else f"{self.glob}={self.width}"
+
+
+@dataclass(frozen=True)
+class LabelGroup:
+    """Labels that match `glob` are mined under `name`."""
+
+    name: str
+    glob: str
+
+    @classmethod
+    def parse(cls, value: Any) -> "LabelGroup":
+        name, _, glob = text(value).partition("=")
+        if not name or not glob:
+            raise OptionError("must be NAME=GLOB, not {value!r}", value=value)
+        return cls(name, glob)
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.glob}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ZoneOptions(Options):
+    """The one option that both reading and mining use."""
+
+    heading = "Labels and records"
+
+    timezone: str | None = option(
+        zone_name, "ZONE", "Zone of times without an offset, and of the days of a period. Default: UTC."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CuttingOptions(ZoneOptions):
+    """Which events count, and how they are cut into records."""
+
+    heading = "Labels and records"
+
+    include: tuple[str, ...] = option(text, "GLOB", "Keep only the labels that match.", repeats=True)
+    exclude: tuple[str, ...] = option(text, "GLOB", "Leave out the labels that match.", repeats=True)
+    group: tuple[LabelGroup, ...] = option(
+        LabelGroup.parse, "NAME=GLOB", "Treat the labels that match as one label.", repeats=True
+    )
+    period: Duration | None = option(
+        positive_duration, "DURATION", "Cut each entity's events into records of this length."
+    )
+    origin: str | None = option(
+        text, "TIME", "Where periods are counted from. Default: the epoch; weeks start on Monday."
+    )
+    session_gap: Duration | None = option(
+        Duration.parse, "DURATION", "Start a new record when an entity is silent for longer than this."
+    )
+    horizon: Duration | None = option(
+        positive_duration, "DURATION", "Use only this much time, up to the latest event."
+    )
+    min_events: int = option(whole(1), "N", "Leave out records with fewer events. Default: 1.", default=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.origin is not None and self.period is None:
+            raise OptionError("`origin` says where periods start, so it needs `period`")
+
+
+def _ties(default: str, help: str) -> Any:
+    return option(choice("any", "strict", "together"), "any|strict|together", help, default)
+
+
+def strict_ties() -> Any:
+    """`ties` for a question about what comes first, to which events at one time are no answer."""
+    return _ties(
+        "strict", "Events at one time count in no order (the default here), in any order, or as one step."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConstraintOptions(Options):
+    """When a record contains a pattern."""
+
+    heading = "Patterns"
+
+    window: Duration | None = option(
+        Duration.parse, "DURATION", "Most time from the first event of a pattern to its last."
+    )
+    uncertainty: tuple[Uncertainty, ...] = option(
+        Uncertainty.parse,
+        "[GLOB=]DURATION",
+        "An event may have happened this much earlier or later; for all labels or those that match.",
+        repeats=True,
+    )
+    min_gap: Duration | None = option(Duration.parse, "DURATION", "Least time from one step to the next.")
+    max_gap: Duration | None = option(Duration.parse, "DURATION", "Most time from one step to the next.")
+    max_inner_gap: int | None = option(
+        whole(0), "N", "Most positions that an occurrence skips in all. Needs clock=position."
+    )
+    min_outer_gap: int | None = option(
+        whole(0), "N", "Least positions of the record outside an occurrence. Needs clock=position."
+    )
+    clock: str = option(
+        choice("time", "position"),
+        "time|position",
+        "Measure windows and gaps in time (the default) or in positions within the record.",
+        default="time",
+    )
+    ties: str = _ties("any", "Events at one time count in any order, in no order, or together as one step.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.clock == "position":
+            if any(each.width.ticks for each in self.uncertainty):
+                raise OptionError("`uncertainty` has no meaning under `clock=position`")
+        elif self.max_inner_gap is not None or self.min_outer_gap is not None:
+            raise OptionError("`max_inner_gap` and `min_outer_gap` count positions", "give `clock=position`")
+
+    @property
+    def parts_are_frequent(self) -> bool:
+        """Whether a record that contains a pattern contains all its subsequences too."""
+        return self.max_gap is None and self.max_inner_gap is None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResourceOptions(Options):
+    """What a count may cost. That is no part of what it means."""
+
+    heading = "Resources"
+
+    threads: int | None = option(whole(1, 1024), "N", "Threads to use. Default: every core allowed.")
+    max_memory: int | None = option(
+        byte_size, "SIZE", "Stop rather than search with more memory. Default: half of what is allowed."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SupportOptions(Options):
+    """In how many records a pattern must be."""
+
+    heading = "Patterns"
+
+    min_support: Decimal | None = option(
+        share, "SHARE", "Least share of the records that contain a pattern. Default: 0.1."
+    )
+    min_count: int | None = option(whole(1), "N", "Least number of records that contain a pattern.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_support is not None and self.min_count is not None:
+            raise OptionError("give `min_support` or `min_count`, not both")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions(SupportOptions):
+    """Which patterns are wanted."""
+
+    heading = "Patterns"
+
+    max_length: int | None = option(whole(1), "N", "Most events in a pattern.")
+    top: int | None = option(whole(1), "K", "Only the K patterns with the highest counts.")
+    closed: bool = flag("Only patterns that no longer one contains with the same count.")
+    maximal: bool = flag("Only patterns that no longer frequent one contains.")
+    max_patterns: int | None = option(
+        whole(1, 10**9), "N", "Most patterns to find. Default: 10 million, and 1 million in the daemon."
+    )
+    engine: str = option(
+        choice("depthfirst", "levelwise"),
+        "depthfirst|levelwise",
+        "The fast engine (the default), or the FARPAM paper's method. The answer is the same.",
+        default="depthfirst",
+    )
+
+    @property
+    def is_exploring(self) -> bool:
+        """Whether the user has left it to farpam to keep the answer readable."""
+        return all(each is None for each in (self.min_support, self.min_count, self.top, self.max_length))
+
+    def threshold(self, n_records: int) -> int:
+        """The least count of a frequent pattern."""
+        if self.min_count is not None:
+            return self.min_count
+        if self.min_support is None and self.top is not None:
+            return 1
+        numerator, denominator = (self.min_support or DEFAULT_SUPPORT).as_integer_ratio()
+        return max(2, -(-numerator * n_records // denominator))
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordOptions(ResourceOptions, ConstraintOptions, CuttingOptions):
+    """All that it takes to count a pattern."""
+
+    def meaning(self) -> dict[str, Any]:
+        """The options that decide what a count means, as `stored` gives them."""
+        stored = self.stored()
+        return CuttingOptions.among(stored) | ConstraintOptions.among(stored)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MiningOptions(SearchOptions, RecordOptions):
+    """All that it takes to find the frequent patterns."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.engine == "levelwise" and (self.ties == "together" or self.top is not None):
+            raise OptionError(
+                "the levelwise engine has no `ties=together` and no `top`", "leave `engine` out"
+            )

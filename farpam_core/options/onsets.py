@@ -1,0 +1,57 @@
+"""The options that look only before or after the onsets of some labels."""
+
+from dataclasses import dataclass
+
+from farpam_core.errors import OptionError
+from farpam_core.options.declare import Options, option
+from farpam_core.options.mining import MiningOptions, RecordOptions, strict_ties
+from farpam_core.options.values import positive_duration, text
+from farpam_core.times import Duration
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnsetOptions(Options):
+    """Look only at the spans before or after the onsets of some labels."""
+
+    heading = "Before and after"
+
+    before: tuple[str, ...] = option(text, "GLOB", "Look before each onset of these labels.", repeats=True)
+    after: tuple[str, ...] = option(text, "GLOB", "Look after each onset of these labels.", repeats=True)
+    lookback: Duration | None = option(positive_duration, "DURATION", "How far from an onset to look.")
+    lead: Duration | None = option(
+        Duration.parse, "DURATION", "Leave out what is closer to the onset than this: too late to act on."
+    )
+    quiet: Duration | None = option(
+        Duration.parse,
+        "DURATION",
+        "An onset is a label's first event after more than this time without one. Default: the lookback.",
+    )
+
+    @property
+    def target(self) -> tuple[str, ...]:
+        """The globs of `before` or `after`; none if all the data is to be used."""
+        return self.before or self.after
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.before and self.after:
+            raise OptionError("give `before` or `after`, not both")
+        for name in ("lookback", "lead", "quiet"):
+            if getattr(self, name) is not None and not self.target:
+                raise OptionError("`{name}` needs `before` or `after`", name=name)
+        if self.target and self.lookback is None:
+            raise OptionError("give `lookback`, such as 2h, to say how far from each onset to look")
+        if self.lookback and self.lead and self.lead.ticks >= self.lookback.ticks:
+            raise OptionError("`lead` must be shorter than `lookback`: both are counted from the onset")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatchOptions(OnsetOptions, RecordOptions):
+    """Which records to look for a pattern in, and when one contains it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContrastOptions(MatchOptions, MiningOptions):
+    """Which patterns of the spans around onsets are wanted."""
+
+    ties: str = strict_ties()

@@ -1,0 +1,1 @@
+"""What work runs within: limits on time and memory, threads, and worker processes."""

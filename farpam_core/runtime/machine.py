@@ -1,0 +1,78 @@
+"""How many cores and how much memory this process may use."""
+
+import math
+import os
+import resource
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+_MEMBERSHIP = Path("/proc/self/cgroup")
+_CGROUP_ROOT = Path("/sys/fs/cgroup")
+#: systemd's MemoryMax and MemoryHigh, and the limit of version 1. Above `memory.high` a process crawls.
+_MEMORY_LIMITS = ("memory.max", "memory.high", "memory.limit_in_bytes")
+
+_memory_share = 0.5
+
+
+def memory_budget() -> int:
+    """The bytes that a search may take when `max_memory` is not given."""
+    return int(allowed_memory() * _memory_share)
+
+
+def set_memory_share(share: float) -> None:
+    """Sets this process's share of the allowed memory, as one of several workers."""
+    global _memory_share
+    _memory_share = share
+
+
+@cache
+def allowed_cores() -> int:
+    """The cores that this process may use. OpenMP itself knows nothing of a container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limits = [cores]
+    for group in _cgroups("cpu"):
+        version_1 = _read(group / "cpu.cfs_quota_us") + _read(group / "cpu.cfs_period_us")
+        for words in (version_1.split(), _read(group / "cpu.max").split()):
+            if words and words[0].isdecimal():  # no quota is "-1" or "max"
+                quota, period = map(int, words)
+                limits.append(math.ceil(quota / period))
+    return min(limits)
+
+
+@cache
+def allowed_memory() -> int:
+    """Bytes: the least of the machine's memory, a container's or service's limits, and `ulimit -v`."""
+    machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    limits = [machine, resource.getrlimit(resource.RLIMIT_AS)[0]]
+    for group in _cgroups("memory"):
+        for name in _MEMORY_LIMITS:
+            limit = _read(group / name).strip()
+            if limit.isdecimal():  # no limit is "max", or in version 1 a huge number
+                limits.append(int(limit))
+    return min(limit for limit in limits if limit > 0)
+
+
+def _cgroups(controller: str) -> Iterator[Path]:
+    """The folders of this process's control group and of those above it, in version 1 and version 2.
+
+    A container may have its own group mounted as the root, and then only the last of them exists.
+    """
+    for line in _read(_MEMBERSHIP).splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers:
+            root = _CGROUP_ROOT
+        elif controller in controllers.split(","):
+            root = _CGROUP_ROOT / controller
+        else:
+            continue
+        group = Path(path.lstrip("/"))
+        for folder in (group, *group.parents):
+            yield root / folder
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""

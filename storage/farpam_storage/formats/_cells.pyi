@@ -1,0 +1,13 @@
+from collections.abc import Callable
+from typing import Any
+
+from farpam_core.data.arrays import Int32s
+
+class Numbering:
+    names: list[str]
+    is_canonical: bool
+    def codes(self, data: Any, starts: Int32s, ends: Int32s) -> Int32s: ...
+
+def copy_cells(data: Any, starts: Int32s, ends: Int32s, target: bytearray, places: Int32s) -> None: ...
+def pack_values(values: list[Any], spell: Callable[[Any], str]) -> tuple[bytes, Int32s]: ...
+def flatten(items: list[Any]) -> list[tuple[str, list[int], list[Any]]]: ...

@@ -1,0 +1,183 @@
+"""The options that say how rows are read. Imports nothing heavy."""
+
+import codecs
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from farpam_core.errors import OptionError
+from farpam_core.options.declare import flag, option
+from farpam_core.options.mining import ZoneOptions
+from farpam_core.options.values import choice, text
+from farpam_core.signals.options import SignalOptions
+
+FORMATS = ("csv", "jsonl", "json", "msgpack", "parquet", "xlsx", "spmf", "xes", "sequences")
+#: The delimiter that stands for any run of tabs.
+TABS = "tabs"
+_DIRECTIVES = "YymdjHIMSfpbBaAzZ%"
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Keeps the rows whose `column` matches `glob`, or with `negated` the others."""
+
+    column: str
+    glob: str
+    negated: bool = False
+
+    @classmethod
+    def parse(cls, value: Any) -> "Condition":
+        column, equals, glob = text(value).partition("=")
+        if not equals or not column.removesuffix("!").strip():
+            raise OptionError(f"must be COLUMN=VALUE or COLUMN!=VALUE, not {value!r}")
+        return cls(column.removesuffix("!").strip(), glob.strip(), column.endswith("!"))
+
+    def __str__(self) -> str:
+        return f"{self.column}{'!' * self.negated}={self.glob}"
+
+
+@dataclass(frozen=True)
+class LineRange:
+    """The lines of a file from `first` to `last`, counted from 1."""
+
+    first: int
+    last: int
+
+    @classmethod
+    def parse(cls, value: Any) -> "LineRange":
+        found = re.fullmatch(r"(?:([0-9]{1,12})-)?([0-9]{1,12})", text(value).strip())
+        if found and found[1] is None:
+            return cls(1, int(found[2]))
+        if found and 1 <= int(found[1]) <= int(found[2]):
+            return cls(int(found[1]), int(found[2]))
+        raise OptionError(f"must be like 2, for the first two lines, or 3-4, for those lines, not {value!r}")
+
+    def __str__(self) -> str:
+        return str(self.last) if self.first == 1 else f"{self.first}-{self.last}"
+
+
+def encoding_name(value: Any) -> str:
+    try:
+        b"\0\0\0\0".decode(str(value), "surrogateescape")  # which idna and punycode cannot
+    except (LookupError, ValueError):
+        raise OptionError(f"{value!r} is not an encoding such as utf-8, cp1252 or utf-16") from None
+    return codecs.lookup(str(value)).name
+
+
+def date_format(value: Any) -> str:
+    if value == "excel":
+        return "excel"
+    written = text(value).replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S")
+    used = set(re.findall("%(.?)", written, re.DOTALL))
+    if not used or not used <= set(_DIRECTIVES) or "\0" in written:
+        known = " ".join(f"%{letter}" for letter in _DIRECTIVES)
+        raise OptionError(f"must be like '%d/%m/%Y %H:%M', made of {known}, not {value!r}")
+    if used & set("mdjbB") and not used & set("Yy"):
+        raise OptionError(f"{value!r} has no year (%Y or %y), and farpam does not guess one")
+    return written
+
+
+def one_character(value: Any) -> str:
+    if value == TABS:
+        return TABS
+    character = {"tab": "\t", "\\t": "\t", "space": " "}.get(text(value), text(value))
+    if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
+        raise OptionError(f"must be one character, tab, tabs or space, not {value!r}")
+    return character
+
+
+def _columns(help: str) -> Any:
+    return option(text, "COLUMN", help, repeats=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions(ZoneOptions):
+    """Which columns hold what, and how their text is read."""
+
+    entity: tuple[str, ...] = _columns(
+        "Whose event it is. Repeat to join columns. @file is the file's name; @none pools everything."
+    )
+    event: tuple[str, ...] = _columns("What happened, or with value which signal. Repeat to join columns.")
+    time: tuple[str, ...] = _columns("When it happened. Repeat for a date and a time in two columns.")
+    start: tuple[str, ...] = _columns("When something that lasts began: gives LABEL:start.")
+    end: tuple[str, ...] = _columns("When it ended: gives LABEL:end. Empty while it is still open.")
+    lifecycle: str | None = option(
+        text, "COLUMN", "Says whether a row is a start or a complete: gives LABEL:start and LABEL:end."
+    )
+    id: tuple[str, ...] = _columns("Tells apart events that are otherwise equal.")
+    signal: tuple[str, ...] = option(
+        text,
+        "GLOB",
+        "Columns that each hold the readings of one signal. !GLOB leaves some out.",
+        repeats=True,
+    )
+    value: str | None = option(text, "COLUMN", "The column of readings, where event names the signal.")
+    where: tuple[Condition, ...] = option(
+        Condition.parse, "COLUMN=VALUE", "Read only these rows. Takes globs, and != too.", repeats=True
+    )
+    time_format: str | None = option(
+        date_format,
+        "FORMAT",
+        "How times are written, such as '%d/%m/%Y %H:%M', or excel. Default: any usual way.",
+    )
+    day_first: bool = flag("03/04/2026 is the 3rd of April.")
+    month_first: bool = flag("03/04/2026 is March the 4th.")
+    year_first: bool = flag("26/07/03 is the 3rd of July 2026.")
+    time_unit: str | None = option(
+        choice("s", "ms", "us", "ns"), "s|ms|us|ns", "Numbers are times since 1970, in this unit."
+    )
+    repeated_hour: str | None = option(
+        choice("first", "second", "reject"),
+        "first|second|reject",
+        "What a local time means when the clocks go back, if the order of the rows does not tell.",
+    )
+    missing: tuple[str, ...] = option(text, "TEXT", "A marker for no value, such as -200.", repeats=True)
+    decimal: str | None = option(
+        choice("point", "comma"), "point|comma", "The decimal mark, where the file leaves it open."
+    )
+    delimiter: str | None = option(
+        one_character,
+        "CHARACTER",
+        "What parts the columns; tabs is any run of tabs. Default: the header's comma, semicolon, tab or |.",
+    )
+    header: str | None = option(
+        text, "A,B,C", "The names of the columns, for files that have no header or a wrong one."
+    )
+    skip_lines: tuple[LineRange, ...] = option(
+        LineRange.parse,
+        "N|FIRST-LAST",
+        "Lines of each file to leave out: 2 is the first two, 3-4 the third and fourth, 2-2 the second.",
+        repeats=True,
+    )
+    encoding: str | None = option(encoding_name, "NAME", "The encoding of text files. Default: UTF-8.")
+    input_format: str | None = option(
+        choice(*FORMATS), "|".join(FORMATS), "The format of the files. Default: what their names say."
+    )
+    sheet: str | None = option(text, "NAME", "The sheet of a workbook. Default: the one with the columns.")
+    skip_bad_rows: bool = flag("Leave out rows that cannot be read, rather than stop at the first.")
+
+    def __post_init__(self) -> None:
+        for one, other in _EXCLUSIVE:
+            if getattr(self, one) and getattr(self, other):
+                raise OptionError(f"give {one} or {other}, not both")
+
+    def skips(self, line: int) -> bool:
+        """Whether `skip_lines` leaves out this line, counted from 1."""
+        return any(each.first <= line <= each.last for each in self.skip_lines)
+
+
+_EXCLUSIVE = (
+    ("day_first", "month_first"),
+    ("day_first", "year_first"),
+    ("month_first", "year_first"),
+    *(("lifecycle", other) for other in ("start", "end", "signal", "value")),
+    ("time_format", "time_unit"),
+    ("time", "start"),
+    ("signal", "value"),
+    *((readings, events) for readings in ("signal", "value") for events in ("start", "end", "id")),
+)
+
+
+def gives_readings(options: ReadOptions, signals: SignalOptions) -> bool:
+    """Whether any column is read as readings."""
+    return bool(options.signal or options.value or signals.changes)

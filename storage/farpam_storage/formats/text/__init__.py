@@ -1,0 +1,1 @@
+"""Formats that are text: delimited, JSON and sequences."""

@@ -1,0 +1,1 @@
+"""What alerts keep in the store, and the outbox of those that were raised."""

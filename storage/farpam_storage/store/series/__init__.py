@@ -1,0 +1,1 @@
+"""Sensor readings, and the events that are derived from them."""

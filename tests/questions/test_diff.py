@@ -1,0 +1,159 @@
+"""What changed between two results, snapshots or files."""
+
+import csv
+import json
+import time
+from fractions import Fraction
+from random import Random
+
+import pytest
+
+import farpam
+from farpam_core.analysis.diff import count_of
+from farpam_core.errors import OptionError
+from farpam_core.pattern_text import pattern_text
+from farpam_storage.snapshots import Snapshots
+from farpam_storage.state import State
+from samples import events_of, random_rows, random_rules
+
+EARLIER = [list("ab")] * 5 + [list("ac")] * 3 + [list("a")] * 2
+LATER = [list("ab")] * 2 + [list("ac")] * 7 + [list("ad")] * 1 + [list("ad")] * 2
+
+
+def by_pattern(changes):
+    return {row["pattern"]: (row["change"], row["count_before"], row["count_after"]) for row in changes}
+
+
+def obvious(results, counts):
+    """`counts` are those of all frequent patterns, closed or not."""
+    changes = {}
+    for pattern in {each.events for result in results for each in result}:
+        old, new = (side.get(pattern) for side in counts)
+        if old is None or new is None:
+            changes[pattern] = "appeared" if old is None else "vanished", old, new
+        elif moved := Fraction(new, results[1].n_records) - Fraction(old, results[0].n_records):
+            changes[pattern] = "rose" if moved > 0 else "fell", old, new
+    return changes
+
+
+def test_random_results_agree_with_dictionaries():
+    for seed in range(60):
+        rng = Random(seed)
+        rules, kind = random_rules(rng, "abcd", exact=True), rng.choice([{}, {"closed": True}])
+        results, counts, truths = [], [], []
+        for labels in ("abc", "dcb"):
+            events = events_of(random_rows(rng, rng.randint(0, 12), 5, labels, 8))
+            options = rules | {"min_count": rng.randint(1, 3)}
+            results.append(farpam.mine(events, **options, **kind))
+            counts.append({each.events: each.count for each in farpam.mine(events, **options)})
+            truths.append({each.events: each.support for each in farpam.mine(events, **rules, min_count=1)})
+        changes = farpam.diff(*results)
+        assert by_pattern(changes) == obvious(results, counts), seed
+        assert len(changes) == len(by_pattern(changes))
+        moves = [abs(row["least_change"]) for row in changes]
+        assert moves == sorted(moves, reverse=True)
+        for row in changes:
+            moved = truths[1].get(row["pattern"], 0) - truths[0].get(row["pattern"], 0)
+            assert abs(row["least_change"]) <= abs(moved) + 1e-12
+            assert row["least_change"] * moved >= 0
+            assert count_of(results[1], row["pattern"]) == row["count_after"]
+
+
+def test_a_pattern_under_the_threshold_is_not_zero():
+    (row,) = farpam.diff(EARLIER, LATER, min_count=3, change="vanished", min_length=2)
+    assert row == {
+        "pattern": ("a", "b"),
+        "change": "vanished",
+        "count_before": 5,
+        "count_after": None,
+        "support_before": 0.5,
+        "support_after": None,
+        "below": 3,
+        "least_change": pytest.approx(2 / 12 - 5 / 10),
+    }
+
+
+def test_a_pattern_that_top_left_out_may_have_the_least_count():
+    (row,) = farpam.diff([list("b")] * 2, [list("a"), list("b")] * 2, top=1, change="vanished")
+    assert (row["pattern"], row["below"]) == (("b",), 3)
+
+
+def test_a_pattern_too_long_for_the_other_side_has_not_vanished():
+    changes = farpam.diff(farpam.mine(EARLIER, min_count=3), farpam.mine(EARLIER, min_count=3, max_length=1))
+    assert (len(changes), changes.about()["too_long"]) == (0, 2)
+
+
+def test_min_change_is_inclusive():
+    changes = farpam.diff([["a"]] * 6 + [["b"]] * 4, [["a"]] * 7 + [["b"]] * 3, min_count=1, min_change="10%")
+    assert by_pattern(changes) == {("a",): ("rose", 6, 7), ("b",): ("fell", 4, 3)}
+    assert len(farpam.diff(EARLIER, LATER, min_count=1, min_change="40%")) == 0
+
+
+def test_snapshots_by_default_by_id_and_by_age(cli, tmp_path, monkeypatch):
+    snapshots, now = Snapshots(State(tmp_path)), time.time()
+
+    def publish(sequences, hours_ago, **options):
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda: now - 3600 * hours_ago)
+            snapshots.publish(farpam.mine(sequences, min_count=3, **options), 1)
+
+    publish(EARLIER, 30)
+    assert "no snapshot before 1" in cli("diff", "--state", tmp_path, status=1).stderr
+    publish(LATER, 2)
+    publish(LATER, 0, window=5)
+    said = cli("diff", "--state", tmp_path)
+    assert (said.stdout, "No changes" in said.stderr, "differ in window" in said.stderr) == ("", True, True)
+    for since in ("1", "1d"):
+        document = cli("diff", "--state", tmp_path, "--since", since, "--format", "json").json()
+        assert (document["before"]["snapshot"], document["after"]["snapshot"]) == (1, 3)
+        assert [document[change] for change in ("appeared", "vanished", "rose", "fell")] == [2, 2, 2, 0]
+    table = cli("diff", "--state", tmp_path, "--snapshot", 2, "--contains", "a -> b").stdout
+    assert table.splitlines()[1].split() == [
+        "vanished",
+        "5",
+        "(50.0%)",
+        "below",
+        "3",
+        "-33.3%",
+        "or",
+        "more",
+        "a",
+        "->",
+        "b",
+    ]
+    assert by_pattern(farpam.diff(state=tmp_path, since=1, change="rose"))["a", "c"] == ("rose", 3, 7)
+    assert "the oldest is 1" in cli("diff", "--state", tmp_path, "--since", "1w", status=1).stderr
+    assert "--window" in cli("diff", "--state", tmp_path, "--window", "1", status=2).stderr
+
+
+@pytest.mark.parametrize("ties", ["any", "together"])
+def test_every_format_has_the_rows_of_the_library(cli, tmp_path, monkeypatch, ties):
+    monkeypatch.setattr("farpam.table.changes._LINES_AT_ONCE", 7)
+    for seed, labels in enumerate((["=a", 'b"', "c,"], ["=a", "c,", "d -> e"])):
+        events = events_of(random_rows(Random(seed), 20 + seed, 5, labels, 4))
+        Snapshots(State(tmp_path)).publish(farpam.mine(events, min_count=3, ties=ties), 1)
+    document = json.loads(json.dumps(farpam.diff(state=tmp_path).document(2, 20)))
+    assert {row["change"] for row in document["changes"]} >= {"appeared", "vanished"}
+    arguments = "diff", "--state", tmp_path, "--offset", 2, "--limit", 20, "--format"
+    assert cli(*arguments, "json").json() == document
+    assert cli(*arguments, "jsonl").jsonl() == document["changes"]
+    for line, row in zip(
+        csv.DictReader(cli(*arguments, "csv").stdout.splitlines()), document["changes"], strict=True
+    ):
+        assert line.pop("pattern").removeprefix("'") == pattern_text(row.pop("pattern"))
+        assert line == {name: "" if value is None else str(value) for name, value in row.items()}
+    assert cli("diff", "--state", tmp_path, "--since", 2, "--format", "json").json()["changes"] == []
+
+
+def test_two_files(cli, tmp_path):
+    for name, text in (("old", "x,a,1\nx,b,2\ny,a,1\ny,b,2"), ("new", "x,a,1\nx,b,2\ny,b,1\ny,a,2")):
+        (tmp_path / f"{name}.csv").write_text(f"entity,event,time\n{text}\n")
+    lines = cli("diff", tmp_path / "old.csv", tmp_path / "new.csv", "--format", "csv").stdout.splitlines()
+    assert lines[1:] == ['"a -> b",vanished,2,,1.0,,2,-0.5']
+    assert "two files" in cli("diff", tmp_path / "old.csv", status=2).stderr
+
+
+@pytest.mark.parametrize("arguments", [(), (EARLIER,), (EARLIER, farpam.mine(LATER))])
+def test_both_sides_are_needed(arguments):
+    with pytest.raises(OptionError, match="give"):
+        farpam.diff(*arguments)
