@@ -89,6 +89,13 @@ def version_of(connection: sqlite3.Connection, path: Path) -> int:
     return int(version)
 
 
+def check_version(state: State) -> None:
+    """Raises what a writer would if the store is another program's or a later release's. It is quick."""
+    path = state.database
+    with explained(path), closing(connect(path, "ro")) as connection:
+        version_of(connection, path)
+
+
 def checked_version(path: Path) -> int:
     """The version, once every page has been found sound. Writes nothing to the database."""
     with explained(path), closing(connect(path, "ro")) as connection:

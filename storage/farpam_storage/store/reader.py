@@ -103,6 +103,15 @@ class Reader:
     def is_dated(self) -> bool:
         return bool(self.value("SELECT dated FROM store"))
 
+    def kind_of_time(self) -> bool | None:
+        """True for dates, False for plain numbers, and None if nothing was ever stored."""
+        dated = self.value("SELECT dated FROM store")
+        return None if dated is None else bool(dated)
+
+    def needs_scrub(self) -> bool:
+        """Whether a forgotten entity's bytes may still be in unused parts of the database's file."""
+        return bool(self.value("SELECT needs_scrub FROM store"))
+
     def status(self) -> StoreStatus:
         with self.consistent() as connection:
             query = "SELECT dated, timezone, retained_from, n_expired FROM store"

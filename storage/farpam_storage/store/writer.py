@@ -11,16 +11,18 @@ from itertools import product
 from farpam_core.data.events import Events
 from farpam_core.data.present import clock
 from farpam_core.errors import InputError
+from farpam_core.messages import Message
 from farpam_core.signals.readings import Readings
 from farpam_core.times import Duration
 from farpam_storage.formats.batch import Batch
+from farpam_storage.formats.names import printable
 from farpam_storage.formats.rows.lifecycle import with_ends
 from farpam_storage.sources import Source
 from farpam_storage.state import State, StateError
 from farpam_storage.store import database, log, rejects
 from farpam_storage.store.alerts import recent, watches
 from farpam_storage.store.events import EventTable
-from farpam_storage.store.reader import Reader
+from farpam_storage.store.reader import Notice, Reader
 from farpam_storage.store.schema import DERIVED
 from farpam_storage.store.series.readings import Change, ReadingStore
 from farpam_storage.store.upkeep import forgetting, retention
@@ -48,16 +50,17 @@ class Store(Reader):
         #: Called inside the transaction that has read sources anew.
         self.on_reimport: list[Callable[[], None]] = []
         #: Called with each thing that reading had doubts about, in rows that are stored all the same.
-        self.on_warning: list[Callable[[Source, str], None]] = []
+        self.on_warning: list[Callable[[Source, Message], None]] = []
         #: Each gives the time from which it still needs events, so that `retain` keeps them.
         self.holds: list[Callable[[], int]] = []
         self._is_writing = False
+        self._reasons: dict[str, Message] = {}
         with ExitStack() as resources:
             resources.enter_context(state.lock())
             super().__init__(state, database.open_for_writing(state))
             resources.callback(self.connection.close)
             self.readings = ReadingStore(self.connection)
-            if self.value("SELECT needs_scrub FROM store"):
+            if self.needs_scrub():
                 with suppress(StateError):  # it is tried again next time, and must not stop the import
                     forgetting.scrub(self)
             self._resources = resources.pop_all()
@@ -95,6 +98,21 @@ class Store(Reader):
             raise
         finally:
             self._is_writing = False
+
+    def n_writes(self) -> int:
+        """How many rows this writer has changed. While it stays the same, so does the store."""
+        return self.connection.total_changes
+
+    def remember_reason(self, reason: Message) -> None:
+        """Keeps the fields of the reason why a file is held or skipped. Only its text goes on disk."""
+        self._reasons[printable(reason)] = reason
+
+    def notices(self) -> list[Notice]:
+        """A reason that this writer was told to remember is a `Message`. Any other is a plain `str`."""
+        stored = super().notices()
+        in_use = {notice.reason for notice in stored}
+        self._reasons = {text: reason for text, reason in self._reasons.items() if text in in_use}
+        return [each._replace(reason=self._reasons.get(each.reason, each.reason)) for each in stored]
 
     def post(self, source: Source, batch: Batch) -> Added:
         """Stores rows that came from no file. Posting them again adds only to the duplicates."""
@@ -182,7 +200,7 @@ class Store(Reader):
         """Stores a batch's events and readings. A negative giver is an unfinished line: no one is told."""
         if giver >= 0:
             for listener, warning in product(self.on_warning, batch.warnings):
-                listener(source, warning)
+                listener(source, warning)  # type: ignore[arg-type, unused-ignore]
         events = self.admitted(batch.events, count=giver >= 0)  # the start of a time may look ancient
         distinct = events.distinct() if len(events) > 1 else events
         n_new = self._add_events(distinct, giver, is_news=giver >= 0)
