@@ -58,7 +58,7 @@ class Options:
 
     @classmethod
     def specs(cls) -> Mapping[str, Spec]:
-        return _specs_of(cls)
+        return _specs_of(cls)  # type: ignore[arg-type]  # mypy takes a dataclass, as a class, to be unhashable
 
     @classmethod
     def typed(cls, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -98,7 +98,7 @@ class Options:
 
 
 @cache
-def _specs_of(group: type) -> dict[str, Spec]:
+def _specs_of(group: type[Options]) -> dict[str, Spec]:
     headings: dict[str, str] = {}
     for ancestor in reversed(group.__mro__):
         for name in vars(ancestor).get("__dataclass_fields__", ()):
