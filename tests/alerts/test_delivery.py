@@ -58,8 +58,9 @@ class Outbox:
         self.sender = delivery.Sender(SimpleNamespace(name="m", options=options))
 
     def add(self, *ids):
-        with self.store.transaction() as connection:
-            alerts.add(connection, "m", [alerts.Raised(id, None, 0, {}) for id in ids], time.time(), True)
+        alerts.add(
+            self.store, "m", [alerts.RaisedAlert(id, None, 0, {}) for id in ids], time.time(), to_send=True
+        )
 
     def send_all(self):
         """When each post was made, and of which alert."""
@@ -95,7 +96,7 @@ def test_a_lasting_refusal_is_given_up_and_holds_up_no_other(outbox):
     outbox.add("bad", "good")
     outbox.receiver.script[:] = [400, 200, *[400] * 9]
     assert outbox.send_all() == [(0, "bad"), (0, "good"), (1, "bad"), (3, "bad"), (7, "bad"), (15, "bad")]
-    assert [each["delivery"] for each in alerts.listed(outbox.store.connection)] == ["failed", "sent"]
+    assert [each["delivery"] for each in alerts.list_raised(outbox.store)] == ["failed", "sent"]
 
 
 def test_what_was_given_up_shows_and_is_tried_again_at_a_reload(site, receiver, cli):

@@ -34,5 +34,5 @@ def list_alerts(state: str | PathLike[str], **filters: Any) -> list[dict[str, An
 
     chosen, page = split_options(filters, AlertFilters, PageOptions)
     wanted = vars(AlertFilters.parse(chosen)) | vars(PageOptions.parse(page))
-    with Reader(State(Path(state))) as reader, reader.consistent() as connection:
-        return alerts.listed(connection, **wanted)
+    with Reader(State(Path(state))) as reader:
+        return alerts.list_raised(reader, **wanted)

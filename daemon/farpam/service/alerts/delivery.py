@@ -38,8 +38,7 @@ class Sender:
         """Posts an alert if one is due. Returns the seconds until the next is; None if none is waiting."""
         from farpam.service.alerts.webhook import post
 
-        with reader.consistent() as connection:
-            waiting = alerts.next_pending(connection, self._alert.name)
+        waiting = alerts.next_pending(reader, self._alert.name)
         if waiting is None:
             return None
         due = max(self._paused_until, self._retry_at.get(waiting["attempts"], -math.inf))
@@ -53,8 +52,7 @@ class Sender:
     def note_posts(self, store: Store) -> None:
         while self._unnoted:
             seq, answer = self._unnoted[0]
-            with store.transaction() as connection:
-                alerts.note_attempt(connection, seq, answer.result, answer.error)
+            alerts.record_attempt(store, seq, answer.result, answer.error)
             self._unnoted.popleft()
 
     def _pace(self, answer: "Answer", n_tries: int) -> None:

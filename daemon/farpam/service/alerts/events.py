@@ -15,9 +15,12 @@ from farpam_core.data.present import CLOCK_ERROR, clock
 from farpam_core.errors import LimitError, OptionError
 from farpam_core.runtime.limits import Limits
 from farpam_core.times import TICK_LIMIT
-from farpam_storage.store.alerts import recent, watches
-from farpam_storage.store.alerts.outbox import Raised
-from farpam_storage.store.alerts.watches import Alerted, Check, Occurrence
+from farpam_storage.store.alerts import alerted as stored_alerted
+from farpam_storage.store.alerts import checks as stored_checks
+from farpam_storage.store.alerts import recent
+from farpam_storage.store.alerts.alerted import AlertedOccurrence, Occurrence
+from farpam_storage.store.alerts.checks import EntityCheck
+from farpam_storage.store.alerts.outbox import RaisedAlert
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.writer import Store
 
@@ -34,7 +37,7 @@ class Candidates:
 
     occurrences: list[Occurrence]
     latest: Int64s  #: for each, the last time at which one of its events can have happened
-    describe: Callable[[Int64s], list[Raised]]  #: makes the alerts for some of them
+    describe: Callable[[Int64s], list[RaisedAlert]]  #: makes the alerts for some of them
     due: Int64s | None = None  #: for each, when its alert is due, or NEVER; None if all are due at once
 
 
@@ -42,9 +45,9 @@ class Candidates:
 class _Findings:
     """What a look leaves to be stored."""
 
-    raised: list[Raised] = field(default_factory=list)
-    alerted: list[Alerted] = field(default_factory=list)
-    checks: list[Check] = field(default_factory=list)
+    raised: list[RaisedAlert] = field(default_factory=list)
+    alerted: list[AlertedOccurrence] = field(default_factory=list)
+    checks: list[EntityCheck] = field(default_factory=list)
 
 
 class EventWatch(Watch):
@@ -96,11 +99,11 @@ class EventWatch(Watch):
     def arm(self, store: Store) -> None:
         super().arm(store)
         self._failure = None
-        watches.bring_checks_forward(store.connection, self.alert.name, watches.SET_ASIDE)
+        stored_checks.resume(store, self.alert.name)
 
     def rules_changed(self, store: Store) -> None:
         """A deadline may now be sooner."""
-        watches.bring_checks_forward(store.connection, self.alert.name, -TICK_LIMIT)
+        stored_checks.make_all_due(store, self.alert.name)
 
     def added(self, store: Store, events: Events) -> bool:
         self.count_history(events)
@@ -117,7 +120,7 @@ class EventWatch(Watch):
 
     def needed_from(self, store: Store) -> int:
         """An alert without a time limit holds nothing older than its checks, or nothing would ever expire."""
-        since = watches.oldest_check(store.connection, self.alert.name)
+        since = stored_checks.earliest_since(store, self.alert.name)
         news_from = self.news_from(store.is_dated())
         if since is None or news_from is None:
             return TICK_LIMIT
@@ -133,13 +136,13 @@ class EventWatch(Watch):
             return False
         events = events.take(is_near & self.is_relevant(events.label))
         since = np.maximum(events.earliest, news_from)
-        watches.add_checks(store.connection, self.alert.name, _checks(events.entity, since, since))
+        stored_checks.add(store, self.alert.name, _checks(events.entity, since, since))
         return len(events) > 0
 
     def _check_since(self, store: Store, since: int | None) -> None:
         if since is not None:
-            checks = [Check(entity, since, since) for entity in recent.entities_since(store, since)]
-            watches.add_checks(store.connection, self.alert.name, checks)
+            checks = [EntityCheck(entity, since, since) for entity in recent.entities_since(store, since)]
+            stored_checks.add(store, self.alert.name, checks)
 
     # On the alert's own thread.
 
@@ -151,8 +154,8 @@ class EventWatch(Watch):
         due_by = self.due_by(reader, may_wait)
         if due_by is None or self.news_from(reader.is_dated()) is None:
             return None
-        with reader.consistent() as connection:
-            checks = watches.due_checks(connection, self.alert.name, due_by, _CHECKS_AT_ONCE)
+        with reader.consistent():
+            checks = stored_checks.due_by(reader, self.alert.name, due_by, _CHECKS_AT_ONCE)
         if not checks:
             return None
         since: dict[str, int] = {}
@@ -164,13 +167,11 @@ class EventWatch(Watch):
         def conclude(store: Store) -> None:
             entities = Texts.of(since)
             gone = set(entities.take(store.forgotten.among(entities)).tolist())  # since they were read
-            connection, name = store.connection, self.alert.name
-            watches.remove_checks(connection, checks)
-            watches.add_checks(
-                connection, name, [each for each in findings.checks if each.entity not in gone]
-            )
+            name = self.alert.name
+            stored_checks.remove(store, checks)
+            stored_checks.add(store, name, [each for each in findings.checks if each.entity not in gone])
             alerted = [each for each in findings.alerted if each.occurrence.entity not in gone]
-            watches.save_alerted(connection, name, alerted)
+            stored_alerted.save(store, name, alerted)
             raised = [each for each in findings.raised if each.entity not in gone]
             self.keep(store, sorted(raised, key=lambda each: each.ticks))
 
@@ -184,7 +185,7 @@ class EventWatch(Watch):
             entries = list(since.items())
             if len(entries) == 1:
                 self._failure = error
-                findings.checks.append(Check(*entries[0], watches.SET_ASIDE))
+                findings.checks.append(EntityCheck.set_aside(*entries[0]))
                 return
             half = len(entries) // 2
             for part in (entries[:half], entries[half:]):
@@ -193,10 +194,10 @@ class EventWatch(Watch):
     def _examine(self, reader: Reader, since: dict[str, int], now: int, findings: _Findings) -> None:
         """`since` has, for each entity, the time from which its events have changed."""
         entities = list(since)
-        with reader.consistent() as connection:
+        with reader.consistent():
             readings = recent.reading_times(reader, entities)
             events, affected_from = self._events_around(reader, entities, min(since.values()), readings)
-            alerted = watches.alerted(connection, self.alert.name, entities, affected_from)
+            alerted = stored_alerted.load(reader, self.alert.name, entities, affected_from)
             retained_from = reader.retained_from()
         news_from = self.news_from(events.dated)
         if not len(events) or news_from is None or not (candidates := self.find(reader, events)):
@@ -212,7 +213,7 @@ class EventWatch(Watch):
 
         for occurrence, before in pairs.items():
             bound = max(latest[occurrence], min(before.known_until, known_until(occurrence)))
-            if (after := Alerted(before.id, occurrence, bound)) != before:
+            if (after := AlertedOccurrence(before.id, occurrence, bound)) != before:
                 findings.alerted.append(after)
 
         to_raise, to_wait_for = [], []
@@ -222,7 +223,7 @@ class EventWatch(Watch):
                 continue
             if candidates.due is None or candidates.due[place] <= now:
                 to_raise.append(place)
-                findings.alerted.append(Alerted(None, occurrence, known_until(occurrence)))
+                findings.alerted.append(AlertedOccurrence(None, occurrence, known_until(occurrence)))
             elif candidates.due[place] != NEVER:
                 to_wait_for.append(place)
         if to_raise:
@@ -265,10 +266,10 @@ def _is_stray_crossing(events: Events, readings: dict[str, tuple[int, int]]) -> 
     return (events.latest > future) & np.array(keeps_time, np.bool_)[events.entity.codes]
 
 
-def _checks(entities: Texts, since: Int64s, due: Int64s) -> list[Check]:
+def _checks(entities: Texts, since: Int64s, due: Int64s) -> list[EntityCheck]:
     """One for each entity, with the least of its times."""
     codes, places = np.unique(entities.codes, return_inverse=True)
     least = np.full((2, len(codes)), np.iinfo(np.int64).max)
     np.minimum.at(least[0], places, since)
     np.minimum.at(least[1], places, due.clip(max=TICK_LIMIT))
-    return list(map(Check, map(entities.names.__getitem__, codes.tolist()), *least.tolist()))
+    return list(map(EntityCheck, map(entities.names.__getitem__, codes.tolist()), *least.tolist()))

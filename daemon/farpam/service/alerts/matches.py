@@ -19,8 +19,8 @@ from farpam_core.matching.occurrences import completions, starts
 from farpam_core.pattern_text import WrittenPattern, label_text, pattern_text
 from farpam_core.times import TICK_LIMIT, TICKS
 from farpam_storage.store.alerts import recent
-from farpam_storage.store.alerts.outbox import Raised
-from farpam_storage.store.alerts.watches import Occurrence
+from farpam_storage.store.alerts.alerted import Occurrence
+from farpam_storage.store.alerts.outbox import RaisedAlert
 from farpam_storage.store.reader import Reader
 
 DEFAULT_GRACE = 10 * TICKS
@@ -76,7 +76,7 @@ class MatchWatch(EventWatch):
         times = records.events.midpoints[rows]
         occurrences = _occurrences(records, rows, times.min(axis=1), times.max(axis=1))
 
-        def describe(chosen: Int64s) -> list[Raised]:
+        def describe(chosen: Int64s) -> list[RaisedAlert]:
             details = rows_of({"witness": witness_rows(records, rows[chosen])})
             return self._alerts(reader, records, rows[chosen], -1, str(self.pattern), details)
 
@@ -94,7 +94,7 @@ class MatchWatch(EventWatch):
 
     def _alerts(
         self, reader: Reader, records: Records, rows: Int32s, step: int, what: str, details: list[Row]
-    ) -> list[Raised]:
+    ) -> list[RaisedAlert]:
         """An alert for each witness, with the time of one of its steps."""
         ticks = records.events.midpoints[rows]
         times = plain_times(ticks[:, step], records.events.dated)
@@ -143,7 +143,7 @@ class AbsenceWatch(MatchWatch):
         due[np.isin(rows[:, 0], answered[:, 0])] = NEVER
         times = records.events.midpoints[rows[:, 0]]
 
-        def describe(chosen: Int64s) -> list[Raised]:
+        def describe(chosen: Int64s) -> list[RaisedAlert]:
             limit = self.alert.rules.window or self.alert.rules.max_gap
             what = (
                 f"{pattern_text(self.pattern.steps)} was not followed by {label_text(absent)} within {limit}"

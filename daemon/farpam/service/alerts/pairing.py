@@ -10,16 +10,18 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from farpam_storage.store.alerts.watches import Alerted, Occurrence
+from farpam_storage.store.alerts.alerted import AlertedOccurrence, Occurrence
 
 
-def pair(latest: Mapping[Occurrence, int], alerted: Iterable[Alerted]) -> dict[Occurrence, Alerted]:
+def pair(
+    latest: Mapping[Occurrence, int], alerted: Iterable[AlertedOccurrence]
+) -> dict[Occurrence, AlertedOccurrence]:
     """Each alert with its own occurrence if that is unchanged, and else with the nearest that has none.
 
     `latest` has the occurrences, each with the last time at which one of its events can have happened.
     """
-    pairs: dict[Occurrence, Alerted] = {}
-    changed: dict[tuple[str, str], list[Alerted]] = defaultdict(list)
+    pairs: dict[Occurrence, AlertedOccurrence] = {}
+    changed: dict[tuple[str, str], list[AlertedOccurrence]] = defaultdict(list)
     for each in alerted:
         if each.occurrence in latest and each.occurrence not in pairs:
             pairs[each.occurrence] = each
@@ -35,8 +37,8 @@ def pair(latest: Mapping[Occurrence, int], alerted: Iterable[Alerted]) -> dict[O
 
 
 def _pair_nearest(
-    occurrences: list[Occurrence], latest: Mapping[Occurrence, int], alerted: list[Alerted]
-) -> dict[Occurrence, Alerted]:
+    occurrences: list[Occurrence], latest: Mapping[Occurrence, int], alerted: list[AlertedOccurrence]
+) -> dict[Occurrence, AlertedOccurrence]:
     """The alerts with the least choice choose first, so that as many as possible find an occurrence."""
     firsts = np.array([each.first for each in occurrences])
     lasts = np.array([each.last for each in occurrences])

@@ -15,8 +15,8 @@ from farpam_core.options.prediction import PredictOptions
 from farpam_core.pattern_text import label_text, pattern_text
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.state import State
-from farpam_storage.store.alerts.outbox import Raised
-from farpam_storage.store.alerts.watches import Occurrence
+from farpam_storage.store.alerts.alerted import Occurrence
+from farpam_storage.store.alerts.outbox import RaisedAlert
 from farpam_storage.store.reader import Reader
 
 
@@ -69,7 +69,7 @@ class PredictionWatch(EventWatch):
             for entity, label, time in zip(entities, warnings.label.tolist(), times, strict=True)
         ]
 
-        def describe(chosen: Int64s) -> list[Raised]:
+        def describe(chosen: Int64s) -> list[RaisedAlert]:
             found = []
             forecasts = rows_of(forecast_columns(warnings.take(chosen), records))
             for place, row in zip(chosen.tolist(), forecasts, strict=True):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from farpam.service.alerts.options import Alert
-from farpam_storage.store.alerts import watches
+from farpam_storage.store.alerts import states as watches
 from farpam_storage.store.writer import Store
 
 
@@ -12,13 +12,13 @@ def hand_over(store: Store, wanted: Mapping[str, Alert]) -> None:
 
     A paused alert keeps its state, since it may only be missing from one run, as under `--job`.
     """
-    watches.rename(store.connection, _new_names(watches.states(store.connection), wanted))
-    for name, state in watches.states(store.connection).items():
+    watches.rename(store, _new_names(watches.load_all(store), wanted))
+    for name, state in watches.load_all(store).items():
         if name not in wanted and not state.get("is_paused"):
-            watches.update_state(store.connection, name, is_paused=True)
+            watches.update(store, name, is_paused=True)
 
 
-def _new_names(states: Mapping[str, watches.State], wanted: Mapping[str, Alert]) -> dict[str, str]:
+def _new_names(states: Mapping[str, watches.AlertState], wanted: Mapping[str, Alert]) -> dict[str, str]:
     """An alert with no state for its subject takes that of one which has gone, with the same rules if any."""
     kept = {name for name, alert in wanted.items() if states.get(name, {}).get("subject") == alert.subject}
     gone = {name: state for name, state in states.items() if name not in kept}

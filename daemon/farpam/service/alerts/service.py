@@ -18,9 +18,9 @@ from farpam_core.data.present import CLOCK_ERROR, clock
 from farpam_core.errors import FarpamError
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.snapshots import SnapshotInfo
+from farpam_storage.store.alerts import alerted, recent
 from farpam_storage.store.alerts import outbox as alerts
-from farpam_storage.store.alerts import recent, watches
-from farpam_storage.store.alerts.outbox import Backlog
+from farpam_storage.store.alerts.outbox import DeliveryBacklog
 from farpam_storage.store.reader import Reader
 
 if TYPE_CHECKING:
@@ -58,9 +58,9 @@ class Alerts(Part):
         daemon.store.holds.append(self._needed_from)
 
     def start(self) -> None:
-        with self.daemon.store.transaction() as connection:
+        with self.daemon.store.transaction():
             for name in self._runners:
-                alerts.retry_failed(connection, name, time.time() - _WORTH_RETRYING)
+                alerts.retry_failed(self.daemon.store, name, time.time() - _WORTH_RETRYING)
         if not self.daemon.once:
             for runner in self._runners.values():
                 runner.start()
@@ -125,8 +125,8 @@ class Alerts(Part):
         connection = self.daemon.store.connection
         if self._runners and self._n_writes != connection.total_changes:
             self._n_writes = connection.total_changes
-            pending = {each.sender: each for each in alerts.backlogs(connection, "pending")}
-            failed = {each.sender: each for each in alerts.backlogs(connection, "failed")}
+            pending = alerts.delivery_backlogs(self.daemon.store, "pending")
+            failed = alerts.delivery_backlogs(self.daemon.store, "failed")
             for name, runner in self._runners.items():
                 runner.pending, runner.failed = pending.get(name), failed.get(name)
         if not self.daemon.once:
@@ -143,7 +143,7 @@ class Alerts(Part):
         store = self.daemon.store
         until = clock(dated=True) + CLOCK_ERROR if store.is_dated() else store.present(0)
         if until is not None:
-            watches.allow_moves(store.connection, recent.last_times(store, until))
+            alerted.allow_moves(store, recent.last_times(store, until))
         for runner in self._runners.values():
             runner.watch.reimported(store)
 
@@ -166,8 +166,8 @@ class _Runner:
 
     def __init__(self, alert: Alert, watch: "Watch", daemon: "Daemon") -> None:
         self.alert, self.watch, self._daemon = alert, watch, daemon
-        self.pending: Backlog | None = None
-        self.failed: Backlog | None = None
+        self.pending: DeliveryBacklog | None = None
+        self.failed: DeliveryBacklog | None = None
         self._sender = Sender(alert)
         self._problem = Problem(f"[alerts.{alert.name}]", "alerts")
         self._set_aside_problem = Problem(f"[alerts.{alert.name}] cannot look at some entities", "alerts")

@@ -16,7 +16,7 @@ from farpam_core.errors import OptionError
 from farpam_core.pattern_text import WrittenPattern
 from farpam_storage.snapshots import SnapshotInfo, Snapshots
 from farpam_storage.state import State
-from farpam_storage.store.alerts import watches
+from farpam_storage.store.alerts import states
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.writer import Store
 
@@ -40,7 +40,7 @@ class SupportWatch(Watch):
 
     def added(self, store: Store, events: Events) -> bool:
         if n_history := self.count_history(events):
-            n_history += watches.state(store.connection, self.alert.name).get("n_history", 0)
+            n_history += states.load(store, self.alert.name).get("n_history", 0)
             self.update_state(store, n_history=n_history, history_position=store.position())
         return False
 
@@ -78,7 +78,7 @@ class SupportWatch(Watch):
         return {"snapshot": info.id, "records": result.n_records, "least": least, "most": most}
 
     def _compare(self, store: Store, info: SnapshotInfo, level: Level) -> None:
-        state = watches.state(store.connection, self.alert.name)
+        state = states.load(store, self.alert.name)
         if not state.get("level") or state.get("n_history", 0) >= _MUCH_HISTORY * info.n_events:
             if info.position >= state.get("history_position", 0):
                 self.update_state(store, level=level, n_history=0)

@@ -11,8 +11,8 @@ from farpam_core.data.events import Events
 from farpam_core.data.present import clock
 from farpam_core.times import DAY, TICK_LIMIT, TICKS
 from farpam_storage.store.alerts import outbox as alerts
-from farpam_storage.store.alerts import watches
-from farpam_storage.store.alerts.outbox import Raised
+from farpam_storage.store.alerts import states
+from farpam_storage.store.alerts.outbox import RaisedAlert
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.writer import Store
 
@@ -47,9 +47,9 @@ class Watch(ABC):
     def arm(self, store: Store) -> None:
         """Takes up the stored state, or starts one. Call it inside a transaction."""
         name, rules = self.alert.name, self.alert.stored_rules
-        state = watches.state(store.connection, name)
+        state = states.load(store, name)
         if state.get("subject") != self.alert.subject:
-            watches.remove(store.connection, name)
+            states.remove(store, name)
             armed = clock(dated=True) - _RUN_UP
             state = {"subject": self.alert.subject, "armed": armed, "armed_plain": None, "is_paused": True}
         self._armed = {True: state["armed"], False: state["armed_plain"]}
@@ -148,12 +148,12 @@ class Watch(ABC):
         return
 
     def update_state(self, store: Store, **changes: Any) -> None:
-        watches.update_state(store.connection, self.alert.name, **changes)
+        states.update(store, self.alert.name, **changes)
 
-    def raised(self, reader: Reader, key: Any, entity: str | None, ticks: int, **body: Any) -> Raised:
+    def raised(self, reader: Reader, key: Any, entity: str | None, ticks: int, **body: Any) -> RaisedAlert:
         """`key` tells it from all else that this alert says of the entity at that time."""
         id = reader.digest(json.dumps([self.alert.name, self.alert.subject, entity, ticks, key])).hex()
-        return Raised(id, entity, ticks, {"kind": self.alert.kind, **body})
+        return RaisedAlert(id, entity, ticks, {"kind": self.alert.kind, **body})
 
-    def keep(self, store: Store, found: Sequence[Raised]) -> None:
-        alerts.add(store.connection, self.alert.name, found, time.time(), bool(self.alert.options.webhook))
+    def keep(self, store: Store, found: Sequence[RaisedAlert]) -> None:
+        alerts.add(store, self.alert.name, found, time.time(), to_send=bool(self.alert.options.webhook))

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 from farpam.service.alerts.options import AlertOptions
 from farpam_core.times import TICKS
-from farpam_storage.store.alerts.outbox import Result
+from farpam_storage.store.alerts.outbox import PostOutcome
 
 DEFAULT_TIMEOUT = 10.0
 _LONGEST_TIMEOUT = 3600.0
@@ -27,7 +27,7 @@ _NOT_SENT = ("delivery", "attempts", "error")
 
 
 class Answer(NamedTuple):
-    result: Result
+    result: PostOutcome
     error: str | None = None  #: why it was not taken, in words that quote neither address nor answer
     retry_after: float = 0.0  #: the seconds that the receiver asks to be left alone
 

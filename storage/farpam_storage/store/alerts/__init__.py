@@ -1,1 +1,12 @@
-"""What alerts keep in the store, and the outbox of those that were raised."""
+"""What the daemon's alerts keep in the store.
+
+    outbox    the alerts that were raised, and how far their delivery has come
+    states    the state of each `[alerts.NAME]`, and renaming or removing all that it keeps
+    checks    the entities whose events each has still to look at
+    alerted   the occurrences that have had their alert
+    recent    the stored events that an alert looks at
+    writable  what the functions that write need of the store
+
+Functions that read take a `Reader`, and those that write take the `Store`. A write joins the caller's
+transaction if there is one.
+"""
