@@ -83,6 +83,8 @@ def unmatched(given: tuple[Amounts, ...], signals: list[str]) -> list[str]:
 class SignalOptions(Options):
     """How readings become events. Only `changes` bears on how a file is read."""
 
+    heading = "Readings to events"
+
     levels: tuple[Amounts, ...] = option(
         Amounts.parse,
         "[SIGNAL=]A,B",

@@ -1,19 +1,23 @@
-"""What reading gives: events, readings and rejects, and where to go on from."""
+"""The result of reading some rows: events, readings and rejects. Also the errors that stop a whole file."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from farpam_core.data.events import Events, Texts
 from farpam_core.errors import InputError
+from farpam_core.messages import Message, Quotation, Segment
 from farpam_core.signals.readings import Readings
 
 #: A reject keeps at most this many characters of its row.
 REJECT_TEXT = 1000
+#: A message quotes at most this many characters of a cell.
+QUOTED_TEXT = 60
 
-Rows = TypeVar("Rows", Events, Readings)
+_Items = TypeVar("_Items", Events, Readings)
 
 
 class FileError(InputError):
@@ -29,9 +33,35 @@ class Reject(NamedTuple):
 
     line: int
     text: str
-    reason: str
+    reason: Message
     file: str = ""
     entity: str | None = None  #: None if the row is too broken to tell whose it is
+
+
+def quoting(before: Message, cell: str, after: Message) -> Message:
+    """The start of a cell in quotes, between two messages.
+
+    This is for the reasons of rejects, of which a file may have millions. It is about ten times as quick
+    as filling a template, if `before` and `after` are made once for all the rows.
+    """
+    cell = cell[:QUOTED_TEXT]
+    message = str.__new__(_QuotingMessage, f"{before}{cell!r}{after}")
+    message.parts = (before, cell, after)
+    return message
+
+
+class _QuotingMessage(Message):
+    """Its segments are only worked out if they are asked for, which is seldom."""
+
+    parts: tuple[Message, str, Message]
+
+    @cached_property
+    def segments(self) -> tuple[Segment, ...]:  # type: ignore[override]
+        before, cell, after = self.parts
+        return (*before.segments, Quotation(cell, repr(cell)), *after.segments)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return quoting, self.parts
 
 
 @dataclass(frozen=True)
@@ -45,8 +75,9 @@ class Batch:
     starts_over: bool = False  #: the file's earlier batches are void, and it is read again from its start
     n_unlisted: int = 0  #: bad rows that are only counted, because too many are in `rejects` already
     used_options: frozenset[str] = frozenset()  #: the options that had a say in how these rows were read
-    warnings: tuple[str, ...] = ()  #: what the user may have overlooked
-    completed: frozenset[str] = frozenset()  #: the activities that have their plain label for lack of a start
+    warnings: tuple[Message, ...] = ()  #: what the user may have overlooked
+    #: The activities whose completions have a plain label, without `:end`, because no start was seen.
+    completed: frozenset[str] = frozenset()
 
     @property
     def n_rejected(self) -> int:
@@ -54,27 +85,46 @@ class Batch:
 
     @classmethod
     def concat(cls, parts: Sequence["Batch"]) -> "Batch":
+        """The batches end to end, with each warning once."""
         parts = parts[max((at for at, part in enumerate(parts) if part.starts_over), default=0) :]
+        if not parts:
+            return cls()
         readings = [part.readings for part in parts if part.readings is not None]
+        warnings = [warning for part in parts for warning in part.warnings]
         return cls(
-            _concat([part.events for part in parts] or [Events.empty()]),
-            _concat(readings) if readings else None,
-            [reject for part in parts for reject in part.rejects],
-            sum(part.n_rows for part in parts),
+            events=_concat([part.events for part in parts]),
+            readings=_concat(readings) if readings else None,
+            rejects=[reject for part in parts for reject in part.rejects],
+            n_rows=sum(part.n_rows for part in parts),
             n_unlisted=sum(part.n_unlisted for part in parts),
             used_options=frozenset().union(*(part.used_options for part in parts)),
             completed=frozenset().union(*(part.completed for part in parts)),
-            warnings=tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
+            warnings=tuple(dict.fromkeys(warnings)),
         )
 
 
-def _concat(parts: list[Rows]) -> Rows:
-    """The pieces of one file share their lists of names, which then need no merging."""
+def _concat(parts: list[_Items]) -> _Items:
+    """The events or readings end to end.
+
+    The pieces of one file share their lists of names. Such columns are joined here by their codes alone,
+    and are hidden from the general `concat`, which would merge the lists.
+    """
     parts = [part for part in parts if len(part)] or parts[:1]
-    shared: dict[str, Any] = {}
-    for role, first in vars(parts[0]).items():
-        columns = [getattr(part, role) for part in parts] if isinstance(first, Texts) else []
-        if len(columns) > 1 and all(column and column.names is first.names for column in columns):
-            shared[role] = Texts(np.concatenate([column.codes for column in columns]), first.names)
+    shared = _shared_columns(parts)
     blanks: dict[str, Any] = dict.fromkeys(shared, Texts.of([]))
-    return replace(parts[0].concat([replace(part, **blanks) for part in parts]), **shared)
+    others = parts[0].concat([replace(part, **blanks) for part in parts])
+    return replace(others, **shared)
+
+
+def _shared_columns(parts: list[_Items]) -> dict[str, Any]:
+    """By the name of its field, each column of text whose list of names all the parts share, joined."""
+    shared: dict[str, Any] = {}
+    if len(parts) == 1:
+        return shared
+    for name, first in vars(parts[0]).items():
+        if not isinstance(first, Texts):
+            continue
+        columns = [getattr(part, name) for part in parts]
+        if all(column and column.names is first.names for column in columns):
+            shared[name] = Texts(np.concatenate([column.codes for column in columns]), first.names)
+    return shared

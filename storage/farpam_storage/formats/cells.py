@@ -21,10 +21,16 @@ from farpam_storage.formats._cells import Numbering, copy_cells, pack_values
 BATCH_ROWS = 1 << 17
 #: Rows that are looked at to tell what a column holds.
 SAMPLE_ROWS = 100
-#: The names of one column: several only where each row has its own keys, and then its first counts.
+#: The names of one column. There are several only where each row has its own keys: a row's cell is then
+#: under the first of them that the row has.
 Column = tuple[str, ...]
+
 #: Control characters other than tabs and line ends, and bytes that are not UTF-8.
 _NOT_TEXT = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\udc80-\udcff]")
+_LARGEST_OFFSET = np.iinfo(np.int32).max
+#: A whole Decimal with more digits than this keeps its exponent, so that 1E+999999 is not written out.
+_MOST_DIGITS = 100
+_UUID_BYTES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,28 +43,33 @@ class Cells:
 
     @classmethod
     def of(cls, values: list[Any]) -> "Cells":
+        """Python values, each as `spell` writes it."""
         data, offsets = pack_values(values, spell)
         return cls(data, offsets[:-1], offsets[1:])
 
     @classmethod
     def join(cls, parts: Sequence["Cells"], separator: bytes = b" ") -> "Cells":
+        """Several columns as one: each row's cells, with a separator of one byte between them."""
         if len(parts) == 1:
             return parts[0]
-        sizes = np.sum([part.ends - part.starts + 1 for part in parts], axis=0)
-        if (total := int(sizes.sum())) >= 2**31:
+        widths = [part.ends - part.starts + 1 for part in parts]  # each with the separator after it
+        row_widths = np.sum(widths, axis=0)
+        total = int(row_widths.sum())
+        if total > _LARGEST_OFFSET:
             raise MemoryError("too much text for one batch")
         data = bytearray(separator) * (total + 1)
-        starts = places = (np.cumsum(sizes) - sizes).astype(np.int32)
-        for part in parts:
+        starts = (np.cumsum(row_widths) - row_widths).astype(np.int32)
+        places = starts
+        for part, width in zip(parts, widths, strict=True):
             copy_cells(part.data, part.starts, part.ends, data, places)
-            places = places + (part.ends - part.starts + 1)
+            places = places + width
         return cls(data, starts, places - 1)
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def __getitem__(self, row: int) -> str:
-        return bytes(self.data[self.starts[row] : self.ends[row]]).decode(errors="backslashreplace")
+        return str(self.data[self.starts.item(row) : self.ends.item(row)], "utf-8", "backslashreplace")
 
     def take(self, rows: Int32s | Int64s | Bools) -> "Cells":
         return Cells(self.data, self.starts[rows], self.ends[rows])
@@ -74,14 +85,17 @@ class Cells:
         """The cells as names. Two that look alike, such as a composed and a decomposed é, are one name.
 
         Columns that share a `numbering` share its list of names, and so are quick to put end to end.
+        That ends once it has met a name that is not `canonical`.
         """
-        numbering = numbering if numbering and numbering.is_canonical else Numbering()
+        if numbering is None or not numbering.is_canonical:
+            numbering = Numbering()
         n_known = len(numbering.names)
-        texts = Texts(numbering.codes(self.data, self.starts, self.ends), numbering.names)
-        new = numbering.names[n_known:]
-        if not "".join(new).isascii() and new != list(map(canonical, new)):
-            numbering.is_canonical = False
-        return texts if numbering.is_canonical else renamed(texts, canonical)
+        codes = numbering.codes(self.data, self.starts, self.ends)
+        texts = Texts(codes, numbering.names)
+        if _are_canonical(numbering.names[n_known:]):
+            return texts
+        numbering.is_canonical = False
+        return renamed(texts, canonical)
 
 
 def canonical(name: str) -> str:
@@ -89,7 +103,12 @@ def canonical(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
+def _are_canonical(names: list[str]) -> bool:
+    return "".join(names).isascii() or names == list(map(canonical, names))
+
+
 def renamed(texts: Texts, rename: Callable[[str], str]) -> Texts:
+    """The same column with each name changed. Names that become equal get one code."""
     names = Texts.of(map(rename, texts.names))
     return Texts(names.codes[texts.codes], names.names)
 
@@ -100,20 +119,28 @@ def spell(value: Any) -> str:
         return str(value)
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
-    if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
-        return f"{value.to_integral_value():f}" if value.adjusted() < 100 else str(value)
     if isinstance(value, Real | Decimal):
-        return "" if value != value else str(value).removesuffix(".0")
+        return _spell_number(value)
     if isinstance(value, datetime):
-        return "" if value != value else value.isoformat().removesuffix("T00:00:00")
+        is_not_a_time = value != value  # NaT, of pandas
+        return "" if is_not_a_time else value.isoformat().removesuffix("T00:00:00")
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, timedelta):
         return f"{value.total_seconds():f}s"
     if isinstance(value, bytes):
         return _spell_bytes(value)
-    is_many = isinstance(value, Sized) and not isinstance(value, str)
-    return "" if is_many or value is None or type(value).__name__ == "NAType" else str(value)
+    is_collection = isinstance(value, Sized) and not isinstance(value, str)
+    is_null = value is None or type(value).__name__ == "NAType"
+    return "" if is_collection or is_null else str(value)
+
+
+def _spell_number(value: Real | Decimal) -> str:
+    """A whole number has no decimal point, so that the ids 7 and 7.0 are one."""
+    if isinstance(value, Decimal) and value.is_finite() and value == value.to_integral_value():
+        return f"{value.to_integral_value():f}" if value.adjusted() < _MOST_DIGITS else str(value)
+    is_nan = value != value
+    return "" if is_nan else str(value).removesuffix(".0")
 
 
 def _spell_bytes(value: bytes) -> str:
@@ -121,18 +148,18 @@ def _spell_bytes(value: bytes) -> str:
     text = value.decode(errors="surrogateescape")
     if not _NOT_TEXT.search(text):
         return text
-    return str(UUID(bytes=value)) if len(value) == 16 else value.hex()
+    return str(UUID(bytes=value)) if len(value) == _UUID_BYTES else value.hex()
 
 
-class Moments(NamedTuple):
-    """Times as ticks, with the least integer where there is none, and which of them are in UTC already."""
+class Timestamps(NamedTuple):
+    """A column of dates."""
 
-    ticks: Int64s
-    has_offset: Bools
+    ticks: Int64s  #: the least integer where there is no date
+    has_offset: Bools  #: the ticks are in UTC already, and not in local time
 
 
-class Table(ABC):
-    """Some rows of an input."""
+class CellTable(ABC):
+    """Some rows of an input, as columns of cells. Each format has a subclass."""
 
     names: Sequence[str]
     n_rows: int
@@ -141,7 +168,8 @@ class Table(ABC):
     is_sparse = False  #: each row has its own keys, so a name may be missing from these rows alone
 
     @abstractmethod
-    def cells(self, column: Column) -> Cells: ...
+    def cells(self, column: Column) -> Cells:
+        """The column as text."""
 
     @abstractmethod
     def locate(self, row: int) -> tuple[int, str]:
@@ -157,6 +185,10 @@ class Table(ABC):
         """A short cut for a column that holds numbers already; NaN where there is none."""
         return None
 
-    def moments(self, column: Column) -> Moments | None:
+    def moments(self, column: Column) -> Timestamps | None:
         """A short cut for a column that holds dates already."""
         return None
+
+
+Table = CellTable
+Moments = Timestamps

@@ -3,9 +3,11 @@
 import codecs
 import re
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from farpam_core.errors import OptionError
+from farpam_core.messages import Message
 from farpam_core.options.declare import flag, option
 from farpam_core.options.mining import ZoneOptions
 from farpam_core.options.values import choice, text
@@ -14,7 +16,11 @@ from farpam_core.signals.options import SignalOptions
 FORMATS = ("csv", "jsonl", "json", "msgpack", "parquet", "xlsx", "spmf", "xes", "sequences")
 #: The delimiter that stands for any run of tabs.
 TABS = "tabs"
+#: The letters that may follow a % in `time_format`.
 _DIRECTIVES = "YymdjHIMSfpbBaAzZ%"
+_DAY_DIRECTIVES = frozenset("mdjbB")
+_YEAR_DIRECTIVES = frozenset("Yy")
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 @dataclass(frozen=True)
@@ -27,13 +33,15 @@ class Condition:
 
     @classmethod
     def parse(cls, value: Any) -> "Condition":
-        column, equals, glob = text(value).partition("=")
-        if not equals or not column.removesuffix("!").strip():
-            raise OptionError(f"must be COLUMN=VALUE or COLUMN!=VALUE, not {value!r}")
-        return cls(column.removesuffix("!").strip(), glob.strip(), column.endswith("!"))
+        left, equals, glob = text(value).partition("=")
+        column = left.removesuffix("!").strip()
+        if not equals or not column:
+            raise OptionError("must be COLUMN=VALUE or COLUMN!=VALUE, not {value!r}", value=value)
+        return cls(column, glob.strip(), negated=left.endswith("!"))
 
     def __str__(self) -> str:
-        return f"{self.column}{'!' * self.negated}={self.glob}"
+        operator = "!=" if self.negated else "="
+        return f"{self.column}{operator}{self.glob}"
 
 
 @dataclass(frozen=True)
@@ -50,39 +58,50 @@ class LineRange:
             return cls(1, int(found[2]))
         if found and 1 <= int(found[1]) <= int(found[2]):
             return cls(int(found[1]), int(found[2]))
-        raise OptionError(f"must be like 2, for the first two lines, or 3-4, for those lines, not {value!r}")
+        raise OptionError(
+            "must be like 2, for the first two lines, or 3-4, for those lines, not {value!r}", value=value
+        )
 
     def __str__(self) -> str:
         return str(self.last) if self.first == 1 else f"{self.first}-{self.last}"
 
 
 def encoding_name(value: Any) -> str:
+    """Python's usual name for an encoding of text."""
     try:
-        b"\0\0\0\0".decode(str(value), "surrogateescape")  # which idna and punycode cannot
+        # Files are decoded with this error handler, which codecs such as idna and punycode do not support.
+        b"\0\0\0\0".decode(str(value), "surrogateescape")
     except (LookupError, ValueError):
-        raise OptionError(f"{value!r} is not an encoding such as utf-8, cp1252 or utf-16") from None
+        raise OptionError(
+            "{value!r} is not an encoding such as utf-8, cp1252 or utf-16", value=value
+        ) from None
     return codecs.lookup(str(value)).name
 
 
 def date_format(value: Any) -> str:
+    """A format in the notation of `strptime`, with %F and %T written out, or the word excel."""
     if value == "excel":
         return "excel"
     written = text(value).replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S")
     used = set(re.findall("%(.?)", written, re.DOTALL))
     if not used or not used <= set(_DIRECTIVES) or "\0" in written:
-        known = " ".join(f"%{letter}" for letter in _DIRECTIVES)
-        raise OptionError(f"must be like '%d/%m/%Y %H:%M', made of {known}, not {value!r}")
-    if used & set("mdjbB") and not used & set("Yy"):
-        raise OptionError(f"{value!r} has no year (%Y or %y), and farpam does not guess one")
+        known = Message.verbatim(" ".join(f"%{letter}" for letter in _DIRECTIVES))
+        raise OptionError(
+            "must be like '%d/%m/%Y %H:%M', made of {known}, not {value!r}", known=known, value=value
+        )
+    if used & _DAY_DIRECTIVES and not used & _YEAR_DIRECTIVES:
+        raise OptionError("{value!r} has no year (%Y or %y), and farpam does not guess one", value=value)
     return written
 
 
 def one_character(value: Any) -> str:
+    """A delimiter, given as itself or by its name."""
     if value == TABS:
         return TABS
-    character = {"tab": "\t", "\\t": "\t", "space": " "}.get(text(value), text(value))
+    written = text(value)
+    character = _DELIMITER_NAMES.get(written, written)
     if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
-        raise OptionError(f"must be one character, tab, tabs or space, not {value!r}")
+        raise OptionError("must be one character, tab, tabs or space, not {value!r}", value=value)
     return character
 
 
@@ -92,7 +111,9 @@ def _columns(help: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions(ZoneOptions):
-    """Which columns hold what, and how their text is read."""
+    """Which columns hold what, and how their text is parsed."""
+
+    heading = "Reading"
 
     entity: tuple[str, ...] = _columns(
         "Whose event it is. Repeat to join columns. @file is the file's name; @none pools everything."
@@ -157,27 +178,29 @@ class ReadOptions(ZoneOptions):
     skip_bad_rows: bool = flag("Leave out rows that cannot be read, rather than stop at the first.")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for one, other in _EXCLUSIVE:
             if getattr(self, one) and getattr(self, other):
-                raise OptionError(f"give {one} or {other}, not both")
+                raise OptionError("give `{one}` or `{other}`, not both", one=one, other=other)
 
     def skips(self, line: int) -> bool:
         """Whether `skip_lines` leaves out this line, counted from 1."""
         return any(each.first <= line <= each.last for each in self.skip_lines)
 
 
+#: Pairs of options that cannot be given together.
 _EXCLUSIVE = (
     ("day_first", "month_first"),
     ("day_first", "year_first"),
     ("month_first", "year_first"),
-    *(("lifecycle", other) for other in ("start", "end", "signal", "value")),
+    *product(["lifecycle"], ["start", "end", "signal", "value"]),
     ("time_format", "time_unit"),
     ("time", "start"),
     ("signal", "value"),
-    *((readings, events) for readings in ("signal", "value") for events in ("start", "end", "id")),
+    *product(["signal", "value"], ["start", "end", "id"]),
 )
 
 
 def gives_readings(options: ReadOptions, signals: SignalOptions) -> bool:
-    """Whether any column is read as readings."""
+    """Whether any column is taken to hold readings."""
     return bool(options.signal or options.value or signals.changes)

@@ -16,12 +16,13 @@ from farpam_storage.formats.rows.convert import Job, convert
 
 
 @dataclass(frozen=True)
-class Piece:
+class FilePiece:
     batch: Batch
     cursor: Cursor | None  #: where to go on from; None if the file can only be read from its start
     provisional: bool = False  #: the last row has no end yet, so the next reading will give it again
 
 
+Piece = FilePiece
 #: Opens the parts of an input from a place on. One without lines has no place but its start.
 Opener = Callable[[Cursor], Iterator[Part]]
 

@@ -1,23 +1,20 @@
 """Turns the rows of a table into events or readings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import PurePath
+from dataclasses import replace
 
 import numpy as np
 
 from farpam_core.data.arrays import Int64s
 from farpam_core.data.events import Events, Texts
-from farpam_core.signals.options import names_signal
 from farpam_core.signals.readings import Readings
 from farpam_core.times import FIRST_TICK, LAST_TICK, TICK_LIMIT
 from farpam_storage.formats._cells import Numbering
 from farpam_storage.formats.batch import Batch
 from farpam_storage.formats.cells import Cells, Column, Table
 from farpam_storage.formats.findings import Findings
-from farpam_storage.formats.names import FileName, printable
-from farpam_storage.formats.options import ReadOptions
-from farpam_storage.formats.rows.columns import Finder, MissingColumnError, Plan, plan_for
+from farpam_storage.formats.rows.columns import Finder, MissingColumnError
+from farpam_storage.formats.rows.context import ReadContext
 from farpam_storage.formats.rows.conversion import Conversion
 from farpam_storage.formats.rows.lifecycle import with_transitions
 from farpam_storage.formats.rows.readings import keep_rows_with_signals, long_readings, wide_readings
@@ -25,42 +22,7 @@ from farpam_storage.formats.rows.selection import Selection
 from farpam_storage.formats.rows.times import TimeReader
 from farpam_storage.formats.rows.values import NO_TIME
 
-#: The entity of every row under `entity=@none`.
-POOLED = "all"
-#: The most bad rows that are listed for one post, and for one piece of a file that is followed.
-_LISTED_IN_POST = 1_000
-_LISTED_IN_PIECE = 5_000
-
-
-@dataclass(frozen=True)
-class Job:
-    """What is asked of one input."""
-
-    options: ReadOptions
-    changes: Sequence[str]  #: globs of the signals that hold states
-    path: str = ""
-    numberings: dict[str, Numbering] | None = None  #: by role, where the input is read whole and at once
-    is_fragment: bool = False  #: a few rows of a feed, such as one request, and not a file
-    dated: bool | None = None  #: the kind of time, if that is known: a row of the other kind is a bad row
-
-    @property
-    def most_listed(self) -> int | None:
-        """The most rejects that a batch lists. None for a whole input, of which all are listed."""
-        if self.is_fragment:
-            return _LISTED_IN_POST
-        return _LISTED_IN_PIECE if self.numberings is None else None
-
-    def constant(self, name: str) -> str:
-        """The text that one of the CONSTANTS stands for."""
-        if name == "@folder":
-            return printable(PurePath(self.path).parent.name)
-        return FileName.parse(self.path).stem if name == "@file" else POOLED
-
-    def plan(self, names: Sequence[str], is_sparse: bool = False) -> Plan:
-        return plan_for(tuple(names), self.options, tuple(self.changes), is_sparse, self.is_fragment)
-
-    def is_state(self, signal: str) -> bool:
-        return any(names_signal(glob, signal) for glob in self.changes)
+Job = ReadContext
 
 
 def convert(table: Table, job: Job, findings: Findings) -> Batch:
