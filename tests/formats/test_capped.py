@@ -17,12 +17,12 @@ import pyarrow as pa
 import pytest
 
 from daemons import Site
-from farpam_storage.formats import capped, memory
 from farpam_storage.formats.batch import FileError
 from farpam_storage.formats.cells import BATCH_ROWS
 from farpam_storage.formats.files import read_pieces
+from farpam_storage.formats.inputs import capped, memory
 from farpam_storage.formats.options import ReadOptions
-from farpam_storage.formats.streams import MIB
+from farpam_storage.formats.raw.limits import MIB
 from formats.test_formats import COLUMNS, EVENTS, FILES, SHEET
 from reading_tools import bad_lines, batch_of, clean_events, parquet, workbook
 
@@ -180,7 +180,7 @@ def test_a_busy_reader_dies_with_its_parent(tmp_path):
     (tmp_path / "endless.py").write_text("def read(file):\n    yield from ['started'] * 2\n    9**9**99\n")
     code = (
         "import io, endless\n"
-        "from farpam_storage.formats.capped import read_capped\n"
+        "from farpam_storage.formats.inputs.capped import read_capped\n"
         "for item in read_capped(endless.read, io.BytesIO(), 1 << 28, None): print(item, flush=True)"
     )
     with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, stdout=subprocess.PIPE) as parent:

@@ -10,9 +10,9 @@ import pytest
 import farpam
 from farpam_core.errors import InputError, OptionError
 from farpam_storage.formats.batch import FileError
-from farpam_storage.formats.lines import LONGEST_LINE
 from farpam_storage.formats.names import FileName
 from farpam_storage.formats.options import ReadOptions
+from farpam_storage.formats.raw.limits import LONGEST_LINE
 from reading_tools import at, bad_lines, batch_of, clean_events, events_in, readings_in
 
 HEADER = "entity,event,time\n"

@@ -19,7 +19,7 @@ from farpam_core.errors import InputError
 from farpam_storage.formats.batch import FileError
 from farpam_storage.formats.files import read_bytes
 from farpam_storage.formats.options import ReadOptions
-from farpam_storage.formats.text import json_lines as json_reading
+from farpam_storage.formats.text import json_documents
 from reading_tools import at, bad_lines, batch_of, clean_events, events_in, parquet, readings_in, workbook
 
 SECOND = 1_000_000
@@ -282,7 +282,7 @@ def test_text_files_are_read_without_pyarrow(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_an_array_reads_alike_whether_the_kernel_or_the_json_module_takes_it(seed, monkeypatch):
+def test_an_array_reads_alike_in_runs_and_element_by_element(seed, monkeypatch):
     def outcome(text):
         try:
             batch = batch_of(text, "a.json")
@@ -295,12 +295,12 @@ def test_an_array_reads_alike_whether_the_kernel_or_the_json_module_takes_it(see
     rows.insert(rng.randrange(1, 40), rng.choice([7, None, {"batch": [rows[0] | {"time": 99}]}]))
     text = json.dumps(rows, indent=rng.choice([None, 1]), ensure_ascii=seed % 2).replace("\n", "\r\n")
     texts = [text, text[: rng.randrange(100, len(text))], text.replace("1.25", "1.2.5")]
-    monkeypatch.setattr(json_reading, "OBJECT_ROWS", 7)
-    by_kernel = list(map(outcome, texts))
-    monkeypatch.setattr(json_reading, "OBJECT_ROWS", 0)
-    assert by_kernel == list(map(outcome, texts))
-    assert ('é"', "2", 250_000) in by_kernel[0][0]
-    assert "is not JSON" in by_kernel[2]
+    monkeypatch.setattr(json_documents, "_RUN_LENGTH", 200)
+    in_runs = list(map(outcome, texts))
+    monkeypatch.setattr(json_documents, "_RUN_LENGTH", 0)
+    assert in_runs == list(map(outcome, texts))
+    assert ('é"', "2", 250_000) in in_runs[0][0]
+    assert "is not JSON" in in_runs[2]
 
 
 def test_python_values_are_spelled_as_in_a_file():
@@ -311,7 +311,7 @@ def test_python_values_are_spelled_as_in_a_file():
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_the_json_kernel_reads_what_the_json_module_does(seed):
+def test_json_lines_read_alike_at_once_and_one_by_one(seed):
     rng = random.Random(seed)
 
     def line():
@@ -326,12 +326,57 @@ def test_the_json_kernel_reads_what_the_json_module_does(seed):
             + written[place + 1 :]
         )
 
-    lines = "".join(line() + "\n" for _ in range(500))
-    by_kernel = batch_of(lines, "a.jsonl", entity="é.who")
-    by_module = batch_of(lines + '{"batch": [{}]}\n', "a.jsonl", entity="é.who")  # which the kernel leaves
-    assert len(by_kernel.events) > 100
-    assert events_in(by_kernel) == events_in(by_module)
-    assert by_kernel.rejects == by_module.rejects[:-1]
+    lines = [line() + "\n" for _ in range(500)]
+    singly = batch_of("".join(lines), "a.jsonl", entity="é.who")  # as some lines are not JSON
+    broken = {reject.line for reject in singly.rejects if "not JSON" in reject.reason}
+    sound = [text for number, text in enumerate(lines, 1) if number not in broken]
+    at_once = batch_of("".join(sound), "a.jsonl", entity="é.who")
+    assert len(singly.events) > 100
+    assert events_in(at_once) == events_in(singly)
+    others = [reject for reject in singly.rejects if reject.line not in broken]
+    assert [reject[1:] for reject in at_once.rejects] == [reject[1:] for reject in others]
+    assert [sound[reject.line - 1] for reject in at_once.rejects] == [lines[each.line - 1] for each in others]
+
+
+def test_json_values_that_span_lines_or_share_one_are_bad_rows():
+    good = '{"entity": "a", "event": "x", "time": 1}'
+    lines = [good, good[:-1] + ', "list": [{}', "{}]}", f"{good},{good},{good}", good]
+    batch = batch_of("\n".join(lines), "a.jsonl")
+    assert (len(batch.events), bad_lines(batch)) == (2, [2, 3, 4])
+
+
+@pytest.mark.parametrize(
+    ("written", "label"),
+    [
+        ("1.50", "1.50"),
+        ("-0", "-0"),
+        ("1e999", "1e999"),
+        pytest.param("9" * 5000, "9" * 5000, id="long"),
+        ("NaN", "NaN"),
+        ("-Infinity", "-Infinity"),
+        ('"\\ud800"', "\\ud800"),
+        ('"a\tb"', "a\tb"),
+        ('"first", "event": "last"', "last"),
+    ],
+)
+def test_json_values_keep_their_spelling(written, label):
+    row = f'{{"entity": "a", "time": 1767225600.000001, "event": {written}}}'
+    expected = [("a", label, 1767225600000001)]
+    for text in (row, f"{row}\noops", f"[{row}]", f"[{row}, 7]"):
+        assert events_in(batch_of(text, "a.json")) == expected
+        assert events_in(read_bytes(text.encode(), "json", ReadOptions())) == expected
+
+
+def test_a_post_with_deeply_nested_damage_is_not_parsed_over_and_over():
+    body = b'[{"entity": "a", "event": "x", "time": 1},' + b'{"a":[1,' * 200_000
+    batch = read_bytes(body, "json", ReadOptions())
+    assert len(batch.events) == 1
+    assert 0 < batch.n_rejected < 10_000
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "array.json", "no extension"])
+def test_json_may_start_with_a_byte_order_mark(name):
+    assert clean_events("\ufeff" + FILES[name], name) == EVENTS
 
 
 def test_a_request_need_not_have_every_key_that_the_options_name():

@@ -11,8 +11,8 @@ import pytest
 from farpam_storage.formats.batch import Batch, FileError
 from farpam_storage.formats.cursor import Cursor
 from farpam_storage.formats.files import read_pieces
-from farpam_storage.formats.lines import LONGEST_LINE
 from farpam_storage.formats.options import ReadOptions
+from farpam_storage.formats.raw.limits import LONGEST_LINE
 from reading_tools import at, bad_lines, batch_of, events_in, readings_in
 
 HEADER = b"entity,event,time\n"

@@ -1,10 +1,25 @@
 """Turns files and tables into events and readings.
 
-`whole.read` takes any input to its end. `files.read_pieces` follows a file that grows. Both go the same way:
+Every input goes the same way: bytes -> parts, each a table of text cells -> a `Batch` for each part.
+The folders are layers, and each imports only those listed below it:
 
-    bytes (streams, lines) -> a Table of text cells (delimited, objects, frames) -> a Batch (rows)
+    inputs/   opens an input of any format, and reads it whole or follows it as it grows
+    typed/    parses formats whose cells have types: data frames, Parquet, workbooks, msgpack and XES
+    text/     parses delimited text, JSON and sequences
+    rows/     converts a table of cells into events and readings
+    raw/      gives the bytes of a file: in blocks, unpacked, and as UTF-8
 
-Every cell is read on its own by a compiled kernel that marks what it cannot read, so a bad row costs no more
-than a good one, and text such as `007` or `NA` stays as it is. A file that could take too much memory or
-crash a library goes that way in a child process (memory, capped).
+The modules beside this one hold what all the layers share, and import none of them:
+
+    options    the options that say how rows are read
+    names      the format and the stem that a file's name gives
+    cells      columns of text, and the tables made of them
+    parts      what a parser gives: a table, its bad rows, and the place after them
+    objects    makes parts from rows that each have their own keys
+    batch      the result: events, readings and rejects
+    cursor     a place in a file, from which a later import can go on
+    findings   what the rows so far have shown about how a file is written
+
+Cells stay text until a compiled kernel converts them and marks those that it cannot read. So a bad row costs
+no more than a good one, and text such as `007` or `NA` stays as it is.
 """

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-_FORMATS = {
+_FORMAT_OF_EXTENSION = {
     **dict.fromkeys(("csv", "tsv", "tab", "psv", "txt", "log", "dat"), "csv"),
     **dict.fromkeys(("jsonl", "ndjson"), "jsonl"),
     **dict.fromkeys(("msgpack", "mpk"), "msgpack"),
@@ -14,12 +14,16 @@ _FORMATS = {
     "spmf": "spmf",
     "xes": "xes",
 }
+_EXTENSIONS = "|".join(_FORMAT_OF_EXTENSION)
+#: What the rotation of a log may add to its name: a number or a date.
 _ROTATION = r"(?:[-._][0-9][-._0-9T]*)?"
-_NAME = re.compile(rf"(.+)\.({'|'.join(_FORMATS)}){_ROTATION}(?:\.gz{_ROTATION})?", re.IGNORECASE | re.DOTALL)
+_DATA_FILE = re.compile(
+    rf"(?P<stem>.+)\.(?P<extension>{_EXTENSIONS}){_ROTATION}(?:\.gz{_ROTATION})?", re.IGNORECASE | re.DOTALL
+)
 
 
 def printable(text: str) -> str:
-    """Text that can be stored and shown, whatever bytes a file's name or a JSON key holds."""
+    """Text that can be stored and shown. Lone surrogates, from a file's name or a JSON key, are escaped."""
     return text.encode(errors="backslashreplace").decode()
 
 
@@ -36,8 +40,10 @@ class FileName:
     format: str | None  #: None if the name is not that of a data file
 
     @staticmethod
-    @lru_cache(64)
+    @lru_cache(maxsize=64)
     def parse(path: str) -> "FileName":
         name = printable(path.rpartition("/")[2])
-        match = _NAME.fullmatch(name)
-        return FileName(match[1], _FORMATS[match[2].casefold()]) if match else FileName(name, None)
+        match = _DATA_FILE.fullmatch(name)
+        if match is None:
+            return FileName(name, format=None)
+        return FileName(match["stem"], _FORMAT_OF_EXTENSION[match["extension"].casefold()])

@@ -1,174 +1,169 @@
-"""Rows that each have their own keys: JSON Lines, JSON documents, msgpack and lists of dicts."""
+"""Makes parts from rows that each have their own keys: JSON, msgpack, XES and lists of dicts.
+
+A row is a dict, and the keys of dicts within it get dotted names. Rows may come in a *wrapper*: a list of
+them, or a dict that holds nothing but such a list, like Telegraf's `{"metrics": [...]}`.
+"""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
-from itertools import count, islice, repeat
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
+from farpam_core.messages import Message
 from farpam_storage.formats._cells import flatten
-from farpam_storage.formats.batch import REJECT_TEXT, FileError, Reject
+from farpam_storage.formats.batch import REJECT_TEXT, Reject
 from farpam_storage.formats.cells import BATCH_ROWS, Cells, Column, Table, spell
-from farpam_storage.formats.lines import LONGEST_LINE, NOT_TEXT, Part
 from farpam_storage.formats.names import printable
+from farpam_storage.formats.parts import InputPart
 
-#: Objects that are converted at a time.
+#: The rows in one part. Python's objects take more memory than the cells of a table do.
 OBJECT_ROWS = BATCH_ROWS // 4
-#: Numbers stay text, so that no digit of a time is lost to a float.
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
-_NEXT_VALUE = re.compile(r"[^ \t\r\n,]")
-
-#: A line number, a value, and the text that it was read from if that is at hand.
-Item = tuple[int, Any, str | None]
+_NOT_AN_OBJECT = Message("the row is not an object")
 
 
-class _ObjectTable(Table):
+class LocatedValue(NamedTuple):
+    """A value from an input, and what a reject needs to point to it."""
+
+    line: int
+    value: Any
+    text: str | None = None  #: what it was parsed from, if that is at hand
+
+    def shown(self) -> str:
+        """The start of its text, or else of the value as JSON."""
+        try:
+            text = self.text or json.dumps(self.value, ensure_ascii=False, default=spell, skipkeys=True)
+        except (RecursionError, ValueError):
+            text = "..."
+        return printable(text[:REJECT_TEXT])
+
+
+class _KeyValues(NamedTuple):
+    """The rows that have one key, and their values for it."""
+
+    rows: list[int]
+    values: list[Any]
+
+
+class ObjectTable(Table):
+    """Rows that are dicts. `locate_row` takes a row's index, and is called only for bad rows."""
+
     is_sparse = True
 
-    def __init__(self, objects: list[Any], item_at: Callable[[int], Item]) -> None:
-        self._item_at, self.n_rows = item_at, len(objects)
-        self._columns: dict[str, list[tuple[list[int], list[Any]]]] = {}
-        for name, rows, values in flatten(objects):
-            self._columns.setdefault(printable(name), []).append((rows, values))
-        self.names = list(self._columns)
+    def __init__(self, rows: list[Any], locate_row: Callable[[int], LocatedValue]) -> None:
+        self._locate_row = locate_row
+        #: Several keys can have one name, as `{"a.b": 1}` and `{"a": {"b": 1}}` do.
+        self._keys_by_name: dict[str, list[_KeyValues]] = {}
+        for name, indexes, values in flatten(rows):
+            self._keys_by_name.setdefault(printable(name), []).append(_KeyValues(indexes, values))
+        self.names = list(self._keys_by_name)
+        self.n_rows = len(rows)
 
     def cells(self, column: Column) -> Cells:
-        found = [each for name in column for each in self._columns.get(name, ())]
-        if found and len(found[0][0]) == self.n_rows:
-            return Cells.of(found[0][1])
-        by_row: dict[int, Any] = {}
-        for rows, values in reversed(found):
-            by_row.update(zip(rows, values, strict=True))
-        return Cells.of(list(map(by_row.get, range(self.n_rows))))
+        keys = [key for name in column for key in self._keys_by_name.get(name, ())]
+        if keys and len(keys[0].rows) == self.n_rows:
+            return Cells.of(keys[0].values)
+        value_of_row: dict[int, Any] = {}
+        for key in reversed(keys):  # so that the first key that a row has is the one that counts
+            value_of_row.update(zip(key.rows, key.values, strict=True))
+        return Cells.of(list(map(value_of_row.get, range(self.n_rows))))
 
     def locate(self, row: int) -> tuple[int, str]:
-        item = self._item_at(row)
-        return item[0], _text(item)
+        located = self._locate_row(row)
+        return located.line, located.shown()
 
 
-def _text(item: Item) -> str:
-    try:
-        text = item[2] or json.dumps(item[1], ensure_ascii=False, default=spell, skipkeys=True)
-    except (RecursionError, ValueError):
-        text = "..."
-    return printable(text[:REJECT_TEXT])
+def are_plain_rows(values: list[Any]) -> bool:
+    """Whether all are dicts that cannot be wrappers. Those make a table without a step of Python for each."""
+    return set(map(type, values)) == {dict} and min(map(len, values)) > 1
 
 
-def _members(value: Any) -> list[Any] | None:
-    """The rows within an array, or within a wrapper such as Telegraf's {"metrics": [...]}."""
+def rows_within(value: Any) -> list[Any] | None:
+    """The members of a wrapper, or None if the value is not one."""
     if isinstance(value, dict) and len(value) == 1:
         (value,) = value.values()
-    return value if isinstance(value, list) and (not value or dict in map(type, value)) else None
+    if not isinstance(value, list):
+        return None
+    if value and dict not in map(type, value):
+        return None
+    return value
 
 
-def _unwrapped(items: Iterable[Item]) -> Iterator[Item]:
-    for item in items:
-        if (type(item[1]) is dict and len(item[1]) > 1) or (members := _members(item[1])) is None:
-            yield item
+class PartBuilder:
+    """Sorts values into the rows and the bad rows of one part. It lists `most_listed` bad rows, or all."""
+
+    def __init__(self, most_listed: int | None) -> None:
+        self._most_listed = most_listed
+        self._rows: list[LocatedValue] = []
+        self._rejects: list[Reject] = []
+        self._n_unlisted = 0
+
+    @property
+    def n_rows(self) -> int:
+        """Bad rows included."""
+        return len(self._rows) + len(self._rejects) + self._n_unlisted
+
+    @property
+    def lists_more(self) -> bool:
+        """Whether another bad row would be listed, and so needs a reason."""
+        return self._most_listed is None or len(self._rejects) < self._most_listed
+
+    def add(self, located: LocatedValue) -> None:
+        """Adds one row, which is bad unless it is a dict."""
+        if isinstance(located.value, dict):
+            self._rows.append(located)
+        elif self.lists_more:
+            self.add_reject(Reject(located.line, located.shown(), _NOT_AN_OBJECT))
         else:
-            yield from ((item[0], member, None) for member in members)
+            self.count_bad_row()
+
+    def add_reject(self, reject: Reject) -> None:
+        self._rejects.append(reject)
+
+    def count_bad_row(self) -> None:
+        self._n_unlisted += 1
+
+    def part(self) -> InputPart:
+        table = None
+        if self._rows:
+            table = ObjectTable([row.value for row in self._rows], self._rows.__getitem__)
+        return InputPart(table, self._rejects, n_unlisted=self._n_unlisted)
 
 
-def _part(items: list[Item], most_listed: int | None) -> Part:
-    rows = [item for item in items if isinstance(item[1], dict)]
-    others = (item for item in items if not isinstance(item[1], dict))
-    rejects = list(map(_reject, islice(others, most_listed)))
-    table = _ObjectTable([item[1] for item in rows], rows.__getitem__) if rows else None
-    return Part(table, rejects, n_unlisted=len(items) - len(rows) - len(rejects))
+def unwrapped(located: LocatedValue) -> Iterable[LocatedValue]:
+    """The members of a wrapper, which all have its line, or else the value itself."""
+    members = rows_within(located.value)
+    if members is None:
+        return (located,)
+    return (LocatedValue(located.line, member) for member in members)
 
 
-def _reject(item: Item) -> Reject:
-    if isinstance(item[1], Exception):
-        return Reject(item[0], "", f"the row cannot be unpacked: {item[1]}")
-    return Reject(item[0], _text(item), "the row is not an object")
+def object_parts(values: Iterable[LocatedValue], most_listed: int | None = None) -> Iterator[InputPart]:
+    """The rows among the values and within their wrappers, in parts of OBJECT_ROWS."""
+    builder = PartBuilder(most_listed)
+    for located in values:
+        for row in unwrapped(located):
+            builder.add(row)
+            if builder.n_rows == OBJECT_ROWS:
+                yield builder.part()
+                builder = PartBuilder(most_listed)
+    if builder.n_rows:
+        yield builder.part()
 
 
-def values_part(values: list[Any], first_line: int, most_listed: int | None) -> Part:
-    """The rows in some values, each numbered as a line. One that could not be read is an exception."""
-    rows = [value for value in values if type(value) is dict]
-    if list in map(type, values) or 1 in map(len, rows):
-        values = [value for _, value, _ in _unwrapped(zip(repeat(0), values, repeat(None)))]
-        rows = [value for value in values if type(value) is dict]
-    is_row = np.array([type(value) is dict for value in values], np.bool_)
-    places = np.flatnonzero(is_row)
-
-    def item_at(place: int) -> Item:
-        return first_line + int(place), values[place], None
-
-    rejects = [_reject(item_at(place)) for place in np.flatnonzero(~is_row)[:most_listed]]
-    table = _ObjectTable(rows, lambda row: item_at(places[row])) if rows else None
-    return Part(table, rejects, n_unlisted=len(values) - len(rows) - len(rejects))
+def numbered_table(rows: list[Any], first_line: int) -> ObjectTable:
+    """A table of dicts that have consecutive numbers in place of lines."""
+    return ObjectTable(rows, partial(_numbered_row, rows, first_line))
 
 
-def object_parts(items: Iterable[Item], most_listed: int | None = None) -> Iterator[Part]:
-    rows = _unwrapped(items)
-    while some := list(islice(rows, OBJECT_ROWS)):
-        yield _part(some, most_listed)
+def _numbered_row(rows: list[Any], first_line: int, index: int) -> LocatedValue:
+    return LocatedValue(first_line + index, rows[index])
 
 
-def dict_parts(rows: list[Any]) -> Iterator[Part]:
-    """Plain rows need no item each, which would keep the garbage collector busy."""
-
-    def item_at(start: int, row: int) -> Item:
-        return start + row + 1, rows[start + row], None
-
+def dict_parts(rows: list[Any]) -> Iterator[InputPart]:
+    """The rows of a list of dicts, numbered from 1."""
     for start in range(0, len(rows), OBJECT_ROWS):
         some = rows[start : start + OBJECT_ROWS]
-        if set(map(type, some)) == {dict} and min(map(len, some)) > 1:
-            yield Part(_ObjectTable(some, partial(item_at, start)))
+        if are_plain_rows(some):
+            yield InputPart(numbered_table(some, first_line=start + 1))
         else:
-            yield from object_parts(zip(count(start + 1), some, repeat(None)))
-
-
-def json_lines_part(lines: Iterable[tuple[int, str]], most_listed: int | None) -> Part:
-    """The rows in numbered lines of JSON."""
-    items: list[Item] = []
-    rejects = []
-    for number, line in lines:
-        text = line.strip()
-        if "\0" in text:
-            rejects.append(Reject(number, text[:REJECT_TEXT].replace("\0", ""), f"the line {NOT_TEXT}"))
-        elif text:
-            try:
-                items.append((number, _DECODER.decode(text), text))
-            except (ValueError, RecursionError) as error:
-                rejects.append(Reject(number, text[:REJECT_TEXT], f"the line is not JSON: {_problem(error)}"))
-    part = _part(list(_unwrapped(items)), most_listed)
-    return replace(part, rejects=[*rejects, *part.rejects])
-
-
-def _problem(error: Exception) -> str:
-    if isinstance(error, json.JSONDecodeError):
-        return f"{error.msg.removesuffix(' at').lower()} at column {error.colno}"
-    return "it is nested too deeply"
-
-
-def is_json_document(head: bytes, format: str) -> bool:
-    """Whether JSON that starts so is an array or is laid out over lines, and so is not JSON Lines."""
-    line, newline, _ = head.removeprefix(b"\xef\xbb\xbf").lstrip().partition(b"\n")
-    if format == "jsonl":
-        return bool(newline) and line.rstrip() == b"["
-    is_open = bool(newline) and line.rstrip().endswith((b"{", b"[", b","))
-    return line.startswith(b"[") or is_open or len(line) > LONGEST_LINE
-
-
-def json_items(text: str, at: int, first_line: int, in_array: bool) -> Iterator[Item]:
-    """The values from a place in the first line on. Those of an array come singly, so that few are held."""
-    line, counted = first_line, at
-    try:
-        while (found := _NEXT_VALUE.search(text, at)) or in_array:
-            at = found.start() if found else len(text)
-            if text.startswith("]" if in_array else "[", at):
-                at, in_array = at + 1, not in_array
-                continue
-            line, counted = line + text.count("\n", counted, at), at
-            value, end = _DECODER.raw_decode(text, at)
-            yield line, value, text[at : min(end, at + REJECT_TEXT)]
-            at = end
-    except (ValueError, RecursionError) as error:
-        line = first_line + error.lineno - 1 if isinstance(error, json.JSONDecodeError) else line
-        raise FileError(f"line {line} is not JSON: {_problem(error)}") from None
+            yield from object_parts(LocatedValue(line, row) for line, row in enumerate(some, start + 1))

@@ -6,7 +6,10 @@ from typing import Any
 
 
 class Window(io.RawIOBase):
-    """`fill` puts the bytes from an offset on into some room, and says how many there were."""
+    """A file that can be read and sought in, but is not on disk.
+
+    `fill(buffer, offset)` writes the bytes from `offset` on into the buffer, and returns how many it wrote.
+    """
 
     def __init__(self, fill: Callable[[memoryview, int], int], size: int) -> None:
         self._fill = fill
@@ -25,9 +28,9 @@ class Window(io.RawIOBase):
         return self._offset
 
     def readinto(self, buffer: Any) -> int:
-        if self._offset >= self._size:
+        n_left = self._size - self._offset
+        if n_left <= 0:
             return 0
-        room = memoryview(buffer)[: self._size - self._offset]
-        n_bytes = self._fill(room, self._offset)
+        n_bytes = self._fill(memoryview(buffer)[:n_left], self._offset)
         self._offset += n_bytes
         return n_bytes

@@ -11,13 +11,15 @@ from farpam_storage.formats._cells import Numbering
 from farpam_storage.formats.batch import FileError, Reject
 from farpam_storage.formats.cells import SAMPLE_ROWS, Cells, Column, Table
 from farpam_storage.formats.cursor import Cursor
-from farpam_storage.formats.lines import LONGEST_LINE, Part, Rest, line_at, reject_text
 from farpam_storage.formats.options import TABS, LineRange
+from farpam_storage.formats.parts import InputPart
+from farpam_storage.formats.raw.limits import LONGEST_LINE
 from farpam_storage.formats.rows.convert import Job
 from farpam_storage.formats.text._delimited import FAULTS, split_rows
 from farpam_storage.formats.text.alignment import aligned
 from farpam_storage.formats.text.header_names import Columns, separator, split_row
 from farpam_storage.formats.text.headers import pass_header, under_header
+from farpam_storage.formats.text.lines import Remainder, reject_text, rest_of_line
 from farpam_storage.formats.text.non_rows import MOST_UNIT_ROWS, header_in, is_filler, pass_units, suspects
 
 #: Each table has a cost of its own, so a post may have only so many in one piece.
@@ -40,7 +42,7 @@ class _DelimitedTable(Table):
         return self.columns[column[0]]
 
     def locate(self, row: int) -> tuple[int, str]:
-        return int(self.lines[row]), line_at(self.data, int(self.offsets[row]))
+        return int(self.lines[row]), rest_of_line(self.data, int(self.offsets[row]))
 
     def sample(self) -> dict[str, list[str]]:
         starts = self.offsets[:SAMPLE_ROWS].tolist()
@@ -75,36 +77,36 @@ class _Header(NamedTuple):
     end: int  #: of its text, before the newline
 
 
-def parse_delimited(job: Job, data: bytes, cursor: Cursor, rest: Rest) -> Iterator[Part]:
+def parse_delimited(job: Job, data: bytes, cursor: Cursor, rest: Remainder) -> Iterator[InputPart]:
     """A part for each table in some whole lines."""
     if not cursor.header:
-        below = pass_header(job, data, cursor, is_final=rest is Rest.NOTHING)
+        below = pass_header(job, data, cursor, is_final=rest is Remainder.NOTHING)
         data = data.split(b"\n", below.line - cursor.line)[-1]
         cursor = below
     if cursor.header:
         yield from _tables(job, data, cursor, rest)
     else:
-        yield Part(None, cursor=cursor)
+        yield InputPart(None, cursor=cursor)
 
 
-def _tables(job: Job, data: bytes, cursor: Cursor, rest: Rest) -> Iterator[Part]:
+def _tables(job: Job, data: bytes, cursor: Cursor, rest: Remainder) -> Iterator[InputPart]:
     """The lines under the cursor's header, and under any that follow."""
     columns, lack = _columns(job, cursor)
     if columns and cursor.is_under_header:
         data, cursor = pass_units(job, data, cursor, columns)
-        fitted = aligned(job, data, cursor, is_final=rest is Rest.NOTHING)
+        fitted = aligned(job, data, cursor, is_final=rest is Remainder.NOTHING)
         if fitted is None:
-            yield Part(None, cursor=cursor)
+            yield InputPart(None, cursor=cursor)
             return
         cursor = fitted
         columns = Columns(job, cursor.header)
     if not data:
-        yield Part(None, cursor=cursor)
+        yield InputPart(None, cursor=cursor)
         return
     table, odd, n_lines = _split(data, cursor, columns, rest)
     after = replace(cursor, line=cursor.line + n_lines, is_under_header=False) if n_lines else cursor
     if not len(odd.lines):
-        yield Part(table, cursor=after)
+        yield InputPart(table, cursor=after)
         return
     is_data, new_headers = _classified(job, data, odd, cursor)
     if new_headers:
@@ -118,10 +120,12 @@ def _tables(job: Job, data: bytes, cursor: Cursor, rest: Rest) -> Iterator[Part]
     for line, start, end, fault, _ in np.transpose(bad)[: job.most_listed].tolist():
         rejects.append(Reject(line, reject_text(data, start, end), lack or _reason(fault, cursor)))
     n_unlisted = len(bad.lines) - len(rejects)
-    yield Part(None if lack else table, rejects, after, n_unlisted=n_unlisted, skippable=skippable)
+    yield InputPart(None if lack else table, rejects, after, n_unlisted=n_unlisted, skippable=skippable)
 
 
-def _each_table(job: Job, data: bytes, cursor: Cursor, rest: Rest, headers: list[_Header]) -> Iterator[Part]:
+def _each_table(
+    job: Job, data: bytes, cursor: Cursor, rest: Remainder, headers: list[_Header]
+) -> Iterator[InputPart]:
     """Reads the lines before, between and after some new headers, each by the header above them."""
     if cursor.is_headless:
         raise FileError(f"line {headers[0].line} is a new header with other columns: split the file there")
@@ -129,7 +133,7 @@ def _each_table(job: Job, data: bytes, cursor: Cursor, rest: Rest, headers: list
         raise FileError(f"the header changes over {_MOST_POSTED_TABLES} times: post each table by itself")
     start = 0
     for header in headers:
-        for part in _tables(job, data[start : header.start], cursor, Rest.NOTHING):
+        for part in _tables(job, data[start : header.start], cursor, Remainder.NOTHING):
             yield part
             cursor = part.cursor or cursor
         cursor = under_header(cursor, data[header.start : header.end].decode())
@@ -148,7 +152,7 @@ def _columns(job: Job, cursor: Cursor) -> tuple[Columns | None, str]:
 
 
 def _split(
-    data: bytes, cursor: Cursor, columns: Columns | None, rest: Rest
+    data: bytes, cursor: Cursor, columns: Columns | None, rest: Remainder
 ) -> tuple[_DelimitedTable, _OddRows, int]:
     """The rows without a fault, the odd ones, and how many lines were read."""
     cells, starts, ends, lines, offsets, odd, n_lines = split_rows(
@@ -159,8 +163,8 @@ def _split(
         wanted=columns.used if columns else [],
         time_column=columns.time if columns else -1,
         longest_row=LONGEST_LINE,
-        has_more=rest is Rest.AT_HAND,
-        may_grow=rest is Rest.UNWRITTEN,
+        has_more=rest is Remainder.AT_HAND,
+        may_grow=rest is Remainder.UNWRITTEN,
     )
     lines += cursor.line + 1
     odd[0] += cursor.line + 1

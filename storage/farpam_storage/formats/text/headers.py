@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from farpam_storage.formats.batch import FileError, UndecidedError
 from farpam_storage.formats.cursor import Cursor
-from farpam_storage.formats.lines import LONGEST_LINE, NOT_TEXT
 from farpam_storage.formats.options import LineRange
+from farpam_storage.formats.raw.limits import LONGEST_LINE
 from farpam_storage.formats.rows.columns import HEADER_LINES, find_header, numbered_repeats
 from farpam_storage.formats.rows.convert import Job
 from farpam_storage.formats.text._delimited import looks_like_time
 from farpam_storage.formats.text.header_names import Columns, split_row
+from farpam_storage.formats.text.lines import NOT_TEXT
 from farpam_storage.formats.text.non_rows import header_in, with_captions
 
 _DELIMITERS = ",;\t|"

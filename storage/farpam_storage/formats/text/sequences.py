@@ -12,13 +12,12 @@ from farpam_core.data.events import Events, Texts
 from farpam_core.times import TICK_LIMIT, TICKS
 from farpam_storage.formats.batch import REJECT_TEXT, Batch, Reject
 from farpam_storage.formats.cells import Cells, renamed
-from farpam_storage.formats.lines import line_at, without_lines
 from farpam_storage.formats.names import record_prefix
 from farpam_storage.formats.options import ReadOptions
 from farpam_storage.formats.rows.convert import Job
-from farpam_storage.formats.streams import unix_lines
 from farpam_storage.formats.text._spmf import split_items
 from farpam_storage.formats.text.header_names import separator, split_row
+from farpam_storage.formats.text.lines import rest_of_line, with_newlines, without_lines
 
 _ITEM_NAME = re.compile(rb"@ITEM=([0-9]+)=(.*\S)")
 _FIRST_SEQUENCE = re.compile(rb"^[ \t]*([<0-9])", re.MULTILINE)
@@ -65,7 +64,7 @@ def read_spmf(data: bytes, job: Job) -> Batch:
     )
     listed = faults[:_MOST_REJECTS] if job.numberings is None else faults
     rejects = [
-        Reject(line, line_at(data, data.rfind(b"\n", 0, at) + 1), _fault(data, at, has_times))
+        Reject(line, rest_of_line(data, data.rfind(b"\n", 0, at) + 1), _fault(data, at, has_times))
         for line, at in listed
     ]
     return Batch(
@@ -75,13 +74,13 @@ def read_spmf(data: bytes, job: Job) -> Batch:
 
 def _whole_lines(data: bytes, options: ReadOptions) -> bytes:
     """The text with a newline after each line. Lines that are skipped are empty."""
-    data = unix_lines(data.removeprefix(b"\xef\xbb\xbf"))
+    data = with_newlines(data)
     data = without_lines(data, options.skip_lines)
     return data if data.endswith(b"\n") else data + b"\n"
 
 
 def _fault(data: bytes, at: int, has_times: bool) -> str:
-    word = line_at(data, at).split(" ")[0][:40]
+    word = rest_of_line(data, at).split(" ")[0][:40]
     problem = f"{word!r} is out of place" if word else "the sequence does not end with -2"
     if has_times:
         return f"{problem}: a line of SPMF with times, up to {_LATEST:,}, is like '<0> 1 2 -1 <5> 3 -1 -2'"

@@ -7,7 +7,7 @@ from typing import Any
 from farpam_core.data.arrays import Floats
 from farpam_storage.formats.batch import FileError
 from farpam_storage.formats.cells import BATCH_ROWS, SAMPLE_ROWS, Cells, Column, Moments, Table
-from farpam_storage.formats.lines import Part
+from farpam_storage.formats.parts import InputPart
 from farpam_storage.formats.rows.columns import numbered_repeats
 from farpam_storage.formats.rows.convert import Job
 
@@ -62,15 +62,17 @@ def used_names(names: Sequence[str], job: Job) -> list[str]:
     return [name for name in names if name in used]
 
 
-def column_parts(columns: Mapping[str, Any], lines: Sequence[int], first_rows: FirstRows) -> Iterator[Part]:
+def column_parts(
+    columns: Mapping[str, Any], lines: Sequence[int], first_rows: FirstRows
+) -> Iterator[InputPart]:
     """The rows of columns that are lists or Arrow arrays. `lines` has the number of each row."""
     for start in range(0, len(lines), BATCH_ROWS):
         rows = slice(start, start + BATCH_ROWS)
         some = {name: values[rows] for name, values in columns.items()}
-        yield Part(_FrameTable(some, lines[rows], first_rows))
+        yield InputPart(_FrameTable(some, lines[rows], first_rows))
 
 
-def frame_parts(data: Any, job: Job) -> Iterator[Part]:
+def frame_parts(data: Any, job: Job) -> Iterator[InputPart]:
     """The rows of a dict of columns, a pandas data frame, or anything that Arrow can take as a table."""
     if isinstance(data, Mapping):
         pairs = list(data.items())

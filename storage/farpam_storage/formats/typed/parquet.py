@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 
 from farpam_storage.formats.batch import FileError
 from farpam_storage.formats.cells import BATCH_ROWS, SAMPLE_ROWS
-from farpam_storage.formats.lines import Part
+from farpam_storage.formats.parts import InputPart
+from farpam_storage.formats.raw.limits import MIB, largest_unpacked_size
 from farpam_storage.formats.rows.convert import Job
-from farpam_storage.formats.streams import GZIP_ALLOWANCE, GZIP_RATIO, MIB
 from farpam_storage.formats.typed.arrow import PERIOD, columns_of
 from farpam_storage.formats.typed.frames import column_parts, used_names
 
@@ -23,7 +23,7 @@ _BATCH_CELLS = 3 * BATCH_ROWS
 _ROW_BYTES = 8
 
 
-def parquet_parts(file: BinaryIO, job: Job) -> Iterator[Part]:
+def parquet_parts(file: BinaryIO, job: Job) -> Iterator[InputPart]:
     try:
         yield from _parts(file, job)
     except MemoryError:
@@ -53,13 +53,13 @@ def _register_periods() -> None:
 
 def _check_size(metadata: Any, n_bytes: int) -> None:
     n_rows = sum(metadata.row_group(number).num_rows for number in range(metadata.num_row_groups))
-    if n_rows * _ROW_BYTES > GZIP_ALLOWANCE + GZIP_RATIO * n_bytes:
+    if n_rows * _ROW_BYTES > largest_unpacked_size(n_bytes):
         raise FileError(
             f"the Parquet data expands to {n_rows:,} rows from {n_bytes:,} bytes: if that is right, split it"
         )
 
 
-def _parts(file: BinaryIO, job: Job) -> Iterator[Part]:
+def _parts(file: BinaryIO, job: Job) -> Iterator[InputPart]:
     parquet = _open(file)
     _check_size(parquet.metadata, file.seek(0, io.SEEK_END))
     empty = pa.Table.from_batches([], parquet.schema_arrow)

@@ -13,12 +13,12 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from farpam_storage.formats.batch import REJECT_TEXT, FileError, Reject, UndecidedError
 from farpam_storage.formats.cells import SAMPLE_ROWS, spell
-from farpam_storage.formats.lines import Part
 from farpam_storage.formats.options import ReadOptions
+from farpam_storage.formats.parts import InputPart
+from farpam_storage.formats.raw.limits import LARGEST_DOCUMENT, largest_unpacked_size
 from farpam_storage.formats.rows.columns import HEADER_LINES, find_header, numbered_repeats
 from farpam_storage.formats.rows.convert import Job
 from farpam_storage.formats.rows.local_times import is_zone
-from farpam_storage.formats.streams import GZIP_ALLOWANCE, GZIP_RATIO, LARGEST_DOCUMENT
 from farpam_storage.formats.text.header_names import Columns
 from farpam_storage.formats.text.non_rows import MOST_UNIT_ROWS, is_units
 from farpam_storage.formats.typed.frames import column_parts, used_names
@@ -34,7 +34,7 @@ _TEXT_RESULT = re.compile(rb"""\st=["']str["']""")
 _RECALCULATE = "open the workbook in a spreadsheet program and save it"
 
 
-def workbook_parts(file: BinaryIO, job: Job) -> Iterator[Part]:
+def workbook_parts(file: BinaryIO, job: Job) -> Iterator[InputPart]:
     """The rows of the one sheet that has the columns."""
     try:
         with zipfile.ZipFile(file) as archive:
@@ -57,7 +57,7 @@ def workbook_parts(file: BinaryIO, job: Job) -> Iterator[Part]:
 def _check_size(archive: zipfile.ZipFile) -> None:
     packed = sum(each.compress_size for each in archive.infolist())
     unpacked = sum(each.file_size for each in archive.infolist())
-    if unpacked > min(LARGEST_DOCUMENT, GZIP_ALLOWANCE + GZIP_RATIO * packed):
+    if unpacked > min(LARGEST_DOCUMENT, largest_unpacked_size(packed)):
         raise FileError(f"the workbook unpacks to {unpacked:,} bytes, which is too much: save it as CSV")
 
 
@@ -98,7 +98,7 @@ def _rows(sheet: CalamineSheet, options: ReadOptions) -> Iterator[list[Any]]:
 
 def _sheet_parts(
     sheet: CalamineSheet, header_line: int, header: Sequence[str], package: "_Package", job: Job
-) -> Iterator[Part]:
+) -> Iterator[InputPart]:
     places = {name: header.index(name) for name in used_names(header, job)}
     first_column = sheet.start[1] if sheet.start else 0
     names = {first_column + place: name for name, place in places.items()}
@@ -125,7 +125,7 @@ def _sheet_parts(
         for name in columns.keys() & chain(*plan.time, *plan.end, plan.date, plan.earliest, plan.latest):
             columns[name] = [_from_1904(cell, job.options.missing) for cell in columns[name]]
     if rejects:
-        yield Part(None, rejects)
+        yield InputPart(None, rejects)
     first_rows = list(islice(rows.values(), SAMPLE_ROWS))
     sample = {name: [row[place] for row in first_rows] for place, name in enumerate(header) if name}
     yield from column_parts(columns, list(rows), lambda: sample)

@@ -5,20 +5,23 @@ from dataclasses import replace
 from typing import Any
 from xml.parsers import expat
 
+from farpam_core.messages import Message
 from farpam_storage.formats.batch import FileError
-from farpam_storage.formats.lines import Part
 from farpam_storage.formats.names import record_prefix
-from farpam_storage.formats.objects import Item, object_parts
+from farpam_storage.formats.objects import LocatedValue, object_parts
+from farpam_storage.formats.parts import InputPart
+from farpam_storage.formats.raw.decoding import utf8_blocks
 from farpam_storage.formats.rows.convert import Job
-from farpam_storage.formats.streams import as_utf8
 
 _CASE = "case:concept:name"
 _ACTIVITY = "concept:name"
 _TIME = "time:timestamp"
+#: An error shows so many characters of a tag.
+_SHOWN_TAG = 40
 
 
 def with_standard_columns(job: Job) -> Job:
-    """The standard's keys say what an event is, whatever other attributes have usual names."""
+    """The job, with the standard's keys for the entity, event and time that the options leave open."""
     options = job.options
     if not options.entity:
         options = replace(options, entity=(_CASE,))
@@ -29,87 +32,101 @@ def with_standard_columns(job: Job) -> Job:
     return replace(job, options=options)
 
 
-def xes_parts(blocks: Iterable[bytes], job: Job) -> Iterator[Part]:
+def xes_parts(blocks: Iterable[bytes], job: Job) -> Iterator[InputPart]:
     """A trace without a name is called FILE:NUMBER. `encoding` overrides the one that the XML declares."""
     encoding = job.options.encoding
     if encoding:
-        blocks = as_utf8(blocks, encoding)
+        blocks = utf8_blocks(blocks, encoding)
         encoding = "utf-8"
-    return object_parts(_items(blocks, _Log(record_prefix(job.path), encoding)))
+    parser = _XesParser(record_prefix(job.path), encoding)
+    return object_parts(parser.events(blocks))
 
 
-def _items(blocks: Iterable[bytes], log: "_Log") -> Iterator[Item]:
-    for block in blocks:
-        yield from log.feed(block, is_last=False)
-    yield from log.feed(b"", is_last=True)
-
-
-class _Log:
+class _XesParser:
     """Takes the attributes of traces and events. Those nested in others, and the log's own, are left out."""
 
     def __init__(self, prefix: str, encoding: str | None) -> None:
         self._prefix = prefix
-        self._parser = expat.ParserCreate(encoding)
-        self._parser.StartElementHandler = self._start
-        self._parser.EndElementHandler = self._end
-        self._parser.EntityDeclHandler = _refuse_entity
-        self._open: list[str] = []  #: the elements that have started and not ended, from the root
+        self._expat = expat.ParserCreate(encoding)
+        self._expat.StartElementHandler = self._start_element
+        self._expat.EndElementHandler = self._end_element
+        self._expat.EntityDeclHandler = _refuse_entity
+        self._open_tags: list[str] = []  #: the elements that have started and not ended, from the root
         self._n_traces = 0
-        self._case: dict[str, str] = {}
-        self._event: dict[str, str] = {}
-        self._events: list[Item] = []  #: those of the open trace
-        self._finished: list[Item] = []
+        self._trace_attributes: dict[str, str] = {}
+        self._event_attributes: dict[str, str] = {}
+        self._trace_events: list[LocatedValue] = []
+        self._finished_events: list[LocatedValue] = []
 
-    def feed(self, block: bytes, is_last: bool) -> list[Item]:
+    def events(self, blocks: Iterable[bytes]) -> Iterator[LocatedValue]:
+        """Each event as a dict. It comes once its trace has ended, whose attributes may follow it."""
+        for block in blocks:
+            yield from self._feed(block, is_last=False)
+        yield from self._feed(b"", is_last=True)
+
+    def _feed(self, block: bytes, *, is_last: bool) -> list[LocatedValue]:
         """The events of the traces that end in this block."""
         try:
-            self._parser.Parse(block, is_last)
-        except FileError:
+            self._expat.Parse(block, is_last)
+        except FileError:  # which is a ValueError too
             raise
         except expat.ExpatError as error:
             if error.code == expat.errors.codes[expat.errors.XML_ERROR_NO_MEMORY]:
                 raise MemoryError from None
-            raise FileError(f"the XES is damaged, cut short or in another `encoding` ({error})") from None
+            raise FileError(
+                "the XES is damaged, cut short or in another `encoding` ({detail})",
+                detail=Message.verbatim(error),  # a kind of fault, a line and a column
+            ) from None
         except (LookupError, ValueError):
             raise FileError(
-                "the XML parser lacks the encoding that the file declares: give `encoding`"
+                "the XML parser lacks the encoding that the file declares", "give `encoding`"
             ) from None
-        finished = self._finished
-        self._finished = []
+        finished = self._finished_events
+        self._finished_events = []
         return finished
 
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        tag = tag.rpartition(":")[2]
-        if not self._open:
-            if tag != "log":
-                raise FileError(f"the XML is not XES: its root is {tag[:40]!r}, and not `log`")
+    def _start_element(self, tag: str, attributes: dict[str, str]) -> None:
+        tag = tag.rpartition(":")[2]  # without the prefix of a namespace
+        if not self._open_tags:
+            _check_root(tag)
         elif tag == "event":
-            self._event = {}
-            self._events.append((self._parser.CurrentLineNumber, self._event, None))
+            self._event_attributes = {}
+            self._trace_events.append(LocatedValue(self._expat.CurrentLineNumber, self._event_attributes))
         elif tag == "trace":
             self._finish_events()  # any so far are outside all traces, and so have no entity
             self._n_traces += 1
-            self._case = {_CASE: f"{self._prefix}{self._n_traces}"}
+            self._trace_attributes = {_CASE: f"{self._prefix}{self._n_traces}"}
         elif "key" in attributes and "value" in attributes:
-            if self._open[-1] == "event":
-                self._event[attributes["key"]] = attributes["value"]
-            elif self._open[-1] == "trace":
-                self._case[f"case:{attributes['key']}"] = attributes["value"]
-        self._open.append(tag)
+            parent = self._open_tags[-1]
+            if parent == "event":
+                self._event_attributes[attributes["key"]] = attributes["value"]
+            elif parent == "trace":
+                self._trace_attributes[f"case:{attributes['key']}"] = attributes["value"]
+        self._open_tags.append(tag)
 
-    def _end(self, tag: str) -> None:
-        if self._open.pop() in ("trace", "log"):
+    def _end_element(self, tag: str) -> None:
+        if self._open_tags.pop() in ("trace", "log"):
             self._finish_events()
 
     def _finish_events(self) -> None:
-        for position, (_, event, _) in enumerate(self._events, 1):
-            event.update(self._case)
-            if _TIME not in event:
-                event.setdefault("position", position)
-        self._finished += self._events
-        self._events = []
-        self._case = {}
+        """Gives each event its trace's attributes, and its position in the trace if it has no time."""
+        for position, event in enumerate(self._trace_events, 1):
+            event.value.update(self._trace_attributes)
+            if _TIME not in event.value:
+                event.value.setdefault("position", position)
+        self._finished_events += self._trace_events
+        self._trace_events = []
+        self._trace_attributes = {}
+
+
+def _check_root(tag: str) -> None:
+    if tag != "log":
+        raise FileError(
+            "the XML is not XES: its root is {tag!r}, and not {root}",
+            tag=tag[:_SHOWN_TAG],
+            root=Message.verbatim("`log`"),
+        )
 
 
 def _refuse_entity(*declaration: Any) -> None:
-    raise FileError("the XML declares an entity, which could expand without end: take out its DOCTYPE")
+    raise FileError("the XML declares an entity, which could expand without end", "take out its DOCTYPE")
