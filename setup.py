@@ -1,6 +1,6 @@
 """Compiles the Cython kernels. Everything else about the package is in pyproject.toml.
 
-FARPAM_OPENMP=0 builds without threads. FARPAM_CHECKED=1 builds with bounds checks and sanitizers.
+FARPAM_OPENMP=0 builds without threads. FARPAM_CHECKED=1 builds with bounds checks, assertions and sanitizers.
 """
 
 import os
@@ -13,42 +13,84 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError, LinkError
 
-CHECKED = os.environ.get("FARPAM_CHECKED") == "1"
-SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
+IS_CHECKED = os.environ.get("FARPAM_CHECKED") == "1"
+WANTS_OPENMP = os.environ.get("FARPAM_OPENMP") != "0"
+IS_X86_64 = platform.machine().lower() in ("x86_64", "amd64")
+
+#: Each compiler takes a few hundred megabytes, and there are few enough modules that more would not help.
+N_JOBS = min(os.cpu_count() or 1, 8)
+
+#: The folders that hold packages with kernels.
+ROOTS = [".", "storage"]
+
+#: Cython generates this module. It holds the support code for memoryviews, which would otherwise be compiled
+#: into every kernel, and take longer than the kernels themselves.
+SHARED_MODULE = "farpam_core._cython_shared"
+
+SANITIZER_FLAGS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 AVX2_FLAGS = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": IS_CHECKED,
+    "initializedcheck": IS_CHECKED,
+    "wraparound": False,
+    "cdivision": True,
+    # Kernels are neither inspected nor pickled, and the code for both is slow to compile.
+    "binding": False,
+    "auto_pickle": False,
+}
 
-def extensions():
-    for root in (Path(), Path("storage")):
-        for source in sorted(root.glob("farpam_*/**/*.pyx")):
-            is_avx2 = source.stem.endswith("_avx2")
-            if is_avx2 and platform.machine().lower() not in ("x86_64", "amd64"):
+
+def kernel_extensions():
+    for root in ROOTS:
+        for source in sorted(Path(root).glob("farpam_*/**/*.pyx")):
+            is_for_avx2 = source.stem.endswith("_avx2")
+            if is_for_avx2 and not IS_X86_64:
                 continue
-            optimisation = ["-O1", "-g", "-DFARPAM_CHECKED"] if CHECKED else ["-O3", "-g0"]
+
+            compile_flags = ["-std=c++17", "-Wno-maybe-uninitialized"]
+            link_flags = []
+            if IS_CHECKED:
+                compile_flags += ["-O1", "-g", "-DFARPAM_CHECKED", *SANITIZER_FLAGS]
+                link_flags += SANITIZER_FLAGS
+            else:
+                compile_flags += ["-O3", "-g0"]
+            if is_for_avx2:
+                compile_flags += AVX2_FLAGS
+
+            name = ".".join(source.relative_to(root).with_suffix("").parts)
             yield Extension(
-                ".".join(source.relative_to(root).with_suffix("").parts),
+                name,
                 [str(source)],
                 language="c++",
-                extra_compile_args=[
-                    "-std=c++17",
-                    "-Wno-maybe-uninitialized",
-                    *optimisation,
-                    *SANITIZERS,
-                    *AVX2_FLAGS * is_avx2,
-                ],
-                extra_link_args=[*SANITIZERS],
+                extra_compile_args=compile_flags,
+                extra_link_args=link_flags,
             )
 
 
+def shared_extension():
+    """Its code runs once for each array that a kernel is given, so it needs little optimisation."""
+    source = SHARED_MODULE.replace(".", "/") + ".c"
+    return Extension(SHARED_MODULE, [source], extra_compile_args=["-O1", "-g0"])
+
+
+def source_size(extension):
+    return sum(Path(source).stat().st_size for source in extension.sources)
+
+
 class BuildKernels(build_ext):
-    """Adds OpenMP where the compiler has it."""
+    """Compiles in parallel, and with OpenMP where the compiler has it."""
 
     def build_extensions(self):
-        if os.environ.get("FARPAM_OPENMP") != "0" and self.has_openmp():
+        if WANTS_OPENMP and self.has_openmp():
             for extension in self.extensions:
-                extension.extra_compile_args.append("-fopenmp")
-                extension.extra_link_args.append("-fopenmp")
-        self.parallel = min(os.cpu_count() or 1, 8)
+                if extension.name != SHARED_MODULE:
+                    extension.extra_compile_args.append("-fopenmp")
+                    extension.extra_link_args.append("-fopenmp")
+        # The largest start first, so that no core is left to finish one alone.
+        self.extensions.sort(key=source_size, reverse=True)
+        self.parallel = N_JOBS
         super().build_extensions()
 
     def has_openmp(self):
@@ -63,19 +105,16 @@ class BuildKernels(build_ext):
         return True
 
 
-setup(
-    cmdclass={"build_ext": BuildKernels},
-    ext_modules=cythonize(
-        list(extensions()),
-        nthreads=min(os.cpu_count() or 1, 8),
-        build_dir="build/checked" if CHECKED else "build/cython",
-        include_path=[".", "storage"],
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": CHECKED,
-            "initializedcheck": CHECKED,
-            "wraparound": False,
-            "cdivision": True,
-        },
-    ),
-)
+# Cython's processes import this file again wherever they are not forked, as on macOS and from Python 3.14.
+if __name__ == "__main__":
+    setup(
+        cmdclass={"build_ext": BuildKernels},
+        ext_modules=cythonize(
+            [*kernel_extensions(), shared_extension()],
+            nthreads=N_JOBS,
+            build_dir="build/checked" if IS_CHECKED else "build/cython",
+            include_path=ROOTS,
+            shared_utility_qualified_name=SHARED_MODULE,
+            compiler_directives=DIRECTIVES,
+        ),
+    )
