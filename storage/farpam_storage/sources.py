@@ -1,4 +1,4 @@
-"""Sources: which files are read in which way. Imports nothing heavy."""
+"""Sources: which files are parsed with which options. Imports nothing heavy."""
 
 import json
 import zlib
@@ -12,54 +12,68 @@ from farpam_core.signals.options import SignalOptions
 from farpam_storage.formats.names import FileName
 from farpam_storage.formats.options import ReadOptions
 
-#: Without one of these a file is either clear or held, so giving it changes nothing that was imported.
-_SETTLING = ("day_first", "month_first", "year_first", "repeated_hour", "decimal", "sheet")
+#: Options that resolve an ambiguity. Without one of them a file is either unambiguous or held, so adding it
+#: changes nothing that was imported.
+_DISAMBIGUATING = ("day_first", "month_first", "year_first", "repeated_hour", "decimal", "sheet")
 #: What the stored options of a source mean where they leave one of these out. It is part of the format.
 _IMPLIED: dict[str, Any] = {"changes": [], "timezone": "UTC", "encoding": "utf-8", "skip_bad_rows": True}
 
 
 @dataclass(frozen=True)
 class Source:
+    """A `[sources.NAME]` table of the configuration."""
+
     name: str = "default"
     files: tuple[str, ...] = ("*",)  #: globs, as `source_of` matches them
     read: ReadOptions = field(default_factory=ReadOptions)
     signals: SignalOptions = field(default_factory=SignalOptions)
 
     @cached_property
-    def reading(self) -> str:
-        """The options that decide what a row gives, as JSON. The store keeps it with what was read."""
+    def stored_options(self) -> str:
+        """The options that decide what a row gives, as JSON. The store keeps them with what was imported."""
         values = self.read.stored() | {"changes": list(self.signals.changes)}
         written = {name: value for name, value in values.items() if value != _IMPLIED.get(name)}
         return json.dumps(written, sort_keys=True)
 
     @cached_property
-    def reading_crc(self) -> int:
-        return zlib.crc32(self.reading.encode())
+    def options_crc(self) -> int:
+        """A checksum of `stored_options`, which is kept for each path of the inbox."""
+        return zlib.crc32(self.stored_options.encode())
 
-    def only_settles(self, reading: str) -> bool:
-        """Whether this differs from an earlier reading only by deciding what that left open."""
-        old: dict[str, object] = json.loads(reading)
-        new = json.loads(self.reading)
-        return old == {name: value for name, value in new.items() if name in old or name not in _SETTLING}
+    def only_disambiguates(self, earlier_options: str) -> bool:
+        """Whether these options are the earlier stored ones, plus some that only resolve ambiguities."""
+        earlier: dict[str, object] = json.loads(earlier_options)
+        current: dict[str, object] = json.loads(self.stored_options)
+        for name in _DISAMBIGUATING:
+            if name not in earlier:
+                current.pop(name, None)
+        return current == earlier
 
     @classmethod
-    def from_reading(cls, name: str, reading: str) -> "Source":
-        values = _IMPLIED | json.loads(reading)
+    def from_stored(cls, name: str, stored_options: str) -> "Source":
+        """The source as it was when it was imported. It has no globs, since those are not stored."""
+        values = _IMPLIED | json.loads(stored_options)
         signals = SignalOptions.parse({"changes": values.pop("changes")})
-        return cls(name, (), ReadOptions.from_stored(values), signals)
+        return cls(name, files=(), read=ReadOptions.from_stored(values), signals=signals)
+
+    from_reading = from_stored
+
+    @property
+    def reading(self) -> str:
+        return self.stored_options
 
 
 @lru_cache(256)
 def unrotated(path: str) -> str:
-    """`logs/a.csv` for `logs/a.csv.1.gz`."""
+    """The path that a log had before it was rotated: `logs/a.csv` for `logs/a.csv.1.gz`."""
     folder, slash, name = path.rpartition("/")
     parsed = FileName.parse(name)
     if parsed.format is None or not name.startswith(parsed.stem):
         return path
-    end = len(parsed.stem) + 1
-    while end < len(name) and name[end].isalpha():
-        end += 1
-    return folder + slash + name[:end]
+    end_of_extension = len(parsed.stem) + len(".")
+    while end_of_extension < len(name) and name[end_of_extension].isalpha():
+        end_of_extension += 1
+    return folder + slash + name[:end_of_extension]
 
 
 def source_of(sources: Iterable[Source], path: str) -> Source | None:

@@ -13,8 +13,7 @@ import pytest
 from daemons import PATIENCE, until
 from farpam.service.config import load_config
 from farpam.service.sources import inbox as intake
-from farpam_storage.inbox import importer, suspects
-from farpam_storage.inbox import tailer as follower
+from farpam_storage.inbox import crash_log, importer, tailer
 from farpam_storage.state import DiskError
 from feeds import HEADER, feed_in, lines, source
 
@@ -33,11 +32,11 @@ def opened(monkeypatch):
     """The paths, each time that one is read."""
     paths = []
 
-    def pieces_of(store, content, path, *rest, real=follower.pieces_of):
+    def pieces_of(store, content, path, *rest, real=tailer.pieces_of):
         paths.append(path)
         return real(store, content, path, *rest)
 
-    monkeypatch.setattr(follower, "pieces_of", pieces_of)
+    monkeypatch.setattr(tailer, "pieces_of", pieces_of)
     return paths
 
 
@@ -75,13 +74,13 @@ def test_a_file_that_is_held_after_some_pieces_is_read_once(feed, opened, name):
 
 
 def test_a_disk_that_fails_late_in_a_file_is_tried_again_only_at_the_next_scan(feed, monkeypatch):
-    def failing(*arguments, real=follower.pieces_of):
+    def failing(*arguments, real=tailer.pieces_of):
         yield from real(*arguments)
         raise OSError(errno.EIO, "Input/output error")
 
     feed.write("a.csv.gz", MANY_ROWS)
     with monkeypatch.context() as patch:
-        patch.setattr(follower, "pieces_of", failing)
+        patch.setattr(tailer, "pieces_of", failing)
         catch_up(feed)
     assert feed.store.notices()[0].kind == "skipped"
     assert (feed.notices(), feed.counts()) == ({}, (25_000, 0, 0))
@@ -193,11 +192,11 @@ def test_a_file_that_kills_its_reader_is_held_at_the_next_start(feed, dies):
 def test_a_file_is_not_held_for_a_kill_that_it_did_not_cause(feed, dies):
     assert dies("reading")
     assert (feed.counts(), held(feed)) == ((3, 0, 0), {})
-    assert not suspects.Suspects(feed.state.folder).n_deaths
+    assert not crash_log.CrashLog(feed.state.folder).n_crashes
 
 
 def test_a_file_that_kills_the_writer_is_held_in_the_end(feed, dies):
-    assert not all(dies("storing") for _ in range(2 * suspects.MOST_DEATHS))
+    assert not all(dies("storing") for _ in range(2 * crash_log.MOST_CRASHES))
     feed.append("b.csv", lines([2]))
     assert (feed.counts(), list(held(feed))) == ((2, 0, 0), ["b.csv"])
     os.utime(feed.inbox / "b.csv", (0, 0))

@@ -10,7 +10,7 @@ from clients import unix_client
 from daemons import until
 from farpam_core.errors import InputError
 from farpam_storage.formats.files import read_bytes
-from farpam_storage.inbox import registry as ledger
+from farpam_storage.inbox import registry
 from farpam_storage.store import failing_sources, rejects
 from feeds import HEADER, feed_in, lines, source
 
@@ -100,7 +100,7 @@ def test_the_count_follows_rows_that_are_deleted_or_withheld(feed):
 
 def test_files_that_are_no_longer_remembered_share_one_tally(feed, monkeypatch):
     monkeypatch.setattr(rejects, "MOST_LISTED", 2)
-    monkeypatch.setattr(ledger, "MOST_GONE", 2)
+    monkeypatch.setattr(registry, "MOST_GONE", 2)
     for n in range(20):
         feed.write("a.csv", HEADER + lines([n]) + bad(3, 3 * n))
         assert feed.counts()[2] == 3 * (n + 1)

@@ -14,7 +14,7 @@ import pyarrow.parquet
 import pytest
 
 from farpam_core.times import Duration
-from farpam_storage.inbox import importer, listing, recognising
+from farpam_storage.inbox import content, identifying, importer
 from farpam_storage.inbox.backlog import Backlog
 from farpam_storage.store.reader import Reader
 from feeds import HEADER, feed_in, lines, rows_of, source
@@ -85,9 +85,9 @@ def test_a_rewrite_of_the_same_size_and_time(feed, n_rows):
 def test_a_rewrite_that_the_file_systems_clock_does_not_show(feed, monkeypatch, wait_until):
     coarse = time.time_ns() // 10**9 * 10**9
     monkeypatch.setattr(
-        listing.Stamp, "of", lambda status: listing.Stamp(status.st_ino, status.st_size, 0, coarse)
+        content.FileStamp, "of", lambda status: content.FileStamp(status.st_ino, status.st_size, 0, coarse)
     )
-    monkeypatch.setattr(recognising.time, "time_ns", lambda: coarse + 1)
+    monkeypatch.setattr(identifying.time, "time_ns", lambda: coarse + 1)
     feed.write("a.csv", HEADER + lines([1]))
     feed.read()
     feed.write("a.csv", HEADER + lines([2]))

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from daemons import until
-from farpam_storage.inbox import recognising
+from farpam_storage.inbox import identifying
 from farpam_storage.inbox.backlog import Backlog
 from feeds import HEADER, feed_in, lines
 
@@ -46,7 +46,7 @@ def test_changed_paths_are_followed_without_listing_the_inbox(feed, monkeypatch)
 
 
 def test_an_edit_in_the_middle_of_a_large_file_is_waited_for(feed, monkeypatch):
-    monkeypatch.setattr(recognising, "_VERIFYING_SHARE", 10**9)
+    monkeypatch.setattr(identifying, "_VERIFYING_PAUSE", 10**9)
     text = HEADER + lines(range(6000), entity="m" * 200)
     feed.write("a.csv", text)
     for n in (1, 2):

@@ -1,1 +1,22 @@
-"""Follows the files of a folder into the store. `importer.Importer` is the way in."""
+"""Imports the files of a folder into the store, and follows them as they grow, rotate or are replaced.
+
+`importer.Importer` is the way in. Each file imports only from those listed below it.
+
+    importer.py        decides which file to work on next, and runs each step in a transaction
+    backlog.py         tells another process which files are still to be imported
+    reimporting.py     takes back what a source gave, so that it can be imported anew
+    option_changes.py  accepts new options for a source if they change nothing that was imported
+    tailer.py          brings the store up to date with one file, or holds the file with a reason
+    file_import.py     an import under way, and what earlier failures have shown
+    identifying.py     decides whether a file is the one that was there, one that moved, or a new one
+    batch_writer.py    stores parsed rows, so that parsing a file again inflates no count
+    parsing.py         parses a file, under the header of its predecessor if it has none
+    registry.py        all tracked files and paths, in memory and in the store
+    tracked.py         what is known of one file, and of one path
+    crash_log.py       remembers which file was being imported when the process died
+    crash_probe.py     parses such a file in a worker, to see whether it is to blame
+    listing.py         lists the folder, and opens its files safely
+    content.py         an open file, and the checksums by which it is recognised
+
+The SQL is in `farpam_storage.store.files`.
+"""

@@ -1,62 +1,70 @@
 """Tells any process whether what was in the inbox at one moment has been imported."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 
-from farpam_storage.inbox.content import Content, Fingerprint
-from farpam_storage.inbox.listing import Inbox, Stamp
+from farpam_storage.inbox.content import FileStamp, Fingerprint
+from farpam_storage.inbox.listing import Inbox
+from farpam_storage.inbox.tracked import InboxEntry, TrackedFile
 from farpam_storage.sources import Source
+from farpam_storage.store.files import sources as stored_sources
+from farpam_storage.store.files import tracking
 from farpam_storage.store.reader import Reader
-from farpam_storage.store.series.readings import ReadingStore
 
-#: Stands among the remaining files while readings wait for their events.
-READINGS = "(levels of signals)"
+#: Listed among the remaining files while readings wait to be turned into events.
+_UNSETTLED_READINGS = "(levels of signals)"
 
 
 class Backlog:
-    """Notes what is in the inbox now. A file that is held or skipped has nothing more to give."""
+    """The files that are in the inbox when it is made. One that is held or skipped counts as done."""
 
     def __init__(self, inbox: Path | None, sources: Sequence[Source], state: Path | None = None) -> None:
         self._inbox = Inbox(inbox, sources, state)
         self._files = self._inbox.list().files
-        self._edited: set[tuple[Fingerprint, Stamp]] = set()  #: so that no comparison is made twice
+        self._mismatches: set[tuple[Fingerprint, FileStamp]] = set()  #: so that none is compared twice
 
     def remaining(self, reader: Reader) -> list[str]:
-        with reader.consistent() as connection:
-            self._files = self._unread(reader, self._files)
+        """The paths that are not yet imported, in order."""
+        with reader.consistent():
+            self._files = self._not_imported(reader, self._files)
             if any(self._inbox.stamp(path).inode != stamp.inode for path, stamp in self._files.items()):
                 # One was renamed or compressed, so its rows may now be in any file.
-                self._files = self._unread(reader, self._inbox.list().files)
-            return sorted(self._files) + [READINGS] * ReadingStore(connection).unsettled()
+                self._files = self._not_imported(reader, self._inbox.list().files)
+            paths = sorted(self._files)
+            if stored_sources.has_unsettled_readings(reader):
+                paths.append(_UNSETTLED_READINGS)
+        return paths
 
-    def _unread(self, reader: Reader, files: dict[str, Stamp]) -> dict[str, Stamp]:
-        return {path: stamp for path, stamp in files.items() if not self._is_read(reader, path, stamp)}
+    def _not_imported(self, reader: Reader, files: dict[str, FileStamp]) -> dict[str, FileStamp]:
+        return {path: stamp for path, stamp in files.items() if not self._is_imported(reader, path, stamp)}
 
-    def _is_read(self, reader: Reader, path: str, noted: Stamp) -> bool:
+    def _is_imported(self, reader: Reader, path: str, listed: FileStamp) -> bool:
+        """Whether the importer is done with the file as it was `listed`, or with a later state of it."""
         source = self._inbox.source_of(path)
-        assert isinstance(source, Source)
-        query = """SELECT inode, size, modified, changed, is_verified, length, crc
-            FROM places LEFT JOIN streams ON streams.id = stream
-            WHERE key = ? AND reading = ? AND status != 'reading'"""
-        rows = reader.query(query, [reader.digest(path), source.reading_crc])
-        if not rows:
+        assert source is not None
+        path_row = tracking.find_path(reader, reader.digest(path))
+        if path_row is None:
             return False
-        inode, size, modified, changed, is_verified, length, crc = rows[0]
-        read = Stamp(inode, size, modified, changed)
-        is_later = read.inode == noted.inode and read.size > noted.size and read.changed >= noted.changed
-        if not is_later and read not in (noted, self._inbox.stamp(path)):
+        entry = InboxEntry.from_row(path_row)
+        if entry.status == "reading" or entry.options_crc != source.options_crc:
             return False
-        return is_verified or not length or self._starts_with(path, Fingerprint(length, crc))
+        is_later = entry.stamp.has_grown_from(listed) and entry.stamp.changed >= listed.changed
+        if not is_later and entry.stamp not in (listed, self._inbox.stamp(path)):
+            return False
+        file_row = None if entry.file_id is None else tracking.find_file(reader, entry.file_id)
+        if file_row is None or file_row.is_verified or not file_row.length:
+            return True
+        return self._starts_with(path, TrackedFile.from_row(file_row).fingerprint)
 
-    def _starts_with(self, path: str, seen: Fingerprint) -> bool:
-        """Makes the comparison of every byte that the importer has put off. True if it cannot be made."""
+    def _starts_with(self, path: str, fingerprint: Fingerprint) -> bool:
+        """Compares every byte, which the importer has put off. True if the file cannot be read."""
         try:
-            descriptor, stamp = self._inbox.open(path)
-            with closing(Content(descriptor, stamp.size)) as content:
-                if (seen, stamp) not in self._edited and seen.starts(content.file()):
+            with self._inbox.open(path) as content:
+                if (fingerprint, content.stamp) in self._mismatches:
+                    return False
+                if fingerprint.is_prefix_of(content.raw()):
                     return True
         except OSError:
             return True
-        self._edited.add((seen, stamp))
+        self._mismatches.add((fingerprint, content.stamp))
         return False

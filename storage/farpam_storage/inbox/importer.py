@@ -1,6 +1,6 @@
-"""Imports an inbox in short steps, taking turns between live files and bulky ones.
+"""Imports an inbox in short steps, taking turns between files that grow and files that are large.
 
-A scan is the truth about the inbox: notifications only say when to scan, and where to look first.
+Only a scan is trusted to say what is in the inbox. Notifications say when to scan, and where to look first.
 """
 
 import os
@@ -11,99 +11,78 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from farpam_core.errors import InputError, OptionError
-from farpam_storage.inbox import reimporting
-from farpam_storage.inbox.ingestion import RefusedError, savepoint
-from farpam_storage.inbox.listing import WHOLE_INBOX, Inbox, Listing, Stamp
-from farpam_storage.inbox.registry import Place, Status
-from farpam_storage.inbox.suspects import Suspects
-from farpam_storage.inbox.tailer import Caution, Follower, Visit
+from farpam_core.messages import Message
+from farpam_storage.inbox.batch_writer import RowsRefusedError
+from farpam_storage.inbox.content import FileStamp
+from farpam_storage.inbox.crash_log import CrashLog
+from farpam_storage.inbox.file_import import FailureHistory, FileImport
+from farpam_storage.inbox.listing import WHOLE_INBOX, Inbox, InboxListing
+from farpam_storage.inbox.option_changes import accept_harmless_changes
+from farpam_storage.inbox.reimporting import Missing, Reimport, ReimportSummary
+from farpam_storage.inbox.tailer import FileTailer
+from farpam_storage.inbox.tracked import InboxEntry
 from farpam_storage.sources import Source
 from farpam_storage.state import StateError
+from farpam_storage.store.files.savepoints import savepoint
+from farpam_storage.store.files.tracking import PathStatus
 from farpam_storage.store.writer import Store
 
-#: In one step, each kind of work goes on for this long, and then to the end of its piece.
+#: In one step, each queue is worked on for this long, and then to the end of the piece at hand.
 TURN_SECONDS = 0.025
 _LARGE_BYTES = 1 << 20
-#: Files that were read before, small new ones and large new ones wait apart. Each kind is taken up while
-#: fewer files than this are open.
-_MOST_OPEN = {"known": 32, "small": 16, "large": 2}
+#: There is a queue for tracked files that have changed, one for small new files and one for large new files.
+#: A file is taken from a queue only while fewer files than this are open, so large ones hold up no others.
+_MOST_OPEN = {"changed": 32, "small": 16, "large": 2}
 
 
 class Importer:
     """For the writer's thread. Call `scan` whenever the inbox may have changed, then `step` until done."""
 
-    _queues: dict[str, dict[str, None]]  #: by kind, the paths to visit, in order
-    _skipped: dict[str, str]  #: notices that are still to be stored
-    _vanished: list[Place]
-    _has_scanned: bool
-    _is_reconciled: bool
-    _is_inbox_missing: bool
-
     def __init__(self, store: Store, inbox: Path | None, sources: Sequence[Source]) -> None:
         self.store = store
         self._folder = inbox
-        self._visits: deque[Visit] = deque()
-        self._follower: Follower | None = None
-        self._suspects = Suspects(store.state.folder)
+        self._crashes = CrashLog(store.state.folder)
+        self._open_imports: deque[FileImport] = deque()  #: the first has the next turn
         self.configure(sources)
 
     def configure(self, sources: Sequence[Source]) -> None:
         """Goes on with these sources. Files that were held are tried again."""
         self.inbox = Inbox(self._folder, list(sources), self.store.state.folder)
-        self._caution = Caution(self._suspects, is_careful=self._suspects.keeps_dying)
-        self._start_over()
+        self._failures = FailureHistory(self._crashes, isolates_all=self._crashes.keeps_crashing)
+        self._reset()
 
     def close(self) -> None:
-        if self._follower:
+        if self._loaded_tailer:
             with suppress(StateError), self.store.transaction():
-                self._follower.ledger.save(everything=True)
-        self._start_over()
-
-    @property
-    def follower(self) -> Follower:
-        self._follower = self._follower or Follower(self.store, self.inbox, self._caution)
-        return self._follower
+                self._loaded_tailer.registry.save(everything=True)
+        self._reset()
 
     def scan(self, changed: Iterable[Path] | None = None) -> None:
         """Notes what there is to do in the whole inbox, or just at the paths that have changed."""
-        if changed is not None and self._has_scanned and not self._is_inbox_missing:
+        if changed is None or not self._has_scanned or self._is_inbox_missing:
+            self._scan_all()
+        else:
             self._scan_paths({os.path.relpath(path, self.inbox.folder) for path in changed})
-            return
-        listing = self.inbox.list()
-        self._skipped = {}
-        self._note_listed(listing)
-        # While the inbox itself is missing, its files are not taken to have been removed.
-        was_missing, self._is_inbox_missing = self._is_inbox_missing, WHOLE_INBOX in listing.skipped
-        self._vanished = [] if self._is_inbox_missing else self._not_in(listing)
-        self._is_reconciled &= self._is_inbox_missing or not was_missing
-        self._has_scanned = True
 
     def step(self) -> bool:
         """Does a bounded part of the work in one transaction, and says whether there is more.
 
-        If it fails, the work is done again with each file's rows stored alone, so that the file at fault is
-        held. An error that is no file's is raised, and the next step takes up the same work.
+        If it fails, the next steps do the work again with each file's rows stored alone, so that the file at
+        fault is held. An error that is no file's is raised, and the next step takes up the same work.
         """
         if not self._has_scanned:
             self.scan()
-        if self._caution.is_careful:
-            return self._step_carefully()
+        if self._failures.isolates_all:
+            return self._isolating_step()
         try:
-            with self.transaction():
-                self.work()
-                return self.has_work or self.store.settle()
+            with self._transaction():
+                self._work()
+                return self._has_work or self.store.settle()
         except StateError:
             raise
-        except Exception:  # It comes again in the careful step, which can tell whose it is.
-            self._caution.is_careful = True
+        except Exception:  # it comes again in an isolating step, which can tell whose it is
+            self._failures.isolates_all = True
             return True
-
-    def _step_carefully(self) -> bool:
-        """Readings are settled in a transaction of their own, so that a failure there undoes no import."""
-        with self.transaction():
-            self.work()
-        self._caution.is_careful = self.has_work or self.store.settle()
-        return self._caution.is_careful
 
     def run(self) -> None:
         """Imports all that is in the inbox now."""
@@ -111,172 +90,235 @@ class Importer:
         while self.step():
             pass
 
-    def reimport(
-        self, names: Sequence[str] = (), missing: reimporting.Missing = "refuse"
-    ) -> reimporting.Reimported:
-        """Reads sources anew in one transaction: those named, else those whose options changed, else all.
+    def reimport(self, names: Sequence[str] = (), missing: Missing = "refuse") -> ReimportSummary:
+        """Imports sources anew in one transaction: those named, else those whose options changed, else all.
 
-        `missing` says what becomes of events that cannot be read again. Raises InputError to refuse.
+        `missing` says what becomes of events that cannot be imported again. Raises InputError to refuse.
         """
         self.run()
         if self._is_inbox_missing:
-            raise InputError(f"the inbox {self.inbox.folder} cannot be read, so nothing was changed")
-        listeners, self.store.on_added = self.store.on_added, []
+            raise InputError(
+                "the inbox {path} cannot be read, so nothing was changed", path=self.inbox.folder
+            )
+        listeners = self.store.on_added
+        self.store.on_added = []  # events that come again are no news
         try:
-            with self.transaction():
-                done = reimporting.reimport(self, names, missing)
+            with self._transaction():
+                reimport = Reimport(self._tailer, names, missing)
+                reimport.clear_sources()
+                self.scan()
+                while self._has_work:
+                    self._work()
+                while self.store.settle():
+                    pass
+                summary = reimport.finish()
                 self.store.announce_reimport()
-                return done
-        except RefusedError as error:
-            raise InputError(f"source {error.source.name!r}: {error}") from None
+                return summary
+        except RowsRefusedError as error:
+            raise InputError("source {name!r}: {why}", name=error.source.name, why=error.reason) from None
         finally:
             self.store.on_added = listeners
 
+    # The state that a rollback discards.
+
+    def _reset(self) -> None:
+        while self._open_imports:
+            self._open_imports.pop().close()
+        self._loaded_tailer: FileTailer | None = None
+        #: Each is an ordered set of paths.
+        self._queues: dict[str, dict[str, None]] = {name: {} for name in _MOST_OPEN}
+        self._newly_skipped: dict[str, Message] = {}  #: the reasons that are still to be stored, by path
+        self._vanished: list[InboxEntry] = []  #: the entries that are still to be removed
+        self._has_scanned = False
+        self._has_configured_sources = False
+        self._is_inbox_missing = False
+
+    @property
+    def _tailer(self) -> FileTailer:
+        if self._loaded_tailer is None:
+            self._loaded_tailer = FileTailer(self.store, self.inbox, self._failures)
+        return self._loaded_tailer
+
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def _transaction(self) -> Iterator[None]:
         try:
             with self.store.transaction():
                 yield
         except BaseException:
-            self._start_over()
+            self._reset()
             raise
         finally:
-            self._suspects.leave()
-        while self.follower.advanced:
-            self._suspects.acquit(self.follower.advanced.pop())
+            self._crashes.leave()
+        advanced_keys = self._tailer.advanced_keys
+        while advanced_keys:
+            self._crashes.clear(advanced_keys.pop())
 
-    @property
-    def has_work(self) -> bool:
-        return bool(self._visits or self._skipped or self._vanished or any(self._queues.values()))
+    # Scanning.
 
-    def work(self) -> None:
-        """One step's work, inside a transaction."""
-        if not self._is_reconciled:
-            self._reconcile()
-        follower = self.follower
-        waiting = len(self._visits)
-        self._note_absent()
-        for kind, queue in self._queues.items():
-            deadline = time.monotonic() + TURN_SECONDS
-            while queue and len(self._visits) < _MOST_OPEN[kind]:
-                self._visit(next(iter(queue)), queue, deadline)
-                if time.monotonic() > deadline:
-                    break
-        if waiting:
-            visit = self._visits[0]
-            if follower.advance(visit, time.monotonic() + TURN_SECONDS):
-                self._visits.popleft().close()
-                if visit.place.status != "skipped":  # that waits for the next scan
-                    self._scan_again(visit.path)
-            else:
-                self._visits.rotate(-1)
-        follower.intake.flush()
-        if follower.recogniser.has_reshuffled:
-            follower.recogniser.has_reshuffled = False
-            self._look_again(follower.copies, "copy")
-        if follower.intake.has_changed_clock:
-            follower.intake.has_changed_clock = False
-            self._look_again(follower.wrong_clock, "held")
-        follower.ledger.save()
-
-    def _visit(self, path: str, queue: dict[str, None], deadline: float) -> None:
-        del queue[path]
-        if any(visit.path == path for visit in self._visits) or not (visit := self.follower.begin(path)):
-            return
-        self._visits.append(visit)
-        if self.follower.advance(visit, deadline):
-            self._visits.pop().close()
-            if visit.place.status == "reading" or visit.place.stamp != visit.stamp:
-                self._scan_again(path)
-
-    def _note_absent(self) -> None:
-        """A file that is removed while it is being read is read to its end first."""
-        follower = self.follower
-        for path, reason in self._skipped.items():
-            follower.skip(path, reason)
-        open_places = {visit.place for visit in self._visits}
-        for place in self._vanished:
-            if place not in open_places and follower.ledger.places.get(place.key) is place:
-                follower.remove(place)
-        self._skipped = {}
-        self._vanished = []
-
-    def _look_again(self, places: set[Place], status: Status) -> None:
-        for place in places:
-            if place.status == status and place.path:
-                place.status = "reading"
-                self.follower.ledger.touch(place)
-                self._scan_again(place.path)
-        places.clear()
-
-    def _reconcile(self) -> None:
-        for source in self.inbox.sources:
-            for path in reimporting.reconcile(self, source):
-                self._scan_again(path)
-            try:
-                with savepoint(self.store):
-                    self.store.configure(source)
-            except OptionError as error:
-                self._caution.refused[source.name] = str(error)
-        self._is_reconciled = True
+    def _scan_all(self) -> None:
+        listing = self.inbox.list()
+        self._newly_skipped = {}
+        self._note_listed(listing)
+        was_missing = self._is_inbox_missing
+        self._is_inbox_missing = WHOLE_INBOX in listing.skipped
+        if self._is_inbox_missing:  # its files are not taken to have been removed
+            self._vanished = []
+        else:
+            entries = self._tailer.registry.entries.values()
+            self._vanished = [entry for entry in entries if entry.path not in listing]
+            if was_missing:  # new options could not be tried on its files meanwhile
+                self._has_configured_sources = False
+        self._has_scanned = True
 
     def _scan_paths(self, paths: set[str]) -> None:
         listing = self.inbox.list_paths(paths)
         if listing is None:
-            self.scan()
+            self._scan_all()
             return
         for path in paths:
-            self._skipped.pop(path, None)
-            place = self.follower.ledger.listed(path)
-            if place and path not in listing:
-                self._vanished.append(place)
+            self._newly_skipped.pop(path, None)
+            entry = self._tailer.registry.find_entry(path)
+            if entry and path not in listing:
+                self._vanished.append(entry)
         self._note_listed(listing)
 
-    def _note_listed(self, listing: Listing) -> None:
-        ledger = self.follower.ledger
+    def _note_listed(self, listing: InboxListing) -> None:
+        registry = self._tailer.registry
         for path, reason in listing.skipped.items():
-            if not _says(ledger.place(path), reason):
-                self._skipped[path] = reason
+            entry = registry.entry(path)
+            if entry.status != "skipped" or entry.reason != reason:
+                self._newly_skipped[path] = reason
+            elif not self._has_scanned:  # an earlier run stored the text, without its fields
+                self.store.remember_reason(reason)
         now = time.monotonic()
-        for path, stamp in sorted(each for each in listing.files.items() if self._is_due(*each, now)):
-            self._enqueue(path, stamp)
-        self._vanished = [place for place in self._vanished if place.path not in listing]
+        due = [path for path, stamp in listing.files.items() if self._is_due(path, stamp, now)]
+        for path in sorted(due):
+            self._enqueue(path, listing.files[path])
+        self._vanished = [entry for entry in self._vanished if entry.path not in listing]
 
-    def _is_due(self, path: str, stamp: Stamp, now: float) -> bool:
-        ledger = self.follower.ledger
-        place = ledger.place(path)
-        if place.stamp != stamp or place.status in ("reading", "skipped"):
+    def _is_due(self, path: str, stamp: FileStamp, now: float) -> bool:
+        """Whether a listed file must be opened."""
+        registry = self._tailer.registry
+        entry = registry.entry(path)
+        if entry.stamp != stamp or entry.status in ("reading", "skipped"):
             return True
         source = self.inbox.source_of(path)
-        assert isinstance(source, Source)
-        if place.reading != source.reading_crc or (place.status != "read" and not self._has_scanned):
+        assert source is not None
+        if entry.options_crc != source.options_crc:
             return True
-        stream = ledger.stream_at(place)
-        return stream is not None and not stream.is_verified and now >= stream.verify_after
+        if entry.status != "read" and not self._has_scanned:  # held files and copies get one more look
+            return True
+        file = registry.file_at(entry)
+        return file is not None and not file.is_verified and now >= file.verify_after
 
-    def _scan_again(self, path: str) -> None:
-        if isinstance(self.inbox.source_of(path), Source):
-            self._queues["known"][path] = None
-
-    def _enqueue(self, path: str, stamp: Stamp) -> None:
-        place = self.follower.ledger.place(path)
-        if place.stream and place.stamp != stamp:
-            self._queues["known"][path] = None
+    def _enqueue(self, path: str, stamp: FileStamp) -> None:
+        entry = self._tailer.registry.entry(path)
+        is_tracked = entry.file_id is not None
+        if is_tracked and entry.stamp != stamp:
+            queue = "changed"
+        elif is_tracked or stamp.size < _LARGE_BYTES:
+            queue = "small"
         else:
-            self._queues["small" if place.stream or stamp.size < _LARGE_BYTES else "large"][path] = None
+            queue = "large"
+        self._queues[queue][path] = None
 
-    def _not_in(self, listing: Listing) -> list[Place]:
-        return [place for place in self.follower.ledger.places.values() if place.path not in listing]
+    def _enqueue_again(self, path: str) -> None:
+        if self.inbox.source_of(path):
+            self._queues["changed"][path] = None
 
-    def _start_over(self) -> None:
-        while self._visits:
-            self._visits.pop().close()
-        self._follower = None
-        self._queues = {kind: {} for kind in _MOST_OPEN}
-        self._skipped = {}
+    # Working, inside a transaction.
+
+    @property
+    def _has_work(self) -> bool:
+        return bool(self._open_imports or self._newly_skipped or self._vanished or any(self._queues.values()))
+
+    def _isolating_step(self) -> bool:
+        """Readings are settled in a transaction of their own, so that a failure there undoes no import."""
+        with self._transaction():
+            self._work()
+        has_more = self._has_work or self.store.settle()
+        self._failures.isolates_all = has_more
+        return has_more
+
+    def _work(self) -> None:
+        """Gives one turn to each queue, and one to an import that an earlier step left open."""
+        if not self._has_configured_sources:
+            self._configure_sources()
+        had_open_imports = bool(self._open_imports)
+        self._store_skipped_and_vanished()
+        for name, queue in self._queues.items():
+            self._work_on_queue(queue, _MOST_OPEN[name])
+        if had_open_imports:
+            self._continue_next_import()
+        tailer = self._tailer
+        tailer.writer.flush()
+        if tailer.identifier.have_files_moved:
+            tailer.identifier.have_files_moved = False
+            self._look_again(tailer.copies, "copy")
+        if tailer.writer.has_changed_clock:
+            tailer.writer.has_changed_clock = False
+            self._look_again(tailer.held_for_clock, "held")
+        tailer.registry.save()
+
+    def _configure_sources(self) -> None:
+        for source in self.inbox.sources:
+            for path in accept_harmless_changes(self._tailer, source):
+                self._enqueue_again(path)
+            try:
+                with savepoint(self.store, after_undo=self.store.drop_caches):
+                    self.store.configure(source)
+            except OptionError as error:
+                self._failures.refused_sources[source.name] = error.message
+        self._has_configured_sources = True
+
+    def _store_skipped_and_vanished(self) -> None:
+        tailer = self._tailer
+        for path, reason in self._newly_skipped.items():
+            tailer.skip(path, reason)
+        # A file that is removed while it is open is imported to its end first.
+        open_entries = {current.entry for current in self._open_imports}
+        for entry in self._vanished:
+            if entry not in open_entries and tailer.registry.entries.get(entry.key) is entry:
+                tailer.remove(entry)
+        self._newly_skipped = {}
         self._vanished = []
-        self._has_scanned = self._is_reconciled = self._is_inbox_missing = False
 
+    def _work_on_queue(self, queue: dict[str, None], most_open: int) -> None:
+        deadline = time.monotonic() + TURN_SECONDS
+        while queue and len(self._open_imports) < most_open:
+            path = next(iter(queue))
+            del queue[path]
+            self._start_import(path, deadline)
+            if time.monotonic() > deadline:
+                break
 
-def _says(place: Place, reason: str) -> bool:
-    return place.status == "skipped" and place.reason == reason
+    def _start_import(self, path: str, deadline: float) -> None:
+        if any(current.path == path for current in self._open_imports):
+            return
+        started = self._tailer.begin(path)
+        if started is None:
+            return
+        self._open_imports.append(started)
+        if self._tailer.advance(started, deadline):
+            self._open_imports.pop().close()
+            was_cut_short = started.entry.status == "reading" or started.entry.stamp != started.content.stamp
+            if was_cut_short:
+                self._enqueue_again(path)
+
+    def _continue_next_import(self) -> None:
+        current = self._open_imports[0]
+        if self._tailer.advance(current, time.monotonic() + TURN_SECONDS):
+            self._open_imports.popleft().close()
+            if current.entry.status != "skipped":  # a failing disk waits for the next scan
+                self._enqueue_again(current.path)  # it may have grown while it was open
+        else:
+            self._open_imports.rotate(-1)
+
+    def _look_again(self, entries: set[InboxEntry], status: PathStatus) -> None:
+        """Empties the set, and queues those in it that still have this status."""
+        for entry in entries:
+            if entry.status == status and entry.path:
+                entry.status = "reading"
+                self._tailer.registry.touch(entry)
+                self._enqueue_again(entry.path)
+        entries.clear()

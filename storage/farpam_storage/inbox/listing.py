@@ -1,4 +1,7 @@
-"""What is in the inbox. Nothing here follows a link out of it, or waits for a FIFO."""
+"""Lists the inbox and opens its files. Nothing here follows a link out of the inbox, or waits for a FIFO.
+
+A *path* is a `str` relative to the inbox, with slashes.
+"""
 
 import errno
 import os
@@ -6,150 +9,172 @@ import stat
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
+from farpam_core.messages import Message
 from farpam_storage.formats.names import FileName
+from farpam_storage.inbox.content import FileStamp, OpenFile
 from farpam_storage.sources import Source, source_of
 
 #: The path under which a fault of the inbox itself is reported.
 WHOLE_INBOX = "."
-_LEADS_OUT = "it is a link that leads out of the inbox"
-_NOT_REGULAR = "it is not a regular file"
+#: The cache of sources by path is emptied once it has twice as many paths as the inbox, and this many more.
+_SPARE_CACHED_PATHS = 1000
 
-
-class Stamp(NamedTuple):
-    """While this stays the same, a file is taken to be unchanged."""
-
-    inode: int = 0
-    size: int = 0
-    modified: int = 0
-    changed: int = 0
-
-    @classmethod
-    def of(cls, status: os.stat_result) -> "Stamp":
-        """Each part fits a signed 64-bit column."""
-        return cls(status.st_ino % 2**63, status.st_size, status.st_mtime_ns % 2**63, status.st_ctime_ns)
+_LEADS_OUT = Message("it is a link that leads out of the inbox")
+_NOT_REGULAR = Message("it is not a regular file")
+_NO_SOURCE = Message("no source takes it")
+_NOT_DATA = Message("its name is not that of a data file: rename it, or give `input_format`")
 
 
 @dataclass
-class Listing:
-    files: dict[str, Stamp] = field(default_factory=dict)  #: by path within the inbox
-    skipped: dict[str, str] = field(default_factory=dict)  #: with the reason
+class InboxListing:
+    files: dict[str, FileStamp] = field(default_factory=dict)  #: those to import, by path
+    skipped: dict[str, Message] = field(default_factory=dict)  #: why the others are not, by path
 
     def __contains__(self, path: str | None) -> bool:
         return path in self.files or path in self.skipped
 
 
 class Inbox:
+    """The folder, with the sources that take its files. Without a folder it is always empty.
+
+    `state` is the state folder, which is left out if it lies within the inbox.
+    """
+
     def __init__(self, folder: Path | None, sources: Sequence[Source], state: Path | None = None) -> None:
-        self.folder = folder and folder.absolute()
+        self.folder = folder.absolute() if folder else None
         self.sources = sources
-        self._root = os.path.realpath(folder or "")
-        self._state = state and os.path.realpath(state)
-        self._sources: dict[str, Source | str] = {}
-        self._links: set[str] = set()  #: to files that are read under no other name
+        self._root = self._real_folder()
+        self._state = os.path.realpath(state) if state else None
+        self._cached_sources: dict[str, Source | Message] = {}
+        self._links: set[str] = set()  #: the links whose targets are imported under no other path
 
-    def source_of(self, path: str) -> Source | str:
-        """The source that reads a file, or why there is none."""
-        if path not in self._sources:
-            source = source_of(self.sources, path)
-            if source is None:
-                self._sources[path] = "no source takes it"
-            elif source.read.input_format or FileName.parse(path).format:
-                self._sources[path] = source
-            else:
-                self._sources[path] = "its name is not that of a data file: rename it, or give input_format"
-        return self._sources[path]
+    def source_of(self, path: str) -> Source | None:
+        """The source that imports the file at this path."""
+        found = self._source_or_reason(path)
+        return found if isinstance(found, Source) else None
 
-    def list(self) -> Listing:
-        """Leaves out what starts with a dot, which is how rsync and editors name unfinished files."""
-        listing = Listing()
-        self._root = os.path.realpath(self.folder or "")
+    def list(self) -> InboxListing:
+        """Everything but names that start with a dot, which rsync and editors give to unfinished files."""
+        listing = InboxListing()
+        self._root = self._real_folder()
         self._links.clear()
         if self.folder:
             self._add_folder(listing, "")
-        if len(self._sources) > 2 * (len(listing.files) + len(listing.skipped)) + 1000:
-            self._sources.clear()
+        n_paths = len(listing.files) + len(listing.skipped)
+        if len(self._cached_sources) > 2 * n_paths + _SPARE_CACHED_PATHS:
+            self._cached_sources.clear()
         return listing
 
-    def list_paths(self, paths: Iterable[str]) -> Listing | None:
-        """What `list` gives at and under these paths, and for links, whose targets they may be.
+    def list_paths(self, paths: Iterable[str]) -> InboxListing | None:
+        """What `list` gives at and under these paths, and for links, since the paths may be their targets.
 
-        None if the inbox itself has gone or moved, so that it takes `list` to know.
+        None if the inbox itself has gone or moved: then call `list`.
         """
-        if os.path.realpath(self.folder or "") != self._root or not Path(self._root).is_dir():
+        if self._real_folder() != self._root or not Path(self._root).is_dir():
             return None
-        listing = Listing()
+        listing = InboxListing()
         for path in {*paths, *self._links}:
             entry = Path(self._root, path)
-            if "/." in f"/{path}" or (self._state and entry.is_relative_to(self._state)):
+            if _is_hidden(path) or (self._state and entry.is_relative_to(self._state)):
                 continue
             if os.path.isdir(entry) and not os.path.islink(entry):  # noqa: PTH112, PTH114  (they never raise)
                 self._add_folder(listing, f"{path}/")
             else:
-                self._add(listing, path, entry)
+                self._add_file(listing, path, entry)
         return listing
 
-    def stamp(self, path: str) -> Stamp:
-        """An empty one if the file is not there."""
+    def stamp(self, path: str) -> FileStamp:
+        """The file's stamp now, or one of zeros if it is not there."""
         try:
-            return Stamp.of(Path(f"{self.folder}/{path}").stat())
+            return FileStamp.of(Path(f"{self.folder}/{path}").stat())
         except OSError:
-            return Stamp()
+            return FileStamp()
 
     def is_link(self, path: str) -> bool:
         return Path(f"{self.folder}/{path}").is_symlink()
 
-    def open(self, path: str) -> tuple[int, Stamp]:
-        """A descriptor for reading. It repeats the checks of `list`, as the file may have been swapped."""
+    def open(self, path: str) -> OpenFile:
+        """Raises OSError. It repeats the checks of `list`, since the file may have been swapped meanwhile."""
         target = os.path.realpath(f"{self.folder}/{path}")
         if not target.startswith(self._root.rstrip("/") + "/"):
             raise OSError(errno.EPERM, _LEADS_OUT)
         descriptor = os.open(target, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW | os.O_NOCTTY)
-        status = os.fstat(descriptor)
-        if not stat.S_ISREG(status.st_mode):
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                raise OSError(errno.EINVAL, _NOT_REGULAR)
+            return OpenFile(descriptor, FileStamp.of(status))
+        except OSError:
             os.close(descriptor)
-            raise OSError(errno.EINVAL, _NOT_REGULAR)
-        return descriptor, Stamp.of(status)
+            raise
 
-    def _add_folder(self, listing: Listing, folder: str) -> None:
-        folders = [folder]
+    def _real_folder(self) -> str:
+        return os.path.realpath(self.folder or "")
+
+    def _source_or_reason(self, path: str) -> Source | Message:
+        """The source that imports a file, or why none does."""
+        if path not in self._cached_sources:
+            source = source_of(self.sources, path)
+            if source is None:
+                self._cached_sources[path] = _NO_SOURCE
+            elif source.read.input_format or FileName.parse(path).format:
+                self._cached_sources[path] = source
+            else:
+                self._cached_sources[path] = _NOT_DATA
+        return self._cached_sources[path]
+
+    def _add_folder(self, listing: InboxListing, top: str) -> None:
+        """Adds all that lies under `top`, which ends in a slash or is empty for the inbox itself."""
+        folders = [top]
         while folders:
-            prefix = folders.pop()
+            folder = folders.pop()
             try:
-                with os.scandir(f"{self._root}/{prefix}") as entries:
+                with os.scandir(f"{self._root}/{folder}") as entries:
                     for entry in entries:
                         if entry.name.startswith(".") or entry.path == self._state:
                             continue
                         if entry.is_dir(follow_symlinks=False):
-                            folders.append(f"{prefix}{entry.name}/")
+                            folders.append(f"{folder}{entry.name}/")
                         else:
-                            self._add(listing, prefix + entry.name, entry)
+                            self._add_file(listing, folder + entry.name, entry)
             except OSError as error:
-                if not prefix or not isinstance(error, FileNotFoundError):
-                    listing.skipped[prefix or WHOLE_INBOX] = f"the folder cannot be read: {error.strerror}"
+                if folder and isinstance(error, FileNotFoundError):  # it was removed just now
+                    continue
+                reason = Message("the folder cannot be read: {why}", why=os_reason(error))
+                listing.skipped[folder or WHOLE_INBOX] = reason
 
-    def _add(self, listing: Listing, path: str, entry: os.DirEntry[str] | Path) -> None:
+    def _add_file(self, listing: InboxListing, path: str, entry: os.DirEntry[str] | Path) -> None:
         try:
             if entry.is_symlink():
                 target = os.path.relpath(os.path.realpath(entry), self._root)
                 if target.split("/")[0] == "..":
                     listing.skipped[path] = _LEADS_OUT
                     return
-                if entry.is_dir() or (
-                    "/." not in f"/{target}" and isinstance(self.source_of(target), Source)
-                ):
-                    return  # it is read under its own name
+                if entry.is_dir() or (not _is_hidden(target) and self.source_of(target)):
+                    return  # the target is imported under its own path
                 self._links.add(path)
             status = entry.stat()
         except (FileNotFoundError, NotADirectoryError):
             return
         except OSError as error:
-            listing.skipped[path] = str(error.strerror)
+            listing.skipped[path] = os_reason(error)
             return
         if not stat.S_ISREG(status.st_mode):
             listing.skipped[path] = _NOT_REGULAR
-        elif isinstance(source := self.source_of(path), str):
-            listing.skipped[path] = source
+            return
+        found = self._source_or_reason(path)
+        if isinstance(found, Source):
+            listing.files[path] = FileStamp.of(status)
         else:
-            listing.files[path] = Stamp.of(status)
+            listing.skipped[path] = found
+
+
+def os_reason(error: OSError) -> Message:
+    """The system's words for a failure, such as "Permission denied". They hold no data."""
+    return Message.verbatim(error.strerror)
+
+
+def _is_hidden(path: str) -> bool:
+    """Whether the name of the file, or of a folder above it, starts with a dot."""
+    return "/." in f"/{path}"

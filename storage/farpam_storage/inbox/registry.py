@@ -1,304 +1,233 @@
-"""What the importer knows of files, in memory and in the store.
+"""All the tracked files and paths of the inbox, in memory and in the store."""
 
-A *place* is a path in the inbox. A *stream* is the content of a file, which may move from place to place.
-"""
-
-import sqlite3
 import zlib
-from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any, Literal
 
-from farpam_storage.formats.names import printable
-from farpam_storage.inbox.content import GLIMPSE, Fingerprint
-from farpam_storage.inbox.listing import Stamp
+from farpam_storage.inbox.content import SAMPLE_BYTES, Fingerprint
+from farpam_storage.inbox.tracked import InboxEntry, TrackedFile
 from farpam_storage.store import rejects
-from farpam_storage.store.rows import execute_rows
-from farpam_storage.store.upkeep.forgotten import Forgotten
+from farpam_storage.store.files import sources, tracking
+from farpam_storage.store.files.tracking import FileRow, PathRow
 from farpam_storage.store.writer import Store
 
-#: So many files that have left the inbox are remembered, in case they come back.
+#: This many files that have left the inbox are remembered, in case they come back.
 MOST_GONE = 50_000
-#: Of the streams that start alike, only so many of the latest are compared with a new file.
+#: They may exceed that by this factor, so that they are not searched through at every save.
+_GONE_SLACK = 1.1
+#: Of the files that start with the same bytes, only this many of the latest are compared with a new file.
 _MOST_ALIKE = 32
 
-#: A `copy` is a rotated file that holds nothing but what the file that it was made from still holds.
-Status = Literal["reading", "read", "copy", "held", "skipped"]
 
-_STREAM_COLUMNS = """id, source, place, kind, length, crc, head, edge, cursor,
-    is_complete, is_verified, has_given, n_items, n_seen_items, n_rejected, n_seen_rejected,
-    replaces, n_matched, is_rotated, tail_crc"""
-_PLACE_COLUMNS = "key, stream, status, inode, size, modified, changed, reading, name, reason"
+class FileRegistry:
+    """Change a file or an entry, `touch` it, and `save` in the same transaction. Discard it on a rollback.
 
-
-@dataclass(eq=False)
-class Stream:
-    id: int
-    source: int
-    place: bytes
-    kind: bytes
-    seen: Fingerprint = field(default_factory=Fingerprint)  #: all that the file held at the last look
-    cursor: bytes | None = None
-    is_complete: bool = False  #: all that was seen has been read
-    is_verified: bool = False  #: every byte was compared, and late enough for a rewrite to change the stamp
-    has_given: bool = False  #: any event or reading, ever
-    n_items: int = 0  #: events and readings since it was last read from the start, without its tail
-    n_seen_items: int = 0  #: so many items were read before, and are no duplicates if they come again
-    n_rejected: int = 0  #: bad rows since it was last read from the start, without its tail
-    n_seen_rejected: int = 0  #: so many bad rows were read before, and are not counted if they come again
-    replaces: int | None = None  #: the stream that it was written over
-    n_matched: int | None = None  #: items that came again, while it may be a revision of `replaces`
-    is_rotated: bool = False  #: its latest name is one that log rotation gives
-    tail_crc: int | None = None  #: of the unfinished last line, if there is one
-    verify_after: float = 0.0  #: by the monotonic clock; not stored
-
-    def row(self, forgotten: Forgotten) -> tuple[Any, ...]:
-        """The values of `_STREAM_COLUMNS`."""
-        return (
-            self.id,
-            self.source,
-            self.place,
-            self.kind,
-            self.seen.length,
-            self.seen.crc,
-            self.seen.head,
-            self.seen.edge,
-            forgotten.masked_cursor(self.cursor),
-            self.is_complete,
-            self.is_verified,
-            self.has_given,
-            self.n_items,
-            self.n_seen_items,
-            self.n_rejected,
-            self.n_seen_rejected,
-            self.replaces,
-            self.n_matched,
-            self.is_rotated,
-            self.tail_crc,
-        )
-
-    def rewind(self) -> None:
-        self.n_seen_items = max(self.n_seen_items, self.n_items)
-        self.n_seen_rejected = max(self.n_seen_rejected, self.n_rejected)
-        if self.n_matched is not None:
-            self.n_matched -= self.n_items  # its own will seem to come again
-        self.n_items = self.n_rejected = 0
-        self.cursor = None
-        self.is_complete = False
-
-
-@dataclass(eq=False)
-class Place:
-    key: bytes
-    stream: int | None = None
-    status: Status = "reading"
-    stamp: Stamp = field(default_factory=Stamp)  #: when the status was settled
-    reading: int = 0
-    reason: str = ""
-    path: str | None = None  #: known once it has been listed
-
-    @property
-    def is_noticed(self) -> bool:
-        return self.status in ("held", "skipped")
-
-
-class Ledger:
-    """Change a stream or place, `touch` it, and `save` in the same transaction. Drop it on a rollback."""
+    A file is *gone* if it is at no path of the inbox, as far as is known.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.streams: dict[int, Stream] = {}
-        self.places: dict[bytes, Place] = {}
-        self._by_path: dict[str, Place] = {}
-        self._by_head: dict[int, dict[int, dict[Stream, None]]] = {}  # by its length, then by its CRC
-        self._left: dict[bytes, Stream] = {}  # by place, the last stream to have left it
-        self._saved: dict[Stream | Place, tuple[Any, ...]] = {}
-        self._touched: dict[Stream | Place, None] = {}
-        self._verified: set[Stream] = set()
-        by_name = store.connection.cursor()
-        by_name.row_factory = sqlite3.Row
-        for row in by_name.execute(f"SELECT {_PLACE_COLUMNS} FROM places").fetchall():
-            self._load_place(row)
-        for row in by_name.execute(f"SELECT {_STREAM_COLUMNS} FROM streams ORDER BY id").fetchall():
-            self._load_stream(row)
-        # A number is never used twice, because rejects and tails may outlive their stream.
-        used = """SELECT max(id) AS n FROM streams
-            UNION SELECT max(stream) FROM rejects UNION SELECT max(stream) FROM tails"""
-        self._last_id: int = store.value(f"SELECT max(0, coalesce(max(n), 0)) FROM ({used})")
+        self.files: dict[int, TrackedFile] = {}  #: by id, the oldest first
+        self.entries: dict[bytes, InboxEntry] = {}  #: by key
+        self._entries_by_path: dict[str, InboxEntry] = {}
+        self._heads = _HeadIndex()
+        self._last_to_leave: dict[bytes, TrackedFile] = {}  #: by the key of the path that it left
+        self._saved: dict[TrackedFile | InboxEntry, FileRow | PathRow] = {}
+        self._touched: dict[TrackedFile | InboxEntry, None] = {}  #: an ordered set
+        self._newly_verified: set[TrackedFile] = set()
+        self._last_id = tracking.highest_file_id(store)
+        self._load()
 
-    def _load_place(self, row: sqlite3.Row) -> None:
-        place = Place(
-            key=row["key"],
-            stream=row["stream"],
-            status=row["status"],
-            stamp=Stamp(row["inode"], row["size"], row["modified"], row["changed"]),
-            reading=row["reading"],
-            reason=row["reason"],
-        )
-        self.places[place.key] = place
-        self._saved[place] = tuple(row)
+    def _load(self) -> None:
+        for path_row in tracking.all_paths(self._store):
+            entry = InboxEntry.from_row(path_row)
+            self.entries[entry.key] = entry
+            self._saved[entry] = path_row
+        for file_row in tracking.all_files(self._store):
+            file = TrackedFile.from_row(file_row)
+            self.files[file.id] = file
+            self._heads.add(file)
+            self._saved[file] = file_row
+            if self.is_gone(file):
+                self._last_to_leave[file.path_key] = file
 
-    def _load_stream(self, row: sqlite3.Row) -> None:
-        stream = Stream(
-            id=row["id"],
-            source=row["source"],
-            place=row["place"],
-            kind=row["kind"],
-            cursor=row["cursor"],
-            is_complete=row["is_complete"],
-            is_verified=row["is_verified"],
-            has_given=row["has_given"],
-            n_items=row["n_items"],
-            n_seen_items=row["n_seen_items"],
-            n_rejected=row["n_rejected"],
-            n_seen_rejected=row["n_seen_rejected"],
-            replaces=row["replaces"],
-            n_matched=row["n_matched"],
-            is_rotated=row["is_rotated"],
-            tail_crc=row["tail_crc"],
-        )
-        self.streams[stream.id] = stream
-        self.see(stream, Fingerprint(row["length"], row["crc"], row["head"], row["edge"]))
-        self._saved[stream] = tuple(row)
-        if self.is_gone(stream):
-            self._left[stream.place] = stream
+    # Looking up.
 
-    def place(self, path: str) -> Place:
-        if (place := self._by_path.get(path)) is None:
+    def entry(self, path: str) -> InboxEntry:
+        """The entry of a path, which is made if there is none."""
+        entry = self._entries_by_path.get(path)
+        if entry is None:
             key = self._store.digest(path)
-            place = self._by_path[path] = self.places.setdefault(key, Place(key))
-            place.path = path
-        return place
+            entry = self.entries.setdefault(key, InboxEntry(key))
+            entry.path = path
+            self._entries_by_path[path] = entry
+        return entry
 
-    def listed(self, path: str) -> Place | None:
-        return self._by_path.get(path)
+    def find_entry(self, path: str) -> InboxEntry | None:
+        """The entry of a path that has been listed."""
+        return self._entries_by_path.get(path)
 
-    def stream_at(self, place: Place | None) -> Stream | None:
-        return self.streams[place.stream] if place and place.stream else None
+    def file_at(self, entry: InboxEntry | None) -> TrackedFile | None:
+        if entry is None or entry.file_id is None:
+            return None
+        return self.files[entry.file_id]
 
-    def last_at(self, path: str) -> Stream | None:
-        return self.last_to_leave(self._store.digest(path))
+    def present_files(self, source_ids: set[int]) -> dict[str, TrackedFile]:
+        """The files in the inbox that were imported as one of these sources, by path."""
+        present = {}
+        for entry in self.entries.values():
+            file = self.file_at(entry)
+            if file and file.source_id in source_ids and entry.path:
+                present[entry.path] = file
+        return present
 
-    def last_to_leave(self, key: bytes) -> Stream | None:
-        """The stream that was last at this place, if it has turned up nowhere else."""
-        stream = self._left.get(key)
-        return stream if stream and stream.place == key and self.is_gone(stream) else None
+    def last_to_leave(self, path_key: bytes) -> TrackedFile | None:
+        """The file that was last at a path, if it has turned up nowhere else."""
+        file = self._last_to_leave.get(path_key)
+        if file and file.path_key == path_key and self.is_gone(file):
+            return file
+        return None
 
-    def is_gone(self, stream: Stream) -> bool:
-        place = self.places.get(stream.place)
-        return place is None or place.stream != stream.id
+    def is_gone(self, file: TrackedFile) -> bool:
+        entry = self.entries.get(file.path_key)
+        return entry is None or entry.file_id != file.id
 
-    def starting_like(self, head: bytes) -> list[Stream]:
-        """The streams that may be the start of a file with this head, longest first."""
-        view = memoryview(head)
-        found = [
-            stream
-            for length, by_crc in self._by_head.items()
-            if length <= len(head) and (alike := by_crc.get(zlib.crc32(view[:length])))
-            for stream in islice(reversed(alike), _MOST_ALIKE)
-        ]
-        return sorted(found, key=lambda stream: -stream.seen.length)
+    def possible_prefixes(self, head: bytes) -> list[TrackedFile]:
+        """The files that may be a prefix of one whose first `SAMPLE_BYTES` are `head`, the longest first."""
+        return sorted(self._heads.matching(head), key=lambda file: file.fingerprint.length, reverse=True)
 
-    def new_stream(self, source: int, kind: bytes) -> Stream:
+    # Changing.
+
+    def new_file(self, source_id: int, name_digest: bytes) -> TrackedFile:
+        """A file that is at no path until it is attached."""
         self._last_id += 1
-        stream = self.streams[self._last_id] = Stream(self._last_id, source, b"", kind)
-        return stream
+        file = TrackedFile(self._last_id, source_id, path_key=b"", name_digest=name_digest)
+        self.files[file.id] = file
+        return file
 
-    def see(self, stream: Stream, seen: Fingerprint) -> None:
-        old_length, length = min(stream.seen.length, GLIMPSE), min(seen.length, GLIMPSE)
-        if old_length:
-            by_crc = self._by_head[old_length]
-            del by_crc[stream.seen.head][stream]
-            if not by_crc[stream.seen.head]:
-                del by_crc[stream.seen.head]
-            if not by_crc:
-                del self._by_head[old_length]
-        if length:
-            self._by_head.setdefault(length, {}).setdefault(seen.head, {})[stream] = None
-        stream.seen = seen
+    def set_fingerprint(self, file: TrackedFile, fingerprint: Fingerprint) -> None:
+        self._heads.remove(file)
+        file.fingerprint = fingerprint
+        self._heads.add(file)
 
-    def attach(self, stream: Stream, place: Place) -> None:
-        stream.place, place.stream, place.status = place.key, stream.id, "reading"
-        self.touch(stream, place)
+    def set_verified(self, file: TrackedFile, is_verified: bool) -> None:
+        """Becoming verified is saved only along with another change, so that an idle store is not written."""
+        if is_verified and not file.is_verified and file in self._saved:
+            self._newly_verified.add(file)
+        file.is_verified = is_verified
 
-    def detach(self, stream: Stream) -> None:
-        place = self.places[stream.place]
-        place.stream, place.status = None, "reading"
-        self._left[place.key] = stream
-        self.touch(place)
+    def attach(self, file: TrackedFile, entry: InboxEntry) -> None:
+        """Notes that the file is at this path now."""
+        file.path_key = entry.key
+        entry.file_id = file.id
+        entry.status = "reading"
+        self.touch(file)
+        self.touch(entry)
 
-    def set_verified(self, stream: Stream, is_verified: bool) -> None:
-        """A yes is saved only along with something else, so that an idle store is not written to."""
-        if is_verified and not stream.is_verified and stream in self._saved:
-            self._verified.add(stream)
-        stream.is_verified = is_verified
+    def detach(self, file: TrackedFile) -> None:
+        """Notes that the file has left its path."""
+        entry = self.entries[file.path_key]
+        entry.file_id = None
+        entry.status = "reading"
+        self._last_to_leave[entry.key] = file
+        self.touch(entry)
 
-    def remove_place(self, place: Place) -> None:
-        del self.places[place.key]
-        self._by_path.pop(place.path or "", None)
-        self._touched.pop(place, None)
-        if self._saved.pop(place, None):
-            self._store.query("DELETE FROM places WHERE key = ?", [place.key])
+    def remove_entry(self, entry: InboxEntry) -> None:
+        del self.entries[entry.key]
+        if entry.path:
+            self._entries_by_path.pop(entry.path, None)
+        self._touched.pop(entry, None)
+        if entry in self._saved:
+            del self._saved[entry]
+            tracking.delete_path(self._store, entry.key)
 
-    def remove_stream(self, stream: Stream) -> None:
-        """It must be gone."""
-        self.see(stream, Fingerprint())
-        del self.streams[stream.id]
-        if self._left.get(stream.place) is stream:
-            del self._left[stream.place]
-        self._touched.pop(stream, None)
-        self._verified.discard(stream)
-        self._saved.pop(stream, None)
-        self._store.query("DELETE FROM streams WHERE id = ?", [stream.id])
+    def remove_file(self, file: TrackedFile) -> None:
+        """Stops tracking a file that is gone."""
+        self.set_fingerprint(file, Fingerprint())
+        del self.files[file.id]
+        if self._last_to_leave.get(file.path_key) is file:
+            del self._last_to_leave[file.path_key]
+        self._touched.pop(file, None)
+        self._newly_verified.discard(file)
+        self._saved.pop(file, None)
+        tracking.delete_file(self._store, file.id)
 
-    def touch(self, *records: Stream | Place) -> None:
-        self._touched.update(dict.fromkeys(records))
+    # Saving.
 
-    def save(self, everything: bool = False) -> None:
-        changed = {each: row for each in self._touched if (row := self._row(each)) != self._saved.get(each)}
-        self._touched.clear()
-        if not everything and all(map(self._is_only_verified, changed)):
+    def touch(self, record: TrackedFile | InboxEntry) -> None:
+        """Notes that it may have changed."""
+        self._touched[record] = None
+
+    def save(self, *, everything: bool = False) -> None:
+        """Writes what was touched and has changed. With `everything`, also if files only became verified."""
+        changed = self._take_changed_rows()
+        if not everything and all(self._only_became_verified(each, row) for each, row in changed.items()):
             return
-        changed |= {stream: self._row(stream) for stream in self._verified}
-        self._verified.clear()
-        streams = [row for each, row in changed.items() if isinstance(each, Stream)]
-        places = [row for each, row in changed.items() if isinstance(each, Place)]
-        execute_rows(self._store.connection, f"REPLACE INTO streams ({_STREAM_COLUMNS}) VALUES {{}}", streams)
-        execute_rows(self._store.connection, f"REPLACE INTO places ({_PLACE_COLUMNS}) VALUES {{}}", places)
-        self._saved |= changed
-        if len(self.streams) > len(self.places) + MOST_GONE * 1.1:
-            self._drop_longest_gone()
+        for file in self._newly_verified:
+            changed[file] = file.row(self._store.forgotten)
+        self._newly_verified.clear()
+        tracking.save_files(self._store, [row for row in changed.values() if isinstance(row, FileRow)])
+        tracking.save_paths(self._store, [row for row in changed.values() if isinstance(row, PathRow)])
+        self._saved.update(changed)
+        if len(self.files) - len(self.entries) > MOST_GONE * _GONE_SLACK:
+            self._remove_oldest_gone()
 
-    def _is_only_verified(self, record: Stream | Place) -> bool:
-        if not isinstance(record, Stream) or record not in self._verified:
+    def _take_changed_rows(self) -> dict[TrackedFile | InboxEntry, FileRow | PathRow]:
+        changed = {}
+        for record in self._touched:
+            row = record.row(self._store.forgotten)
+            if row != self._saved.get(record):
+                changed[record] = row
+        self._touched.clear()
+        return changed
+
+    def _only_became_verified(self, record: TrackedFile | InboxEntry, row: FileRow | PathRow) -> bool:
+        if not isinstance(row, FileRow) or record not in self._newly_verified:
             return False
-        return self._row(replace(record, is_verified=False)) == self._saved[record]
+        return row._replace(is_verified=False) == self._saved[record]
 
-    def _row(self, record: Stream | Place) -> tuple[Any, ...]:
-        if isinstance(record, Stream):
-            return record.row(self._store.forgotten)
-        name = reason = ""
-        if record.is_noticed:
-            name = self._store.forgotten.masked(printable(record.path or "?"))
-            reason = self._store.forgotten.masked(printable(record.reason))
-        return (
-            record.key,
-            record.stream,
-            record.status,
-            record.stamp.inode,
-            record.stamp.size,
-            record.stamp.modified,
-            record.stamp.changed,
-            record.reading,
-            name,
-            reason,
-        )
-
-    def _drop_longest_gone(self) -> None:
-        gone = [stream for stream in self.streams.values() if self.is_gone(stream)]
-        for stream in gone[:-MOST_GONE]:
-            self._store.query("UPDATE sources SET has_untracked = 1 WHERE id = ?", [stream.source])
-            self.remove_stream(stream)
+    def _remove_oldest_gone(self) -> None:
+        gone = [file for file in self.files.values() if self.is_gone(file)]
+        for file in gone[:-MOST_GONE]:
+            sources.note_untracked(self._store, file.source_id)
+            self.remove_file(file)
         rejects.merge_tallies(self._store)
-        in_use = "SELECT place FROM streams UNION SELECT key FROM places"
-        self._store.query(f"DELETE FROM headers WHERE place NOT IN ({in_use})")
+        tracking.delete_unused_headers(self._store)
+
+
+class _HeadIndex:
+    """Finds files by their *head*, which is the first `SAMPLE_BYTES`, or all of a shorter file."""
+
+    def __init__(self) -> None:
+        #: By the head's length, then by its CRC: an ordered set of files.
+        self._files: dict[int, dict[int, dict[TrackedFile, None]]] = {}
+
+    def add(self, file: TrackedFile) -> None:
+        length = min(file.fingerprint.length, SAMPLE_BYTES)
+        if length:
+            by_crc = self._files.setdefault(length, {})
+            alike = by_crc.setdefault(file.fingerprint.head_crc, {})
+            alike[file] = None
+
+    def remove(self, file: TrackedFile) -> None:
+        length = min(file.fingerprint.length, SAMPLE_BYTES)
+        if not length:
+            return
+        by_crc = self._files[length]
+        alike = by_crc[file.fingerprint.head_crc]
+        del alike[file]
+        if not alike:
+            del by_crc[file.fingerprint.head_crc]
+        if not by_crc:
+            del self._files[length]
+
+    def matching(self, head: bytes) -> list[TrackedFile]:
+        """The files whose own head is the start of this one."""
+        view = memoryview(head)
+        found: list[TrackedFile] = []
+        for length, by_crc in self._files.items():
+            if length > len(head):
+                continue
+            alike = by_crc.get(zlib.crc32(view[:length]))
+            if alike:
+                found.extend(islice(reversed(alike), _MOST_ALIKE))
+        return found

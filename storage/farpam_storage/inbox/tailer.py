@@ -1,314 +1,332 @@
-"""Brings the store up to date with one file at a time, inside the importer's transaction."""
+"""Brings the store up to date with one file at a time, or holds the file and says why."""
 
 import errno
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from farpam_core.errors import FarpamError, InputError
+from farpam_core.messages import Message
 from farpam_storage.formats.batch import Batch
-from farpam_storage.formats.cursor import Cursor
 from farpam_storage.formats.files import Piece
 from farpam_storage.formats.names import printable
-from farpam_storage.inbox.content import Content
-from farpam_storage.inbox.ingestion import Intake, RefusedError
-from farpam_storage.inbox.listing import Inbox, Stamp
-from farpam_storage.inbox.pieces import pieces_of
-from farpam_storage.inbox.recognising import Recogniser, is_empty
-from farpam_storage.inbox.registry import Ledger, Place, Status, Stream
-from farpam_storage.inbox.suspects import MOST_DEATHS, Suspects
-from farpam_storage.inbox.trial import Trial
+from farpam_storage.inbox.batch_writer import BatchWriter, RowsRefusedError
+from farpam_storage.inbox.content import FileStamp, OpenFile
+from farpam_storage.inbox.crash_log import MOST_CRASHES
+from farpam_storage.inbox.crash_probe import CrashProbe
+from farpam_storage.inbox.file_import import FailureHistory, FileImport
+from farpam_storage.inbox.identifying import FileIdentifier, is_empty, tail_crc
+from farpam_storage.inbox.listing import Inbox, os_reason
+from farpam_storage.inbox.parsing import pieces_of
+from farpam_storage.inbox.registry import FileRegistry
+from farpam_storage.inbox.tracked import InboxEntry, TrackedFile
 from farpam_storage.sources import Source, unrotated
 from farpam_storage.state import StateError
 from farpam_storage.store import rejects
+from farpam_storage.store.files import sources
+from farpam_storage.store.files.tracking import PathStatus
 from farpam_storage.store.writer import Store
 
-_KEEPS_KILLING = f"the daemon died {MOST_DEATHS} times in a row while importing it: touch it to try again"
+# The templates of the reasons for holding a file.
+_KEEPS_CRASHING = "the daemon died {n} times in a row while importing it: touch it to try again"
+_KILLS_THE_PARSER = "reading it kills the process ({signal}): split it, or save it in another form"
+_PARSING_FAILED = "reading it failed with {exception}"
+_STORING_FAILED = "storing its rows failed with {exception}: touch it to try again"
+_OTHER_OPTIONS = "source {name!r} was imported with other options: run 'farpam reimport', or change them back"
+_OTHER_STEM = "`@file` no longer includes the extension of this file: run 'farpam reimport'"
 
 
-@dataclass(eq=False)
-class Visit:
-    """A file that is open, and is being read up to the size that it had then."""
+class FileTailer:
+    """Works inside the importer's transactions. Discard it when one is rolled back."""
 
-    path: str
-    place: Place
-    stamp: Stamp
-    source: Source
-    content: Content
-    stream: Stream
-    pieces: Iterator[Piece]
-    trial: Trial | None = None  #: must be passed before any piece is read
+    def __init__(self, store: Store, inbox: Inbox, failures: FailureHistory) -> None:
+        self.store = store
+        self.inbox = inbox
+        self.registry = FileRegistry(store)
+        self.writer = BatchWriter(store)
+        self.identifier = FileIdentifier(store, inbox, self.registry, self.writer)
+        self.copies: set[InboxEntry] = set()  #: to be looked at again when a file comes or goes
+        self.held_for_clock: set[InboxEntry] = set()  #: to be tried again if the store's kind of time changes
+        self.advanced_keys: set[bytes] = set()  #: of the paths at which this transaction has got further
+        self._failures = failures
+        self._crashes = failures.crashes
+        self._held: set[InboxEntry] = set()  #: by this tailer, which would only hold them again
 
-    def close(self) -> None:
-        if self.trial:
-            self.trial.close()
-        self.content.close()
-
-
-@dataclass
-class Caution:
-    """What failures have taught the importer. It outlives a rollback.
-
-    Rows of several files are usually stored together, so a failure does not say whose rows caused it.
-    """
-
-    suspects: Suspects
-    is_careful: bool = False  #: every file's rows are stored alone
-    failed: set[str] = field(default_factory=set)  #: the paths whose rows always are, as they have failed
-    refused: dict[str, str] = field(default_factory=dict)  #: why a source's options suit none of its files
-
-
-class Follower:
-    """Drop it when a transaction is rolled back."""
-
-    def __init__(self, store: Store, inbox: Inbox, caution: Caution) -> None:
-        self._store = store
-        self._inbox = inbox
-        self._caution = caution
-        self._suspects = caution.suspects
-        self._held: set[Place] = set()  #: by this follower, which would only hold them again
-        self.copies: set[Place] = set()  #: to be looked at again when a file comes or goes
-        self.wrong_clock: set[Place] = set()  #: held for their kind of time, until the store's changes
-        self.advanced: set[bytes] = set()  #: the places at which this transaction has got further
-        self.ledger = Ledger(store)
-        self.intake = Intake(store)
-        self.recogniser = Recogniser(store, inbox, self.ledger, self.intake)
-
-    def begin(self, path: str) -> Visit | None:
-        """Opens a file, if there is anything in it to read."""
-        place, source = self.ledger.place(path), self._inbox.source_of(path)
-        assert isinstance(source, Source)
-        content = visit = None
+    def begin(self, path: str) -> FileImport | None:
+        """Opens a file if there is anything in it to import. Otherwise it sets the path's status."""
+        entry = self.registry.entry(path)
+        source = self.inbox.source_of(path)
+        assert source is not None
+        content = None
+        started = None
         try:
-            descriptor, stamp = self._inbox.open(path)
-            content = Content(descriptor, stamp.size)
-            visit = self._begin(path, place, stamp, source, content)
+            content = self.inbox.open(path)
+            started = self._begin(path, entry, source, content)
         except FileNotFoundError:
-            self.remove(place)
+            self.remove(entry)
         except OSError as error:
-            self._settle(place, "skipped", self._inbox.stamp(path), source, str(error.strerror))
+            self._set_status(entry, "skipped", self.inbox.stamp(path), source, os_reason(error))
         finally:
-            if content and not visit:
+            if content and not started:
                 content.close()
-        return visit
+        return started
 
-    def advance(self, visit: Visit, deadline: float) -> bool:
-        """Stores pieces of a file until the deadline, and at least one. Returns whether the visit is over."""
-        if visit.trial:
-            return self._await_trial(visit, visit.trial, deadline)
-        self._suspects.enter(visit.place.key)
-        while self.ledger.stream_at(visit.place) is visit.stream:
-            self.ledger.touch(visit.stream)
-            if (piece := self._next_piece(visit)) is None:
-                self._settle_replaced(visit.stream)
+    def advance(self, current: FileImport, deadline: float) -> bool:
+        """Stores pieces of a file until the deadline, at least one. Returns whether the import is over."""
+        if current.probe:
+            return self._await_probe(current, current.probe, deadline)
+        file = current.file
+        self._crashes.enter(current.entry.key)
+        while self.registry.file_at(current.entry) is file:
+            self.registry.touch(file)
+            piece = self._next_piece(current)
+            if piece is None:
+                self._review_replaced(file)
                 break
-            if not self._store_piece(visit, piece):
+            if not self._store_or_hold(current, piece):
                 break
-            if time.monotonic() > deadline and not self.intake.wants_more:
-                if visit.stream.cursor or visit.stream.n_items > visit.stream.n_seen_items:
-                    self.advanced.add(visit.place.key)
+            if time.monotonic() > deadline and not self.writer.wants_more:
+                # A file without a cursor starts over after a crash, so only new items are progress.
+                if file.cursor or file.n_items > file.n_seen_items:
+                    self.advanced_keys.add(current.entry.key)
                 return False
-        self.advanced.add(visit.place.key)
+        self.advanced_keys.add(current.entry.key)
         return True
 
-    def skip(self, path: str, reason: str) -> None:
-        place = self.ledger.place(path)
-        if stream := self.ledger.stream_at(place):
-            self.recogniser.release(stream)
-        self._settle(place, "skipped", Stamp(), None, reason)
+    def skip(self, path: str, reason: Message) -> None:
+        """Notes that what is at the path cannot be imported."""
+        entry = self.registry.entry(path)
+        self._release_file_at(entry)
+        self._set_status(entry, "skipped", FileStamp(), source=None, reason=reason)
 
-    def remove(self, place: Place) -> None:
-        if stream := self.ledger.stream_at(place):
-            self.recogniser.release(stream)
-        last = self.ledger.last_to_leave(place.key)
-        if last and not last.is_rotated:  # A log is deleted for its age, whatever became of its bad rows.
-            rejects.make_past(self._store, last.id)
-        self.ledger.remove_place(place)
-        self._suspects.acquit(place.key)
-        for places in (self._held, self.copies, self.wrong_clock):
-            places.discard(place)
-        self.recogniser.has_reshuffled = True
+    def remove(self, entry: InboxEntry) -> None:
+        """Notes that nothing is at the path now. The events of its file stay."""
+        self._release_file_at(entry)
+        last = self.registry.last_to_leave(entry.key)
+        if last and not last.is_rotated:  # a log is deleted for its age, whatever became of its bad rows
+            rejects.make_past(self.store, last.id)
+        self.registry.remove_entry(entry)
+        self._crashes.clear(entry.key)
+        for entries in (self._held, self.copies, self.held_for_clock):
+            entries.discard(entry)
+        self.identifier.have_files_moved = True
 
-    def read_again(self, stream: Stream) -> None:
-        """From the start, as its cursor and its rejects belong to other options."""
-        stream.rewind()
-        self.intake.drop_rejects(stream)
-        self.ledger.touch(stream)
+    def start_over(self, file: TrackedFile) -> None:
+        """Has a file parsed again from its start, as its cursor and its rejects belong to other options."""
+        file.rewind()
+        self.writer.drop_rejects(file)
+        self.registry.touch(file)
 
-    def _begin(self, path: str, place: Place, stamp: Stamp, source: Source, content: Content) -> Visit | None:
-        if self._suspects.n_deaths[place.key] >= MOST_DEATHS and _was_revised(place, stamp):
-            self._suspects.n_deaths[place.key] = MOST_DEATHS - 1
-        stream = self.recogniser.recognise(path, content, stamp, source)
-        if stream is None:
-            self._settle(place, "read" if is_empty(path, content) else "copy", stamp, source)
-        elif obstacle := self._obstacle(path, stream, source):
-            self._settle(place, "held", stamp, source, obstacle)
-        elif stream.is_complete:
-            self._settle(place, "read", stamp, source)
-        elif self._suspects.n_deaths[place.key] >= MOST_DEATHS:
-            self._settle(place, "held", stamp, source, _KEEPS_KILLING)
-        elif not self._would_fail_again(place, stamp):
-            if stream.cursor is None:
-                stream.rewind()
-            pieces = pieces_of(self._store, content, path, source, stream.cursor)
-            visit = Visit(path, place, stamp, source, content, stream, pieces)
-            if self._suspects.n_deaths[place.key]:
-                visit.trial = Trial(content, printable(path), source, stream.cursor)
-                self._settle(place, "reading", stamp, source)
-            return visit
-        return None
+    def _release_file_at(self, entry: InboxEntry) -> None:
+        file = self.registry.file_at(entry)
+        if file:
+            self.identifier.release(file)
 
-    def _would_fail_again(self, place: Place, stamp: Stamp) -> bool:
-        return place.status == "held" and place.stamp == stamp and place in self._held
+    # Beginning an import.
 
-    def _await_trial(self, visit: Visit, trial: Trial, deadline: float) -> bool:
-        """Returns whether the visit is over."""
-        if not trial.has_ended(within=deadline - time.monotonic()):
+    def _begin(self, path: str, entry: InboxEntry, source: Source, content: OpenFile) -> FileImport | None:
+        stamp = content.stamp
+        if self._crashes.has_given_up_on(entry.key) and _was_revised_while_held(entry, stamp):
+            self._crashes.allow_one_more_try(entry.key)
+        file = self.identifier.identify(path, content, source)
+        if file is None:
+            self._set_status(entry, "read" if is_empty(path, content) else "copy", stamp, source)
+            return None
+        obstacle = self._obstacle(path, file, source)
+        if obstacle:
+            self._set_status(entry, "held", stamp, source, obstacle)
+            return None
+        if file.is_complete:
+            self._set_status(entry, "read", stamp, source)
+            return None
+        if self._crashes.has_given_up_on(entry.key):
+            self._set_status(entry, "held", stamp, source, Message(_KEEPS_CRASHING, n=MOST_CRASHES))
+            return None
+        if entry in self._held and entry.status == "held" and entry.stamp == stamp:
+            return None  # it would fail again
+        if file.cursor is None:
+            file.rewind()
+        pieces = pieces_of(self.store, content, path, source, file.cursor)
+        started = FileImport(path, entry, source, content, file, pieces)
+        if self._crashes.n_crashes[entry.key]:
+            started.probe = CrashProbe(content, printable(path), source, file.cursor)
+            self._set_status(entry, "reading", stamp, source)
+        return started
+
+    def _obstacle(self, path: str, file: TrackedFile, source: Source) -> Message | None:
+        """Why the file cannot be imported as this source now. Two sets of options are never mixed."""
+        stored = sources.with_id(self.store, file.source_id)
+        if stored.name != source.name and not file.has_given:  # so it is free to change its source
+            file.source_id = self.store.source_number(source.name, source.stored_options)
+            self.start_over(file)
+            stored = sources.with_id(self.store, file.source_id)
+        if stored.options != source.stored_options or (stored.name != source.name and stored.has_readings):
+            return Message(_OTHER_OPTIONS, name=stored.name)
+        if "@file" in stored.options.casefold():
+            name_digest = self.identifier.name_digest(path, source)
+            if file.has_given and file.name_digest != name_digest:
+                return Message(_OTHER_STEM)  # an earlier release did not know its extension
+            file.name_digest = name_digest
+        return self._failures.refused_sources.get(source.name)
+
+    def _await_probe(self, current: FileImport, probe: CrashProbe, deadline: float) -> bool:
+        """Returns whether the import is over, which it is if the file killed the probe."""
+        if not probe.wait(deadline - time.monotonic()):
             return False
-        visit.trial = None
-        if cause := trial.fatal_signal:
-            self._hold(visit, f"reading it kills the process ({cause}): split it, or save it in another form")
-        return cause is not None
+        probe.close()
+        current.probe = None
+        if probe.fatal_signal is None:
+            return False
+        self._hold(current, Message(_KILLS_THE_PARSER, signal=Message.verbatim(probe.fatal_signal)))
+        return True
 
-    def _obstacle(self, path: str, stream: Stream, source: Source) -> str | None:
-        """Why the file cannot be read as this source now. Two ways of reading are never mixed."""
-        query = "SELECT name, reading, has_readings FROM sources WHERE id = ?"
-        name, reading, has_readings = self._store.query(query, [stream.source])[0]
-        if name != source.name and not stream.has_given:
-            stream.source = self._store.source_number(source.name, source.reading)
-            self.read_again(stream)
-            return self._obstacle(path, stream, source)
-        if reading != source.reading or (name != source.name and has_readings):
-            return (
-                f"source {name!r} was imported with other options: run 'farpam reimport', or change them back"
+    # Parsing.
+
+    def _next_piece(self, current: FileImport) -> Piece | None:
+        """None at the end of the import. That sets the path's status, unless the file was written over."""
+        try:
+            piece = next(current.pieces, None)
+            was_written_over = not current.file.fingerprint.may_be_prefix_of(current.content)
+        except Exception as error:  # whatever one file does to the parser, the others go on
+            self._report_parse_failure(current, error)
+            return None
+        if was_written_over:
+            return None
+        if piece is None:
+            current.file.is_complete = True
+            self._set_status(current.entry, "read", current.content.stamp, current.source)
+        return piece
+
+    def _report_parse_failure(self, current: FileImport, error: Exception) -> None:
+        if isinstance(error, FarpamError):
+            reason = error.message
+        elif isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # not due to its bytes
+            self._set_status(
+                current.entry, "skipped", current.content.stamp, current.source, os_reason(error)
             )
-        if "@file" in reading.casefold():
-            kind = self.recogniser.kind(path, source)
-            if stream.has_given and stream.kind != kind:  # an earlier release did not know its extension
-                return "`@file` no longer includes the extension of this file: run 'farpam reimport'"
-            stream.kind = kind
-        return self._caution.refused.get(source.name)
-
-    def _next_piece(self, visit: Visit) -> Piece | None:
-        """None at the end of the visit. If the file was written over meanwhile, nothing is settled."""
-        status: Status = "read"
-        reason = ""
-        try:
-            piece = next(visit.pieces, None)
-            if not visit.stream.seen.seems_to_start(visit.content):
-                return None
-            if piece:
-                return piece
-            visit.stream.is_complete = True
-        except FarpamError as error:
-            status, reason = "held", str(error).removeprefix(f"{printable(visit.path)}: ")
-        except Exception as error:  # Whatever one file does to its reader, the others go on.
-            if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # not due to its bytes
-                status, reason = "skipped", str(error.strerror)
-            else:
-                status, reason = "held", f"reading it failed with {type(error).__name__}"
-        if status == "held":
-            self._withdraw_outgrown_tail(visit.stream, visit.content)
-        self._settle(visit.place, status, visit.stamp, visit.source, reason)
-        return None
-
-    def _withdraw_outgrown_tail(self, stream: Stream, content: Content) -> None:
-        """The start of a line must not stand for the whole of it while that cannot be read."""
-        if stream.tail_crc is None or stream.cursor is None:
             return
-        if stream.tail_crc != content.crc(Cursor.unpack(stream.cursor).offset, stream.seen.length):
-            self.intake.withdraw_tail(stream.id)
-            stream.tail_crc = None
+        else:
+            reason = Message(_PARSING_FAILED, exception=_name_of(error))
+        file = current.file
+        # The start of a line must not stand for the whole line while that cannot be parsed.
+        if file.tail_crc is not None and file.cursor and file.tail_crc != tail_crc(file, current.content):
+            self._withdraw_tail(file)
+        self._hold(current, reason)
 
-    def _store_piece(self, visit: Visit, piece: Piece) -> bool:
-        """Holds the file and returns False if the piece cannot be stored."""
-        if not self._caution.is_careful and visit.path not in self._caution.failed:
-            return self._take_if_clock_fits(visit, piece)
-        self.intake.flush()  # a failure here is not this file's
-        try:
-            with self.intake.alone(visit.stream):
-                return self._take_if_clock_fits(visit, piece)
-        except StateError:
-            raise
-        except RefusedError as error:
-            self._hold(visit, str(error))
-        except Exception as error:
-            self._hold(visit, f"storing its rows failed with {type(error).__name__}: touch it to try again")
-        self._caution.failed.add(visit.path)
-        return False
+    def _review_replaced(self, file: TrackedFile) -> None:
+        """Settles the rejects of what the file was written over, now that its import has ended.
 
-    def _take_if_clock_fits(self, visit: Visit, piece: Piece) -> bool:
-        had_tail = visit.stream.tail_crc is not None
-        if had_tail:  # first, as its line may have looked like a plain number
-            self.intake.withdraw_tail(visit.stream.id)
-            visit.stream.tail_crc = None
-        try:
-            self._check_clock(visit.stream, piece.batch)
-        except InputError as error:
-            self._hold(visit, str(error))
-            self.wrong_clock.add(visit.place)
-            return False
-        self._take(visit, piece)
-        if piece.provisional and not had_tail:
-            self.intake.note_sole_row(visit.stream, piece.batch)
-        return True
-
-    def _settle_replaced(self, stream: Stream) -> None:
-        """A content that gave no rows may be a failed attempt at mending the one before it."""
-        replaced = self.ledger.streams.get(stream.replaces or 0)
-        while replaced and self.ledger.is_gone(replaced):
-            stream.replaces = replaced.id
-            if not stream.is_complete:
+        A predecessor that gave no rows may be a failed attempt to mend the one before, so that is next.
+        """
+        replaced = self._replaced_by(file)
+        while replaced and self.registry.is_gone(replaced):
+            file.replaces = replaced.id
+            if not file.is_complete:
                 return
-            self.intake.settle_replaced(stream, replaced)
+            self.writer.review_rejects(file, replaced)
             if replaced.has_given or replaced.replaces is None:
                 return
-            replaced = self.ledger.streams.get(replaced.replaces)
-        stream.replaces = stream.n_matched = None  # it was rotated, not revised
+            replaced = self._replaced_by(replaced)
+        # The predecessor has turned up at another path: it was rotated, and not revised.
+        file.replaces = None
+        file.n_matched = None
 
-    def _check_clock(self, stream: Stream, batch: Batch) -> None:
+    def _replaced_by(self, file: TrackedFile) -> TrackedFile | None:
+        return None if file.replaces is None else self.registry.files.get(file.replaces)
+
+    # Storing.
+
+    def _store_or_hold(self, current: FileImport, piece: Piece) -> bool:
+        """Returns whether the piece was stored. If not, the file is held."""
+        if not self._failures.isolates(current.path):
+            return self._store_if_clock_fits(current, piece)
+        self.writer.flush()  # a failure here is not this file's
+        try:
+            with self.writer.isolated(current.file):
+                return self._store_if_clock_fits(current, piece)
+        except StateError:
+            raise
+        except RowsRefusedError as error:
+            self._hold(current, error.reason)
+        except Exception as error:
+            self._hold(current, Message(_STORING_FAILED, exception=_name_of(error)))
+        self._failures.isolated_paths.add(current.path)
+        return False
+
+    def _store_if_clock_fits(self, current: FileImport, piece: Piece) -> bool:
+        had_tail = current.file.tail_crc is not None
+        if had_tail:  # before the check, since the start of a date may have looked like a plain number
+            self._withdraw_tail(current.file)
+        try:
+            self._check_clock(current.file, piece.batch)
+        except InputError as error:
+            self._hold(current, error.message)
+            self.held_for_clock.add(current.entry)
+            return False
+        self._store_piece(current, piece)
+        if piece.provisional and not had_tail:
+            self.writer.note_single_row(current.file, piece.batch)
+        return True
+
+    def _check_clock(self, file: TrackedFile, batch: Batch) -> None:
         """A file whose first times were of the wrong kind takes them back, if the store has no others."""
         try:
-            self.intake.check_clock(batch)
+            self.writer.check_clock(batch)
         except InputError:
-            others = (each for each in self.ledger.streams.values() if each is not stream)
-            is_rewound = stream.n_seen_items and not stream.n_items
+            others = (each for each in self.registry.files.values() if each is not file)
+            is_rewound = file.n_seen_items and not file.n_items
             is_alone = is_rewound and not any(each.n_items or each.n_seen_items for each in others)
-            if not (is_alone and self.intake.withdraw_sole(stream)):
+            if not (is_alone and self.writer.withdraw_only_file(file)):
                 raise
-            self.intake.check_clock(batch)
+            self.writer.check_clock(batch)
 
-    def _take(self, visit: Visit, piece: Piece) -> None:
-        stream, name = visit.stream, printable(visit.path)
+    def _store_piece(self, current: FileImport, piece: Piece) -> None:
+        file = current.file
+        name = printable(current.path)
         if piece.batch.starts_over:
-            self.read_again(stream)
-        stream.cursor = piece.cursor.pack() if piece.cursor else None
+            self.start_over(file)
+        file.cursor = piece.cursor.pack() if piece.cursor else None
         if not piece.provisional:
-            self.intake.add(stream, visit.source, name, piece.batch)
+            self.writer.add(file, current.source, name, piece.batch)
         elif piece.batch.n_rows or piece.batch.n_rejected:
-            self.intake.add_tail(stream, visit.source, name, piece.batch)
-            stream.tail_crc = visit.content.crc(
-                piece.cursor.offset if piece.cursor else 0, stream.seen.length
-            )
-            if unrotated(visit.path) != visit.path:
-                self.intake.confirm_tail(stream)
+            self.writer.add_tail(file, current.source, name, piece.batch)
+            file.tail_crc = tail_crc(file, current.content)
+            if unrotated(current.path) != current.path:  # a rotated file is not expected to grow
+                self.writer.confirm_tail(file)
 
-    def _hold(self, visit: Visit, reason: str) -> None:
-        self._settle(visit.place, "held", visit.stamp, visit.source, reason)
+    def _withdraw_tail(self, file: TrackedFile) -> None:
+        self.writer.withdraw_tail(file.id)
+        file.tail_crc = None
 
-    def _settle(
-        self, place: Place, status: Status, stamp: Stamp, source: Source | None, reason: str = ""
+    # The status of a path.
+
+    def _hold(self, current: FileImport, reason: Message) -> None:
+        self._set_status(current.entry, "held", current.content.stamp, current.source, reason)
+
+    def _set_status(
+        self,
+        entry: InboxEntry,
+        status: PathStatus,
+        stamp: FileStamp,
+        source: Source | None,
+        reason: Message | None = None,
     ) -> None:
-        place.status, place.stamp, place.reason = status, stamp, reason
-        place.reading = source.reading_crc if source else 0
-        self.ledger.touch(place)
+        entry.status = status
+        entry.stamp = stamp
+        entry.options_crc = source.options_crc if source else 0
+        entry.reason = reason or ""
+        self.registry.touch(entry)
+        if reason:
+            self.store.remember_reason(reason)
         if status == "held":
-            self._held.add(place)
+            self._held.add(entry)
         elif status == "copy":
-            self.copies.add(place)
+            self.copies.add(entry)
 
 
-def _was_revised(place: Place, stamp: Stamp) -> bool:
+def _was_revised_while_held(entry: InboxEntry, stamp: FileStamp) -> bool:
     """Whether a held file has changed in some other way than by growing."""
-    has_grown = stamp.inode == place.stamp.inode and stamp.size > place.stamp.size
-    return place.status == "held" and stamp != place.stamp and not has_grown
+    return entry.status == "held" and stamp != entry.stamp and not stamp.has_grown_from(entry.stamp)
+
+
+def _name_of(error: Exception) -> Message:
+    """The type alone, since the text of an unforeseen exception may quote a row."""
+    return Message.verbatim(type(error).__name__)

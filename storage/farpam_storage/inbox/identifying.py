@@ -1,0 +1,239 @@
+"""Decides which tracked file is at a path: the one that was there, one that has moved, or a new one.
+
+Importing is idempotent, so to take a known file for a new one costs only time. The opposite would lose rows,
+so an import goes on from its cursor only if the bytes before that are the same.
+"""
+
+import time
+
+from farpam_storage.formats.cursor import Cursor
+from farpam_storage.formats.names import FileName
+from farpam_storage.inbox.batch_writer import BatchWriter
+from farpam_storage.inbox.content import (
+    SAMPLE_BYTES,
+    FileStamp,
+    Fingerprint,
+    OpenFile,
+    read_some,
+    starts_with,
+)
+from farpam_storage.inbox.listing import Inbox
+from farpam_storage.inbox.parsing import remember_header
+from farpam_storage.inbox.registry import FileRegistry
+from farpam_storage.inbox.tracked import InboxEntry, TrackedFile
+from farpam_storage.sources import Source, unrotated
+from farpam_storage.store import rejects
+from farpam_storage.store.writer import Store
+
+#: A longer file that has only grown is checked at both ends at once, and in full a little later.
+_ALWAYS_VERIFIED_BYTES = 1 << 20
+#: After a full check of a file, the next waits this many times as long as that one took.
+_VERIFYING_PAUSE = 200
+
+_SECOND_NS = 10**9
+#: The longest step of a file system's clock: of one that has fractions of a second, and of one that has not.
+_FINE_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2 * _SECOND_NS
+
+
+class FileIdentifier:
+    def __init__(self, store: Store, inbox: Inbox, registry: FileRegistry, writer: BatchWriter) -> None:
+        self._store = store
+        self._inbox = inbox
+        self._registry = registry
+        self._writer = writer
+        self.have_files_moved = False  #: a file has come or gone, so copies must be looked at again
+
+    def identify(self, path: str, content: OpenFile, source: Source) -> TrackedFile | None:
+        """The tracked file, attached to the path and with its fingerprint up to date.
+
+        None if the file is empty, or is a copy that a rotation is making.
+        """
+        entry = self._registry.entry(path)
+        former = self._registry.file_at(entry)
+        file = None
+        if former:
+            is_doubtful = content.stamp.inode != entry.stamp.inode or not former.has_given
+            is_copy = is_doubtful and self._is_copy(path, content, source)
+            if is_doubtful and not is_copy:
+                # What was here, such as a header alone, may be the start of another file that has moved in.
+                name_digest = self.name_digest(path, source)
+                file = self._find_moved(content, name_digest, longer_than=former.fingerprint.length)
+            if not file and not is_copy and self._continues(former, entry, content):
+                return former
+            self._release_overwritten(former, content)
+        if file is None and not is_empty(path, content):
+            if self._is_copy(path, content, source):
+                return None
+            name_digest = self.name_digest(path, source)
+            file = self._find_moved(content, name_digest) or self._add_new(path, content, source, name_digest)
+        if file:
+            file.is_rotated = unrotated(path) != path.removesuffix(".gz")
+            self._registry.attach(file, entry)
+            self._registry.set_verified(file, _would_show_a_rewrite(content.stamp))
+        self.have_files_moved = True
+        return file
+
+    def release(self, file: TrackedFile) -> None:
+        """Notes that a file has left its path."""
+        self._registry.detach(file)
+        self._writer.confirm_tail(file)
+        remember_header(self._store, file)
+        self.have_files_moved = True
+
+    def name_digest(self, path: str, source: Source) -> bytes:
+        """A hash of the parts of a path that affect what rows give. Equal bytes may differ by these."""
+        name = FileName.parse(path)
+        options = source.stored_options.casefold()
+        parts = [str(name.format)]
+        if "@file" in options:
+            parts.append(name.stem)
+        if "@folder" in options:
+            parts.append(f"/{path}".split("/")[-2])
+        return self._store.digest("/".join(parts))
+
+    def _continues(self, file: TrackedFile, entry: InboxEntry, content: OpenFile) -> bool:
+        """Whether the content starts with all that the file held. If so, its fingerprint is extended."""
+        extended = file.fingerprint.extended(content)  # first, so that a rewrite from now on is noticed
+        if not file.fingerprint.may_be_prefix_of(content) or _has_filled_holes(file, content):
+            return False
+        is_unchanged = content.stamp == entry.stamp
+        has_only_grown = is_unchanged or content.stamp.has_grown_from(entry.stamp)
+        is_long = file.fingerprint.length > _ALWAYS_VERIFIED_BYTES
+        started = time.monotonic()
+        if has_only_grown and is_long and started < file.verify_after:
+            self._registry.set_verified(file, file.is_verified and is_unchanged)
+        elif file.fingerprint.is_prefix_of(content.raw()):
+            file.verify_after = started + (time.monotonic() - started) * _VERIFYING_PAUSE
+            self._registry.set_verified(file, _would_show_a_rewrite(content.stamp))
+        else:
+            return False
+        self._extend(file, extended)
+        return True
+
+    def _extend(self, file: TrackedFile, fingerprint: Fingerprint) -> None:
+        if fingerprint != file.fingerprint:
+            self._registry.set_fingerprint(file, fingerprint)
+            file.is_complete = False
+        self._registry.touch(file)
+
+    def _release_overwritten(self, file: TrackedFile, content: OpenFile) -> None:
+        """Releases a file whose path has other content now.
+
+        If its tail is still there, or its holes were filled, those bytes will be parsed again as part of the
+        new content. So what they gave is taken back.
+        """
+        if file.cursor and file.tail_crc == tail_crc(file, content):
+            file.n_seen_items = self._writer.most_items(file)
+            self._writer.withdraw_tail(file.id)
+            file.tail_crc = None
+            file.is_complete = False
+            self._registry.touch(file)
+        if content.size >= file.fingerprint.length and _has_filled_holes(file, content):
+            self._writer.drop_rejects(file)
+        self.release(file)
+
+    def _find_moved(self, content: OpenFile, name_digest: bytes, longer_than: int = 0) -> TrackedFile | None:
+        """The tracked file that was renamed, copied and truncated, or compressed into this one."""
+        fingerprint = None
+        for is_unzipped in (False, True) if content.is_gzip else (False,):
+            open_bytes = content.unzipped if is_unzipped else content.raw
+            head = read_some(open_bytes(), SAMPLE_BYTES)
+            for file in self._registry.possible_prefixes(head):
+                if file.name_digest != name_digest or file.fingerprint.length <= longer_than:
+                    continue
+                if not self._release_if_left(file):
+                    continue
+                if fingerprint is None:  # before the comparison, so that a rewrite from now on is noticed
+                    fingerprint = Fingerprint().extended(content)
+                rest = open_bytes()
+                if not file.fingerprint.is_prefix_of(rest):
+                    continue
+                if is_unzipped:
+                    self._registry.set_fingerprint(file, fingerprint)
+                    if not file.is_complete or read_some(rest, 1):
+                        file.rewind()
+                    file.cursor = None  # its offset means nothing in the compressed file
+                else:
+                    self._extend(file, fingerprint)
+                rejects.make_current(self._store, file.id)
+                return file
+        return None
+
+    def _release_if_left(self, file: TrackedFile) -> bool:
+        """Whether the file has left its path. It looks now, since a rotation's files come in any order."""
+        if self._registry.is_gone(file):
+            return True
+        path = self._registry.entries[file.path_key].path
+        content = self._try_to_open(path) if path else None
+        if content:
+            with content:
+                if file.fingerprint.may_be_prefix_of(content):
+                    return False
+        self.release(file)
+        return True
+
+    def _is_copy(self, path: str, content: OpenFile, source: Source) -> bool:
+        """Whether this is a rotation or a compression under way, whose original is still being imported."""
+        original_paths = {unrotated(path), path.removesuffix(".gz")} - {path}
+        for original_path in original_paths:
+            if self._inbox.source_of(original_path) != source or self._inbox.is_link(original_path):
+                continue
+            original = self._try_to_open(original_path)
+            if original is None:
+                continue
+            with original:
+                if starts_with(original.raw(), content.unzipped()):
+                    self._registry.entry(original_path)  # so that its removal is noticed, even before a scan
+                    return True
+        return False
+
+    def _try_to_open(self, path: str) -> OpenFile | None:
+        try:
+            return self._inbox.open(path)
+        except OSError:
+            return None
+
+    def _add_new(self, path: str, content: OpenFile, source: Source, name_digest: bytes) -> TrackedFile:
+        """Starts to track a file. It may be a revision of the last one at its path or its unrotated path."""
+        registry = self._registry
+        fingerprint = Fingerprint().extended(content)
+        file = registry.new_file(self._store.source_number(source.name, source.stored_options), name_digest)
+        registry.set_fingerprint(file, fingerprint)
+        original = registry.file_at(registry.find_entry(unrotated(path)))
+        if original:
+            self._release_if_left(original)
+        replaced = registry.last_to_leave(self._store.digest(path))
+        if replaced is None:
+            replaced = registry.last_to_leave(self._store.digest(unrotated(path)))
+        if replaced:
+            file.replaces = replaced.id
+            file.n_seen_items = self._writer.most_items(replaced)
+            file.n_matched = 0
+        return file
+
+
+def is_empty(path: str, content: OpenFile) -> bool:
+    """A `.gz` file is empty until it has the two bytes that show it to be gzip."""
+    least_length = 2 if path.endswith(".gz") else 1
+    return content.written_length < least_length
+
+
+def tail_crc(file: TrackedFile, content: OpenFile) -> int:
+    """The CRC-32 of the content from the file's cursor to the end of its fingerprint."""
+    start = Cursor.unpack(file.cursor).offset if file.cursor else 0
+    return content.crc(start, file.fingerprint.length)
+
+
+def _has_filled_holes(file: TrackedFile, content: OpenFile) -> bool:
+    """Whether NUL bytes that the import has passed over have become data."""
+    if not file.cursor:
+        return False
+    return Cursor.unpack(file.cursor).holes_filled(content.raw())
+
+
+def _would_show_a_rewrite(stamp: FileStamp) -> bool:
+    """Whether the file system's clock has ticked since the last change, so that another would show."""
+    has_fractions = stamp.changed % _SECOND_NS != 0
+    tick = _FINE_TICK_NS if has_fractions else _COARSE_TICK_NS
+    return abs(time.time_ns() - stamp.changed) > tick
