@@ -1,13 +1,13 @@
 """An open file, and the checksums by which it is recognised. Names and inodes are reused, so bytes decide."""
 
 import errno
-import gzip
 import io
 import os
 import zlib
 from functools import cached_property
 from typing import BinaryIO, NamedTuple, Self, cast
 
+from farpam_storage.formats.raw.compression import GZIP_FAILURES, open_gzip, starts_like_gzip
 from farpam_storage.formats.window import Window
 
 #: How many bytes at either end of a file are compared when there is no time to compare them all.
@@ -82,7 +82,7 @@ class OpenFile:
 
     @property
     def is_gzip(self) -> bool:
-        return self.read(0, 2) == b"\x1f\x8b"
+        return starts_like_gzip(self.read(0, SAMPLE_BYTES))
 
     def raw(self) -> BinaryIO:
         """A new file object at the start of the bytes. Each has a position of its own."""
@@ -91,7 +91,7 @@ class OpenFile:
     def unzipped(self) -> BinaryIO:
         """As `raw`, but decompressed if the file is gzip."""
         if self.is_gzip:
-            return cast(BinaryIO, gzip.GzipFile(fileobj=self.raw()))
+            return open_gzip(self.raw())
         return self.raw()
 
     def _read_into(self, buffer: memoryview, offset: int) -> int:
@@ -127,7 +127,7 @@ def read_some(file: BinaryIO, n_bytes: int) -> bytes:
                 break
             blocks.append(block)
             n_bytes -= len(block)
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+    except GZIP_FAILURES:
         pass
     return b"".join(blocks)
 
