@@ -1,20 +1,24 @@
-"""A disposable copy of a job's events as arrays, which makes a restart quick. The store stays the truth."""
+"""A disposable copy of a job's events as arrays, which makes a restart quick. The store stays the truth.
 
-import fcntl
-import os
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+This module saves and loads it. replica.py brings a loaded one up to date.
+"""
+
+from typing import NamedTuple
 
 from farpam_core.data.events import Events
 from farpam_storage import packing
-from farpam_storage.state import DEFAULT_JOB, State, StateError, checked_name, make_private_folder, replacing
+from farpam_storage.state import DEFAULT_JOB, State, StateError, checked_name, replacing
 from farpam_storage.store import log
 from farpam_storage.store.reader import Reader
-from farpam_storage.store.rows import without
 
-#: Fewer events than this come from the tables in a moment.
+#: A smaller store needs no checkpoint: its events come from the tables in a moment.
 LEAST_EVENTS = 1_000_000
+
+
+class SavedEvents(NamedTuple):
+    events: Events
+    position: int  #: of the change log when these events were the stored ones
+    since: int | None  #: events with earlier midpoints were left out; None if none were
 
 
 class Checkpoint:
@@ -22,67 +26,50 @@ class Checkpoint:
         self.state = state
         self.path = state.checkpoints / f"{checked_name(job)}.checkpoint"
 
-    def load(self, reader: Reader, since: int | None = None) -> tuple[Events, int]:
-        """Just what `reader.events(since)` gives, and the position at which that is so."""
-        with reader.consistent():
-            events = None
-            with suppress(OSError, StateError):
-                events = self._brought_up_to_date(reader, since)
-            return reader.events(since) if events is None else reader.in_zone(events), reader.position()
+    def read(self) -> SavedEvents | None:
+        """What was last saved, or None if the file is missing or cannot be used."""
+        try:
+            with self.path.open("rb") as file:
+                events, fields = packing.read_events(file)
+        except (OSError, StateError):
+            return None
+        return SavedEvents(events, fields["position"], fields["since"])
 
-    def is_due(self, reader: Reader) -> bool:
-        """Whether the store is large, and the log has gone half way to forgetting this checkpoint."""
-        with reader.consistent() as connection:
-            n_events = reader.n_events()
-            if n_events < LEAST_EVENTS:
-                return False
-            try:
-                with self.path.open("rb") as file:
-                    position = packing.read(file, packing.EVENTS, with_arrays=False)[0]["position"]
-            except (OSError, StateError):
-                return True
-            weight = log.weight_since(connection, position)
-            return weight is None or weight > log.capacity(n_events) // 2
+    def load(self, reader: Reader, since: int | None = None) -> tuple[Events, int]:
+        """The former way to call `replica.load_events`."""
+        from farpam_storage.replica import load_events
+
+        with reader.consistent():
+            return load_events(reader, self.path.stem, since), reader.position()
 
     def save(self, events: Events, position: int, since: int | None = None) -> None:
-        """Keeps all the events that were stored at `position`, from `since` on. Raises DiskError."""
-        with _locked(self.state), Reader(self.state) as reader:
-            # Forgetting an entity restarts the log and then waits for this lock, so no copy outlives it.
-            with reader.consistent() as connection:
-                if log.weight_since(connection, position) is None:
-                    return
+        """Keeps all the events that were stored at `position`, from `since` on. Raises DiskError.
+
+        It saves nothing if the change log no longer goes back to `position`. Forgetting an entity restarts
+        the log and then takes the same lock to delete the checkpoints, so no copy of the entity outlives it.
+        """
+        with self.state.checkpoints_locked(), Reader(self.state) as reader:
+            if reader.log_weight_since(position) is None:
+                return
             with replacing(self.path) as file:
                 packing.write_events(file, events, position=position, since=since)
 
-    def _brought_up_to_date(self, reader: Reader, since: int | None) -> Events | None:
-        with self.path.open("rb") as file:
-            events, fields = packing.read_events(file)
-        if fields["since"] is not None and (since is None or since < fields["since"]):
+    def is_due(self, reader: Reader) -> bool:
+        """Whether to save now: the store is large, and the log is half way to dropping the saved position."""
+        with reader.consistent():
+            n_events = reader.n_events()
+            if n_events < LEAST_EVENTS:
+                return False
+            position = self._saved_position()
+            if position is None:
+                return True
+            weight = reader.log_weight_since(position)
+        return weight is None or weight > log.capacity(n_events) // 2
+
+    def _saved_position(self) -> int | None:
+        try:
+            with self.path.open("rb") as file:
+                fields, _ = packing.read(file, packing.EVENTS, with_arrays=False)
+        except (OSError, StateError):
             return None
-        if (changes := reader.changes(fields["position"])) is None:
-            return None
-        # An event that was removed and added again is among the added, and must not be there twice.
-        events = Events.concat(
-            [without(events, Events.concat([changes.removed, changes.added])), changes.added]
-        )
-        return events if since is None else events.take(events.midpoints >= since)
-
-
-def discard_checkpoints(state: State, older_than: float | None = None) -> None:
-    """Deletes every job's, drafts too, or those that were written more than some seconds ago."""
-    if state.checkpoints.is_dir():
-        with _locked(state):
-            for path in state.checkpoints.iterdir():
-                if older_than is None or path.stat().st_mtime < time.time() - older_than:
-                    path.unlink()
-
-
-@contextmanager
-def _locked(state: State) -> Iterator[None]:
-    make_private_folder(state.checkpoints)
-    descriptor = os.open(state.checkpoints, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+        return int(fields["position"])

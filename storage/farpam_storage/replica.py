@@ -1,21 +1,67 @@
-"""Copies of the stored events in memory, which follow the store at a cost that follows its changes."""
+"""Copies of the stored events in memory, which follow the store.
+
+A replica is first loaded from the job's checkpoint if there is one, and else from the tables. After that it
+replays the change log, so keeping up costs as much as the changes and not as much as the store.
+"""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Generic, Protocol, TypeVar
 
 from farpam_core.data.events import Events
 from farpam_core.mining.incremental.history import History
 from farpam_core.times import TICK_LIMIT, Duration
 from farpam_storage.checkpoint import Checkpoint
-from farpam_storage.state import State
+from farpam_storage.state import State, StateError
 from farpam_storage.store.reader import Reader
+from farpam_storage.store.rows import without
+
+
+def stored_events(state: State, job: str, horizon: Duration | None) -> Events:
+    """The stored events, read once. With a `horizon`, those that it does not need are left out."""
+    with Reader(state) as reader, reader.consistent():
+        return load_events(reader, job, reader.needed_from(horizon))
+
+
+def load_events(reader: Reader, job: str, since: int | None = None) -> Events:
+    """Just what `reader.events(since)` gives, but quickly if the job has a checkpoint that can be used."""
+    with reader.consistent():
+        events = None
+        with suppress(StateError):  # an entry of the log may be damaged while the tables are sound
+            events = _updated_checkpoint(reader, job, since)
+        if events is None:
+            return reader.events(since)
+        if since is not None:
+            events = events.take(events.midpoints >= since)
+        return reader.in_zone(events)
+
+
+def _updated_checkpoint(reader: Reader, job: str, since: int | None) -> Events | None:
+    """The checkpoint's events with the changes since. None if any event from `since` on might be missing."""
+    saved = Checkpoint(reader.state, job).read()
+    if saved is None or _as_time(since) < _as_time(saved.since):
+        return None
+    changes = reader.changes(saved.position)
+    if changes is None:
+        return None
+    # An event that was removed and added again is among the added, and must not be there twice.
+    unchanged = without(saved.events, Events.concat([changes.removed, changes.added]))
+    return Events.concat([unchanged, changes.added])
+
+
+def _as_time(since: int | None) -> int:
+    """None stands for the earliest possible time."""
+    return -TICK_LIMIT if since is None else max(since, -TICK_LIMIT)
 
 
 class EventHolder(Protocol):
     """What a replica keeps the events in, such as an incremental miner."""
 
-    def update(self, events: Events) -> None: ...
-    def remove(self, events: Events) -> None: ...
+    def update(self, events: Events) -> None:
+        """Adds events. It may have some of them already."""
+
+    def remove(self, events: Events) -> None:
+        """Removes events. It may not have all of them."""
 
     @property
     def needs_reload(self) -> bool:
@@ -37,7 +83,10 @@ class Replica(Generic[Holder]):
         self._kind_of_time: tuple[bool, str] | None = None
 
     def catch_up(self, reader: Reader, horizon: Duration | None) -> Holder:
-        """The holder, with all that is stored now. Events that are older than `horizon` may be missing."""
+        """The holder, with all that is stored now. Events that are older than `horizon` may be missing.
+
+        `horizon` counts only when the events are loaded anew. To go further back, call `discard` first.
+        """
         holder = self.holder
         self.holder = None  # one that fails half way is not used again
         if holder is None or not self._apply_changes(holder, reader):
@@ -47,11 +96,11 @@ class Replica(Generic[Holder]):
         return holder
 
     def discard(self) -> None:
-        """The next `catch_up` loads everything again."""
+        """Drops the holder, so that the next `catch_up` loads everything again."""
         self.holder = None
 
     def _apply_changes(self, holder: Holder, reader: Reader) -> bool:
-        """False if the change log is not enough."""
+        """Returns False if the change log is not enough to bring the holder up to date."""
         changes = reader.changes(self.position)
         if changes is None or _kind_of_time(changes.added) != self._kind_of_time:
             return False
@@ -63,7 +112,8 @@ class Replica(Generic[Holder]):
     def _load(self, reader: Reader, horizon: Duration | None) -> Holder:
         with reader.consistent():
             since = reader.needed_from(horizon)
-            events, self.position = Checkpoint(reader.state, self._job).load(reader, since)
+            events = load_events(reader, self._job, since)
+            self.position = reader.position()
         self._kind_of_time = _kind_of_time(events)
         return self._fill(events, since)
 
@@ -73,7 +123,7 @@ def _kind_of_time(events: Events) -> tuple[bool, str]:
 
 
 class _HeldEvents:
-    """A holder that only holds."""
+    """A holder that does nothing with its events but give them back."""
 
     needs_reload = False
 
@@ -91,36 +141,25 @@ class _HeldEvents:
         self._history.remove(events)
 
     def events_from(self, time: int) -> Events:
-        """Lets the earlier ones go."""
+        """The events with midpoints from this time on. The earlier ones are dropped for good."""
         self.since = time
         self._history.remove_before(time)
         self._history.settle()
         return self._history.events()
 
 
-def _as_time(since: int | None) -> int:
-    return -TICK_LIMIT if since is None else max(since, -TICK_LIMIT)
-
-
 class EventReplica:
-    """For a process that is asked for the stored events again and again."""
+    """The plain events, for a process that is asked for them again and again."""
 
     def __init__(self, state: State, job: str) -> None:
         self._state = state
         self._replica = Replica(job, _HeldEvents)
 
     def events(self, horizon: Duration | None) -> Events:
-        """The distinct events that are stored now. With a `horizon`, older ones are left out."""
+        """What `stored_events` would give now."""
         with Reader(self._state) as reader, reader.consistent():
             start = _as_time(reader.needed_from(horizon))
             if self._replica.holder is not None and start < self._replica.holder.since:
                 self._replica.discard()
             holder = self._replica.catch_up(reader, horizon)
         return holder.events_from(start)
-
-
-def stored_events(state: State, job: str, horizon: Duration | None) -> Events:
-    """The stored events, read once. The job's checkpoint makes that quick."""
-    with Reader(state) as reader, reader.consistent():
-        events, _ = Checkpoint(state, job).load(reader, reader.needed_from(horizon))
-    return events

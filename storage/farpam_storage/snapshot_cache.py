@@ -1,4 +1,4 @@
-"""The snapshots that were last asked for, kept in memory."""
+"""Keeps in memory the snapshots that were last asked for, for as long as their files stay the same."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -6,19 +6,22 @@ from typing import NamedTuple
 from farpam_storage.snapshots import Snapshot, Snapshots
 from farpam_storage.state import State
 
+_MOST_CACHED = 3
+
 
 class Edition(NamedTuple):
-    """One snapshot as it is on disk now. Finding it costs a listing of the folder, and reads no file."""
+    """The key of a snapshot in the cache. It differs once the file has changed or a newer one has come."""
 
     state: State
     job: str
-    asked: int | None  #: the id, or None for the newest that is sound
-    id: int
+    asked: int | None  #: the id that was asked for, or None for the newest that is sound
+    id: int  #: the same, or that of the newest file; 0 if there is none
     n_bytes: int = 0  #: of the file, if there is one
-    changed: int = 0
+    changed: int = 0  #: when the file was written, in nanoseconds since the epoch
 
     @classmethod
     def find(cls, state: State, job: str, asked: int | None = None) -> "Edition":
+        """The key as things are on disk now. It costs a listing of the folder, and reads no file."""
         snapshots = Snapshots(state, job)
         id = max(snapshots.ids(), default=0) if asked is None else asked
         try:
@@ -28,6 +31,7 @@ class Edition(NamedTuple):
         return cls(state, job, asked, id, file.st_size, file.st_mtime_ns)
 
     def load(self) -> Snapshot:
+        """The snapshot, from the cache if it is there. Raises what `Snapshots.load` does."""
         return _load(self)
 
 
@@ -36,6 +40,6 @@ def clear() -> None:
     _load.cache_clear()
 
 
-@lru_cache(maxsize=3)
-def _load(edition: Edition) -> Snapshot:
-    return Snapshots(edition.state, edition.job).load(edition.asked)
+@lru_cache(maxsize=_MOST_CACHED)
+def _load(key: Edition) -> Snapshot:
+    return Snapshots(key.state, key.job).load(key.asked)

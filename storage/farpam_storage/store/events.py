@@ -1,162 +1,208 @@
-"""Adds and removes events, keeping track of who gave each.
+"""Adds and removes events, keeping track of where each came from.
 
-An event is stored once, with one giver. Any others are in `other_givers`, and it goes only with the last.
+An event is stored once, under one origin (see origins.py). Any other origins that gave it are in the table
+`other_givers`, and the event is deleted only when the last of them takes it back.
 """
 
 import sqlite3
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from farpam_core.data.arrays import Bools, Int64s
 from farpam_core.data.events import Events, Texts
 from farpam_storage.store import log
-from farpam_storage.store.buckets import Stretches
+from farpam_storage.store.buckets import Buckets
+from farpam_storage.store.origins import DERIVED, is_unfinished_line
 from farpam_storage.store.rows import (
     ENTITY,
     KEY,
     LABEL,
+    EventRows,
     Numbering,
-    Rows,
     among,
     insert,
     numbers_in,
     select,
 )
-from farpam_storage.store.schema import DERIVED
 
+#: For an event that is stored already, this calls `note_duplicate`, which gives NULL. New events do not pay
+#: for that call. If an unfinished line had given the event, any other kind of origin takes it over.
 _ADD = f"""INSERT INTO stored_events ({KEY}, stretch, giver) VALUES {{}}
     ON CONFLICT ({KEY}, stretch) DO UPDATE SET giver = excluded.giver
-    WHERE note_clash({KEY}, giver) IS NULL AND giver < 0 AND excluded.giver >= 0"""
-_ADD_GIVER = f"INSERT OR IGNORE INTO other_givers ({KEY}, giver) VALUES {{}}"
+    WHERE note_duplicate({KEY}, giver) IS NULL AND giver < 0 AND excluded.giver >= 0"""
+_ADD_OTHER_ORIGIN = f"INSERT OR IGNORE INTO other_givers ({KEY}, giver) VALUES {{}}"
 
-
-_CREATE_GIVEN = """CREATE TEMP TABLE IF NOT EXISTS given (
+#: The events that an origin is taking back. `row_index` is an event's place in the caller's arrays.
+_CREATE_WITHDRAWN = """CREATE TEMP TABLE IF NOT EXISTS withdrawn (
     entity INTEGER, label INTEGER, earliest INTEGER, span INTEGER, id TEXT,
-    stretch INTEGER, n INTEGER, heir INTEGER)"""
-_IS_GIVEN = f"({KEY}) = (given.{KEY.replace(', ', ', given.')})"
-#: An event that was derived with the help of an unfinished line is stored under that line's giver.
-_IS_GIVER = f"(giver = :giver OR :giver = {DERIVED} AND giver < 0)"
-#: Leaves in `given` the events that were stored under this giver, each with any giver that has it now.
-_WITHDRAW = (
-    f"DELETE FROM other_givers WHERE ({KEY}) IN (SELECT {KEY} FROM given) AND {_IS_GIVER}",
-    f"""DELETE FROM given WHERE NOT EXISTS
-        (SELECT 1 FROM stored_events WHERE stretch = given.stretch AND {_IS_GIVEN} AND {_IS_GIVER})""",
-    f"UPDATE given SET heir = (SELECT max(giver) FROM other_givers WHERE {_IS_GIVEN})",
-    f"DELETE FROM stored_events WHERE (stretch, {KEY}) IN (SELECT stretch, {KEY} FROM given)",
-    f"INSERT INTO stored_events SELECT stretch, {KEY}, heir FROM given WHERE heir IS NOT NULL",
-    f"DELETE FROM other_givers WHERE ({KEY}, giver) IN (SELECT {KEY}, heir FROM given)",
+    stretch INTEGER, row_index INTEGER, next_origin INTEGER)"""
+_IS_WITHDRAWN = (
+    f"({KEY}) = (withdrawn.entity, withdrawn.label, withdrawn.earliest, withdrawn.span, withdrawn.id)"
 )
+#: An event that was derived with the help of an unfinished line is stored under that line's origin.
+_HAS_ORIGIN = f"(giver = :origin OR :origin = {DERIVED} AND giver < 0)"
+_WITHDRAW = (
+    # Where the origin is one of the others, the event itself stays as it is.
+    f"DELETE FROM other_givers WHERE ({KEY}) IN (SELECT {KEY} FROM withdrawn) AND {_HAS_ORIGIN}",
+    # Go on only with the events that are stored under this origin.
+    f"""DELETE FROM withdrawn WHERE NOT EXISTS
+        (SELECT 1 FROM stored_events WHERE stretch = withdrawn.stretch AND {_IS_WITHDRAWN} AND {_HAS_ORIGIN})""",
+    # Delete them, and store again under another origin those that have one. `max` prefers a source.
+    f"UPDATE withdrawn SET next_origin = (SELECT max(giver) FROM other_givers WHERE {_IS_WITHDRAWN})",
+    f"DELETE FROM stored_events WHERE (stretch, {KEY}) IN (SELECT stretch, {KEY} FROM withdrawn)",
+    f"""INSERT INTO stored_events
+        SELECT stretch, {KEY}, next_origin FROM withdrawn WHERE next_origin IS NOT NULL""",
+    f"DELETE FROM other_givers WHERE ({KEY}, giver) IN (SELECT {KEY}, next_origin FROM withdrawn)",
+)
+
+
+class Insertion(NamedTuple):
+    """What came of adding some events."""
+
+    n_new: int  #: how many were not stored before
+    news: Events  #: those, and the ones that only an unfinished line had given until now
 
 
 class EventTable:
     """Works inside the caller's transaction, and must be dropped when that is rolled back."""
 
     def __init__(self, connection: sqlite3.Connection, on_withdrawn: Callable[[Events], None]) -> None:
+        """`on_withdrawn` is called with the events that `withdraw` deletes."""
         self._connection = connection
         self._on_withdrawn = on_withdrawn
         self._entities = Numbering(connection, "entities")
         self._labels = Numbering(connection, "labels")
-        self.stretches = Stretches(connection)
-        self._clashes: list[tuple[Any, ...]] = []
-        # SQLite calls this only for events that are stored already, so that new ones pay nothing for it.
-        connection.create_function("note_clash", 6, lambda *clash: self._clashes.append(clash))
+        self.buckets = Buckets(connection)
+        #: Of the events in the last insert that were stored already: the columns of KEY, and the origin.
+        self._duplicates: list[tuple[Any, ...]] = []
+        connection.create_function("note_duplicate", -1, lambda *values: self._duplicates.append(values))
 
     def __len__(self) -> int:
-        return int(self.stretches.sizes.sum())
+        return int(self.buckets.sizes.sum())
 
-    def add(self, events: Events, giver: int) -> tuple[int, Events]:
-        """Takes distinct events. Returns how many are new, and those that no finished line had given."""
+    def add(self, events: Events, origin: int) -> Insertion:
+        """Stores events, which must be distinct, and logs the new ones."""
         if not len(events):
-            return 0, events
-        rows = self._numbered(events, add=True)
-        self.stretches.make_room(rows)
-        stretch = self.stretches.of(rows)
-        order = np.lexsort((rows.values[:, ENTITY] << 32 | rows.values[:, LABEL], stretch))
-        self._clashes.clear()
-        insert(self._connection, _ADD, rows.take(order), stretch[order], giver)
-        new = first_firm = events
-        if self._clashes:
-            is_new, is_first_firm = self._note_other_givers(rows, giver)
-            new, first_firm, rows = events.take(is_new), events.take(is_first_firm), rows.take(is_new)
-        self._log(new, rows, is_removal=False)
-        return len(new), first_firm
+            return Insertion(0, events)
+        rows = self._as_rows(events, add_names=True)
+        self.buckets.make_room(rows)
+        self._insert(rows, origin)
+        new = events
+        news = events
+        if self._duplicates:
+            is_new, is_taken_over = self._note_other_origins(rows, origin)
+            new = events.take(is_new)
+            news = events.take(is_new | is_taken_over)
+            rows = rows.take(is_new)
+        if len(new):
+            self.buckets.note_added(rows)
+            log.append(self._connection, new, is_removal=False, n_stored=len(self))
+        return Insertion(len(new), news)
 
-    def withdraw(self, events: Events, giver: int) -> int:
-        """Takes back what one giver gave of these events. Returns how many went, as no other gave them."""
+    def withdraw(self, events: Events, origin: int) -> int:
+        """Takes back what one origin gave of these events. Returns how many went, as no other gave them."""
         if not len(events):
             return 0
         events = events.distinct()
-        rows = self._numbered(events, add=False)
-        gone = self._withdraw(rows, giver)
-        self._log(events.take(gone), rows.take(gone), is_removal=True)
-        self._on_withdrawn(events.take(gone))
+        rows = self._as_rows(events, add_names=False)
+        deleted = self._withdraw_rows(rows, origin)
+        gone = events.take(deleted)
+        if len(gone):
+            self.buckets.note_deleted(rows.take(deleted))
+            log.append(self._connection, gone, is_removal=True, n_stored=len(self))
+        self._on_withdrawn(gone)
         return len(gone)
 
-    def withdraw_all(self, giver: int) -> None:
-        """Takes back all that one giver gave. Followers reload."""
-        run = self._connection.execute
-        run("DELETE FROM other_givers WHERE giver = ?", [giver])
-        if run("SELECT 1 FROM other_givers LIMIT 1").fetchall():
-            is_shared = f"EXISTS (SELECT 1 FROM other_givers WHERE {_IS_GIVEN})"
-            shared = f"FROM stored_events AS given WHERE giver = ? AND {is_shared}"
-            for stretch in self.stretches.ids.tolist():
-                self._withdraw(
-                    select(self._connection, f"{shared} AND stretch = ?", [giver, stretch])[0], giver
-                )
-        for stretch in self.stretches.ids.tolist():
-            self.take_out(stretch, "giver = ?", giver)
-        self.stretches.drop_empty()
+    def withdraw_all(self, origin: int) -> None:
+        """Takes back all that one origin gave. It restarts the change log, so replicas load anew."""
+        self._connection.execute("DELETE FROM other_givers WHERE giver = ?", [origin])
+        self._hand_over_shared(origin)
+        for bucket in self.buckets.ids.tolist():
+            self.delete_where(bucket, "giver = ?", origin)
+        self.buckets.drop_empty()
         log.restart(self._connection)
 
-    def n_given(self, giver: int) -> int:
-        """It reads every event."""
-        counts = (
-            f"(SELECT count(*) FROM {table} WHERE giver = ?1)" for table in ("stored_events", "other_givers")
-        )
-        return int(self._connection.execute(f"SELECT {' + '.join(counts)}", [giver]).fetchall()[0][0])
+    def n_given(self, origin: int) -> int:
+        """How many of the stored events this origin gave. It reads every event."""
+        query = """SELECT (SELECT count(*) FROM stored_events WHERE giver = ?1)
+            + (SELECT count(*) FROM other_givers WHERE giver = ?1)"""
+        return int(self._connection.execute(query, [origin]).fetchall()[0][0])
 
-    def take_out(self, stretch: int, condition: str, parameter: int | str) -> Rows:
-        """Deletes the rows of one stretch that meet a condition, whoever gave them. The caller logs them."""
-        clauses = f"FROM stored_events WHERE stretch = ? AND {condition}"
-        rows, _ = select(self._connection, clauses, [stretch, parameter])
-        if len(rows):
-            self._connection.execute(f"DELETE {clauses}", [stretch, parameter])
-            self.stretches.count(rows, -1)
+    def stored_under(self, origin: int, entities: Sequence[str]) -> EventRows:
+        """Those of some entities' events that are stored under this origin."""
+        numbers = self._entities.numbers(Texts.of(entities), add=False)
+        # Naming every bucket lets SQLite use the primary key, which starts with the bucket.
+        clauses = f"""FROM stored_events WHERE stretch IN (SELECT id FROM stretches)
+            AND entity IN ({",".join(map(str, numbers.tolist()))}) AND giver = ?"""
+        rows, _ = select(self._connection, clauses, [origin])
         return rows
 
-    def _withdraw(self, rows: Rows, giver: int) -> Int64s:
-        """Returns which rows were deleted."""
-        run = self._connection.execute
-        run(_CREATE_GIVEN)
-        statement = f"INSERT INTO given ({KEY}, stretch, n) VALUES {{}}"
-        insert(self._connection, statement, rows, self.stretches.of(rows), np.arange(len(rows)))
-        for statement in _WITHDRAW:
-            run(statement, {"giver": giver})
-        gone = numbers_in(run("SELECT group_concat(n) FROM given WHERE heir IS NULL").fetchall()[0][0])
-        run("DELETE FROM given")
-        return gone
+    def delete_where(self, bucket: int, condition: str, parameter: int | str) -> EventRows:
+        """Deletes one bucket's rows that meet a condition, whatever their origins. The caller logs them."""
+        clauses = f"FROM stored_events WHERE stretch = ? AND {condition}"
+        rows, _ = select(self._connection, clauses, [bucket, parameter])
+        if len(rows):
+            self._connection.execute(f"DELETE {clauses}", [bucket, parameter])
+            self.buckets.note_deleted(rows)
+        return rows
 
-    def _note_other_givers(self, rows: Rows, giver: int) -> tuple[Bools, Bools]:
-        *numbers, ids, owners = zip(*self._clashes, strict=True)
-        codes = dict(zip(rows.ids, range(len(rows.ids)), strict=True))
-        clashes = Rows(np.array([*numbers, list(map(codes.get, ids))], np.int64).T, rows.ids)
-        owner = np.array(owners, np.int64)
-        was_taken_over = (owner < 0) & (giver >= 0)
-        is_other = owner != giver
-        others = np.where(was_taken_over, owner, giver)
-        insert(self._connection, _ADD_GIVER, clashes.take(is_other), others[is_other])
-        is_new = ~among(rows.values, clashes.values)
-        return is_new, is_new | among(rows.values, clashes.values[was_taken_over])
-
-    def _log(self, events: Events, rows: Rows, is_removal: bool) -> None:
-        if len(events):
-            self.stretches.count(rows, -1 if is_removal else +1)
-            log.append(self._connection, events, is_removal, len(self))
-
-    def _numbered(self, events: Events, add: bool) -> Rows:
+    def _as_rows(self, events: Events, add_names: bool) -> EventRows:
         ids = events.id.compact() if events.id else Texts.repeat("", len(events))
-        entity, label = self._entities.numbers(events.entity, add), self._labels.numbers(events.label, add)
-        columns = [entity, label, events.earliest, events.latest - events.earliest, ids.codes]
-        return Rows(np.column_stack(columns), ids.names)
+        entity = self._entities.numbers(events.entity, add=add_names)
+        label = self._labels.numbers(events.label, add=add_names)
+        width = events.latest - events.earliest
+        return EventRows(np.column_stack([entity, label, events.earliest, width, ids.codes]), ids.names)
+
+    def _insert(self, rows: EventRows, origin: int) -> None:
+        """Inserts in the order of the primary key, so that each page is visited once. Fills `_duplicates`."""
+        buckets = self.buckets.of(rows)
+        entity_and_label = rows.values[:, ENTITY] << 32 | rows.values[:, LABEL]
+        order = np.lexsort((entity_and_label, buckets))
+        self._duplicates.clear()
+        insert(self._connection, _ADD, rows.take(order), buckets[order], origin)
+
+    def _note_other_origins(self, rows: EventRows, origin: int) -> tuple[Bools, Bools]:
+        """Records the second origin of each of `_duplicates`.
+
+        Returns which of the rows are new, and which were taken over from an unfinished line.
+        """
+        *numbers, ids, stored_origins = zip(*self._duplicates, strict=True)
+        code_of = {id: code for code, id in enumerate(rows.ids)}
+        id_codes = [code_of[id] for id in ids]
+        duplicates = EventRows(np.array([*numbers, id_codes], np.int64).T, rows.ids)
+        old_origins = np.array(stored_origins, np.int64)
+
+        was_taken_over = np.zeros(len(duplicates), bool)
+        if not is_unfinished_line(origin):
+            was_taken_over = old_origins < 0  # as in _ADD
+        second_origins = np.where(was_taken_over, old_origins, origin)
+        has_second = old_origins != origin
+        insert(self._connection, _ADD_OTHER_ORIGIN, duplicates.take(has_second), second_origins[has_second])
+
+        is_new = ~among(rows.values, duplicates.values)
+        return is_new, among(rows.values, duplicates.values[was_taken_over])
+
+    def _hand_over_shared(self, origin: int) -> None:
+        """Stores under another origin each of this origin's events that has one."""
+        if not self._connection.execute("SELECT 1 FROM other_givers LIMIT 1").fetchall():
+            return
+        shared = f"""FROM stored_events AS withdrawn WHERE giver = ? AND stretch = ?
+            AND EXISTS (SELECT 1 FROM other_givers WHERE {_IS_WITHDRAWN})"""
+        for bucket in self.buckets.ids.tolist():
+            rows, _ = select(self._connection, shared, [origin, bucket])
+            self._withdraw_rows(rows, origin)
+
+    def _withdraw_rows(self, rows: EventRows, origin: int) -> Int64s:
+        """Returns the indices of the rows that were deleted."""
+        execute = self._connection.execute
+        execute(_CREATE_WITHDRAWN)
+        fill = f"INSERT INTO withdrawn ({KEY}, stretch, row_index) VALUES {{}}"
+        insert(self._connection, fill, rows, self.buckets.of(rows), np.arange(len(rows)))
+        for statement in _WITHDRAW:
+            execute(statement, {"origin": origin})
+        query = "SELECT group_concat(row_index) FROM withdrawn WHERE next_origin IS NULL"
+        deleted = numbers_in(execute(query).fetchall()[0][0])
+        execute("DELETE FROM withdrawn")
+        return deleted

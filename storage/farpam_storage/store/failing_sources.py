@@ -1,31 +1,29 @@
 """Finds the sources of which nearly all new rows are rejected. Posts count apart from files."""
 
 import time
-from typing import TYPE_CHECKING
 
 from farpam_storage.formats.batch import Batch
-
-if TYPE_CHECKING:
-    from farpam_storage.store.reader import Reader
-    from farpam_storage.store.writer import Store
+from farpam_storage.store.reader import Reader
+from farpam_storage.store.table_writer import TableWriter
 
 #: A source is failing once this share of its latest rows is rejected, and these are at least so many.
 _FAILING_SHARE = 0.9
 _LEAST_ROWS = 10
-#: All earlier batches together weigh as much as this many rows, so that a few good rows end a flood.
+#: All earlier batches together weigh no more than this many rows, so that a few good rows end a failure.
 _EARLIER_ROWS = 20
 #: A source that has given no rows for this many seconds is no longer failing.
-_SILENCE = 3600
+_SILENT_SECONDS = 3600
 
 
-def note(store: "Store", source: int, stream: int, batch: Batch) -> None:
-    """Takes account of a source's new rows."""
+def note(store: TableWriter, source: int, stream: int, batch: Batch) -> None:
+    """Takes account of a source's new rows, which came from this stream."""
     n_rows: float = max(batch.n_rows, batch.n_rejected)
     n_rejected: float = batch.n_rejected
-    if not n_rows:
+    if n_rows == 0:
         return
     earlier = store.query("SELECT n_rows, n_rejected FROM failing_sources WHERE source = ?", [source])
-    for n_earlier_rows, n_earlier_rejected in earlier:
+    if earlier:
+        n_earlier_rows, n_earlier_rejected = earlier[0]
         weight = min(1, _EARLIER_ROWS / n_earlier_rows)
         n_rows += weight * n_earlier_rows
         n_rejected += weight * n_earlier_rejected
@@ -39,12 +37,13 @@ def note(store: "Store", source: int, stream: int, batch: Batch) -> None:
         store.query("DELETE FROM failing_sources WHERE source = ?", [source])
 
 
-def dismiss(store: "Store", stream: int) -> None:
-    """The stream's bad rows have been dealt with."""
+def dismiss(store: TableWriter, stream: int) -> None:
+    """Ends the failure of the source whose last bad rows came from this stream, as they are dealt with."""
     store.query("DELETE FROM failing_sources WHERE stream = ?", [stream])
 
 
-def names(reader: "Reader") -> list[str]:
+def names(reader: Reader) -> list[str]:
+    """The names of the sources that are failing now, in order."""
     query = """SELECT name FROM failing_sources JOIN sources ON sources.id = source
         WHERE n_rows >= ? AND updated > ? ORDER BY name"""
-    return [name for (name,) in reader.query(query, [_LEAST_ROWS, time.time() - _SILENCE])]
+    return [name for (name,) in reader.query(query, [_LEAST_ROWS, time.time() - _SILENT_SECONDS])]

@@ -15,9 +15,12 @@ from farpam_core.data.events import Events
 from farpam_core.data.present import N_LATEST, clock, latest_times, present
 from farpam_core.times import TICK_LIMIT, Duration
 from farpam_storage.state import State
-from farpam_storage.store import database, log, rejects
+from farpam_storage.store import database, log
 from farpam_storage.store.rows import MIDPOINT, midpoints_in, select, to_events
 from farpam_storage.store.series.readings import ReadingStore
+
+#: Part of the format, since hashes are stored.
+_DIGEST_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Reader:
     """For one thread at a time. Each call sees the store at one moment, and leaves no cursor open."""
 
     def __init__(self, state: State, connection: sqlite3.Connection | None = None) -> None:
+        """The writer passes its own `connection`. Otherwise one is opened that can only read."""
         self.state = state
         self.connection = connection or database.open_for_reading(state)
 
@@ -61,7 +65,7 @@ class Reader:
 
     @contextmanager
     def consistent(self) -> Iterator[sqlite3.Connection]:
-        """Makes several calls see the same moment. Keep it short: the WAL grows meanwhile."""
+        """Makes several calls see the same moment. Keep it short: the write-ahead log grows meanwhile."""
         with database.explained(self.state.database):
             if self.connection.in_transaction:
                 yield self.connection
@@ -72,11 +76,14 @@ class Reader:
             finally:
                 self.connection.rollback()
 
+    # For the other modules of the store.
+
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        """Runs one statement, and returns all its rows."""
         try:
             return self.connection.execute(sql, parameters).fetchall()
         except sqlite3.Error:
-            with database.explained(self.state.database):
+            with database.explained(self.state.database):  # entered only now, to keep small queries quick
                 raise
 
     def value(self, sql: str, parameters: Sequence[Any] = ()) -> Any:
@@ -84,115 +91,155 @@ class Reader:
         rows = self.query(sql, parameters)
         return rows[0][0] if rows else None
 
-    def position(self) -> int:
-        """It rises whenever the events change, and is 0 before the first."""
-        with database.explained(self.state.database):
-            return log.position(self.connection)
-
     def digest(self, text: str) -> bytes:
-        """A hash of the text under the store's own key."""
-        return blake2b(text.encode(errors="surrogatepass"), digest_size=16, key=self._secret).digest()
+        """A hash of the text under the store's own key, which is kept where the text itself must not be."""
+        data = text.encode(errors="surrogatepass")
+        return blake2b(data, digest_size=_DIGEST_BYTES, key=self._secret).digest()
 
     @cached_property
     def _secret(self) -> bytes:
         return bytes(self.value("SELECT secret FROM store"))
 
+    # The store as a whole.
+
+    def status(self) -> StoreStatus:
+        with self.consistent() as connection:
+            query = "SELECT timezone, retained_from, n_expired FROM store"
+            timezone, retained_from, n_expired = self.query(query)[0]
+            return StoreStatus(
+                position=self.position(),
+                n_events=self.n_events(),
+                n_provisional=self.value("SELECT count(*) FROM tails WHERE is_provisional"),
+                n_duplicates=self.value("SELECT coalesce(sum(n_duplicates), 0) FROM sources"),
+                n_rejected=self.n_rejects(),
+                n_expired=n_expired,
+                n_files=self.value("SELECT count(*) FROM places WHERE status = 'read'"),
+                n_readings=ReadingStore(connection).n_readings(),
+                dated=self.kind_of_time(),
+                timezone=timezone,
+                retained_from=retained_from,
+            )
+
     def n_events(self) -> int:
         return int(self.value("SELECT sum(n_events) FROM stretches"))
 
-    def is_dated(self) -> bool:
-        return bool(self.value("SELECT dated FROM store"))
+    def n_rejects(self, is_past: bool = False) -> int:
+        """The current rejects or the past ones, whether they are listed or only counted. See rejects.py."""
+        return int(self.value("SELECT total(max(n_unlisted, 1)) FROM rejects WHERE is_past = ?", [is_past]))
 
     def kind_of_time(self) -> bool | None:
         """True for dates, False for plain numbers, and None if nothing was ever stored."""
         dated = self.value("SELECT dated FROM store")
         return None if dated is None else bool(dated)
 
+    def is_dated(self) -> bool:
+        """Whether the times are dates. Those of an empty store are not."""
+        return bool(self.kind_of_time())
+
     def needs_scrub(self) -> bool:
         """Whether a forgotten entity's bytes may still be in unused parts of the database's file."""
         return bool(self.value("SELECT needs_scrub FROM store"))
 
-    def status(self) -> StoreStatus:
-        with self.consistent() as connection:
-            query = "SELECT dated, timezone, retained_from, n_expired FROM store"
-            dated, timezone, retained_from, n_expired = self.query(query)[0]
-            return StoreStatus(
-                position=self.position(),
-                n_events=self.n_events(),
-                n_provisional=self.value("SELECT count(*) FROM tails WHERE is_provisional"),
-                n_duplicates=self.value("SELECT coalesce(sum(n_duplicates), 0) FROM sources"),
-                n_rejected=rejects.count(self),
-                n_expired=n_expired,
-                n_files=self.value("SELECT count(*) FROM places WHERE status = 'read'"),
-                n_readings=ReadingStore(connection).n_readings(),
-                dated=None if dated is None else bool(dated),
-                timezone=timezone,
-                retained_from=retained_from,
-            )
-
     def notices(self) -> list[Notice]:
+        """The files that are held or skipped, by name."""
         query = "SELECT name, status, reason FROM places WHERE name != '' ORDER BY name"
-        return list(map(Notice._make, self.query(query)))
+        return [Notice(*row) for row in self.query(query)]
 
     def levels(self) -> list[dict[str, Any]]:
+        """The learned levels of the series, as `ReadingStore.levels` lists them."""
         with self.consistent() as connection:
             return ReadingStore(connection).levels()
+
+    # Events.
 
     def events(self, since: int | None = None, entity: str | None = None) -> Events:
         """All events, provisional ones too, or those with midpoints from `since` on, or of one entity."""
         since = -TICK_LIMIT if since is None else max(since, -TICK_LIMIT)
-        clauses, parameters = f"FROM stored_events WHERE stretch = ? AND {MIDPOINT} >= ?", [since]
+        clauses = f"FROM stored_events WHERE stretch = ? AND {MIDPOINT} >= ?"
+        parameters = [since]
         with self.consistent() as connection:
             if entity is not None:
                 clauses += " AND entity = ?"
                 parameters.append(self.value("SELECT id FROM entities WHERE name = ?", [entity]))
-            stretches = self.query(
-                "SELECT id FROM stretches WHERE n_events AND start >= "
-                "(SELECT max(start) FROM stretches WHERE start <= ?) ORDER BY start",
-                [since],
-            )
-            parts = (select(connection, clauses, [id, *parameters])[0] for (id,) in stretches)
+            buckets = self._buckets_from(since)
+            parts = (select(connection, clauses, [bucket, *parameters])[0] for bucket in buckets)
             return self.in_zone(to_events(connection, parts, self.is_dated()))
 
+    def _buckets_from(self, time: int) -> list[int]:
+        """The bucket that holds this time and the later ones, in order, without those that are empty."""
+        query = """SELECT id FROM stretches
+            WHERE n_events AND start >= (SELECT max(start) FROM stretches WHERE start <= ?) ORDER BY start"""
+        return [bucket for (bucket,) in self.query(query, [time])]
+
     def in_zone(self, events: Events) -> Events:
+        """The same events, with the time zone of the store."""
         return replace(events, timezone=self.value("SELECT timezone FROM store"))
+
+    # The change log.
+
+    def position(self) -> int:
+        """A number that rises whenever the events change. It is 0 before the first."""
+        with database.explained(self.state.database):
+            return log.position(self.connection)
+
+    def changes(self, position: int) -> log.LoggedChanges | None:
+        """What has changed since, or None if the log no longer goes back that far: read `events` again."""
+        with self.consistent() as connection:
+            changes = log.read(connection, position, self.is_dated())
+            if changes is None:
+                return None
+            return replace(changes, added=self.in_zone(changes.added))
+
+    def log_weight_since(self, position: int) -> int | None:
+        """About how many events have changed since, or None if the log no longer goes back that far."""
+        with self.consistent() as connection:
+            return log.weight_since(connection, position)
+
+    # Times.
 
     def retained_from(self) -> int:
         """The time before which `retention` has deleted events, or is about to."""
         return int(self.value("SELECT coalesce(retained_from, ?) FROM store", [-TICK_LIMIT]))
 
-    def present(self, span: int) -> int | None:
-        """The latest time that is neither in the future nor stray, as `present.present` defines it."""
+    def present(self, look_back: int) -> int | None:
+        """The latest time that is neither in the future nor stray, as `farpam_core.data.present` defines it.
+
+        `look_back` is the length of time, in ticks, that the caller will count back from it.
+        """
         with self.consistent():
-            return present(self._latest_times(), self.is_dated(), span)
+            return present(self._latest_times(), self.is_dated(), look_back)
 
     def horizon_start(self, horizon: Duration | None) -> int | None:
         """The first midpoint within the horizon; None without a horizon or a present."""
-        now = self.present(horizon.ticks) if horizon else None
-        return now - horizon.ticks if horizon and now is not None else None
+        if horizon is None:
+            return None
+        now = self.present(horizon.ticks)
+        if now is None:
+            return None
+        return now - horizon.ticks
 
     def needed_from(self, horizon: Duration | None) -> int | None:
-        """Earlier events need not be loaded: they neither lie in the horizon nor decide where it ends."""
+        """The time from which events must be loaded for a horizon, or None for all of them.
+
+        Earlier ones neither lie in the horizon nor decide where it ends.
+        """
         if horizon is None:
             return None
         with self.consistent():
             times = self._latest_times()
             now = present(times, self.is_dated(), horizon.ticks)
-        return None if now is None else min(now - horizon.ticks, int(times[0]))
+        if now is None:
+            return None
+        return min(now - horizon.ticks, int(times[0]))
 
     def _latest_times(self) -> Int64s:
         """The midpoints that the present depends on, in order."""
         now = clock(self.is_dated())
-        stretches = "SELECT id FROM stretches WHERE n_events AND start <= ? ORDER BY start DESC"
+        newest_first = "SELECT id FROM stretches WHERE n_events AND start <= ? ORDER BY start DESC"
         times = np.empty(0, np.int64)
-        for (stretch,) in self.query(stretches, [now]):
-            times = latest_times(np.append(times, midpoints_in(self.connection, stretch)), now, N_LATEST)
+        for (bucket,) in self.query(newest_first, [now]):
+            times = np.append(times, midpoints_in(self.connection, bucket))
+            times = latest_times(times, now, N_LATEST)
             if len(times) == N_LATEST:
                 break
         return times
-
-    def changes(self, position: int) -> log.Changes | None:
-        """What has changed since, or None if the log no longer goes back that far: read `events` again."""
-        with self.consistent() as connection:
-            changes = log.read(connection, position, self.is_dated())
-            return changes and replace(changes, added=self.in_zone(changes.added))

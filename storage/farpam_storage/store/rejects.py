@@ -1,28 +1,35 @@
 """The rows that could not be read. All are counted, and a bounded number are listed with their text.
 
-A row of the table is one listed reject, or a *tally* of those of its stream that are only counted. The count
-is taken from the table, so any row may be deleted. Posted rows have minus their source as their stream.
-A *past* reject is of a file that was removed or revised. It is counted and listed apart from the others.
+A row of the table is one listed reject, or else a *tally*, which has no text and counts the rejects of its
+stream that are not listed. Counts are always taken from the table, so any row may be deleted.
+
+A *past* reject is from a file that was removed or revised. It is counted and listed apart from the others.
 """
 
 import time
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from farpam_core.times import TICKS, format_time
 from farpam_storage.formats.batch import Batch
 from farpam_storage.store import failing_sources
+from farpam_storage.store.reader import Reader
 from farpam_storage.store.rows import execute_rows
-
-if TYPE_CHECKING:
-    from farpam_storage.store.reader import Reader
-    from farpam_storage.store.writer import Store
+from farpam_storage.store.table_writer import TableWriter
 
 #: At most this many rejects are listed.
 MOST_LISTED = 10_000
-#: The retry of a post is known as long as fewer than this many other posts have had bad rows since.
+#: `trim` goes down to this share of that, so that the next reject does not set it off again.
+_SHARE_KEPT = 0.9
+#: The retry of a post is recognised as long as fewer than this many other posts have had bad rows since.
 _MOST_POSTS = 10_000
 #: Stands for the streams that the importer no longer remembers.
 _UNKNOWN_STREAM = 0
+#: So much of the hash of a reject's text is stored, which makes it a positive SQLite integer.
+_DIGEST_BYTES = 7
+#: In the column `digest` of a tally. No text has it.
+_TALLY_DIGEST = -1
+#: What SQLite takes as a LIMIT for none.
+_NO_LIMIT = -1
 
 
 class StoredReject(NamedTuple):
@@ -34,7 +41,7 @@ class StoredReject(NamedTuple):
     created: float  #: when it was rejected, in seconds since the epoch
 
     def row(self) -> dict[str, Any]:
-        """As the command and HTTP give it."""
+        """The fields that the command and HTTP show."""
         return {
             "file": self.file,
             "line": self.line,
@@ -44,46 +51,82 @@ class StoredReject(NamedTuple):
         }
 
 
+# Reading.
+
+
+def listed(
+    reader: Reader, limit: int | None = None, newest: bool = False, offset: int = 0, is_past: bool = False
+) -> list[StoredReject]:
+    """The listed rejects in the order in which they came, or with `newest` the other way round."""
+    order = "DESC" if newest else "ASC"
+    query = f"""SELECT file, line, text, reason, entity, created FROM rejects
+        WHERE is_past = ? AND n_unlisted = 0 ORDER BY id {order} LIMIT ? OFFSET ?"""
+    rows = reader.query(query, [is_past, _NO_LIMIT if limit is None else limit, offset])
+    return [StoredReject(*row) for row in rows]
+
+
+def n_listed(reader: Reader, is_past: bool = False) -> int:
+    return int(reader.value("SELECT count(*) FROM rejects WHERE is_past = ? AND n_unlisted = 0", [is_past]))
+
+
+def count(reader: Reader, is_past: bool = False) -> int:
+    """Those that are listed and those that are not."""
+    return reader.n_rejects(is_past=is_past)
+
+
+# Adding.
+
+
 def add(
-    store: "Store",
+    store: TableWriter,
     batch: Batch,
     stream: int,
     file: str,
     is_provisional: bool = False,
     replaces: int | None = None,
 ) -> None:
-    """Keeps each line once, in place of one with the same text in the stream that this one replaces.
+    """Stores a batch's rejects, each line once. Call `trim` before the transaction ends.
 
-    Call `trim` before the transaction ends.
+    `replaces` is the stream that this one was written over. Each reject takes the place of one with the same
+    text there. Those of forgotten entities are only counted.
     """
     if not batch.n_rejected:
         return
     now = time.time()
-    name = store.forgotten.masked(file)
-    rows = []
-    for line, text, reason, _, entity in store.forgotten.keepable(batch.rejects[:MOST_LISTED], file):
-        digest = int.from_bytes(store.digest(text)[:7])
-        rows.append((stream, digest, is_provisional, now, name, line, text, reason, entity))
+    shown_file = store.forgotten.masked(file)
+    kept = store.forgotten.keepable(batch.rejects[:MOST_LISTED], file)
+    digests = [int.from_bytes(store.digest(reject.text)[:_DIGEST_BYTES]) for reject in kept]
     if replaces:
-        delete = (
-            "DELETE FROM rejects WHERE id = (SELECT min(id) FROM rejects WHERE stream = ? AND digest = ?)"
-        )
-        store.connection.executemany(delete, ((replaces, row[1]) for row in rows))
+        oldest_alike = "SELECT min(id) FROM rejects WHERE stream = ? AND digest = ?"
+        replaced = [(replaces, digest) for digest in digests]
+        store.connection.executemany(f"DELETE FROM rejects WHERE id = ({oldest_alike})", replaced)
     columns = "stream, digest, is_provisional, created, file, line, text, reason, entity"
+    rows = [
+        (stream, digest, is_provisional, now, shown_file, each.line, each.text, each.reason, each.entity)
+        for each, digest in zip(kept, digests, strict=True)
+    ]
     execute_rows(store.connection, f"INSERT OR IGNORE INTO rejects ({columns}) VALUES {{}}", rows)
-    if n_unlisted := batch.n_rejected - len(rows):
-        _tally(store, stream, n_unlisted, now, is_provisional)
+    n_unlisted = batch.n_rejected - len(kept)
+    if n_unlisted:
+        _add_to_tally(store, stream, n_unlisted, now, is_provisional=is_provisional)
 
 
-def add_posted(store: "Store", batch: Batch, source_number: int, name: str) -> None:
-    failing_sources.note(store, source_number, -source_number, batch)
-    if batch.n_rejected and _is_new_post(store, batch, source_number):
-        add(store, batch, -source_number, name)
+def add_posted(store: TableWriter, batch: Batch, source_number: int, name: str) -> None:
+    """Stores the rejects of a post, unless it is the retry of an earlier one."""
+    stream = _stream_of_posts(source_number)
+    failing_sources.note(store, source_number, stream, batch)
+    if batch.n_rejected and _remember_post(store, batch, source_number):
+        add(store, batch, stream, name)
         trim(store)
 
 
-def _is_new_post(store: "Store", batch: Batch, source_number: int) -> bool:
-    """Remembers the post, since the rejects by which a retry would be known may not be listed."""
+def _stream_of_posts(source_number: int) -> int:
+    """Posted rows have no stream. On disk they have the negated id of their source, which no stream has."""
+    return -source_number
+
+
+def _remember_post(store: TableWriter, batch: Batch, source_number: int) -> bool:
+    """Keeps a hash of the post, and says whether it is new. Its rejects cannot tell, as some may be unlisted."""
     lines = [(reject.line, reject.text) for reject in batch.rejects[:MOST_LISTED]]
     digest = store.digest(repr((source_number, batch.n_rows, batch.n_rejected, lines)))
     number = store.value("INSERT OR IGNORE INTO rejected_posts (digest) VALUES (?) RETURNING id", [digest])
@@ -93,86 +136,87 @@ def _is_new_post(store: "Store", batch: Batch, source_number: int) -> bool:
     return True
 
 
-def _tally(
-    store: "Store", stream: int, n_rejects: int, created: float, is_provisional: bool, is_past: bool = False
-) -> None:
-    """A tally has the digest -1, which no text has. That of an unfinished line is told apart by `line`."""
-    store.query(
-        """INSERT INTO rejects
-            (stream, n_unlisted, created, is_provisional, line, is_past, digest, file, text, reason)
-        VALUES (?1, ?2, ?3, ?4, ?4, ?5, -1, '', '', '')
-        ON CONFLICT DO UPDATE SET n_unlisted = n_unlisted + ?2, created = max(created, ?3)""",
-        [stream, n_rejects, created, is_provisional, is_past],
-    )
+# Keeping the table small.
 
 
-def trim(store: "Store") -> None:
-    """If too many are listed, tallies the oldest of the streams that have most. Past ones are one stream."""
+def trim(store: TableWriter) -> None:
+    """If too many are listed, turns the oldest of the streams that have most into tallies.
+
+    All past rejects together count as one stream.
+    """
     if n_listed(store) + n_listed(store, is_past=True) <= MOST_LISTED:
         return
-    n_kept = MOST_LISTED * 9 // 10  # so that the next reject does not set this off again
-    surplus = """SELECT id FROM rejects WHERE n_unlisted = 0
+    n_kept = int(MOST_LISTED * _SHARE_KEPT)
+    # In this order the newest of every stream comes first, then the second newest of each, and so on.
+    surplus = f"""SELECT id FROM rejects WHERE n_unlisted = 0
         ORDER BY row_number() OVER (PARTITION BY iif(is_past, NULL, stream) ORDER BY id DESC), id DESC
-        LIMIT -1 OFFSET ?"""
+        LIMIT {_NO_LIMIT} OFFSET ?"""
     by_stream = f"""SELECT stream, count(*), max(created), is_provisional, is_past FROM rejects
         WHERE id IN ({surplus}) GROUP BY stream, is_provisional, is_past"""
-    for tally in store.query(by_stream, [n_kept]):
-        _tally(store, *tally)
+    for stream, n_rejects, created, is_provisional, is_past in store.query(by_stream, [n_kept]):
+        _add_to_tally(store, stream, n_rejects, created, is_provisional=is_provisional, is_past=is_past)
     store.query(f"DELETE FROM rejects WHERE id IN ({surplus})", [n_kept])
 
 
-def merge_tallies(store: "Store") -> None:
-    """Bounds the tallies: those of streams that the importer no longer remembers become one."""
+def merge_tallies(store: TableWriter) -> None:
+    """Makes one tally of those whose streams the importer no longer remembers, and drops the past ones."""
     query = """DELETE FROM rejects WHERE n_unlisted AND stream > 0 AND stream NOT IN (SELECT id FROM streams)
         RETURNING n_unlisted, created, is_past"""
     for n_unlisted, created, is_past in store.query(query):
         if not is_past:
-            _tally(store, _UNKNOWN_STREAM, n_unlisted, created, is_provisional=False)
+            _add_to_tally(store, _UNKNOWN_STREAM, n_unlisted, created)
 
 
-def drop(store: "Store", stream: int) -> None:
-    store.query("DELETE FROM rejects WHERE stream = ?", [stream])
-    failing_sources.dismiss(store, stream)
+def _add_to_tally(
+    store: TableWriter,
+    stream: int,
+    n_rejects: int,
+    created: float,
+    *,
+    is_provisional: bool = False,
+    is_past: bool = False,
+) -> None:
+    # Rows are unique by stream, digest and line, so `line` keeps an unfinished line's tally apart.
+    line = 1 if is_provisional else 0
+    store.query(
+        """INSERT INTO rejects
+            (stream, n_unlisted, created, is_provisional, line, is_past, digest, file, text, reason)
+        VALUES (?, ?, ?, ?, ?, ?, ?, '', '', '')
+        ON CONFLICT DO UPDATE
+        SET n_unlisted = n_unlisted + excluded.n_unlisted, created = max(created, excluded.created)""",
+        [stream, n_rejects, created, is_provisional, line, is_past, _TALLY_DIGEST],
+    )
 
 
-def make_past(store: "Store", stream: int) -> None:
+# Setting aside and deleting.
+
+
+def make_past(store: TableWriter, stream: int) -> None:
+    """For when a stream's file was removed or revised."""
     store.query("UPDATE rejects SET is_past = 1 WHERE stream = ? AND NOT is_past", [stream])
     failing_sources.dismiss(store, stream)
 
 
-def make_current(store: "Store", stream: int) -> None:
+def make_current(store: TableWriter, stream: int) -> None:
+    """For when a stream's file has turned up again."""
     store.query("UPDATE rejects SET is_past = 0 WHERE stream = ? AND is_past", [stream])
 
 
-def clear(store: "Store") -> int:
-    """Deletes all rejects, past ones too, and returns how many there were."""
+def drop(store: TableWriter, stream: int) -> None:
+    """Deletes all the rejects of a stream."""
+    store.query("DELETE FROM rejects WHERE stream = ?", [stream])
+    failing_sources.dismiss(store, stream)
+
+
+def expire(store: TableWriter, before: float) -> None:
+    """Deletes those that came before this time, in seconds since the epoch. A tally goes with its latest."""
+    store.query("DELETE FROM rejects WHERE created < ?", [before])
+
+
+def clear(store: TableWriter) -> int:
+    """Deletes all rejects, past ones too, in a transaction of its own. Returns how many there were."""
     with store.transaction():
         n_cleared = count(store) + count(store, is_past=True)
         for table in ("rejects", "rejected_posts", "failing_sources"):
             store.query(f"DELETE FROM {table}")
     return n_cleared
-
-
-def expire(store: "Store", before: float) -> None:
-    """Deletes those that came before this time, in seconds since the epoch. A tally goes with its latest."""
-    store.query("DELETE FROM rejects WHERE created < ?", [before])
-
-
-def listed(
-    reader: "Reader", limit: int | None = None, newest: bool = False, offset: int = 0, is_past: bool = False
-) -> list[StoredReject]:
-    """In the order in which they came, or with `newest` the other way round."""
-    order = "DESC" if newest else "ASC"
-    query = f"""SELECT file, line, text, reason, entity, created FROM rejects
-        WHERE is_past = ? AND n_unlisted = 0 ORDER BY id {order} LIMIT ? OFFSET ?"""
-    rows = reader.query(query, [is_past, -1 if limit is None else limit, offset])
-    return list(map(StoredReject._make, rows))
-
-
-def n_listed(reader: "Reader", is_past: bool = False) -> int:
-    return int(reader.value("SELECT count(*) FROM rejects WHERE is_past = ? AND n_unlisted = 0", [is_past]))
-
-
-def count(reader: "Reader", is_past: bool = False) -> int:
-    """Those that are listed and those that are not."""
-    return int(reader.value("SELECT total(max(n_unlisted, 1)) FROM rejects WHERE is_past = ?", [is_past]))

@@ -1,22 +1,23 @@
-"""The version of the store, and bringing an older one up to it."""
+"""The version of the store's tables, and how an older store is brought up to it."""
 
 import sqlite3
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 from farpam_storage.store.migrations.bound_rejects import bound_rejects
 from farpam_storage.store.migrations.create_alerts import create_alerts
 from farpam_storage.store.migrations.create_store import create_store
 from farpam_storage.store.migrations.find_holes import find_holes
 from farpam_storage.store.migrations.key_alerts import key_alerts
+from farpam_storage.store.origins import DERIVED as DERIVED
 
+#: In the header of the database's file, where it tells a store from another program's database.
 APPLICATION_ID = int.from_bytes(b"frpm")
 
-#: Who gave an event is a row of `sources`, DERIVED, or minus the stream whose unfinished last line it is.
-DERIVED = 0
+Migration = Callable[[sqlite3.Connection], None]
 
 #: The store records each step under its function's name, so a released one is never renamed.
-STEPS: list[Callable[[sqlite3.Connection], None]] = [
+STEPS: list[Migration] = [
     create_store,
     create_alerts,
     bound_rejects,
@@ -32,14 +33,14 @@ def version() -> int:
 
 def migrate(connection: sqlite3.Connection) -> None:
     """Applies the steps that are missing, each in one transaction with its record and its version."""
-    from sqlite_utils import Database, Migrations
+    from sqlite_utils import Database, Migrations  # slow to import, and seldom needed
+
+    def apply(step: Migration, new_version: int, _database: Database) -> None:
+        step(connection)
+        connection.execute(f"PRAGMA user_version = {new_version}")
 
     migrations = Migrations("farpam")
-    for number, step in enumerate(STEPS, 1):
-
-        def apply(_: Any, /, number: int = number, step: Any = step) -> None:
-            step(connection)
-            connection.execute(f"PRAGMA user_version = {number}")
-
-        migrations(name=step.__name__)(apply)
+    for new_version, step in enumerate(STEPS, start=1):
+        register = migrations(name=step.__name__)
+        register(partial(apply, step, new_version))
     migrations.apply(Database(connection, execute_plugins=False))

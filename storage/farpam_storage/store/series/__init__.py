@@ -1,1 +1,10 @@
-"""Sensor readings, and the events that are derived from them."""
+"""Sensor readings, and the events that are derived from them. A series is one signal of one entity.
+
+readings      `ReadingStore`: adds and removes readings, and says which events come and go
+edits         makes edits to many series at once
+derived       derives the events around an edit again
+changes       collects the events that came and went
+blocks        how readings and their events lie on disk
+series_table  loads and saves the series themselves
+recipes       a series' options, and the learning of its levels
+"""

@@ -1,11 +1,15 @@
-"""The readings of a series on disk: blocks of consecutive ones, each with the events of its stretch.
+"""The readings of a series on disk: blocks of consecutive readings, each with the events derived from them.
 
 A block holds the times from its first reading up to the next block's. Packed like this, a reading costs a
 copy of 25 bytes and not a row. The blocks of many series are read, changed and written together, since a
 live feed brings a few readings for each of thousands.
+
+Throughout this package, the parts of several series lie end to end in one array. An array of `offsets` then
+says that part i has the rows from `offsets[i]` up to `offsets[i + 1]`.
 """
 
 import json
+import math
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,19 +25,24 @@ from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.rows import execute_rows
 from farpam_storage.store.series.recipes import StoredSeries
 
-#: In order of time, value and source. `band` is how many levels the signal counts as above at that time.
-READING = np.dtype([("time", "<i8"), ("value", "<f8"), ("source", "<i8"), ("band", "u1")])
-#: Four of these make an event: its instant, kind, earliest and latest. Events are in order of instant.
-EVENT_FIELD = np.dtype("<i8")
-Rows = NDArray[np.void]
+#: Readings are in order of time, value and origin. `band` is how many levels the signal is above by then.
+READING = np.dtype([("time", "<i8"), ("value", "<f8"), ("origin", "<i8"), ("band", "u1")])
+ReadingRows = NDArray[np.void]
 
-#: The usual number of distinct times in a block. It has at least half as many unless it is a whole series,
-#: which `Windows.load` relies on, so this is part of the format.
+#: An event is a row of four of these. Events are in order of instant.
+EVENT_FIELD = np.dtype("<i8")
+_N_EVENT_FIELDS = 4
+#: The columns of an event. Its instant is its best time, even where it is given as an interval.
+INSTANT, KIND, EARLIEST, LATEST = range(_N_EVENT_FIELDS)
+
+#: The usual number of distinct times in a block. It has at least half as many unless it is a whole series.
+#: `Excerpts` relies on that to load enough blocks, so this is part of the format.
 BLOCK_TIMES = 144
 #: New readings with more blocks than this between them are merged in separately.
 _MOST_SKIPPED_BLOCKS = 4
 
-_BLOCKS = "SELECT first FROM reading_blocks WHERE series = wanted.series AND first"
+_BLOCK_STARTS = "SELECT first FROM reading_blocks WHERE series = wanted.series"
+#: For each edit, the blocks that it touches, `n_before` blocks before those and `n_after` blocks after.
 _LOAD = f"""
 WITH wanted AS (
     SELECT key AS number, json_extract(value, '$[0]') AS series,
@@ -42,16 +51,18 @@ WITH wanted AS (
 )
 SELECT number, first, readings, events FROM wanted CROSS JOIN reading_blocks AS block
 ON block.series = wanted.series AND first
-    BETWEEN coalesce(({_BLOCKS} <= low ORDER BY first DESC LIMIT 1 OFFSET :n_before), {-TICK_LIMIT})
-    AND coalesce(({_BLOCKS} > high ORDER BY first LIMIT 1 OFFSET :n_after - 1), {TICK_LIMIT})"""
+    BETWEEN coalesce(
+        ({_BLOCK_STARTS} AND first <= low ORDER BY first DESC LIMIT 1 OFFSET :n_before), {-TICK_LIMIT})
+    AND coalesce(
+        ({_BLOCK_STARTS} AND first > high ORDER BY first LIMIT 1 OFFSET :n_after - 1), {TICK_LIMIT})"""
 _SAVE = """
-INSERT INTO reading_blocks VALUES {} ON CONFLICT (series, first)
+INSERT INTO reading_blocks (series, first, readings, events) VALUES {} ON CONFLICT (series, first)
 DO UPDATE SET readings = excluded.readings, events = excluded.events"""
 
 
 @dataclass(eq=False, slots=True)
 class Edit:
-    """A stretch of one series, from `low` to `high`, in which readings come or go."""
+    """An interval of one series, from `low` to `high` inclusive, in which readings come or go."""
 
     series: StoredSeries
     low: int
@@ -59,107 +70,172 @@ class Edit:
     new: memoryview | bytes = b""  #: the readings that come, packed
 
 
-class Windows:
-    """For each edit of a different series, the blocks around it, end to end; changed in memory and saved."""
+class Excerpts:
+    """The blocks around each of some edits, which are of different series. They are changed, and then saved."""
+
+    readings: ReadingRows
+    offsets: Int64s  #: of the excerpts in `readings`
+    time: Int64s  #: of each reading
+    time_starts: Int64s  #: the first row of each distinct time, and then the number of rows
+    time_offsets: Int64s  #: of the excerpts among the distinct times
+    events: Int64s
+    event_offsets: Int64s  #: of the excerpts in `events`
 
     def __init__(self, connection: sqlite3.Connection, edits: Sequence[Edit], margin: int) -> None:
         """Loads on each side of an edit at least `margin` more times, or else all that there are."""
-        self.edits, self._connection = edits, connection
-        n_blocks = -(-margin // (BLOCK_TIMES // 2))
-        are_appended = all(edit.low > edit.series.last for edit in edits)
-        wanted = json.dumps([(edit.series.id, edit.low, edit.high) for edit in edits])
-        parameters = {"edits": wanted, "n_before": n_blocks - are_appended, "n_after": n_blocks}
-        blocks = sorted(connection.execute(_LOAD, parameters))
-        self._saved = {
-            (edits[number].series.id, first): (rows, events) for number, first, rows, events in blocks
+        self.edits = edits
+        self._connection = connection
+        blocks = sorted(connection.execute(_LOAD, _load_parameters(edits, margin)))
+        #: The packed readings and events of each block as it is on disk, by its series and its first time.
+        self._on_disk = {
+            (edits[number].series.id, first): (readings, events) for number, first, readings, events in blocks
         }
-        bounds = np.searchsorted([block[0] for block in blocks], np.arange(len(edits) + 1))
-        readings, events = [block[2] for block in blocks], [block[3] for block in blocks]
-        self.events = np.frombuffer(b"".join(events), EVENT_FIELD).reshape(-1, 4)
-        self.event_offsets = offsets_of(list(map(len, events)))[bounds] // (4 * EVENT_FIELD.itemsize)
-        offsets = offsets_of(list(map(len, readings)))[bounds] // READING.itemsize
-        self._hold(np.frombuffer(bytearray().join(readings), READING), offsets)
+        edit_numbers = [number for number, _, _, _ in blocks]
+        packed_readings = [readings for _, _, readings, _ in blocks]
+        packed_events = [events for _, _, _, events in blocks]
+        block_offsets = np.searchsorted(edit_numbers, np.arange(len(edits) + 1))
 
-    def _hold(self, readings: Rows, offsets: Int64s) -> None:
-        self.readings, self.offsets = readings, offsets
+        self.events = np.frombuffer(b"".join(packed_events), EVENT_FIELD).reshape(-1, _N_EVENT_FIELDS)
+        event_bytes = _N_EVENT_FIELDS * EVENT_FIELD.itemsize
+        self.event_offsets = _byte_offsets(packed_events)[block_offsets] // event_bytes
+        readings = np.frombuffer(bytearray().join(packed_readings), READING)  # a bytearray can be changed
+        self._set_readings(readings, _byte_offsets(packed_readings)[block_offsets] // READING.itemsize)
+
+    def _set_readings(self, readings: ReadingRows, offsets: Int64s) -> None:
+        self.readings = readings
+        self.offsets = offsets
         self.time = np.ascontiguousarray(readings["time"], np.int64)
         is_start = np.ones(len(readings) + 1, np.bool_)
         np.not_equal(self.time[1:], self.time[:-1], out=is_start[1:-1])
         is_start[offsets] = True
-        #: The first row of each distinct time, and then the number of rows.
-        self.starts = np.flatnonzero(is_start)
-        self.time_offsets = np.searchsorted(self.starts, offsets)
-        self._repeats = np.flatnonzero(~is_start)  # rows with the time of the one before
+        self.time_starts = np.flatnonzero(is_start)
+        self.time_offsets = np.searchsorted(self.time_starts, offsets)
+        self._simultaneous = np.flatnonzero(~is_start)  # the rows with the time of the one before
+
+    def split(self) -> list[ReadingRows]:
+        """The readings of each excerpt."""
+        return np.split(self.readings, self.offsets[1:-1])
 
     def n_distinct(self) -> Int64s:
-        """The readings in each window. One that several sources gave counts once."""
-        value, rows = self.readings["value"], self._repeats
+        """How many readings each excerpt has. One that several origins gave counts once."""
+        value = self.readings["value"]
+        rows = self._simultaneous
         copies = rows[value[rows] == value[rows - 1]]
-        return np.diff(self.offsets - np.searchsorted(copies, self.offsets))
+        n_copies_before = np.searchsorted(copies, self.offsets)
+        return np.diff(self.offsets - n_copies_before)
 
     def keep(self, is_kept: Bools) -> None:
+        """Removes the other readings."""
         rows = np.flatnonzero(is_kept)
-        self._hold(self.readings.take(rows), np.searchsorted(rows, self.offsets))
+        self._set_readings(self.readings.take(rows), np.searchsorted(rows, self.offsets))
 
     def add_new(self) -> None:
-        """Merges in the new readings of the edits, but for those that their source has given already."""
-        old, bounds = self.readings.view(np.uint8).data, pairwise((self.offsets * READING.itemsize).tolist())
-        pairs = zip(bounds, self.edits, strict=True)
-        packed = bytearray().join(
-            part for (start, stop), edit in pairs for part in (old[start:stop], edit.new)
-        )
-        offsets = self.offsets + offsets_of([len(edit.new) for edit in self.edits]) // READING.itemsize
-        readings = np.frombuffer(packed, READING)
-        time = readings["time"]
-        falls = np.flatnonzero(time[1:] <= time[:-1]) + 1
-        windows = np.searchsorted(offsets, falls, side="right") - 1
-        unsorted = np.unique(windows[falls > offsets[windows]])
-        if len(unsorted):
-            rows, part_offsets = rows_between(offsets[unsorted], offsets[unsorted + 1])
-            part, owners = readings.take(rows), np.repeat(unsorted, np.diff(part_offsets))
-            readings[rows] = part.take(np.lexsort((part["source"], part["value"], part["time"], owners)))
-        self._hold(readings, offsets)
-        keys, rows = readings[["value", "source"]], self._repeats
-        if len(rows) and len(copies := rows[keys[rows] == keys[rows - 1]]):
-            is_kept = np.ones(len(readings), np.bool_)
+        """Merges in the new readings of the edits, but for those that their origin has given already."""
+        parts: list[memoryview | bytes] = []
+        for old, edit in zip(packed_parts(self.readings, self.offsets), self.edits, strict=True):
+            parts.append(old)
+            parts.append(edit.new)
+        readings = np.frombuffer(bytearray().join(parts), READING)
+        offsets = self.offsets + _byte_offsets([edit.new for edit in self.edits]) // READING.itemsize
+        _sort_each(readings, offsets)
+        self._set_readings(readings, offsets)
+        self._drop_copies()
+
+    def _drop_copies(self) -> None:
+        rows = self._simultaneous
+        if not len(rows):
+            return
+        keys = self.readings[["value", "origin"]]
+        copies = rows[keys[rows] == keys[rows - 1]]
+        if len(copies):
+            is_kept = np.ones(len(self.readings), np.bool_)
             is_kept[copies] = False
             self.keep(is_kept)
 
     def save(self) -> None:
-        """Cuts the windows into blocks again, and writes those that differ from the ones loaded."""
+        """Cuts the excerpts into blocks again, and writes those that differ from the ones on disk."""
         n_times = np.diff(self.time_offsets)
-        # A short remainder joins the last block, so that blocks never crumble.
-        n_blocks = np.maximum((n_times + BLOCK_TIMES // 2) // BLOCK_TIMES, n_times > 0)
-        places, _ = rows_between(np.zeros_like(n_blocks), n_blocks)
-        owners = np.repeat(np.arange(len(n_blocks)), n_blocks)
-        rows = self.starts[self.time_offsets[owners] + places * BLOCK_TIMES]
-        firsts = self.time[rows]
-        starts, stops = self.event_offsets[owners], self.event_offsets[owners + 1]
-        events = search_runs(self.events[:, 0], starts, stops, np.where(places > 0, firsts, -TICK_LIMIT))
-        packed = zip(_cut(self.readings, rows), _cut(self.events.astype(EVENT_FIELD), events), strict=True)
-        keys = zip((self.edits[owner].series.id for owner in owners.tolist()), firsts.tolist(), strict=True)
-        changed = [
-            (*key, *block)
-            for key, block in zip(keys, packed, strict=True)
-            if self._saved.pop(key, None) != block
-        ]
-        self._connection.executemany("DELETE FROM reading_blocks WHERE series = ? AND first = ?", self._saved)
+        # Rounding joins a short remainder to the last block, so that blocks do not get ever smaller.
+        n_blocks = (n_times + BLOCK_TIMES // 2) // BLOCK_TIMES
+        n_blocks[(n_blocks == 0) & (n_times > 0)] = 1
+
+        # These have a value for each block.
+        excerpt = np.repeat(np.arange(len(n_blocks)), n_blocks)
+        index_in_excerpt, _ = rows_between(np.zeros_like(n_blocks), n_blocks)
+        first_row = self.time_starts[self.time_offsets[excerpt] + index_in_excerpt * BLOCK_TIMES]
+        first_time = self.time[first_row]
+        first_event = search_runs(
+            self.events[:, INSTANT],
+            self.event_offsets[excerpt],
+            self.event_offsets[excerpt + 1],
+            np.where(index_in_excerpt > 0, first_time, -TICK_LIMIT),  # the first block takes any earlier ones
+        )
+
+        series_ids = [self.edits[number].series.id for number in excerpt.tolist()]
+        keys = zip(series_ids, first_time.tolist(), strict=True)
+        packed_readings = _cut(self.readings, first_row)
+        packed_events = _cut(self.events.astype(EVENT_FIELD), first_event)
+        changed = []
+        for key, readings, events in zip(keys, packed_readings, packed_events, strict=True):
+            if self._on_disk.pop(key, None) != (readings, events):
+                changed.append((*key, readings, events))
+        left_over = self._on_disk.keys()
+        self._connection.executemany("DELETE FROM reading_blocks WHERE series = ? AND first = ?", left_over)
         execute_rows(self._connection, _SAVE, changed)
 
 
-def _cut(array: Rows | Int64s, starts: Int64s) -> list[bytes]:
+def _load_parameters(edits: Sequence[Edit], margin: int) -> dict[str, str | int]:
+    n_blocks = math.ceil(margin / (BLOCK_TIMES // 2))
+    n_before = n_blocks
+    if all(edit.low > edit.series.last for edit in edits):
+        n_before -= 1  # the block that such an edit touches lies wholly before it, and so counts as margin
+    wanted = json.dumps([(edit.series.id, edit.low, edit.high) for edit in edits])
+    return {"edits": wanted, "n_before": n_before, "n_after": n_blocks}
+
+
+def _byte_offsets(parts: Sequence[memoryview | bytes]) -> Int64s:
+    return offsets_of(list(map(len, parts)))
+
+
+def packed_parts(readings: ReadingRows, offsets: Int64s) -> list[memoryview]:
+    """The bytes of each part of the readings, without copying them."""
+    packed = readings.view(np.uint8).data
+    return [packed[start:stop] for start, stop in pairwise((offsets * READING.itemsize).tolist())]
+
+
+def _cut(array: ReadingRows | Int64s, starts: Int64s) -> list[bytes]:
+    """The bytes of the rows from each start up to the next."""
     return [array[start:stop].tobytes() for start, stop in pairwise([*starts.tolist(), len(array)])]
 
 
-def scattered(connection: sqlite3.Connection, edit: Edit) -> list[Edit]:
-    """Splits new readings so that one late reading does not make a window of all that has come since."""
-    if edit.low >= edit.series.last or edit.low == edit.high or edit.series.n_readings < BLOCK_TIMES:
+def _sort_each(readings: ReadingRows, offsets: Int64s) -> None:
+    """Sorts, in place, those parts whose times do not rise throughout. In a live feed there are few."""
+    time = readings["time"]
+    not_rising = np.flatnonzero(time[1:] <= time[:-1]) + 1
+    parts = np.searchsorted(offsets, not_rising, side="right") - 1
+    is_inside_part = not_rising > offsets[parts]
+    unsorted = np.unique(parts[is_inside_part])
+    if not len(unsorted):
+        return
+    rows, chosen_offsets = rows_between(offsets[unsorted], offsets[unsorted + 1])
+    chosen = readings.take(rows)
+    part = np.repeat(unsorted, np.diff(chosen_offsets))
+    readings[rows] = chosen.take(np.lexsort((chosen["origin"], chosen["value"], chosen["time"], part)))
+
+
+def split_scattered(connection: sqlite3.Connection, edit: Edit) -> list[Edit]:
+    """Splits an edit where its new readings lie many blocks apart.
+
+    Otherwise one late reading would make an excerpt of all that has come since.
+    """
+    series = edit.series
+    if edit.low >= series.last or edit.low == edit.high or series.n_readings < BLOCK_TIMES:
         return [edit]
     query = "SELECT first FROM reading_blocks WHERE series = ? AND first > ? AND first <= ? ORDER BY first"
-    firsts = [first for (first,) in connection.execute(query, (edit.series.id, edit.low, edit.high))]
-    if len(firsts) <= _MOST_SKIPPED_BLOCKS:
+    block_starts = [first for (first,) in connection.execute(query, (series.id, edit.low, edit.high))]
+    if len(block_starts) <= _MOST_SKIPPED_BLOCKS:
         return [edit]
     new = np.frombuffer(edit.new, READING)
-    n_skipped = np.diff(np.searchsorted(firsts, new["time"], side="right"))
+    n_skipped = np.diff(np.searchsorted(block_starts, new["time"], side="right"))
     parts = np.split(new, np.flatnonzero(n_skipped > _MOST_SKIPPED_BLOCKS) + 1)
-    return [Edit(edit.series, int(part["time"][0]), int(part["time"][-1]), part.tobytes()) for part in parts]
+    return [Edit(series, int(part["time"][0]), int(part["time"][-1]), part.tobytes()) for part in parts]

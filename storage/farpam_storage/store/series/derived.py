@@ -1,215 +1,223 @@
-"""Derives parts of stored series again, and keeps account of the events that come and go."""
+"""Derives the events around an edit again, and puts them in place of the old ones in the excerpts."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from farpam_core.data.arrays import Bools, Int32s, Int64s
-from farpam_core.data.events import Events, Texts
+from farpam_core.data.arrays import Bools, Int64s
 from farpam_core.signals._crossings import NO_BAND
 from farpam_core.signals._series import search_runs
-from farpam_core.signals.crossings import Found, cross, find_changes, kind_name
+from farpam_core.signals.crossings import Found, cross, find_changes
 from farpam_core.signals.curves import draw, draw_states, reach
 from farpam_core.signals.levels import as_table
-from farpam_core.signals.series import Runs, number_pairs, offsets_of, rows_between
+from farpam_core.signals.series import Runs, offsets_of, rows_between
 from farpam_core.times import TICK_LIMIT
-from farpam_storage.store.series.blocks import Edit, Windows
+from farpam_storage.store.series.blocks import INSTANT, Edit, Excerpts
+from farpam_storage.store.series.changes import FIRST_BAND_KIND, ChangeCollector
 from farpam_storage.store.series.recipes import StoredSeries
 
-#: Added to the kind of a band's start or end, so that a stored event is named without its options.
-_BAND_KINDS = 512
-#: How many margins at a time a change that carries on is followed.
+Bands = NDArray[np.uint8]
+
+#: A change that carries on beyond its excerpt is followed for so many margins at a time.
 _CARRY_MARGINS = 8
 
 
+class _Scope(NamedTuple):
+    """The part of each chosen excerpt that is derived again. Its ends are indices among the distinct times."""
+
+    start: Int64s
+    stop: Int64s
+    end: Int64s  #: of the excerpt; the times from `stop` to here only steady the curve
+    n_leading: Int64s  #: so many times before `start` do the same
+    is_first: Bools  #: it starts where the series does
+    is_last: Bools  #: it ends where the series does
+
+
+class _Derivation(NamedTuple):
+    """What is derived for the scopes, each from its `start` to its `end`."""
+
+    found: Found
+    curve: Runs
+    bands: Bands  #: at each time of the curve
+
+
+class _Ranges(NamedTuple):
+    """A range of rows for each chosen excerpt."""
+
+    starts: Int64s
+    stops: Int64s
+
+    def rows(self) -> Int64s:
+        rows, _ = rows_between(self.starts, self.stops)
+        return rows
+
+
+def _n_moved(series: StoredSeries) -> int:
+    """An edit can move the curve up to so many times before it.
+
+    A piece of the curve depends on the readings within `reach` of its two ends, which adds one for each.
+    """
+    return reach(series.options) + 2
+
+
 def margin(series: StoredSeries, carrying_on: bool = False) -> int:
-    """The times needed on each side of a change: those whose pieces move, and those that they rest on."""
-    return (2 * reach(series.options) + 3) * (_CARRY_MARGINS if carrying_on else 1)
+    """The times needed on each side of an edit: those where the curve moves, and those that it rests on."""
+    n_times = _n_moved(series) + reach(series.options) + 1
+    if carrying_on:
+        return n_times * _CARRY_MARGINS
+    return n_times
 
 
-def rederive(windows: Windows, is_chosen: Bools, tally: "Tally") -> list[Edit]:
-    """Replaces the events near the chosen edits, whose series have one `method` and some readings.
+def rederive(excerpts: Excerpts, is_chosen: Bools, collector: ChangeCollector) -> list[Edit]:
+    """Replaces the events and bands near the chosen edits, whose series have one `method` and some readings.
 
     A change can carry on for as long as the signal stays within the hysteresis of a level, or has no rate of
-    change between holes. Returns where to go on for those that reach the end of their window.
+    change between holes. For those that reach the end of their excerpt, it returns edits to go on from.
     """
     chosen = np.flatnonzero(is_chosen)
     if not len(chosen):
         return []
-    edits = [windows.edits[each] for each in chosen.tolist()]
+    edits = [excerpts.edits[index] for index in chosen.tolist()]
     series = [edit.series for edit in edits]
-    n_near, starts, bands = reach(series[0].options), windows.starts, windows.readings["band"]
+    scope = _scope(excerpts, chosen, edits)
+    found, curve, new_bands = _derive(excerpts, series, scope)
 
-    # These count distinct times. A side that lacks its margin is an end of the series.
-    times, begin, end = (
-        windows.time[starts[:-1]],
-        windows.time_offsets[chosen],
-        windows.time_offsets[chosen + 1],
-    )
-    lows, highs = np.array([(edit.low, edit.high + 1) for edit in edits]).T
-    start = search_runs(times, begin, end, lows) - n_near - 2
-    is_first = start - begin <= n_near
-    is_last = end - search_runs(times, begin, end, highs) < margin(series[0])
-    start, stop = np.where(is_first, begin, start), np.where(is_last, end, end - n_near - 1)
+    first_on_curve = curve.offsets[:-1]
+    last_on_curve = first_on_curve + scope.stop - scope.start - 1
+    after = np.where(scope.is_first, -TICK_LIMIT, curve.time[first_on_curve])
+    until = np.where(scope.is_last, TICK_LIMIT, curve.time[last_on_curve])
+    new_events = np.column_stack([found.instant, found.kind, found.earliest, found.latest])
+    new_offsets = np.searchsorted(found.row, curve.offsets)
+    come = _events_between(new_events, _Ranges(new_offsets[:-1], new_offsets[1:]), after, until)
+    old = _Ranges(excerpts.event_offsets[chosen], excerpts.event_offsets[chosen + 1])
+    gone = _events_between(excerpts.events, old, after, until)
+    _replace_events(excerpts, chosen, gone, new_events, come, collector)
 
-    leads = np.where(is_first, 0, n_near)
-    first_bands = np.where(is_first, NO_BAND, bands[starts[start]]).astype(np.uint8)
-    runs = runs_between(windows, starts[start - leads], starts[end])
-    found, curve, new_bands = _find(runs, series, leads, first_bands)
-    last_rows = curve.offsets[:-1] + stop - start - 1
-    after = np.where(is_first, -TICK_LIMIT, curve.time[curve.offsets[:-1]])
-    until = np.where(is_last, TICK_LIMIT, curve.time[last_rows])
-    new = np.column_stack([found.instant, found.kind, found.earliest, found.latest])
-    replace_events(windows, chosen, after, until, new, np.searchsorted(found.row, curve.offsets), tally)
-
-    carrying_on = np.flatnonzero(~is_last & (bands[starts[stop - 1]] != new_bands[last_rows]))
-    kept, _ = rows_between(start, stop)
-    kept_bands = new_bands[rows_between(curve.offsets[:-1], last_rows + 1)[0]]
-    bands[rows_between(starts[start], starts[stop])[0]] = kept_bands.repeat(np.diff(starts)[kept])
-    places = zip(carrying_on.tolist(), times[stop[carrying_on] - 1].tolist(), strict=True)
-    return [Edit(series[number], time, time) for number, time in places]
+    last_rows = excerpts.time_starts[scope.stop - 1]
+    has_other_band = excerpts.readings["band"][last_rows] != new_bands[last_on_curve]
+    _set_bands(excerpts, scope, new_bands[_Ranges(first_on_curve, last_on_curve + 1).rows()])
+    unfinished = np.flatnonzero(has_other_band & ~scope.is_last)
+    last_times = excerpts.time[last_rows[unfinished]]
+    return [
+        Edit(series[index], time, time)
+        for index, time in zip(unfinished.tolist(), last_times.tolist(), strict=True)
+    ]
 
 
-def runs_between(windows: Windows, starts: Int64s, stops: Int64s) -> Runs:
+def remove_events(excerpts: Excerpts, is_chosen: Bools, collector: ChangeCollector) -> None:
+    """Removes all the events of the chosen excerpts."""
+    chosen = np.flatnonzero(is_chosen)
+    if not len(chosen):
+        return
+    gone = _Ranges(excerpts.event_offsets[chosen], excerpts.event_offsets[chosen + 1])
+    nothing = _Ranges(np.zeros_like(chosen), np.zeros_like(chosen))
+    _replace_events(excerpts, chosen, gone, excerpts.events[:0], nothing, collector)
+
+
+def runs_between(excerpts: Excerpts, starts: Int64s, stops: Int64s) -> Runs:
+    """The times and values of some ranges of the readings."""
     rows, offsets = rows_between(starts, stops)
-    return Runs(offsets, windows.time[rows], windows.readings["value"][rows].astype(np.float64, copy=False))
+    values = excerpts.readings["value"][rows].astype(np.float64, copy=False)
+    return Runs(offsets, excerpts.time[rows], values)
 
 
-def _find(
-    runs: Runs, series: list[StoredSeries], leads: Int64s, first_bands: NDArray[np.uint8]
-) -> tuple[Found, Runs, NDArray[np.uint8]]:
-    """The events, the curve and its bands, without the leading times that only steady the curve."""
-    options, clock = series[0].options, series[0].clock
+def _scope(excerpts: Excerpts, chosen: Int64s, edits: list[Edit]) -> _Scope:
+    """An excerpt that lacks its margin on one side must reach the end of its series there."""
+    series = edits[0].series
+    n_near = reach(series.options)
+    times = excerpts.time[excerpts.time_starts[:-1]]
+    begin = excerpts.time_offsets[chosen]
+    end = excerpts.time_offsets[chosen + 1]
+    edit_start = search_runs(times, begin, end, np.array([edit.low for edit in edits]))
+    edit_stop = search_runs(times, begin, end, np.array([edit.high + 1 for edit in edits]))
+
+    start = edit_start - _n_moved(series)
+    is_first = start - begin <= n_near
+    is_last = end - edit_stop < margin(series)
+    return _Scope(
+        start=np.where(is_first, begin, start),
+        stop=np.where(is_last, end, end - n_near - 1),
+        end=end,
+        n_leading=np.where(is_first, 0, n_near),
+        is_first=is_first,
+        is_last=is_last,
+    )
+
+
+def _derive(excerpts: Excerpts, series: list[StoredSeries], scope: _Scope) -> _Derivation:
+    options = series[0].options
+    clock = series[0].clock
+    time_starts = excerpts.time_starts
+    runs = runs_between(excerpts, time_starts[scope.start - scope.n_leading], time_starts[scope.end])
     if series[0].is_state:
-        steps = draw_states(_by_code_point(runs, series).lasts(), options, clock.dated).without_first(leads)
-        return find_changes(steps, options), steps, np.zeros(len(steps.time), np.uint8)
-    curve = draw(runs.means(), options, clock.dated).without_first(leads)
-    table = as_table(json.loads(f"[{','.join(each.levels for each in series)}]"))
+        states = _in_order_of_text(runs, series).lasts()
+        steps = draw_states(states, options, clock.dated).without_first(scope.n_leading)
+        return _Derivation(find_changes(steps, options), steps, np.zeros(len(steps.time), np.uint8))
+
+    curve = draw(runs.means(), options, clock.dated).without_first(scope.n_leading)
+    all_levels = ",".join(each.levels for each in series)  # parsed as one text, since there may be thousands
+    levels = as_table(json.loads(f"[{all_levels}]"))
     hysteresis = np.array([each.hysteresis for each in series])
-    found, bands = cross(curve, table, hysteresis, options, clock, first_bands)
-    return replace(found, kind=found.kind + _BAND_KINDS) if options.bands else found, curve, bands
+    stored_bands = excerpts.readings["band"][time_starts[scope.start]]
+    first_bands = np.where(scope.is_first, NO_BAND, stored_bands).astype(np.uint8)
+    found, bands = cross(curve, levels, hysteresis, options, clock, first_bands)
+    if options.bands:
+        found = replace(found, kind=found.kind + FIRST_BAND_KIND)
+    return _Derivation(found, curve, bands)
 
 
-def _by_code_point(runs: Runs, series: list[StoredSeries]) -> Runs:
-    """Orders the states at each time by their text, and not by the values that they happen to have."""
+def _in_order_of_text(runs: Runs, series: list[StoredSeries]) -> Runs:
+    """Orders the states at each time by their text. Their values depend on the order in which they came."""
     states = [json.loads(each.states) for each in series]
-    names = [name for own in states for name in own]
-    ranks = np.argsort(sorted(range(len(names)), key=names.__getitem__))
-    firsts = np.repeat(offsets_of(list(map(len, states)))[:-1], np.diff(runs.offsets))
-    order = np.lexsort((ranks[firsts + runs.value.astype(np.int64)], runs.time, firsts))
+    all_names = [name for names in states for name in names]
+    ranks = np.argsort(sorted(range(len(all_names)), key=all_names.__getitem__))
+    name_offsets = offsets_of([len(names) for names in states])
+    offset_of_row = np.repeat(name_offsets[:-1], np.diff(runs.offsets))  # it also keeps the series apart
+    rank_of_row = ranks[offset_of_row + runs.value.astype(np.int64)]
+    order = np.lexsort((rank_of_row, runs.time, offset_of_row))
     return replace(runs, value=runs.value[order])
 
 
-def remove_events(windows: Windows, is_chosen: Bools, tally: "Tally") -> None:
-    if len(chosen := np.flatnonzero(is_chosen)):
-        limits, offsets = np.full(len(chosen), TICK_LIMIT), np.zeros(len(chosen) + 1, np.int64)
-        replace_events(windows, chosen, -limits, limits, windows.events[:0], offsets, tally)
+def _set_bands(excerpts: Excerpts, scope: _Scope, bands: Bands) -> None:
+    """Gives the readings in the scopes these bands, of which there is one for each distinct time."""
+    time_starts = excerpts.time_starts
+    n_readings = np.diff(time_starts)[_Ranges(scope.start, scope.stop).rows()]
+    rows = _Ranges(time_starts[scope.start], time_starts[scope.stop]).rows()
+    excerpts.readings["band"][rows] = bands.repeat(n_readings)
 
 
-def replace_events(
-    windows: Windows,
-    chosen: Int64s,
-    after: Int64s,
-    until: Int64s,
-    new: Int64s,
-    offsets: Int64s,
-    tally: "Tally",
+def _events_between(events: Int64s, within: _Ranges, after: Int64s, until: Int64s) -> _Ranges:
+    """Of each range of the events, those whose instants are later than `after` and no later than `until`."""
+    instants = events[:, INSTANT]
+    return _Ranges(
+        search_runs(instants, within.starts, within.stops, after + 1),
+        search_runs(instants, within.starts, within.stops, until + 1),
+    )
+
+
+def _replace_events(
+    excerpts: Excerpts, chosen: Int64s, gone: _Ranges, new: Int64s, come: _Ranges, collector: ChangeCollector
 ) -> None:
-    """In each chosen window, takes the events in (`after`, `until`] from its part of `new`."""
+    """In each chosen excerpt, puts the range `come` of the `new` events in place of its range `gone`."""
+    old = excerpts.events
+    series = [excerpts.edits[index].series for index in chosen.tolist()]
+    collector.note(series, come.stops - come.starts, new[come.rows()], are_added=True)
+    collector.note(series, gone.stops - gone.starts, old[gone.rows()], are_added=False)
 
-    def between(events: Int64s, starts: Int64s, stops: Int64s) -> list[Int64s]:
-        return [search_runs(events[:, 0], starts, stops, instants + 1) for instants in (after, until)]
-
-    old, old_offsets = windows.events, windows.event_offsets
-    gone = between(old, old_offsets[chosen], old_offsets[chosen + 1])
-    come = between(new, offsets[:-1], offsets[1:])
-    series = [windows.edits[each].series for each in chosen.tolist()]
-    for events, bounds, sign in ((new, come, 1), (old, gone, -1)):
-        tally.note(series, bounds[1] - bounds[0], events[rows_between(*bounds)[0]], sign)
-
-    # Each window becomes three ranges of the old and new events together: before, new and after.
-    ranges = np.repeat(old_offsets[1:], 6).reshape(-1, 6)
-    ranges[:, 0] = old_offsets[:-1]
-    ranges[chosen, 1:5] = np.column_stack([gone[0], come[0] + len(old), come[1] + len(old), gone[1]])
-    rows, range_offsets = rows_between(ranges.ravel()[::2], ranges.ravel()[1::2])
-    windows.events, windows.event_offsets = np.concatenate([old, new])[rows], range_offsets[::3]
-
-
-@dataclass(frozen=True)
-class Change:
-    """What to do to the derived events. No event is both added and removed."""
-
-    added: Events
-    removed: Events
-    is_moved: Bools  #: which added events stand for a removed one at another time, and so are no news
-    n_new: int  #: readings
-    n_duplicates: int
-
-
-def _moved(added: Events, removed: Events) -> Bools:
-    """Of an entity's added events with a label, the earliest, as many as were removed."""
-    come, gone = (each.entity.codes.astype(np.int64) << 32 | each.label.codes for each in (added, removed))
-    if not len(gone):
-        return np.zeros(len(come), np.bool_)
-    n_gone = gone.searchsorted(come, "right") - gone.searchsorted(come)
-    return np.asarray(np.arange(len(come)) - come.searchsorted(come) < n_gone)
-
-
-@dataclass
-class Tally:
-    """The events that one call adds and removes, and by how many the readings have grown."""
-
-    n_new: int = 0
-    _series: list[StoredSeries] = field(default_factory=list)
-    _counts: list[Int64s] = field(default_factory=list)  #: of events, for each of `_series`
-    _events: list[Int64s] = field(default_factory=list)
-    _signs: list[int] = field(default_factory=list)  #: for each of `_events`
-
-    def note(self, series: list[StoredSeries], counts: Int64s, events: Int64s, sign: int) -> None:
-        """Takes so many events for each series: added if `sign` is 1, and removed if it is -1."""
-        if len(events):
-            self._series += [series[each] for each in np.flatnonzero(counts).tolist()]
-            self._counts.append(counts[counts > 0])
-            self._events.append(events)
-            self._signs.append(sign)
-
-    def change(self, n_given: int = 0) -> Change:
-        """Leaves out the events that were both added and removed. `n_given` readings came."""
-        added, removed = self._net()
-        n_new = self.n_new if n_given else 0
-        return Change(added, removed, _moved(added, removed), n_new, n_given - n_new)
-
-    def _net(self) -> tuple[Events, Events]:
-        """Both share their codes. If neither is empty, they are in order of entity, label and time."""
-        if not self._series:
-            return Events.empty(), Events.empty()
-        owner = np.repeat(np.arange(len(self._series), dtype=np.int32), np.concatenate(self._counts))
-        signs = np.repeat(self._signs, list(map(len, self._events)))
-        _, kind, earliest, latest = np.concatenate(self._events).T
-        entity = Texts.of(series.entity for series in self._series).take(owner)
-        label = self._labels(owner, kind.astype(np.int32))
-        events = Events(entity, label, earliest.copy(), latest.copy(), bool(self._series[0].dated))
-        if len(set(self._signs)) == 1:
-            return events.take(signs > 0), events.take(signs < 0)
-        keys = np.stack([latest, earliest, label.codes, entity.codes])
-        order = np.lexsort(keys)
-        firsts = np.flatnonzero(np.append(True, np.diff(keys[:, order]).any(axis=0)))
-        totals, rows = np.add.reduceat(signs[order], firsts), order[firsts]
-        return events.take(rows[totals > 0]), events.take(rows[totals < 0])
-
-    def _labels(self, owner: Int32s, kind: Int32s) -> Texts:
-        namings: dict[tuple[str, str], int] = {}
-        numbers = [namings.setdefault((each.signal, each.states), len(namings)) for each in self._series]
-        naming = np.array(numbers, np.int32)[owner]
-        used, kinds, pairs = number_pairs(naming, len(namings), kind, int(kind.max()) + 1)
-        names = [(signal, json.loads(states)) for signal, states in namings]
-
-        def label(number: int, kind: int) -> str:
-            signal, states = names[number]
-            return (
-                f"{signal}:{states[kind] if states else kind_name(kind % _BAND_KINDS, kind >= _BAND_KINDS)}"
-            )
-
-        return Texts.of(map(label, used.tolist(), kinds.tolist())).take(pairs)
+    # With the new events put behind the old, each excerpt is three ranges: earlier, replaced and later.
+    # In one that is not chosen, the first range is everything and the others are empty.
+    n_ranges = 3
+    earlier, replaced, later = range(n_ranges)
+    stops = np.repeat(excerpts.event_offsets[1:], n_ranges).reshape(-1, n_ranges)
+    starts = stops.copy()
+    starts[:, earlier] = excerpts.event_offsets[:-1]
+    stops[chosen, earlier] = gone.starts
+    starts[chosen, replaced] = len(old) + come.starts
+    stops[chosen, replaced] = len(old) + come.stops
+    starts[chosen, later] = gone.stops
+    rows, range_offsets = rows_between(starts.ravel(), stops.ravel())
+    excerpts.events = np.concatenate([old, new])[rows]
+    excerpts.event_offsets = range_offsets[::n_ranges]

@@ -1,11 +1,12 @@
-"""What the store knows of a series besides its readings: its options and its levels."""
+"""What the store knows of a series besides its readings: its options, and its levels and how they are learned.
+
+A *recipe* is the JSON of the options and the time zone by which a series' events are derived.
+"""
 
 import json
-import sqlite3
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -17,149 +18,120 @@ from farpam_core.signals.levels import Clock, as_lists, find_levels
 from farpam_core.signals.options import SignalOptions
 from farpam_core.signals.series import Runs
 from farpam_core.times import DAY, TICK_LIMIT
-from farpam_storage.store.rows import execute_rows
+
+#: The `levels` of a series that has none.
+NO_LEVELS = "[[]]"
 
 #: Without `learn_span`, levels are final once they come from this many readings and, for dates, this long.
-ENOUGH_READINGS = 1000
-ENOUGH_TIME = DAY
-ENOUGH_TIME_FOR_SEASONS = 365 * DAY
+_ENOUGH_READINGS = 1000
+_ENOUGH_TIME = DAY
+_ENOUGH_TIME_FOR_SEASONS = 365 * DAY
 #: Until then they follow every change of a series this short, and a change by this share of a longer one.
 #: Learning moves all events, so its cost for each reading must stay bounded.
 _FEW_READINGS = 100
 _RELEARN_SHARE = 1 / 8
-
-_FIXED_COLUMNS = ("id", "entity", "signal", "is_state", "dated")
-_CHANGING_COLUMNS = (
-    "recipe",
-    "is_current",
-    "learned_by",
-    "states",
-    "levels",
-    "n_learned",
-    "is_final",
-    "n_readings",
-    "first",
-    "last",
-    "uncovered",
-)
-#: In the order of the fields of `StoredSeries`.
-_COLUMNS = ", ".join(_FIXED_COLUMNS + _CHANGING_COLUMNS)
-_UPDATES = ", ".join(f"{name} = excluded.{name}" for name in (*_CHANGING_COLUMNS, "is_settled"))
-_SAVE = f"""
-INSERT INTO reading_series ({_COLUMNS}, is_settled) VALUES {{}} ON CONFLICT (id) DO UPDATE SET {_UPDATES}"""
+#: Thousands of series share a few recipes, so what is worked out from a recipe is cached.
+_MOST_CACHED_RECIPES = 4096
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_MOST_CACHED_RECIPES)
 def recipe_for(signal: str, is_state: bool, options: SignalOptions, timezone: str) -> str:
-    """Leaves out what does not bear on the signal, so that changing that derives nothing anew."""
+    """A signal's recipe. It leaves out what does not bear on the signal, so changing that derives nothing."""
     own = options.for_states() if is_state else options.for_numbers(signal)
-    return json.dumps(
-        {"options": own.stored(), "timezone": timezone if own.seasonal else "UTC"}, sort_keys=True
-    )
+    if not own.seasonal:
+        timezone = "UTC"
+    return json.dumps({"options": own.stored(), "timezone": timezone}, sort_keys=True)
 
 
-@lru_cache(maxsize=4096)
-def _parsed(recipe: str) -> tuple[SignalOptions, str]:
-    parts = json.loads(recipe)
-    return SignalOptions.from_stored(parts["options"]), parts["timezone"]
+@lru_cache(maxsize=_MOST_CACHED_RECIPES)
+def _options_of(recipe: str) -> SignalOptions:
+    return SignalOptions.from_stored(json.loads(recipe)["options"])
 
 
-@lru_cache(maxsize=4096)
-def _method(recipe: str) -> str:
-    options, timezone = _parsed(recipe)
-    return repr((replace(options, levels=(), quantiles=None, learn_span=None, hysteresis=()), timezone))
+@lru_cache(maxsize=_MOST_CACHED_RECIPES)
+def _timezone_of(recipe: str) -> str:
+    return str(json.loads(recipe)["timezone"])
 
 
-def _learning_part(recipe: str) -> tuple[SignalOptions, str]:
-    """What learned levels depend on."""
-    options, timezone = _parsed(recipe)
-    interpolate = "linear" if options.interpolate == "bracket" else options.interpolate
-    return replace(options, hysteresis=(), bands=False, interpolate=interpolate), timezone
+@lru_cache(maxsize=_MOST_CACHED_RECIPES)
+def _method_of(recipe: str) -> str:
+    """The recipe without its levels and hysteresis, as text, which is quick to hash."""
+    options = replace(_options_of(recipe), levels=(), quantiles=None, learn_span=None, hysteresis=())
+    return repr((options, _timezone_of(recipe)))
 
 
-@lru_cache(maxsize=4096)
+def _learning_options(recipe: str) -> SignalOptions:
+    """The options, without the differences that have no effect on learned levels."""
+    options = replace(_options_of(recipe), hysteresis=(), bands=False)
+    if options.interpolate == "bracket":
+        return replace(options, interpolate="linear")
+    return options
+
+
+@lru_cache(maxsize=_MOST_CACHED_RECIPES)
 def _levels_suit(learned_by: str, recipe: str) -> bool:
     """Whether levels that were learned by one recipe stand under another."""
-    options, timezone = _learning_part(recipe)
+    options = _learning_options(recipe)
     # Levels that were final when bridging every hole was the default stand under today's default too.
     if options.max_hole == "auto" and json.loads(learned_by).get("bridged_by_default"):
         options = replace(options, max_hole="none")
-    return (options, timezone) == _learning_part(learned_by)
+    return options == _learning_options(learned_by) and _timezone_of(recipe) == _timezone_of(learned_by)
 
 
 @dataclass(eq=False, slots=True)
 class StoredSeries:
-    """A row of `reading_series`, but for `is_settled`, which follows from the rest."""
+    """A row of `reading_series`. Changes to it are in memory until `SeriesTable.save`."""
 
     id: int
     entity: str
     signal: str
-    is_state: bool
+    is_state: bool  #: its values stand for texts, such as "on" and "off"
     dated: bool
     recipe: str
-    is_current: bool = False
-    learned_by: str | None = None
-    states: str = "[]"
-    levels: str = "[[]]"
-    n_learned: int = 0
-    is_final: bool = False
-    n_readings: int = 0
-    first: int = TICK_LIMIT
+    is_current: bool = False  #: its events follow the recipe, and are mended as its readings change
+    learned_by: str | None = None  #: the recipe by which its levels were learned, if they were
+    states: str = "[]"  #: JSON: the text of each value, in a series of states
+    levels: str = NO_LEVELS  #: JSON: one list for the whole year, or one for each month
+    n_learned: int = 0  #: how many readings it had when the levels were learned
+    is_final: bool = False  #: the levels will not be learned again
+    n_readings: int = 0  #: distinct ones
+    first: int = TICK_LIMIT  #: the time of its first reading
     last: int = -TICK_LIMIT
     uncovered: int = 0  #: ticks of the holes that do not count towards `enough_time`, as of the last learning
 
-    @classmethod
-    def select(cls, connection: sqlite3.Connection, condition: str, *values: Any) -> list["StoredSeries"]:
-        query = f"SELECT {_COLUMNS} FROM reading_series WHERE {condition}"
-        return [cls(*row) for row in connection.execute(query, values)]
-
-    def row(self) -> tuple[Any, ...]:
-        """The values of `_COLUMNS`, and then `is_settled`."""
-        return (
-            self.id,
-            self.entity,
-            self.signal,
-            self.is_state,
-            self.dated,
-            self.recipe,
-            self.is_current,
-            self.learned_by,
-            self.states,
-            self.levels,
-            self.n_learned,
-            self.is_final,
-            self.n_readings,
-            self.first,
-            self.last,
-            self.uncovered,
-            self.is_current and not self.is_due_to_learn,
-        )
-
     @property
     def options(self) -> SignalOptions:
-        return _parsed(self.recipe)[0]
+        return _options_of(self.recipe)
 
     @property
     def clock(self) -> Clock:
-        return Clock(bool(self.dated), _parsed(self.recipe)[1])
+        return Clock(bool(self.dated), _timezone_of(self.recipe))
 
     @property
     def method(self) -> Hashable:
         """Equal for series that can be derived together: they differ only in levels and hysteresis."""
-        return self.is_state, self.dated, _method(self.recipe)
+        return self.is_state, self.dated, _method_of(self.recipe)
 
     @property
     def hysteresis(self) -> float:
-        return self.options.hysteresis_of(self.signal) if self.options.hysteresis else 0.0
+        options = self.options
+        return options.hysteresis_of(self.signal) if options.hysteresis else 0.0
 
     @property
     def learns(self) -> bool:
+        """Whether its levels are learned from its readings, and not given."""
         return self.options.quantiles is not None
 
     @property
+    def is_settled(self) -> bool:
+        """Whether nothing waits to be learned or derived."""
+        return self.is_current and not self.is_due_to_learn
+
+    @property
     def has_stale_events(self) -> bool:
-        """Whether it has events that were derived by other options than its own."""
-        return not self.is_current and (self.learned_by is not None or not self.learns)
+        """Whether it has events that were derived by another recipe than its own."""
+        has_events = self.learned_by is not None or not self.learns
+        return has_events and not self.is_current
 
     @property
     def is_due_to_learn(self) -> bool:
@@ -169,8 +141,8 @@ class StoredSeries:
             return True
         if self.is_final or self.n_readings == self.n_learned:
             return False
-        has_changed = abs(self.n_readings - self.n_learned) >= self.n_learned * _RELEARN_SHARE
-        return has_changed or self.n_readings <= _FEW_READINGS or self.has_enough
+        has_changed_much = abs(self.n_readings - self.n_learned) >= self.n_learned * _RELEARN_SHARE
+        return has_changed_much or self.n_readings <= _FEW_READINGS or self.has_enough
 
     @property
     def enough_time(self) -> int:
@@ -179,58 +151,66 @@ class StoredSeries:
             return self.options.learn_span.ticks
         if not self.dated:
             return 0
-        return ENOUGH_TIME_FOR_SEASONS if self.options.seasonal else ENOUGH_TIME
+        return _ENOUGH_TIME_FOR_SEASONS if self.options.seasonal else _ENOUGH_TIME
 
     @property
     def has_enough(self) -> bool:
-        """Whether levels that are learned now are final, as far as the holes that it knows of go."""
-        if not self.options.learn_span and self.n_readings < ENOUGH_READINGS:
+        """Whether levels that are learned now are final, going by the holes that it knows of."""
+        if not self.options.learn_span and self.n_readings < _ENOUGH_READINGS:
             return False
-        is_long = self.last - self.first - self.uncovered >= self.enough_time
-        return is_long and any(json.loads(self.levels))
+        covered = self.last - self.first - self.uncovered
+        return covered >= self.enough_time and any(json.loads(self.levels))
 
     def note_late_reading(self, time: int) -> None:
-        """A feed that goes on under a reading from the future shortens the hole before that reading."""
+        """For a reading before the last. If that one is from the future, the hole before it gets shorter."""
         remaining = self.last - time
         if remaining < self.uncovered <= remaining + self.enough_time:
             self.uncovered = remaining
 
+    def follow(self, recipe: str) -> None:
+        """Takes on a recipe. If it is another, the series must be settled before its events follow it."""
+        if recipe != self.recipe:
+            self.recipe = recipe
+            self.is_current = False
+
     def put_in_force(self) -> None:
-        """For when its events are derived by its recipe."""
+        """Marks it as current, with the recipe's levels if those are given. The caller derives its events."""
         if not self.learns:
-            self.levels, self.learned_by = json.dumps([self.options.levels_of(self.signal)]), None
+            self.levels = json.dumps([self.options.levels_of(self.signal)])
+            self.learned_by = None
         self.is_current = True
 
     def unlearn(self) -> None:
+        """Has its levels learned again when it is next settled, even if they were final."""
         if self.learns:
-            self.learned_by, self.is_current = None, False
-
-    def follow(self, recipe: str) -> None:
-        if recipe != self.recipe:
-            self.recipe, self.is_current = recipe, False
+            self.learned_by = None
+            self.is_current = False
 
     def number_states(self, names: list[str]) -> Int32s:
         """The values that stand for these states. New states get new values."""
         numbers = {name: number for number, name in enumerate(json.loads(self.states))}
-        values = Texts(np.arange(len(names), dtype=np.int32), names).numbered(numbers)
+        values = [numbers.setdefault(name, len(numbers)) for name in names]
         self.states = json.dumps(list(numbers))
-        return values
+        return np.array(values, np.int32)
 
 
 def learn(members: list[StoredSeries], means: Runs) -> None:
-    """Sets the levels of series with one recipe as a batch of the same readings would."""
-    options, clock = members[0].options, members[0].clock
-    signal = Texts.of(series.signal for series in members)
-    table = find_levels(signal, means, draw(means, options, clock.dated), options, clock)
-    ends = times_without_leaps(means, members[0].enough_time, options, clock.dated)[means.offsets[1:] - 1]
-    for series, seasons, end in zip(members, table, ends.tolist(), strict=True):
-        levels = json.dumps(as_lists(seasons))
+    """Sets the levels of series with one recipe, as a batch of the same readings would.
+
+    `means` has all their readings, with one value for each time.
+    """
+    options = members[0].options
+    clock = members[0].clock
+    signals = Texts.of(series.signal for series in members)
+    all_levels = find_levels(signals, means, draw(means, options, clock.dated), options, clock)
+    closed_up = times_without_leaps(means, members[0].enough_time, options, clock.dated)
+    closed_up_lasts = closed_up[means.offsets[1:] - 1].tolist()
+    for series, by_season, closed_up_last in zip(members, all_levels, closed_up_lasts, strict=True):
+        levels = json.dumps(as_lists(by_season))
         if levels != series.levels:
-            series.levels, series.is_current = levels, False
-        series.learned_by, series.n_learned = series.recipe, series.n_readings
-        series.uncovered = series.last - end
+            series.levels = levels
+            series.is_current = False
+        series.learned_by = series.recipe
+        series.n_learned = series.n_readings
+        series.uncovered = series.last - closed_up_last
         series.is_final = series.has_enough
-
-
-def save(connection: sqlite3.Connection, changed: Iterable[StoredSeries]) -> None:
-    execute_rows(connection, _SAVE, [series.row() for series in changed])

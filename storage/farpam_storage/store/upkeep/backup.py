@@ -8,34 +8,39 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from farpam_storage.state import DiskError, State, StateError, sync_folder
+from farpam_storage.state import State, StateError, cannot_write, sync_folder
 from farpam_storage.store import database
+
+_NANOSECONDS_PER_MILLISECOND = 1_000_000
 
 
 def backup(state: State, file: Path) -> None:
     """Writes the store as it is at one moment to a new file, which appears once it is whole and sound."""
     if file.exists():
-        raise StateError(f"{file} exists already: name a new file for the backup")
-    with closing(database.open_unmigrated(state)) as source, _new_database(file) as copy:
-        _copy(source, state.database, copy)
+        raise StateError("{file} exists already", "name a new file for the backup", file=file)
+    with closing(database.open_unmigrated(state)) as original, _new_database(file) as copy:
+        _copy(original, state.database, copy)
 
 
 def restore(file: Path, state: State) -> None:
     """Makes a backup the store of a state folder that has none. Snapshots are mined anew."""
-    if not file.is_file() or database.checked_version(file) == 0:
-        raise StateError(f"{file} is not a backup of a farpam store")
+    if not file.is_file() or database.version_if_sound(file) == 0:
+        raise StateError("{file} is not a backup of a farpam store", file=file)
     with state.lock():
         if any(state.folder.glob(f"{state.database.name}*")):
-            raise StateError(f"{state.folder} holds a store already: restore into a new state folder")
-        with closing(database.connect(file, "ro")) as source, _new_database(state.database) as copy:
-            _copy(source, file, copy)
+            raise StateError(
+                "{folder} holds a store already", "restore into a new state folder", folder=state.folder
+            )
+        with closing(database.connect(file, "ro")) as original, _new_database(state.database) as copy:
+            _copy(original, file, copy)
             _skip_used_alert_numbers(copy)
 
 
-def _copy(source: sqlite3.Connection, origin: Path, copy: sqlite3.Connection) -> None:
-    source.backup(copy)
-    copy.execute("PRAGMA journal_mode = DELETE")
-    database.check_pages(copy, origin)
+def _copy(original: sqlite3.Connection, original_path: Path, copy: sqlite3.Connection) -> None:
+    """Pages are copied as they are, so damage that shows in the copy is reported as the original's."""
+    original.backup(copy)
+    copy.execute("PRAGMA journal_mode = DELETE")  # so that the copy is one file, without a write-ahead log
+    database.check_pages(copy, original_path)
 
 
 def _skip_used_alert_numbers(copy: sqlite3.Connection) -> None:
@@ -43,8 +48,9 @@ def _skip_used_alert_numbers(copy: sqlite3.Connection) -> None:
 
     New alerts are numbered from the time in milliseconds, which is above any that it can have reached.
     """
-    deleted = copy.execute("DELETE FROM sqlite_sequence WHERE name = 'alerts' RETURNING seq").fetchall()
-    last = max([time.time_ns() // 10**6, *(seq for (seq,) in deleted)])
+    last = time.time_ns() // _NANOSECONDS_PER_MILLISECOND
+    for (used,) in copy.execute("DELETE FROM sqlite_sequence WHERE name = 'alerts' RETURNING seq").fetchall():
+        last = max(last, used)
     copy.execute("INSERT INTO sqlite_sequence VALUES ('alerts', ?)", [last])
 
 
@@ -54,7 +60,7 @@ def _new_database(file: Path) -> Iterator[sqlite3.Connection]:
     try:
         descriptor, name = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
     except OSError as error:
-        raise DiskError(f"cannot write {file}: {error.strerror}") from error
+        raise cannot_write(file, error) from error
     os.close(descriptor)
     draft = Path(name)
     try:

@@ -1,0 +1,248 @@
+"""Transactions, and the steps by which events and readings are added and taken back within them."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from farpam_core.data.events import Events
+from farpam_core.errors import InputError
+from farpam_core.messages import Message
+from farpam_core.signals.readings import Readings
+from farpam_storage.formats.batch import Batch
+from farpam_storage.sources import Source
+from farpam_storage.state import State
+from farpam_storage.store import database, log, origins
+from farpam_storage.store.events import EventTable
+from farpam_storage.store.forgotten import Forgotten
+from farpam_storage.store.origins import DERIVED
+from farpam_storage.store.reader import Reader
+from farpam_storage.store.rows import to_events
+from farpam_storage.store.series.changes import DerivedChange
+from farpam_storage.store.series.readings import ReadingStore
+
+EventListener = Callable[[Events], None]
+
+
+@dataclass(frozen=True)
+class Added:
+    """Counts events and readings alike. Those that are forgotten or past `retention` are in neither count."""
+
+    n_new: int
+    n_duplicates: int
+    n_rejected: int = 0
+    n_repeats: int = 0  #: of the duplicates, the events that repeat another of the same batch
+
+
+class TableWriter(Reader):
+    """The part of `writer.Store` that rejects and upkeep build on.
+
+    Call the methods that write inside `transaction`. The listeners are called inside it too, so what they
+    write is committed together with the events.
+    """
+
+    def __init__(self, state: State, connection: sqlite3.Connection) -> None:
+        super().__init__(state, connection)
+        self.readings = ReadingStore(connection)
+        #: Called with the events that are stored for the first time, and not just provisionally.
+        self.on_added: list[EventListener] = []
+        #: Called with events that are taken back, and with those that stand for them at another time.
+        self.on_changed: list[EventListener] = []
+        #: Called when sources have been imported anew.
+        self.on_reimport: list[Callable[[], None]] = []
+        #: Called with each warning about rows that are stored all the same.
+        self.on_warning: list[Callable[[Source, Message], None]] = []
+        self._is_writing = False
+        self._table: EventTable | None = None
+        self._forgotten: Forgotten | None = None
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """Commits at the end of the outermost block.
+
+        Only that block rolls back, so an error must not be caught before it has left it.
+        """
+        if self._is_writing:
+            yield self.connection
+            return
+        self._is_writing = True
+        try:
+            with database.explained(self.state.database):
+                self.connection.execute("BEGIN IMMEDIATE")
+                yield self.connection
+                self.connection.execute("COMMIT")
+        except BaseException:
+            self.drop_caches()
+            self.connection.rollback()
+            raise
+        finally:
+            self._is_writing = False
+
+    @property
+    def table(self) -> EventTable:
+        if self._table is None:
+            self._table = EventTable(self.connection, on_withdrawn=self._announce_changed)
+        return self._table
+
+    @property
+    def forgotten(self) -> Forgotten:
+        if self._forgotten is None:
+            self._forgotten = Forgotten(self)
+        return self._forgotten
+
+    def drop_caches(self) -> None:
+        """Makes `table` and `forgotten` load again, after a rollback or a change that bypassed them."""
+        self._table = None
+        self._forgotten = None
+
+    # Sources.
+
+    def source_number(self, name: str, read_options: str) -> int:
+        """The id of a source, which is also the origin of its rows. A new one is stored with these options."""
+        number = self.value("SELECT id FROM sources WHERE name = ?", [name])
+        if number is None:
+            insert = "INSERT INTO sources (name, reading) VALUES (?, ?) RETURNING id"
+            number = self.value(insert, [name, read_options])
+        return int(number)
+
+    def note_given(self, source_number: int, batch: Batch, n_duplicates: int) -> None:
+        """Records which kinds of row a source has given, and adds to its count of duplicates."""
+        has_data = bool(batch.events or batch.readings)
+        self.query(
+            """UPDATE sources SET has_data = has_data OR ?, has_readings = has_readings OR ?,
+            n_duplicates = max(0, n_duplicates + ?) WHERE id = ?""",
+            [has_data, bool(batch.readings), n_duplicates, source_number],
+        )
+
+    def withdraw_all(self, source_number: int) -> None:
+        """Takes back all the events and readings of a source."""
+        self.table.withdraw_all(source_number)
+        self.apply(self.readings.drop(source_number, relearn=True))
+
+    # Adding.
+
+    def check_clock(self, batch: Batch) -> None:
+        """Refuses, without changing anything, a batch with dates if plain numbers are stored, or the reverse.
+
+        An empty store takes on the batch's kind of time and its zone.
+        """
+        rows = batch.events if len(batch.events) else batch.readings
+        dated, timezone = self.query("SELECT dated, timezone FROM store")[0]
+        if not rows or (dated, timezone) == (rows.dated, rows.timezone):
+            return
+        if self.n_events() == 0 and self.readings.n_readings() == 0:
+            self.query(
+                """UPDATE store SET dated = ?1, timezone = ?2,
+                retained_from = iif(dated = ?1, retained_from, NULL)""",
+                [rows.dated, rows.timezone],
+            )
+            if dated is not None:
+                log.restart(self.connection)
+        elif dated != rows.dated:
+            raise InputError(
+                "its times are {given} but those in the store are {stored}",
+                "give `time_unit` for the numbers, or use another state folder",
+                given=_name_of_times(rows.dated),
+                stored=_name_of_times(dated),
+            )
+
+    def add(self, batch: Batch, source: Source, origin: int) -> Added:
+        """Stores a batch's events and readings under an origin (see origins.py).
+
+        The listeners are not told of an unfinished line until `announce_tail`.
+        """
+        is_finished = not origins.is_unfinished_line(origin)
+        if is_finished:
+            self._announce_warnings(source, batch)
+        # An unfinished line does not count as expired, since the first digits of a time may look ancient.
+        events = self.admitted(batch.events, count=is_finished)
+        distinct = events.distinct() if len(events) > 1 else events
+        n_new, news = self.table.add(distinct, origin)
+        if is_finished:
+            self._announce_added(news)
+        n_duplicates = len(events) - n_new
+
+        readings = self._admitted_readings(batch.readings) if batch.readings else None
+        if readings:
+            change = self.readings.add(origin, readings, source.signals)
+            self.apply(change, DERIVED if is_finished else origin, is_news=is_finished)
+            n_new += change.n_new
+            n_duplicates += change.n_duplicates
+        return Added(n_new, n_duplicates, n_repeats=len(events) - len(distinct))
+
+    def apply(self, change: DerivedChange, origin: int = DERIVED, is_news: bool = True) -> None:
+        """Brings the derived events into line with a change of readings.
+
+        New events are stored under `origin`, and go to `on_added` if `is_news`. One that only stands for a
+        removed event at another time always goes to `on_changed`.
+        """
+        self.table.withdraw(change.removed, DERIVED)
+        if not len(change.added):
+            return
+        moved = self.admitted(change.added.take(change.is_moved))
+        new = self.admitted(change.added.take(~change.is_moved))
+        self.table.add(moved.distinct(), DERIVED)
+        self._announce_changed(moved)
+        insertion = self.table.add(new.distinct(), origin)
+        if is_news:
+            self._announce_added(insertion.news)
+        elif origin == DERIVED:
+            self._announce_changed(new)
+
+    def admitted(self, events: Events, count: bool = True) -> Events:
+        """The events without those of forgotten entities, and without those that are past `retention`.
+
+        With `count`, the latter are added to the store's count of expired events.
+        """
+        if not len(events):
+            return events
+        is_kept = ~self.forgotten.among(events.entity)
+        retained_from = self.value("SELECT retained_from FROM store")
+        if retained_from is not None:
+            is_old = events.midpoints < retained_from
+            if count and is_old.any():
+                self.query("UPDATE store SET n_expired = n_expired + ?", [int(is_old.sum())])
+            is_kept &= ~is_old
+        return events if is_kept.all() else events.take(is_kept)
+
+    def _admitted_readings(self, readings: Readings) -> Readings:
+        is_kept = ~self.forgotten.among(readings.entity)
+        retained_from = self.value("SELECT retained_from FROM store")
+        if retained_from is not None:
+            is_kept &= readings.time >= retained_from
+        return readings if is_kept.all() else readings.take(is_kept)
+
+    # Telling the listeners.
+
+    def announce_tail(self, stream: int, events: Events) -> None:
+        """For when an unfinished line counts as finished: announces its events and those of its readings."""
+        self._announce_added(events)
+        origin = origins.of_unfinished_line(stream)
+        entities = self.readings.entities_fed_by(origin)
+        if entities:
+            derived = self.table.stored_under(origin, entities)
+            self._announce_added(to_events(self.connection, [derived], self.is_dated()))
+
+    def announce_reimport(self) -> None:
+        """Tells the listeners that any event may have been replaced."""
+        for listener in self.on_reimport:
+            listener()
+
+    def _announce_added(self, events: Events) -> None:
+        if len(events):
+            for listener in self.on_added:
+                listener(events)
+
+    def _announce_changed(self, events: Events) -> None:
+        if len(events):
+            for listener in self.on_changed:
+                listener(events)
+
+    def _announce_warnings(self, source: Source, batch: Batch) -> None:
+        for listener in self.on_warning:
+            for warning in batch.warnings:
+                listener(source, warning)
+
+
+def _name_of_times(dated: bool) -> Message:
+    return Message("dates") if dated else Message("plain numbers")
