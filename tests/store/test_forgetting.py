@@ -15,6 +15,7 @@ from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
 from farpam_storage.snapshots import Snapshots
 from farpam_storage.state import StateError
+from farpam_storage.store.upkeep.stand_ins import replace_by_stand_in
 from feeds import HEADER, feed_in, lines, rows_of, source
 from samples import events_of, random_rows
 from store.test_store_faults import files_limited_to, files_with
@@ -221,7 +222,7 @@ def test_the_other_patterns_of_a_snapshot_keep_their_numbers(feed, ties):
     result = Contrast.of(mined, 1000, np.arange(len(mined.tree)), np.ones(len(mined.tree)))
     snapshots = Snapshots(feed.state)
     snapshots.publish(result, 1)
-    snapshots.forget({"a", "c", "d"})
+    replace_by_stand_in(snapshots, {"a", "c", "d"})
     expected = [(pattern, n) for pattern, n in by_pattern(result).items() if "b" not in str(pattern)]
     assert list(by_pattern(snapshots.load().result).items()) == expected
     assert 10 < len(expected) < len(result)

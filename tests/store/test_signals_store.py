@@ -12,7 +12,7 @@ from farpam_core.signals.options import SignalOptions
 from farpam_core.times import DAY, TICKS
 from farpam_storage.store import schema
 from farpam_storage.store.migrations.find_holes import find_holes
-from farpam_storage.store.series import blocks as reading_blocks
+from farpam_storage.store.series import blocks
 from farpam_storage.store.series.readings import ReadingStore
 from signal_twin import as_set, readings_of
 
@@ -49,7 +49,7 @@ class Feed:
 
     def settle(self):
         while self.store.unsettled():
-            self.apply(self.store.settle())
+            self.apply(self.store.settle(self.store.next_to_settle()))
 
     def configure(self, source=1, **options):
         self.options = SignalOptions.parse(options)
@@ -130,7 +130,7 @@ def deliveries(rng, rows):
 @pytest.mark.parametrize("seed", range(60))
 def test_any_history_ends_with_the_events_of_one_batch(open_feed, monkeypatch, seed):
     rng = random.Random(seed)
-    monkeypatch.setattr(reading_blocks, "BLOCK_TIMES", rng.choice([4, 16, reading_blocks.BLOCK_TIMES]))
+    monkeypatch.setattr(blocks, "BLOCK_TIMES", rng.choice([4, 16, blocks.BLOCK_TIMES]))
     feed = open_feed(**random_options(rng))
     rows = wandering(rng, 1200) + wandering(rng, 100, "fan") + wandering(rng, 100, signal="mode")
     held = {}
@@ -163,7 +163,7 @@ def test_each_reading_that_makes_or_unmakes_holes_leaves_the_events_of_one_batch
     open_feed, monkeypatch, seed
 ):
     rng = random.Random(seed)
-    monkeypatch.setattr(reading_blocks, "BLOCK_TIMES", 4)
+    monkeypatch.setattr(blocks, "BLOCK_TIMES", 4)
     feed, rows = open_feed(**random_options(rng)), fitful(rng, 300)
     coming = [rows.pop(rng.randrange(len(rows))) for _ in range(15)] + rows[-15:]
     rows = rows[:-15]

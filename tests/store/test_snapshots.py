@@ -46,6 +46,15 @@ def test_the_file_is_private_msgpack_without_entities(snapshots):
     assert (b"secret" in path.read_bytes(), path.stat().st_mode & 0o777) == (False, 0o600)
 
 
+def test_the_file_spells_out_the_options_that_have_their_defaults(snapshots):
+    result = mined()
+    info = snapshots.publish(result, 1)
+    with snapshots.path(info.id).open("rb") as file:
+        fields, _ = packing.read(file, "farpam snapshot")
+    assert fields["options"] == info.stored_options == result.options.stored()
+    assert {"ties", "clock", "min_events"} <= fields["options"].keys() - info.options.keys()
+
+
 def test_jobs_are_apart_and_what_is_missing_is_said(tmp_path):
     state = State(tmp_path)
     with pytest.raises(NoSnapshotError, match="no snapshot in"):

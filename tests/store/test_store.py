@@ -10,13 +10,14 @@ from contextlib import closing
 import pytest
 
 from farpam_core.errors import InputError, OptionError
+from farpam_core.messages import Message
 from farpam_core.times import TICKS, Duration
 from farpam_storage import checkpoint
 from farpam_storage.checkpoint import Checkpoint
 from farpam_storage.formats.batch import Batch, Reject
+from farpam_storage.replica import load_events
 from farpam_storage.state import LockedError, NewerVersionError, State, StateError
-from farpam_storage.store import buckets as stretches
-from farpam_storage.store import log, schema
+from farpam_storage.store import buckets, log, schema
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.upkeep import retention
 from farpam_storage.store.writer import Store
@@ -39,14 +40,14 @@ def points(times, entity="m"):
     return [(entity, "a", time, time, "") for time in times]
 
 
-def retain(store, span):
-    while store.retain(span and Duration.parse(span)):
+def retain(store, period):
+    while store.retain(period and Duration.parse(period)):
         pass
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_tables_the_log_and_the_checkpoint_follow_a_set(feed, monkeypatch, seed):
-    monkeypatch.setattr(stretches, "STRETCH_EVENTS", 16)
+    monkeypatch.setattr(buckets, "STRETCH_EVENTS", 16)
     monkeypatch.setattr(log, "LEAST_KEPT", 1500)
     rng, store, saved = random.Random(seed), feed.store, Checkpoint(feed.state)
     given, copy, position = set(), set(), 0
@@ -54,21 +55,21 @@ def test_the_tables_the_log_and_the_checkpoint_follow_a_set(feed, monkeypatch, s
         rows = random_rows(rng, 3, 12, "abc", span=12, widest=seed % 3)
         shift = rng.choice([turn * 3, turn * 3, rng.randint(0, turn * 3)])
         rows = [(e, label, a + shift, b + shift, id * (seed % 2)) for e, label, a, b, id in rows]
-        giver, before = rng.choice([1, 2, -1]), {row for row, _ in given}
+        origin, before = rng.choice([1, 2, -1]), {row for row, _ in given}
         with store.transaction():
             if rng.random() < 0.7:
-                assert store.add(Batch(events_of(rows)), source(), giver).n_new == len(set(rows) - before)
-                given |= {(row, giver) for row in rows}
+                assert store.add(Batch(events_of(rows)), source(), origin).n_new == len(set(rows) - before)
+                given |= {(row, origin) for row in rows}
             else:
                 rows += rng.sample(sorted(before), len(before) // 3)
-                store.table.withdraw(events_of(rows), giver)
-                given -= {(row, giver) for row in rows}
+                store.table.withdraw(events_of(rows), origin)
+                given -= {(row, origin) for row in rows}
         expected = sorted({row for row, _ in given})
         assert (rows_of(store.events()), store.n_events()) == (expected, len(expected))
         since, entity = rng.randint(0, turn * 3), rng.choice(["e0", "nobody"])
         later = [row for row in expected if row[2] + row[3] >= 2 * since]
         assert rows_of(store.events(since * TICKS, entity)) == [row for row in later if row[0] == entity]
-        assert rows_of(saved.load(store, since * TICKS)[0]) == later
+        assert rows_of(load_events(store, "default", since * TICKS)) == later
         if rng.random() < 0.2:
             saved.save(store.events(since * TICKS), store.position(), since * TICKS)
         if rng.random() < 0.2:
@@ -90,6 +91,27 @@ def test_a_post_counts_its_rows_and_may_be_retried(feed):
     assert (feed.counts(), feed.announced) == ((2, 4, 1), [1, 2])
     with pytest.raises(InputError, match="plain numbers"):
         post(feed.store, points([3]), dated=True)
+
+
+def test_the_kind_of_time_is_known_once_something_is_stored(feed):
+    n_writes = feed.store.n_writes()
+    assert feed.store.kind_of_time() is None
+    assert feed.store.n_writes() == n_writes
+    post(feed.store, points([1]))
+    assert feed.store.kind_of_time() is False
+    assert feed.store.n_writes() > n_writes
+
+
+def test_the_writer_gives_back_the_fields_of_a_reason_that_is_stored_as_text(feed):
+    feed.write("a.csv", "no,columns\n1,2\n")
+    feed.read()
+    reason = Message("there is no column {name!r}", name="secret")
+    feed.store.query("UPDATE places SET reason = ?", [str(reason)])
+    assert not isinstance(feed.store.notices()[0].reason, Message)
+    feed.store.remember_reason(reason)
+    assert feed.store.notices()[0].reason.without_data() == "there is no column ..."
+    with Reader(feed.state) as reader:
+        assert reader.notices() == feed.store.notices()
 
 
 def test_any_text_is_kept_as_it_is(feed):
@@ -130,7 +152,7 @@ def test_events_stay_on_few_pages_whatever_lies_later(feed, later, is_backwards)
     post(feed.store, points(later))
     for start in sorted(range(0, 60_000, 3000), reverse=is_backwards):
         post(feed.store, [(f"e{time % 100}", "a", time, time, "") for time in range(start, start + 3000)])
-    assert feed.store.value("SELECT max(n_events) FROM stretches") <= stretches.STRETCH_EVENTS + 1
+    assert feed.store.value("SELECT max(n_events) FROM stretches") <= buckets.STRETCH_EVENTS + 1
     assert feed.store.value("SELECT count(*) FROM stretches") <= 25
 
 
@@ -148,18 +170,18 @@ def test_a_checkpoint_is_used_when_sound_and_passed_over_when_not(feed, monkeypa
     saved = Checkpoint(feed.state)
     post(feed.store, points([1, 2]))
     assert saved.is_due(feed.store)
-    saved.save(*saved.load(feed.store))
+    saved.save(feed.store.events(), feed.store.position())
     post(feed.store, points([3]))
     assert not saved.is_due(feed.store)
     with monkeypatch.context() as patch:
         patch.delattr(Reader, "events")
-        assert rows_of(saved.load(feed.store)[0]) == points([1, 2, 3])
+        assert rows_of(load_events(feed.store, "default")) == points([1, 2, 3])
     saved.path.write_bytes(saved.path.read_bytes()[:-1] + b"\7")
-    assert rows_of(saved.load(feed.store)[0]) == points([1, 2, 3])
+    assert rows_of(load_events(feed.store, "default")) == points([1, 2, 3])
 
 
 def test_retention_goes_by_the_tenth_latest_time_that_is_not_in_the_future(feed, monkeypatch):
-    monkeypatch.setattr(stretches, "STRETCH_EVENTS", 16)
+    monkeypatch.setattr(buckets, "STRETCH_EVENTS", 16)
     monkeypatch.setattr(retention, "_EVENTS_AT_ONCE", 20)
     feed.configure(source(time_unit="s"))
     future = int(time.time()) + 20_000 * DAY
@@ -240,7 +262,7 @@ def test_expired_rows_leave_the_log_the_checkpoints_and_the_rejects(feed, monkey
     feed.write("a.csv", HEADER + lines([0, "never", *range(9 * DAY, 9 * DAY + 10)]))
     feed.read()
     saved = Checkpoint(feed.state)
-    saved.save(*saved.load(feed.store))
+    saved.save(feed.store.events(), feed.store.position())
     retain(feed.store, "2d")
     position = feed.store.position()
     with Reader(feed.state) as reader:
@@ -249,6 +271,7 @@ def test_expired_rows_leave_the_log_the_checkpoints_and_the_rejects(feed, monkey
         assert reader.value("PRAGMA data_version") == version
     later = time.time() + 3 * DAY
     monkeypatch.setattr(time, "time", lambda: later)
+    monkeypatch.setattr(time, "time_ns", lambda: int(later * 10**9))
     retain(feed.store, "2d")
     assert (feed.counts(), feed.store.position(), saved.path.exists()) == ((10, 0, 0), position, False)
     assert feed.store.query("SELECT events FROM changes") == [(None,)]

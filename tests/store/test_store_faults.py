@@ -18,7 +18,7 @@ from farpam_storage.checkpoint import Checkpoint
 from farpam_storage.snapshots import Snapshots
 from farpam_storage.state import DamagedError, DiskError, LockedError, State, StateError
 from farpam_storage.store.reader import Reader
-from farpam_storage.store.upkeep import forgetting
+from farpam_storage.store.upkeep import scrubbing
 from farpam_storage.store.upkeep.backup import backup, restore
 from farpam_storage.store.writer import Store
 from feeds import HEADER, feed_in, lines, rows_of, source
@@ -89,7 +89,7 @@ def test_forgetting_that_is_cut_short_is_finished_on_the_next_start(feed, monkey
     feed.read()
     Checkpoint(feed.state).save(feed.store.events(), feed.store.position())
     with feed.stopped(), monkeypatch.context() as patch, Store(feed.state) as store:
-        patch.setattr(forgetting, "scrub", lambda store: None)
+        patch.setattr(scrubbing, "scrub", lambda store: None)
         store.forget(NAME)
         assert files_with(feed.state.folder, NAME)
     assert files_with(feed.state.folder, NAME) == []

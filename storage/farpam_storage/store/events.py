@@ -47,8 +47,8 @@ _WITHDRAW = (
     # Where the origin is one of the others, the event itself stays as it is.
     f"DELETE FROM other_givers WHERE ({KEY}) IN (SELECT {KEY} FROM withdrawn) AND {_HAS_ORIGIN}",
     # Go on only with the events that are stored under this origin.
-    f"""DELETE FROM withdrawn WHERE NOT EXISTS
-        (SELECT 1 FROM stored_events WHERE stretch = withdrawn.stretch AND {_IS_WITHDRAWN} AND {_HAS_ORIGIN})""",
+    f"""DELETE FROM withdrawn WHERE NOT EXISTS (SELECT 1 FROM stored_events
+        WHERE stretch = withdrawn.stretch AND {_IS_WITHDRAWN} AND {_HAS_ORIGIN})""",
     # Delete them, and store again under another origin those that have one. `max` prefers a source.
     f"UPDATE withdrawn SET next_origin = (SELECT max(giver) FROM other_givers WHERE {_IS_WITHDRAWN})",
     f"DELETE FROM stored_events WHERE (stretch, {KEY}) IN (SELECT stretch, {KEY} FROM withdrawn)",

@@ -20,7 +20,7 @@ from farpam_storage.formats.cells import canonical
 from farpam_storage.formats.cursor import Cursor
 from farpam_storage.formats.names import FileName
 from farpam_storage.formats.rows.columns import numbered_repeats
-from farpam_storage.formats.rows.convert import Job
+from farpam_storage.formats.rows.context import ReadContext
 from farpam_storage.sources import Source
 from farpam_storage.store.mentions import MASK, Mentions
 from farpam_storage.store.reader import Reader
@@ -137,7 +137,7 @@ class Forgotten:
         for source_name, read_options in self._reader.query("SELECT name, reading FROM sources"):
             with suppress(FarpamError):  # the header is not one of this source's
                 source = Source.from_reading(source_name, read_options)
-                unwanted -= set(Job(source.read, source.signals.changes).plan(names).used)
+                unwanted -= set(ReadContext(source.read, source.signals.changes).plan(names).used)
         return tuple("" if name in unwanted else written for name, written in zip(names, header, strict=True))
 
     def _entities_named_by(self, file: str) -> list[str]:

@@ -94,7 +94,7 @@ def _phrase(words: Iterable[str]) -> str:
 
 
 def _unescaped(text: str) -> str:
-    """The text without the escapes of JSON, Python, URLs and XML, and with look-alike characters made alike."""
+    """Undoes the escapes of JSON, Python, URLs and XML, and makes look-alike characters the same."""
     text = _ESCAPES.sub(_escaped_characters, text)
     text = html.unescape(unquote(text))
     return unicodedata.normalize("NFKC", text)

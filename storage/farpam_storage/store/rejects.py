@@ -126,7 +126,7 @@ def _stream_of_posts(source_number: int) -> int:
 
 
 def _remember_post(store: TableWriter, batch: Batch, source_number: int) -> bool:
-    """Keeps a hash of the post, and says whether it is new. Its rejects cannot tell, as some may be unlisted."""
+    """Keeps a hash of the post, and says whether it is new. Its rejects may not all be listed."""
     lines = [(reject.line, reject.text) for reject in batch.rejects[:MOST_LISTED]]
     digest = store.digest(repr((source_number, batch.n_rows, batch.n_rejected, lines)))
     number = store.value("INSERT OR IGNORE INTO rejected_posts (digest) VALUES (?) RETURNING id", [digest])

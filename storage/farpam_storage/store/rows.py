@@ -191,7 +191,7 @@ def _names_of(connection: sqlite3.Connection, table: Literal["entities", "labels
 
 
 class Numbering:
-    """A cache of the table `entities` or `labels`. It must be dropped when names are deleted or rolled back."""
+    """A cache of the table `entities` or `labels`. Drop it when names are deleted or rolled back."""
 
     def __init__(self, connection: sqlite3.Connection, table: str) -> None:
         self._connection = connection

@@ -98,7 +98,7 @@ class TableWriter(Reader):
     # Sources.
 
     def source_number(self, name: str, read_options: str) -> int:
-        """The id of a source, which is also the origin of its rows. A new one is stored with these options."""
+        """The id of a source, which is also the origin of its rows. A new one gets these options."""
         number = self.value("SELECT id FROM sources WHERE name = ?", [name])
         if number is None:
             insert = "INSERT INTO sources (name, reading) VALUES (?, ?) RETURNING id"

@@ -14,7 +14,7 @@ from farpam_storage.formats.rows.lifecycle import with_ends
 from farpam_storage.sources import Source
 from farpam_storage.state import State, StateError
 from farpam_storage.store import database, rejects
-from farpam_storage.store.alerts import watches
+from farpam_storage.store.alerts import alerted
 from farpam_storage.store.reader import Notice
 from farpam_storage.store.series.recipes import StoredSeries
 from farpam_storage.store.table_writer import Added, TableWriter
@@ -83,7 +83,7 @@ class Store(TableWriter):
         with self.transaction():
             for origin in self._origins_of_readings(source):
                 changed = self.readings.configure(origin, source.signals, timezone)
-                watches.allow_moves(self.connection, _last_times(changed))
+                alerted.allow_moves(self, _last_times(changed))
 
     def _origins_of_readings(self, source: Source) -> list[int]:
         """Those under which a source's readings are stored: its files, its posts and unfinished lines."""

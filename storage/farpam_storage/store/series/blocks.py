@@ -71,7 +71,7 @@ class Edit:
 
 
 class Excerpts:
-    """The blocks around each of some edits, which are of different series. They are changed, and then saved."""
+    """The blocks around each of some edits of different series, to be changed in memory and then saved."""
 
     readings: ReadingRows
     offsets: Int64s  #: of the excerpts in `readings`

@@ -82,7 +82,7 @@ class ChangeCollector:
         return Events(entity, label, rows[:, EARLIEST].copy(), rows[:, LATEST].copy(), dated)
 
     def _labels(self, run: Int32s, kind: Int32s) -> Texts:
-        """The label of each event. Each text is made once, since many series share a signal and its states."""
+        """The label of each event. Each text is made once, as many series share a signal and its states."""
         signal_numbers: dict[tuple[str, str], int] = {}
         signal_of_run = [
             signal_numbers.setdefault((series.signal, series.states), len(signal_numbers))

@@ -26,7 +26,7 @@ _CARRY_MARGINS = 8
 
 
 class _Scope(NamedTuple):
-    """The part of each chosen excerpt that is derived again. Its ends are indices among the distinct times."""
+    """The part of each chosen excerpt that is derived again. Its ends count distinct times."""
 
     start: Int64s
     stop: Int64s

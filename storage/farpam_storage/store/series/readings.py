@@ -86,14 +86,14 @@ class ReadingStore:
     # Removing.
 
     def drop(self, origin: int, relearn: bool = False) -> DerivedChange:
-        """Removes an origin's readings. With `relearn`, levels that they may have shaped are learned again."""
+        """Removes an origin's readings. With `relearn`, levels that they shaped are learned again."""
         collector = ChangeCollector()
         fed = self._series.select(_IS_FED_BY, origin)
         if relearn:
             for series in fed:
                 series.unlearn()
         else:
-            # Events that rest on these readings must go now, and editing mends only those of a current series.
+            # Events that rest on these readings must go now, and an edit mends only a current series.
             derive_anew(self._connection, [series for series in fed if series.has_stale_events], collector)
 
         def remove(excerpts: Excerpts) -> None:

@@ -1,4 +1,4 @@
-"""What the store knows of a series besides its readings: its options, and its levels and how they are learned.
+"""What the store knows of a series besides its readings: its options, its levels and their learning.
 
 A *recipe* is the JSON of the options and the time zone by which a series' events are derived.
 """
