@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Callable
-from functools import partial
 
 from farpam_storage.store.migrations.bound_rejects import bound_rejects
 from farpam_storage.store.migrations.create_alerts import create_alerts
@@ -35,12 +34,14 @@ def migrate(connection: sqlite3.Connection) -> None:
     """Applies the steps that are missing, each in one transaction with its record and its version."""
     from sqlite_utils import Database, Migrations  # slow to import, and seldom needed
 
-    def apply(step: Migration, new_version: int, _database: Database) -> None:
-        step(connection)
-        connection.execute(f"PRAGMA user_version = {new_version}")
-
     migrations = Migrations("farpam")
+
+    def register(step: Migration, new_version: int) -> None:
+        @migrations(name=step.__name__)
+        def apply(_database: Database, /) -> None:
+            step(connection)
+            connection.execute(f"PRAGMA user_version = {new_version}")
+
     for new_version, step in enumerate(STEPS, start=1):
-        register = migrations(name=step.__name__)
-        register(partial(apply, step, new_version))
+        register(step, new_version)
     migrations.apply(Database(connection, execute_plugins=False))

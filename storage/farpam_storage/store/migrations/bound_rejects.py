@@ -3,7 +3,7 @@
 import sqlite3
 
 _STATEMENTS = (
-    # NULL if it could not be read.
+    # NULL if the row is too broken to tell whose it is.
     "ALTER TABLE rejects ADD COLUMN entity TEXT",
     # If above 0, the row is a tally: it has no text, and stands for so many rejects of its stream.
     "ALTER TABLE rejects ADD COLUMN n_unlisted INTEGER NOT NULL DEFAULT 0",

@@ -3,7 +3,9 @@
 import secrets
 import sqlite3
 
+#: Ticks in a second, or in one unit of a plain number.
 _TICKS = 1_000_000
+#: Where the first bucket starts: before any possible time.
 _FIRST_TICK = -(2**61)
 
 _TABLES = (
@@ -144,11 +146,13 @@ _TABLES = (
 
 
 def _readable_time(ticks: str) -> str:
+    """SQL that shows a time as an ISO date in UTC, or as a plain number. SQLite's % keeps a minus sign."""
     fraction = f"(({ticks}) % {_TICKS} + {_TICKS}) % {_TICKS}"
     seconds = f"strftime('%Y-%m-%dT%H:%M:%S', (({ticks}) - {fraction}) / {_TICKS}, 'unixepoch')"
     return f"CASE WHEN dated THEN {seconds} || printf('.%06dZ', {fraction}) ELSE ({ticks}) / {_TICKS}.0 END"
 
 
+#: For people and other programs that read the store with SQL. farpam itself does not use it.
 _VIEW = f"""CREATE VIEW events AS SELECT
         entities.name AS entity,
         labels.name AS event,

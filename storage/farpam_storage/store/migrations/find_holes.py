@@ -9,7 +9,7 @@ def find_holes(connection: sqlite3.Connection) -> None:
     query = "SELECT id, recipe, learned_by, is_final FROM reading_series"
     for number, recipe, learned_by, is_final in connection.execute(query).fetchall():
         if _has_max_hole(recipe):
-            # It lacks the events at the ends of its holes.
+            # The earlier release gave no events at the ends of holes, so the series is derived anew.
             connection.execute(
                 "UPDATE reading_series SET is_current = 0, is_settled = 0 WHERE id = ?", [number]
             )
@@ -26,7 +26,10 @@ def _has_max_hole(recipe: str) -> bool:
 
 
 def _spelled_out(recipe: str, keeps_levels: bool = False) -> str:
-    """With `keeps_levels`, it is marked so that the new default of `max_hole` does not relearn them."""
+    """The recipe with the options that it left to the defaults of its release.
+
+    With `keeps_levels`, it is marked so that the new default of `max_hole` does not relearn its levels.
+    """
     parts = json.loads(recipe)
     parts["options"] = {"interpolate": "linear", "max_hole": "none"} | parts["options"]
     if keeps_levels:

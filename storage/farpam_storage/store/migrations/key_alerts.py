@@ -51,7 +51,7 @@ def key_alerts(connection: sqlite3.Connection) -> None:
 
 
 def _note_alerted(connection: sqlite3.Connection, name: str, subject: list[str]) -> None:
-    """Leaves out what was raised while the name stood for another pattern."""
+    """Fills `alerted` from the alerts that were raised under a name, unless it had another pattern then."""
     kind, target = subject[:2]
     own_event = "$.details.witness[0].event" if kind == "absence" else "$.details.witness[#-1].event"
     query = """SELECT entity, ticks, json_extract(body, '$.details.event'), json_extract(body, ?4)
@@ -71,7 +71,7 @@ def _note_alerted(connection: sqlite3.Connection, name: str, subject: list[str])
 
 
 def _reading_times(connection: sqlite3.Connection, entity: str, label: str) -> np.ndarray:
-    """Those of the signal that gives an entity's events with this label, if one does."""
+    """The times of the readings from which an entity's events with this label are derived, if they are."""
     query = """SELECT readings FROM reading_blocks WHERE series IN
         (SELECT id FROM reading_series WHERE entity = ? AND instr(?, signal || ':') = 1)"""
     blocks = [np.frombuffer(rows, _READING)["time"] for (rows,) in connection.execute(query, [entity, label])]
@@ -79,7 +79,10 @@ def _reading_times(connection: sqlite3.Connection, entity: str, label: str) -> n
 
 
 def _spelled_out(subject: str) -> dict[str, Any]:
-    """A subject was a line of text, with Python's notation for a tuple of globs or a dict of options."""
+    """The fields that take the place of an old subject, which says what an alert watches for.
+
+    That was a line of text, with Python's notation for a tuple of globs or a dict of options.
+    """
     kind, _, target = subject.partition(" ")
     if kind == "prediction":
         return {"subject": [kind, *ast.literal_eval(target)]}
