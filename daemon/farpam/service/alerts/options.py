@@ -1,13 +1,14 @@
 """The `[alerts.NAME]` tables of the configuration. Imports nothing heavy."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from farpam_core.errors import OptionError
+from farpam_core.messages import Message
 from farpam_core.options.declare import Options, option, split_options
 from farpam_core.options.mining import RecordOptions
 from farpam_core.options.prediction import LearningOptions, PredictOptions
@@ -142,6 +143,28 @@ class Alert:
             n_gaps = len(pattern.steps) - 1 if pattern.absent is None else len(pattern.steps)
             limits.append(min(n_gaps * rules.max_gap.ticks, TICK_LIMIT))
         return min(limits, default=None)
+
+    @property
+    def record_options(self) -> RecordOptions:
+        return self.rules
+
+    def warnings(self, table: Mapping[str, Any]) -> Iterator[Message]:
+        """A sentence for each option that does nothing in `table`, which this alert was parsed from."""
+        from farpam.questions.option_warnings import CUT_RECORDS, warnings_about, warnings_about_match
+
+        yield from map(Message.verbatim, warnings_about(self.rules, table, is_stored=True))
+        if self.options.match:
+            yield from map(Message.verbatim, warnings_about_match(self.options.match, table))
+        for name in CUT_RECORDS:
+            if name in table and self.options.match and self.time_limit is not None:
+                yield Message(
+                    "`{name}` is not used: with a `window` or `max_gap`, an alert looks across records.",
+                    name=name,
+                )
+        if self.kind == "match" and "grace" in table:
+            yield Message("`grace` is not used: only a pattern with '!' waits for an overdue event.")
+        if self.kind == "prediction" and "then" in table:
+            yield Message("`then` is not used: `predict` names the labels.")
 
 
 def stored_rules(options: RecordOptions) -> dict[str, Any]:

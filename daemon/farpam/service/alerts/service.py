@@ -307,3 +307,6 @@ def _watch_for(alert: Alert, daemon: "Daemon", started_at: float | None) -> "Wat
     from farpam.service.alerts.matches import AbsenceWatch, MatchWatch
 
     return MatchWatch(alert) if alert.kind == "match" else AbsenceWatch(alert, started_at)
+
+
+AlertService = Alerts
