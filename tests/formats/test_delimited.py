@@ -284,3 +284,8 @@ def test_a_column_may_have_two_roles():
 
 def test_a_small_gzip_may_expand_a_lot():
     assert batch_of(gzip.compress(HEADER.encode() + b"a,x,1\n" * 10**6)).n_rows == 10**6
+
+
+def test_a_blank_line_may_follow_the_header_when_the_time_is_in_no_column():
+    found = clean_events("entity,event\n\na,x\n", "2026-03-14.csv", time="@file")
+    assert [row[:2] for row in found] == [("a", "x")]

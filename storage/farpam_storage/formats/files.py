@@ -13,17 +13,17 @@ from farpam_storage.formats.inputs.memory import capped_pieces, is_risky
 from farpam_storage.formats.names import FileName, printable
 from farpam_storage.formats.options import ReadOptions
 from farpam_storage.formats.parts import InputPart
-from farpam_storage.formats.pieces import Piece, convert_parts
+from farpam_storage.formats.pieces import FilePiece, convert_parts
 from farpam_storage.formats.raw.decoding import utf8_document
 from farpam_storage.formats.raw.limits import MIB
 from farpam_storage.formats.raw.streams import all_blocks
-from farpam_storage.formats.rows.convert import Job
+from farpam_storage.formats.rows.context import ReadContext
 from farpam_storage.formats.text.opening import text_head, text_parts
 from farpam_storage.formats.text.sequences import read_sequence_lines, read_spmf
 from farpam_storage.formats.typed.message_pack import msgpack_parts
 from farpam_storage.formats.typed.xes import with_standard_columns, xes_parts
 
-__all__ = ["PIECE_BYTES", "Piece", "read_bytes", "read_file", "read_pieces"]
+Piece = FilePiece
 
 #: How much of a file that is followed goes into one piece.
 PIECE_BYTES = 2 * MIB
@@ -40,24 +40,23 @@ def read_pieces(
     changes: Sequence[str] = (),
     piece_bytes: int = PIECE_BYTES,
     may_grow: bool = True,
-) -> Iterator[Piece]:
+) -> Iterator[FilePiece]:
     """The rows from `cursor` on, in pieces of about `piece_bytes`.
 
-    However the file is split, the pieces together give the same as the whole, once the batches before one
-    that `starts_over` are set aside. `changes` names the columns of states. A file that `may_grow` can end
-    in a provisional piece, whose cursor is the one before it.
+    However the file is split, the pieces together give the same as the whole. `changes` names the
+    columns of states. A file that `may_grow` can end in a provisional piece, whose cursor is the one before.
 
     Bad rows are rejects. A FileError may follow some pieces, and may go away once the file has grown, as when
     a later date shows that the day comes first.
     """
-    job = Job(options, changes, name)
-    return _pieces(file, job, cursor or Cursor(), piece_bytes, may_grow=may_grow)
+    context = ReadContext(options, changes, name)
+    return _pieces(file, context, cursor or Cursor(), piece_bytes, may_grow=may_grow)
 
 
 def read_file(file: BinaryIO, name: str, options: ReadOptions, changes: Sequence[str]) -> Iterator[Batch]:
     """The rows of a complete file, for `Batch.concat`. Nothing else may touch the file meanwhile."""
-    job = Job(options, changes, name, numberings={})
-    return (piece.batch for piece in _pieces(file, job, Cursor(), _CACHED_BYTES, may_grow=False))
+    context = ReadContext(options, changes, name, numberings={})
+    return (piece.batch for piece in _pieces(file, context, Cursor(), _CACHED_BYTES, may_grow=False))
 
 
 def read_bytes(
@@ -74,38 +73,38 @@ def read_bytes(
     `dated` says whether the times must be dates or plain numbers, if that is known.
     """
     options = replace(options, input_format=format)
-    job = Job(options, changes, name, numberings={}, is_fragment=True, dated=dated)
-    pieces = _pieces(io.BytesIO(body), job, Cursor(), _CACHED_BYTES, may_grow=False)
+    context = ReadContext(options, changes, name, numberings={}, is_fragment=True, dated=dated)
+    pieces = _pieces(io.BytesIO(body), context, Cursor(), _CACHED_BYTES, may_grow=False)
     return Batch.concat([piece.batch for piece in pieces])
 
 
-def _pieces(file: BinaryIO, job: Job, cursor: Cursor, piece_bytes: int, *, may_grow: bool) -> Iterator[Piece]:
+def _pieces(file: BinaryIO, context: ReadContext, cursor: Cursor, piece_bytes: int, *, may_grow: bool) -> Iterator[FilePiece]:
     """Reads the file in this process, or in a worker if it could crash or take too much memory."""
-    format = _format_of(file, job)
+    format = _format_of(file, context)
     if format == "xes":
-        job = with_standard_columns(job)
-    reader = _FormatReader(format, job, cursor, piece_bytes, may_grow)
+        context = with_standard_columns(context)
+    reader = _FormatReader(format, context, cursor, piece_bytes, may_grow)
     try:
-        if not cursor.line and is_risky(file, format, job.options.encoding):
-            pieces = capped_pieces(reader.pieces, file, format, job)
+        if not cursor.line and is_risky(file, format, context.options.encoding):
+            pieces = capped_pieces(reader.pieces, file, format, context)
         else:
             pieces = reader.pieces(file)
         for piece in pieces:
-            yield _with_file_name(piece, job.path)
+            yield _with_file_name(piece, context.path)
     except FileError as error:
         raise explained(error, file, format) from None
 
 
-def _format_of(file: BinaryIO, job: Job) -> str:
+def _format_of(file: BinaryIO, context: ReadContext) -> str:
     """What the options say, or else the file's name, or else its first character."""
-    format = job.options.input_format or FileName.parse(job.path).format
+    format = context.options.input_format or FileName.parse(context.path).format
     if format is not None:
         return format
-    head = text_head(file, job.options.encoding)
+    head = text_head(file, context.options.encoding)
     return "json" if head.lstrip().startswith((b"{", b"[")) else "csv"
 
 
-def _with_file_name(piece: Piece, path: str) -> Piece:
+def _with_file_name(piece: FilePiece, path: str) -> FilePiece:
     if not piece.batch.rejects:
         return piece
     name = printable(path)
@@ -118,33 +117,33 @@ class _FormatReader:
     """All that is needed to read a file, but for the file. It can be sent to a worker."""
 
     format: str
-    job: Job
+    context: ReadContext
     cursor: Cursor
     piece_bytes: int
     may_grow: bool
 
-    def pieces(self, file: BinaryIO) -> Iterator[Piece]:
+    def pieces(self, file: BinaryIO) -> Iterator[FilePiece]:
         if self.format not in ("spmf", "sequences"):
-            return convert_parts(partial(self._parts, file), self.job, self.cursor)
+            return convert_parts(partial(self._parts, file), self.context, self.cursor)
         # Sequences have no columns to convert, and are read at once.
-        data = utf8_document(all_blocks(file, self.piece_bytes), self.job.options.encoding)
+        data = utf8_document(all_blocks(file, self.piece_bytes), self.context.options.encoding)
         read = read_spmf if self.format == "spmf" else read_sequence_lines
-        return iter([Piece(read(data, self.job), cursor=None)])
+        return iter([FilePiece(read(data, self.context), cursor=None)])
 
     def _parts(self, file: BinaryIO, cursor: Cursor) -> Iterator[InputPart]:
         """The libraries for Parquet and workbooks are slow to import, so that waits until they are needed."""
         if self.format == "parquet":
             from farpam_storage.formats.typed.parquet import parquet_parts
 
-            return parquet_parts(file, self.job)
+            return parquet_parts(file, self.context)
         if self.format == "xlsx":
             from farpam_storage.formats.typed.workbooks import workbook_parts
 
-            return workbook_parts(file, self.job)
+            return workbook_parts(file, self.context)
         if self.format == "msgpack":
-            return msgpack_parts(all_blocks(file, self.piece_bytes), self.job)
+            return msgpack_parts(all_blocks(file, self.piece_bytes), self.context)
         if self.format == "xes":
-            return xes_parts(all_blocks(file, self.piece_bytes), self.job)
+            return xes_parts(all_blocks(file, self.piece_bytes), self.context)
         return text_parts(
-            file, self.format, self.job, cursor, part_bytes=self.piece_bytes, may_grow=self.may_grow
+            file, self.format, self.context, cursor, part_bytes=self.piece_bytes, may_grow=self.may_grow
         )

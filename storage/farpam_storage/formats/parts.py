@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from farpam_storage.formats.batch import Reject
-from farpam_storage.formats.cells import Table
+from farpam_storage.formats.cells import CellTable
 from farpam_storage.formats.cursor import Cursor
 from farpam_storage.formats.options import LineRange
 
@@ -13,7 +13,7 @@ from farpam_storage.formats.options import LineRange
 class InputPart:
     """Some consecutive rows of an input, split into cells but not yet converted."""
 
-    table: Table | None  #: the rows that could be split, if there are any
+    table: CellTable | None  #: the rows that could be split, if there are any
     rejects: Sequence[Reject] = ()  #: the rows that could not
     cursor: Cursor | None = None  #: the place after the rows, in a format that has lines
     is_resumable: bool = True  #: a later import can go on from the cursor

@@ -7,15 +7,15 @@ from typing import BinaryIO
 from farpam_core.messages import Message
 from farpam_core.runtime.machine import allowed_memory
 from farpam_storage.formats.batch import Batch, FileError
-from farpam_storage.formats.pieces import Piece
+from farpam_storage.formats.pieces import FilePiece
 from farpam_storage.formats.raw.compression import is_gzip
 from farpam_storage.formats.raw.limits import MIB
 from farpam_storage.formats.raw.streams import all_blocks, file_size
-from farpam_storage.formats.rows.convert import Job
+from farpam_storage.formats.rows.context import ReadContext
 from farpam_storage.formats.text.json_documents import is_json_document
 from farpam_storage.formats.text.opening import text_head
 
-PieceReader = Callable[[BinaryIO], Iterator[Piece]]
+PieceReader = Callable[[BinaryIO], Iterator[FilePiece]]
 
 #: A file may take the allowance, and so many times its size on top.
 _ALLOWANCE = 256 * MIB
@@ -76,16 +76,15 @@ def _holds_more_than(file: BinaryIO, size: int) -> bool:
     return False
 
 
-def capped_pieces(read: PieceReader, file: BinaryIO, format: str, job: Job) -> Iterator[Piece]:
+def capped_pieces(read: PieceReader, file: BinaryIO, format: str, context: ReadContext) -> Iterator[FilePiece]:
     """What `read(file)` gives in a worker. Raises FileError if it passes the file's cap, or crashes."""
     # Most inputs need no worker, and so need not wait for the modules that start one.
     from farpam_storage.formats.inputs.capped import CrashError, read_capped
 
     cap = _memory_cap(file)
-    is_read_whole = job.numberings is not None
-    if is_read_whole:
+    if context.is_whole:
         read = partial(
-            _joined_pieces, read, most_items=cap // _ITEM_BYTES, skips_bad_rows=job.options.skip_bad_rows
+            _joined_pieces, read, most_items=cap // _ITEM_BYTES, skips_bad_rows=context.options.skip_bad_rows
         )
     problem = Message("the file takes more than {size:,} MiB of memory to read", size=cap // MIB)
     remedy = Message(_REMEDIES.get(format, "split it"))
@@ -101,7 +100,7 @@ def capped_pieces(read: PieceReader, file: BinaryIO, format: str, job: Job) -> I
 
 def _joined_pieces(
     read: PieceReader, file: BinaryIO, *, most_items: int, skips_bad_rows: bool
-) -> Iterator[Piece]:
+) -> Iterator[FilePiece]:
     """Fewer and larger pieces, because each that a worker sends repeats all the names that they share.
 
     A bad row that will stop the import is sent at once.
@@ -117,8 +116,8 @@ def _joined_pieces(
         batches.append(batch)
         n_items += len(batch.events) + len(batch.readings or ()) + len(batch.rejects)
         if n_items > most_items or (batch.rejects and not skips_bad_rows):
-            yield Piece(Batch.concat(batches), cursor=None)
+            yield FilePiece(Batch.concat(batches), cursor=None)
             batches.clear()
             n_items = 0
     if batches:
-        yield Piece(Batch.concat(batches), cursor=None)
+        yield FilePiece(Batch.concat(batches), cursor=None)

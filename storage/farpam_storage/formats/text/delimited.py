@@ -1,4 +1,8 @@
-"""Delimited text: CSV, TSV and their kin. A file may hold several tables, each under its own header."""
+"""Delimited text: CSV, TSV and the like. A file may hold several tables, each under its own header.
+
+An *odd row* is one that has a fault or has nothing like a time. Only those can be other than data, so only
+those are looked at in Python.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,33 +11,60 @@ from typing import NamedTuple
 import numpy as np
 
 from farpam_core.data.arrays import Bools, Int32s
+from farpam_core.messages import Message
 from farpam_storage.formats._cells import Numbering
 from farpam_storage.formats.batch import FileError, Reject
-from farpam_storage.formats.cells import SAMPLE_ROWS, Cells, Column, Table
+from farpam_storage.formats.cells import SAMPLE_ROWS, Cells, CellTable, Column
 from farpam_storage.formats.cursor import Cursor
 from farpam_storage.formats.options import TABS, LineRange
 from farpam_storage.formats.parts import InputPart
 from farpam_storage.formats.raw.limits import LONGEST_LINE
-from farpam_storage.formats.rows.convert import Job
-from farpam_storage.formats.text._delimited import FAULTS, split_rows
+from farpam_storage.formats.rows.context import ReadContext
+from farpam_storage.formats.text._delimited import RowOutcome, split_rows
 from farpam_storage.formats.text.alignment import aligned
-from farpam_storage.formats.text.header_names import Columns, separator, split_row
+from farpam_storage.formats.text.header_names import HeaderLayout, separator, split_row
 from farpam_storage.formats.text.headers import pass_header, under_header
 from farpam_storage.formats.text.lines import Remainder, reject_text, rest_of_line
-from farpam_storage.formats.text.non_rows import MOST_UNIT_ROWS, header_in, is_filler, pass_units, suspects
+from farpam_storage.formats.text.non_rows import (
+    MOST_UNIT_ROWS,
+    header_in,
+    is_filler,
+    pass_units,
+    possible_non_rows,
+)
 
-#: Each table has a cost of its own, so a post may have only so many in one piece.
+#: Each table has a cost of its own, so a post may have only so many in one part.
 _MOST_POSTED_TABLES = 200
+_REASONS: dict[int, Message] = {
+    RowOutcome.TOO_FEW_CELLS: Message("the row has fewer cells than the header"),
+    RowOutcome.TOO_MANY_CELLS: Message(
+        "the row has more cells than the header: put quotes around a cell that holds the delimiter, "
+        "or if a column has no name, give all the names in `header`"
+    ),
+    RowOutcome.HOLDS_NUL: Message(
+        "the row holds bytes that are not text, or follows NUL bytes: check `encoding`"
+    ),
+    RowOutcome.UNCLOSED_QUOTE: Message("the row has a quote that is never closed"),
+    RowOutcome.TEXT_AFTER_QUOTE: Message("the row has text after a closing quote"),
+}
+_REASONS_WITH_TABS = _REASONS | {
+    RowOutcome.TOO_MANY_CELLS: Message(
+        "{reason}. If runs of tabs line the columns up, give `delimiter=tabs`",
+        reason=_REASONS[RowOutcome.TOO_MANY_CELLS],
+    )
+}
 
 
 @dataclass
-class _DelimitedTable(Table):
+class _DelimitedTable(CellTable):
+    """The rows that have no fault."""
+
     names: Sequence[str]
     n_rows: int
     columns: dict[str, Cells]  #: those that are in use
-    data: bytes
-    lines: Int32s
-    offsets: Int32s
+    data: bytes  #: the lines that the rows were found in
+    lines: Int32s  #: the number of each row's first line
+    offsets: Int32s  #: where each row starts in `data`
     delimiter: str
     time_zone: str = ""
     is_text = True
@@ -45,10 +76,12 @@ class _DelimitedTable(Table):
         return int(self.lines[row]), rest_of_line(self.data, int(self.offsets[row]))
 
     def sample(self) -> dict[str, list[str]]:
-        starts = self.offsets[:SAMPLE_ROWS].tolist()
-        lines = [self.data[start : self.data.index(b"\n", start)].decode() for start in starts]
-        rows = [split_row(line, self.delimiter) for line in lines]
-        return {name: [row[at] for row in rows if at < len(row)] for at, name in enumerate(self.names)}
+        """The kernel keeps only the columns in use, so the first rows are split again."""
+        rows = []
+        for start in self.offsets[:SAMPLE_ROWS].tolist():
+            line = self.data[start : self.data.index(b"\n", start)]
+            rows.append(split_row(line.decode(), self.delimiter))
+        return {name: [row[index] for row in rows if index < len(row)] for index, name in enumerate(self.names)}
 
     def without(self, rows: Int32s) -> "_DelimitedTable":
         kept = np.delete(np.arange(self.n_rows), rows)
@@ -59,154 +92,188 @@ class _DelimitedTable(Table):
 
 
 class _OddRows(NamedTuple):
-    """Rows with a fault or without a time. Only these can be something other than data."""
+    """The fields of the kernel's OddRow, each as an array."""
 
     lines: Int32s
     starts: Int32s
     ends: Int32s
-    faults: Int32s  #: a key of FAULTS, or 0
-    rows: Int32s  #: the place in the table, or -1 with a fault
+    outcomes: Int32s
+    table_rows: Int32s  #: the index in the table, for those that have no fault
 
-    def take(self, is_taken: Bools) -> "_OddRows":
-        return _OddRows(*(values[is_taken] for values in self))
+    @property
+    def is_in_table(self) -> Bools:
+        return np.equal(self.outcomes, RowOutcome.GOOD)
+
+    def take(self, taken: Bools | slice) -> "_OddRows":
+        return _OddRows(*(field[taken] for field in self))
 
 
-class _Header(NamedTuple):
+class _SplitLines(NamedTuple):
+    table: _DelimitedTable
+    odd: _OddRows
+    n_lines: int  #: how many were read
+
+
+class _NewHeader(NamedTuple):
     line: int
     start: int
     end: int  #: of its text, before the newline
 
 
-def parse_delimited(job: Job, data: bytes, cursor: Cursor, rest: Remainder) -> Iterator[InputPart]:
-    """A part for each table in some whole lines."""
+def parse_delimited(
+    context: ReadContext, data: bytes, cursor: Cursor, remainder: Remainder
+) -> Iterator[InputPart]:
+    """A part for each table in some whole lines. With its context, this is a `LineParser`."""
     if not cursor.header:
-        below = pass_header(job, data, cursor, is_final=rest is Remainder.NOTHING)
-        data = data.split(b"\n", below.line - cursor.line)[-1]
+        below = pass_header(context, data, cursor, is_final=remainder is Remainder.NOTHING)
+        n_passed = below.line - cursor.line
+        data = data.split(b"\n", n_passed)[-1]
         cursor = below
     if cursor.header:
-        yield from _tables(job, data, cursor, rest)
+        yield from _parts(context, data, cursor, remainder)
     else:
         yield InputPart(None, cursor=cursor)
 
 
-def _tables(job: Job, data: bytes, cursor: Cursor, rest: Remainder) -> Iterator[InputPart]:
+def _parts(context: ReadContext, data: bytes, cursor: Cursor, remainder: Remainder) -> Iterator[InputPart]:
     """The lines under the cursor's header, and under any that follow."""
-    columns, lack = _columns(job, cursor)
-    if columns and cursor.is_under_header:
-        data, cursor = pass_units(job, data, cursor, columns)
-        fitted = aligned(job, data, cursor, is_final=rest is Remainder.NOTHING)
+    layout, header_problem = _layout(context, cursor)
+    if layout and cursor.is_under_header:
+        data, cursor = pass_units(context, data, cursor, layout)
+        fitted = aligned(context, data, cursor, is_final=remainder is Remainder.NOTHING)
         if fitted is None:
             yield InputPart(None, cursor=cursor)
             return
         cursor = fitted
-        columns = Columns(job, cursor.header)
+        layout = HeaderLayout(context, cursor.header)
     if not data:
         yield InputPart(None, cursor=cursor)
         return
-    table, odd, n_lines = _split(data, cursor, columns, rest)
+    table, odd, n_lines = _split(data, cursor, layout, remainder)
     after = replace(cursor, line=cursor.line + n_lines, is_under_header=False) if n_lines else cursor
     if not len(odd.lines):
         yield InputPart(table, cursor=after)
         return
-    is_data, new_headers = _classified(job, data, odd, cursor)
+    is_data, new_headers = _classified(context, data, odd, cursor)
     if new_headers:
-        yield from _each_table(job, data, cursor, rest, new_headers)
+        yield from _parts_of_each_table(context, data, cursor, remainder, new_headers)
         return
+    if header_problem:
+        part = _bad_rows(context, data, odd.take(is_data), dict.fromkeys(RowOutcome, header_problem))
+    else:
+        reasons = _REASONS_WITH_TABS if cursor.delimiter == "\t" else _REASONS
+        part = _bad_rows(context, data, odd.take(is_data & ~odd.is_in_table), reasons)
+        non_rows = odd.table_rows[~is_data & odd.is_in_table]
+        part = replace(part, table=table.without(non_rows) if len(non_rows) else table)
     skippable = _skippable(table, odd, is_data) if cursor.is_under_header else None
-    if not is_data.all():
-        table = table.without(odd.rows[~is_data & (odd.rows >= 0)])
-    bad = odd.take(is_data if lack else is_data & (odd.rows < 0))
-    rejects = []
-    for line, start, end, fault, _ in np.transpose(bad)[: job.most_listed].tolist():
-        rejects.append(Reject(line, reject_text(data, start, end), lack or _reason(fault, cursor)))
-    n_unlisted = len(bad.lines) - len(rejects)
-    yield InputPart(None if lack else table, rejects, after, n_unlisted=n_unlisted, skippable=skippable)
+    yield replace(part, cursor=after, skippable=skippable)
 
 
-def _each_table(
-    job: Job, data: bytes, cursor: Cursor, rest: Remainder, headers: list[_Header]
+def _parts_of_each_table(
+    context: ReadContext, data: bytes, cursor: Cursor, remainder: Remainder, headers: list[_NewHeader]
 ) -> Iterator[InputPart]:
     """Reads the lines before, between and after some new headers, each by the header above them."""
     if cursor.is_headless:
-        raise FileError(f"line {headers[0].line} is a new header with other columns: split the file there")
-    if job.is_fragment and len(headers) > _MOST_POSTED_TABLES:
-        raise FileError(f"the header changes over {_MOST_POSTED_TABLES} times: post each table by itself")
+        raise FileError(
+            "line {line} is a new header with other columns", "split the file there", line=headers[0].line
+        )
+    if context.is_fragment and len(headers) > _MOST_POSTED_TABLES:
+        raise FileError(
+            "the header changes over {limit} times", "post each table by itself", limit=_MOST_POSTED_TABLES
+        )
     start = 0
     for header in headers:
-        for part in _tables(job, data[start : header.start], cursor, Remainder.NOTHING):
+        for part in _parts(context, data[start : header.start], cursor, Remainder.NOTHING):
             yield part
             cursor = part.cursor or cursor
         cursor = under_header(cursor, data[header.start : header.end].decode())
         start = header.end + 1
-    yield from _tables(job, data[start:], cursor, rest)
+    yield from _parts(context, data[start:], cursor, remainder)
 
 
-def _columns(job: Job, cursor: Cursor) -> tuple[Columns | None, str]:
-    """The columns in use, or else why the rows under a later header are bad."""
+def _layout(context: ReadContext, cursor: Cursor) -> tuple[HeaderLayout | None, Message | None]:
+    """Where the columns in use are. If a later header lacks one, then why all the rows under it are bad."""
     try:
-        return Columns(job, cursor.header), ""
+        return HeaderLayout(context, cursor.header), None
     except FileError as error:
         if cursor.is_headless:
             raise
-        return None, f"the row is under a new header, in which {error}"
+        return None, Message("the row is under a new header, in which {problem}", problem=error.message)
 
 
-def _split(
-    data: bytes, cursor: Cursor, columns: Columns | None, rest: Remainder
-) -> tuple[_DelimitedTable, _OddRows, int]:
-    """The rows without a fault, the odd ones, and how many lines were read."""
-    cells, starts, ends, lines, offsets, odd, n_lines = split_rows(
+def _split(data: bytes, cursor: Cursor, layout: HeaderLayout | None, remainder: Remainder) -> _SplitLines:
+    """Without a layout, no cells are kept and every row is odd."""
+    found = split_rows(
         data,
+        first_line=cursor.line + 1,
         delimiter=ord(separator(cursor.delimiter)),
         joins_tabs=cursor.delimiter == TABS,
         n_columns=len(cursor.header),
-        wanted=columns.used if columns else [],
-        time_column=columns.time if columns else -1,
+        wanted=layout.used if layout else [],
+        time_column=layout.time if layout else None,
         longest_row=LONGEST_LINE,
-        has_more=rest is Remainder.AT_HAND,
-        may_grow=rest is Remainder.UNWRITTEN,
+        has_more=remainder is Remainder.AT_HAND,
+        may_grow=remainder is Remainder.UNWRITTEN,
     )
-    lines += cursor.line + 1
-    odd[0] += cursor.line + 1
-    used = columns.plan.used if columns else []
-    by_name = {name: Cells(cells, starts[place], ends[place]) for place, name in enumerate(used)}
-    names = columns.names if columns else ()
+    columns = {}
+    for index, name in enumerate(layout.plan.used if layout else []):
+        columns[name] = Cells(found.cell_data, found.cell_starts[index], found.cell_ends[index])
     table = _DelimitedTable(
-        names, len(lines), by_name, data, lines, offsets, cursor.delimiter, cursor.time_zone
+        names=layout.names if layout else (),
+        n_rows=len(found.row_lines),
+        columns=columns,
+        data=data,
+        lines=found.row_lines,
+        offsets=found.row_offsets,
+        delimiter=cursor.delimiter,
+        time_zone=cursor.time_zone,
     )
-    return table, _OddRows(*odd), n_lines
+    return _SplitLines(table, _OddRows(*found.odd_rows), found.n_lines)
 
 
-def _classified(job: Job, data: bytes, odd: _OddRows, cursor: Cursor) -> tuple[Bools, list[_Header]]:
-    """Which odd rows are meant as data, and the headers among them that differ from the one before."""
+def _classified(
+    context: ReadContext, data: bytes, odd: _OddRows, cursor: Cursor
+) -> tuple[Bools, list[_NewHeader]]:
+    """Which odd rows are meant as data, and the headers among them that differ from the one before.
+
+    Each distinct text is looked at once, however often it is repeated.
+    """
     numbering = Numbering()
     codes = numbering.codes(data, odd.starts, odd.ends)
-    is_header = np.zeros(len(numbering.names), np.bool_)
-    is_data = np.ones(len(numbering.names), np.bool_)
-    names: dict[int, tuple[str, ...]] = {}
-    for code in suspects(numbering.names, cursor):
-        row = numbering.names[code]
-        names[code] = header_in(row, job, cursor)
-        is_header[code] = bool(names[code])
-        is_data[code] = not names[code] and not is_filler(row, cursor)
+    texts = numbering.names
+    is_data = np.ones(len(texts), np.bool_)
+    names_by_code: dict[int, tuple[str, ...]] = {}
+    for code in possible_non_rows(texts, cursor):
+        names = header_in(texts[code], context, cursor)
+        if names:
+            names_by_code[code] = names
+        is_data[code] = not names and not is_filler(texts[code], cursor)
     headers = []
     current = cursor.header
-    if set(names.values()) - {(), current}:
-        for at in np.flatnonzero(is_header[codes]).tolist():
-            if names[codes[at]] != current:
-                current = names[codes[at]]
-                headers.append(_Header(int(odd.lines[at]), int(odd.starts[at]), int(odd.ends[at])))
+    if any(names != current for names in names_by_code.values()):
+        for index in np.flatnonzero(np.isin(codes, list(names_by_code))).tolist():
+            names = names_by_code[codes[index]]
+            if names != current:
+                current = names
+                headers.append(_NewHeader(int(odd.lines[index]), int(odd.starts[index]), int(odd.ends[index])))
     return is_data[codes], headers
 
 
+def _bad_rows(context: ReadContext, data: bytes, bad: _OddRows, reasons: dict[int, Message]) -> InputPart:
+    """A part that has only these rows, with the reason for the outcome of each."""
+    listed = bad.take(slice(context.most_listed))
+    rejects = []
+    for line, start, end, outcome, _ in np.transpose(listed).tolist():
+        rejects.append(Reject(line, reject_text(data, start, end), reasons[outcome]))
+    return InputPart(None, rejects, n_unlisted=len(bad.lines) - len(rejects))
+
+
 def _skippable(table: _DelimitedTable, odd: _OddRows, is_data: Bools) -> LineRange | None:
-    """The few lines without a time that come before a table's first row with one."""
-    timed = np.delete(table.lines, odd.rows[odd.rows >= 0])
-    lines = odd.lines[is_data & (odd.lines < timed[0])] if len(timed) else []
-    return LineRange(int(lines[0]), int(lines[-1])) if 0 < len(lines) <= MOST_UNIT_ROWS else None
-
-
-def _reason(fault: int, cursor: Cursor) -> str:
-    if cursor.delimiter == "\t" and "more cells" in FAULTS[fault]:
-        return f"{FAULTS[fault]}. If runs of tabs line the columns up, give delimiter=tabs"
-    return FAULTS[fault]
+    """The lines without a time that come before a table's first row with one, if they are few."""
+    timed_lines = np.delete(table.lines, odd.table_rows[odd.is_in_table])
+    if not len(timed_lines):
+        return None
+    lines = odd.lines[is_data & (odd.lines < timed_lines[0])]
+    if not 0 < len(lines) <= MOST_UNIT_ROWS:
+        return None
+    return LineRange(int(lines[0]), int(lines[-1]))

@@ -20,7 +20,7 @@ from farpam_storage.formats.objects import (
 )
 from farpam_storage.formats.parts import InputPart
 from farpam_storage.formats.raw.limits import LONGEST_LINE, MIB
-from farpam_storage.formats.rows.convert import Job
+from farpam_storage.formats.rows.context import ReadContext
 from farpam_storage.formats.text.json_lines import (
     DECODER,
     DECODER_FAILURES,
@@ -86,14 +86,14 @@ class _TextPosition:
         return self.offset < len(self.text)
 
 
-def json_document_parts(job: Job, text: str) -> Iterator[InputPart]:
+def json_document_parts(context: ReadContext, text: str) -> Iterator[InputPart]:
     """The rows of a file. Raises FileError where it stops being JSON."""
     position = _TextPosition(text)
     array_start = _ARRAY_START.match(text)
     if array_start:
         position.move_to(array_start.end())
         yield from _plain_runs(position, position.offset)
-    yield from object_parts(_values(position, in_array=bool(array_start)), job.most_listed)
+    yield from object_parts(_values(position, in_array=bool(array_start)), context.most_listed)
 
 
 def _values(position: _TextPosition, in_array: bool) -> Iterator[LocatedValue]:
@@ -151,7 +151,7 @@ def _table_of_run(run: str, first_line: int) -> ObjectTable | None:
     return ObjectTable(rows, lambda index: located()[index])
 
 
-def posted_json_parts(job: Job, text: str) -> Iterator[InputPart]:
+def posted_json_parts(context: ReadContext, text: str) -> Iterator[InputPart]:
     """The rows of a post, in whatever arrays and wrappers they are."""
     position = _TextPosition(text.rstrip())
     position.move_to(len(text) - len(text.lstrip()))
@@ -161,7 +161,7 @@ def posted_json_parts(job: Job, text: str) -> Iterator[InputPart]:
         yield from _plain_runs(position, wrapper.end())
     elements = splitter.elements()
     while some := list(islice(elements, OBJECT_ROWS)):
-        yield part_of_json_texts(some, job.most_listed)
+        yield part_of_json_texts(some, context.most_listed)
 
 
 def _ends_as_wrapper(text: str, is_object: bool) -> bool:

@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from farpam_core.messages import Message
@@ -16,7 +16,7 @@ from farpam_storage.formats.batch import REJECT_TEXT, Reject
 from farpam_storage.formats.cursor import Cursor
 from farpam_storage.formats.objects import LocatedValue, ObjectTable, PartBuilder, are_plain_rows, unwrapped
 from farpam_storage.formats.parts import InputPart
-from farpam_storage.formats.rows.convert import Job
+from farpam_storage.formats.rows.context import ReadContext
 from farpam_storage.formats.text._delimited import count_lines
 from farpam_storage.formats.text.lines import NOT_TEXT, Remainder
 
@@ -26,10 +26,12 @@ DECODER_FAILURES = (json.JSONDecodeError, RecursionError)
 _LEADING_NUL = re.compile(r"^\0", re.MULTILINE)
 #: The string that is put between lines to parse them as one array. Lines that hold it are parsed one by one.
 _DIVIDER = "\0"
+_HOLDS_NUL = Message("the line {problem}", problem=NOT_TEXT)
+_TOO_DEEP = Message("it is nested too deeply")
 
 
-def parse_json_lines(job: Job, data: bytes, cursor: Cursor, remainder: Remainder) -> Iterator[InputPart]:
-    """One part for some whole lines. This is a `LineParser`."""
+def parse_json_lines(context: ReadContext, data: bytes, cursor: Cursor, remainder: Remainder) -> Iterator[InputPart]:
+    """One part for some whole lines. With its context, this is a `LineParser`."""
     text = data.decode()
     if "\0" in text:
         # A line that lost its start in a hole of NUL bytes is not JSON, so one that is can be trusted.
@@ -38,7 +40,7 @@ def parse_json_lines(job: Job, data: bytes, cursor: Cursor, remainder: Remainder
     n_lines = count_lines(data)
     rows = _plain_rows(text, n_lines)
     if rows is None:
-        part = part_of_json_texts(enumerate(text.split("\n"), first_line), job.most_listed)
+        part = part_of_json_texts(enumerate(text.split("\n"), first_line), context.most_listed)
     else:
         part = InputPart(_table_of_lines(rows, text, first_line))
     yield replace(part, cursor=replace(cursor, line=cursor.line + n_lines))
@@ -57,9 +59,9 @@ def _plain_rows(text: str, n_lines: int) -> list[Any] | None:
         values = DECODER.decode(f"[{elements}]")
     except DECODER_FAILURES:
         return None
-    rows = values[0::2]
+    rows: list[Any] = values[0::2]
     if len(rows) == n_lines and values[1::2] == [_DIVIDER] * n_lines and are_plain_rows(rows):
-        return list(rows)
+        return rows
     return None
 
 
@@ -90,15 +92,13 @@ def part_of_json_texts(texts: Iterable[tuple[int, str]], most_listed: int | None
 
 def _add_json(builder: PartBuilder, line: int, text: str) -> None:
     if "\0" in text:
-        reason = Message("the line {problem}", problem=NOT_TEXT)
-        builder.add_reject(Reject(line, text[:REJECT_TEXT].replace("\0", ""), reason))
+        builder.add_reject(Reject(line, text[:REJECT_TEXT].replace("\0", ""), _HOLDS_NUL))
         return
     try:
         value = DECODER.decode(text)
     except DECODER_FAILURES as error:
         if builder.lists_more:
-            reason = Message("the line is not JSON: {problem}", problem=json_problem(error))
-            builder.add_reject(Reject(line, text[:REJECT_TEXT], reason))
+            builder.add_reject(Reject(line, text[:REJECT_TEXT], _not_json(json_problem(error))))
         else:
             builder.count_bad_row()
         return
@@ -109,6 +109,17 @@ def _add_json(builder: PartBuilder, line: int, text: str) -> None:
 def json_problem(error: Exception) -> Message:
     """Why the decoder failed. Its messages never quote the text."""
     if not isinstance(error, json.JSONDecodeError):
-        return Message("it is nested too deeply")
-    problem = Message.verbatim(error.msg.removesuffix(" at").lower())
-    return Message("{problem} at column {column}", problem=problem, column=error.colno)
+        return _TOO_DEEP
+    return _problem_at(error.msg, error.colno)
+
+
+# A file may have millions of bad lines, but they have few distinct reasons, and a message is slow to make.
+@lru_cache(maxsize=1024)
+def _problem_at(description: str, column: int) -> Message:
+    problem = Message.verbatim(description.removesuffix(" at").lower())
+    return Message("{problem} at column {column}", problem=problem, column=column)
+
+
+@lru_cache(maxsize=1024)
+def _not_json(problem: Message) -> Message:
+    return Message("the line is not JSON: {problem}", problem=problem)

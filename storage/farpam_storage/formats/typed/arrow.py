@@ -1,4 +1,7 @@
-"""Takes columns from Arrow, and through it from pandas, Polars, NumPy and Parquet. Slow to import."""
+"""Turns Arrow arrays into cells, numbers and times. Slow to import.
+
+The columns of pandas, Polars, NumPy and Parquet all come through Arrow.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,16 +12,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from farpam_core.data.arrays import Floats
-from farpam_storage.formats.cells import Cells, Moments, spell
+from farpam_storage.formats.cells import Cells, Timestamps, spell
 from farpam_storage.formats.rows.values import NO_TIME, TOO_LARGE
 
-_TICKS_PER_UNIT = {"s": 1_000_000, "ms": 1000, "us": 1}
 #: The name of the type in which pandas hands over its periods.
 PERIOD = "pandas.period"
+_TICKS_PER_UNIT = {"s": 1_000_000, "ms": 1000, "us": 1}
+_NANOSECONDS_PER_HALF_TICK = 500
+#: From here on, Python writes a float with an exponent.
+_LEAST_WITH_EXPONENT = 1e16
 
 
 def columns_of(data: Any) -> list[tuple[str, Any]]:
-    """The columns of a table, with the fields of a struct under dotted names."""
+    """The name and the array of each column of a table. The fields of a struct have dotted names."""
     table = pa.table(data)
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
@@ -26,31 +32,32 @@ def columns_of(data: Any) -> list[tuple[str, Any]]:
 
 
 def array_of(values: Any) -> Any:
-    """An Arrow array, or a list if the values are of several types."""
+    """A column as an Arrow array, or as a list if it holds Python's objects or Arrow cannot take it."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
     try:
         if type(values).__module__.startswith("polars"):
             return values.to_list() if values.dtype.is_object() else values.to_arrow()
-        if getattr(values, "dtype", None) != np.dtype(
-            object
-        ):  # Arrow would put all datetimes in the first's zone
+        # Given objects, Arrow would put all datetimes in the zone of the first.
+        if getattr(values, "dtype", None) != np.dtype(object):
             return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError):
         pass
     return list(values)
 
 
-def _whole(values: Any) -> Any:
+def _in_one_chunk(values: Any) -> Any:
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 
 
 def cells_of(values: Any) -> Cells:
-    values = _whole(values)
+    """The values as a clean CSV file would hold them. A null is an empty cell."""
+    values = _in_one_chunk(values)
     kind = values.type
     if pa.types.is_dictionary(kind):
         names = pa.concat_arrays([values.dictionary, pa.nulls(1, kind.value_type)])
-        return cells_of(names).take(values.indices.cast(pa.int32()).fill_null(len(names) - 1).to_numpy())
+        codes = values.indices.cast(pa.int32()).fill_null(len(names) - 1)
+        return cells_of(names).take(codes.to_numpy())
     if _is_period(kind):
         codes, periods = values.to_pandas().factorize()
         return Cells.of([*periods.astype(str), ""]).take(codes)  # the code of no period is -1
@@ -66,9 +73,16 @@ def cells_of(values: Any) -> Cells:
         texts = _texts(values).fill_null("")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return Cells.of(values.to_pylist())
-    _, offsets, data = texts.buffers()
-    ends = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
-    return Cells(memoryview(data).cast("B") if data and data.size else b" ", ends[:-1], ends[1:])
+    return _cells_in_place(texts)
+
+
+def _cells_in_place(texts: Any) -> Cells:
+    """The cells of an array of strings without nulls, which share its memory."""
+    _, offsets_buffer, data_buffer = texts.buffers()
+    offsets = np.frombuffer(offsets_buffer, np.int32, count=texts.offset + len(texts) + 1)[texts.offset :]
+    if not data_buffer or not data_buffer.size:
+        return Cells(b" ", offsets[:-1], offsets[1:])  # the data of cells is never empty
+    return Cells(memoryview(data_buffer).cast("B"), offsets[:-1], offsets[1:])
 
 
 def _is_period(kind: Any) -> bool:
@@ -87,7 +101,7 @@ def _spelled(values: Any, spell_one: Callable[[bytes], str]) -> Cells:
 
 
 def _texts(values: Any) -> Any:
-    """The values as a clean CSV file would hold them."""
+    """The values as an array of strings. Raises an error of Arrow's if their type has no text."""
     kind = values.type
     if pa.types.is_floating(kind):
         return _float_texts(values)
@@ -100,31 +114,37 @@ def _texts(values: Any) -> Any:
 
 
 def _float_texts(values: Any) -> Any:
-    """Arrow writes 12345678901 as 1.2345678901e+10, but Python and CSV files keep to digits up to 1e16."""
+    """Arrow writes 12345678901 as 1.2345678901e+10, where Python and CSV files keep to digits."""
     texts = pc.if_else(pc.is_nan(values), None, values).cast(pa.string())
     if not pc.any(pc.match_substring(texts, "e+")).as_py():
         return texts
     numbers = texts.cast(pa.float64())  # not `values`, as a float32 is the number that it prints as
-    is_whole = pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less(pc.abs(numbers), 1e16))
-    return pc.if_else(is_whole, numbers.cast(pa.int64(), safe=False).cast(pa.string()), texts)
+    is_whole = pc.equal(pc.floor(numbers), numbers)
+    is_short = pc.less(pc.abs(numbers), _LEAST_WITH_EXPONENT)
+    digits = numbers.cast(pa.int64(), safe=False).cast(pa.string())
+    return pc.if_else(pc.and_(is_whole, is_short), digits, texts)
 
 
 def floats_of(values: Any) -> Floats | None:
+    """The numbers, with NaN for a null. None unless the array holds integers or 64-bit floats."""
     if not (pa.types.is_integer(values.type) or pa.types.is_float64(values.type)):
         return None
-    return np.asarray(_whole(values).cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    floats = _in_one_chunk(values).cast(pa.float64(), safe=False)
+    return np.asarray(floats.to_numpy(zero_copy_only=False))
 
 
-def moments_of(values: Any) -> Moments | None:
+def timestamps_of(values: Any) -> Timestamps | None:
+    """The times, with NO_TIME for a null. None unless the array holds timestamps or periods."""
     if _is_period(values.type):  # a period happens when it starts
         values = pa.array(values.to_pandas().dt.start_time)
     if not pa.types.is_timestamp(values.type):
         return None
-    counts = _whole(values).cast(pa.int64()).fill_null(NO_TIME).to_numpy()
+    counts = _in_one_chunk(values).cast(pa.int64()).fill_null(NO_TIME).to_numpy()
     if values.type.unit == "ns":
-        ticks = (counts // 500 + 1) // 2
+        half_ticks = counts // _NANOSECONDS_PER_HALF_TICK
+        ticks = (half_ticks + 1) // 2  # rounded to the nearest, in a way that cannot overflow
     else:
         scale = _TICKS_PER_UNIT[values.type.unit]
         ticks = counts.clip(-TOO_LARGE // scale + 1, TOO_LARGE // scale) * scale
     ticks[counts == NO_TIME] = NO_TIME
-    return Moments(ticks, np.full(len(ticks), values.type.tz is not None))
+    return Timestamps(ticks, np.full(len(ticks), values.type.tz is not None))

@@ -1,27 +1,33 @@
-"""Tables whose columns have types: data frames, dicts of columns, and what Parquet and workbooks give."""
+"""Tables whose columns have types: data frames, dicts of columns, and what Parquet and workbooks give.
+
+A column is a list of Python values or an Arrow array. Arrow is slow to import, so lists do without it.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from functools import cached_property, partial
 from typing import Any
 
 from farpam_core.data.arrays import Floats
+from farpam_core.messages import Message, joined
 from farpam_storage.formats.batch import FileError
-from farpam_storage.formats.cells import BATCH_ROWS, SAMPLE_ROWS, Cells, Column, Moments, Table
+from farpam_storage.formats.cells import BATCH_ROWS, SAMPLE_ROWS, Cells, CellTable, Column, Timestamps
 from farpam_storage.formats.parts import InputPart
 from farpam_storage.formats.rows.columns import numbered_repeats
-from farpam_storage.formats.rows.convert import Job
+from farpam_storage.formats.rows.context import ReadContext
 
 #: Gives the first SAMPLE_ROWS values of all the columns of an input, in use or not.
 FirstRows = Callable[[], Mapping[str, Any]]
 
 
-class _FrameTable(Table):
-    """Each column is a list of Python values or an Arrow array."""
+class _FrameTable(CellTable):
+    """The columns in use. `lines` has the number of each row."""
 
     def __init__(self, columns: Mapping[str, Any], lines: Sequence[int], first_rows: FirstRows) -> None:
-        self._columns, self._lines = columns, lines
+        self._columns = columns
+        self._lines = lines
         self._first_rows = first_rows
-        self.names, self.n_rows = list(columns), len(lines)
+        self.names = list(columns)
+        self.n_rows = len(lines)
 
     def cells(self, column: Column) -> Cells:
         return _cells(self._columns[column[0]])
@@ -30,9 +36,9 @@ class _FrameTable(Table):
         values = self._columns.get(column[0], [])
         return None if isinstance(values, list) else _arrow().floats_of(values)
 
-    def moments(self, column: Column) -> Moments | None:
+    def moments(self, column: Column) -> Timestamps | None:
         values = self._columns.get(column[0], [])
-        return None if isinstance(values, list) else _arrow().moments_of(values)
+        return None if isinstance(values, list) else _arrow().timestamps_of(values)
 
     def sample(self) -> dict[str, list[str]]:
         columns = {name: _cells(values) for name, values in self._first_rows().items()}
@@ -51,68 +57,88 @@ def _cells(values: Any) -> Cells:
 
 
 def _arrow() -> Any:
-    from farpam_storage.formats.typed import arrow
+    import farpam_storage.formats.typed.arrow as arrow
 
     return arrow
 
 
-def used_names(names: Sequence[str], job: Job) -> list[str]:
-    """Those of a table's columns that the job reads, in the table's order."""
-    used = set(job.plan(names).used)
+def used_names(names: Sequence[str], context: ReadContext) -> list[str]:
+    """Those of a table's columns that are read, in the table's order."""
+    used = set(context.plan(names).used)
     return [name for name in names if name in used]
 
 
 def column_parts(
     columns: Mapping[str, Any], lines: Sequence[int], first_rows: FirstRows
 ) -> Iterator[InputPart]:
-    """The rows of columns that are lists or Arrow arrays. `lines` has the number of each row."""
+    """The rows of some columns, in parts of BATCH_ROWS. `lines` has the number of each row."""
     for start in range(0, len(lines), BATCH_ROWS):
         rows = slice(start, start + BATCH_ROWS)
         some = {name: values[rows] for name, values in columns.items()}
         yield InputPart(_FrameTable(some, lines[rows], first_rows))
 
 
-def frame_parts(data: Any, job: Job) -> Iterator[InputPart]:
-    """The rows of a dict of columns, a pandas data frame, or anything that Arrow can take as a table."""
+def frame_parts(data: Any, context: ReadContext) -> Iterator[InputPart]:
+    """The rows of a dict of columns, a data frame, or anything that Arrow can take as a table."""
+    named_columns = _named_columns(data)
+    names = numbered_repeats([str(name).strip() for name, _ in named_columns])
+    all_columns = {name: values for name, (_, values) in zip(names, named_columns, strict=True)}
+    columns = {name: _list_or_array(name, all_columns[name]) for name in used_names(names, context)}
+    lines = range(1, _common_length(columns) + 1)
+    return column_parts(columns, lines, partial(_first_rows, all_columns))
+
+
+def _named_columns(data: Any) -> list[tuple[Any, Any]]:
+    """The name and the values of each column. A name may be repeated, and need not be text."""
     if isinstance(data, Mapping):
-        pairs = list(data.items())
-    elif type(data).__module__.startswith("pandas"):
-        has_dates = data.index.dtype.kind == "M" or data.index.inferred_type == "period"
-        is_dated = has_dates and "time" not in data.columns
-        levels = enumerate(name or ("time" if is_dated else None) for name in data.index.names)
-        pairs = [
-            (name, data.index.get_level_values(level)) for level, name in levels if name and name not in data
-        ]
-        pairs += data.items()
-    elif type(data).__module__.startswith("polars"):  # Arrow would get the addresses of objects such as UUIDs
-        pairs = [(column.name, column) for column in data if column.dtype.is_object()]
-        pairs += _arrow().columns_of(data.drop(name for name, _ in pairs))
-    else:
-        pairs = _arrow().columns_of(data)
-    names = numbered_repeats([str(name).strip() for name, _ in pairs])
-    all_columns = dict(zip(names, (values for _, values in pairs), strict=True))
-    columns = {name: _column(name, all_columns[name]) for name in used_names(names, job)}
-    if len(lengths := {len(values) for values in columns.values()}) > 1:
-        listed = ", ".join(f"{name!r} has {len(values)}" for name, values in columns.items())
-        raise FileError(f"the columns differ in length: {listed}")
-    return column_parts(columns, range(1, max(lengths, default=0) + 1), partial(_first_rows, all_columns))
+        return list(data.items())
+    library = type(data).__module__
+    if library.startswith("pandas"):
+        return [*_index_columns(data), *data.items()]
+    if library.startswith("polars"):  # Arrow would get the addresses of objects such as UUIDs
+        objects = [(column.name, column) for column in data if column.dtype.is_object()]
+        others = data.drop(name for name, _ in objects)
+        return [*objects, *_arrow().columns_of(others)]
+    return list(_arrow().columns_of(data))
+
+
+def _index_columns(frame: Any) -> Iterator[tuple[Any, Any]]:
+    """The named levels of the index of a pandas frame. An index of dates needs no name: it is the time."""
+    index = frame.index
+    has_dates = index.dtype.kind == "M" or index.inferred_type == "period"
+    default_name = "time" if has_dates else None
+    for level, own_name in enumerate(index.names):
+        name = own_name or default_name
+        if name and name not in frame:
+            yield name, index.get_level_values(level)
+
+
+def _common_length(columns: Mapping[str, Any]) -> int:
+    lengths = {len(values) for values in columns.values()}
+    if len(lengths) > 1:
+        each = [Message("{name!r} has {n}", name=name, n=len(values)) for name, values in columns.items()]
+        raise FileError("the columns differ in length: {lengths}", lengths=joined(", ", each))
+    return max(lengths, default=0)
 
 
 def _first_rows(columns: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: _column(name, getattr(values, "iloc", values)[:SAMPLE_ROWS])
-        for name, values in columns.items()
-        if _is_column(values) and hasattr(values, "__getitem__")
-    }
+    """What is not a column is left out, as it is not in use."""
+    first_rows = {}
+    for name, values in columns.items():
+        if _is_column(values) and hasattr(values, "__getitem__"):
+            by_position = getattr(values, "iloc", values)
+            first_rows[name] = _list_or_array(name, by_position[:SAMPLE_ROWS])
+    return first_rows
 
 
 def _is_column(values: Any) -> bool:
     return isinstance(values, Sized) and not isinstance(values, str | bytes | Mapping | set)
 
 
-def _column(name: str, values: Any) -> Any:
+def _list_or_array(name: str, values: Any) -> Any:
     if isinstance(values, list | tuple | range):
         return list(values)
     if not _is_column(values):
-        raise FileError(f"the column {name!r} must be a list or an array, not {type(values).__name__}")
+        kind = Message.verbatim(type(values).__name__)
+        raise FileError("the column {name!r} must be a list or an array, not {kind}", name=name, kind=kind)
     return _arrow().array_of(values)

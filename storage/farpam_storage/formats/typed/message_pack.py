@@ -19,7 +19,7 @@ from farpam_storage.formats.objects import (
 )
 from farpam_storage.formats.parts import InputPart
 from farpam_storage.formats.raw.limits import LARGEST_DOCUMENT, MIB
-from farpam_storage.formats.rows.convert import Job
+from farpam_storage.formats.rows.context import ReadContext
 
 _UNPACKING: dict[str, Any] = {
     "timestamp": 3,  # as datetimes
@@ -39,12 +39,12 @@ class _PackedValues(NamedTuple):
     ends: list[int]  #: where each ends
 
 
-def msgpack_parts(blocks: Iterable[bytes], job: Job) -> Iterator[InputPart]:
+def msgpack_parts(blocks: Iterable[bytes], context: ReadContext) -> Iterator[InputPart]:
     """The rows, numbered from 1. Damage refuses a file, but a post keeps the rows that come before it."""
     n_rows = 0
     try:
         for packed in _whole_values(iter(blocks)):
-            part = _part(_unpacked(packed), n_rows + 1, job.most_listed)
+            part = _part(_unpacked(packed), n_rows + 1, context.most_listed)
             n_rows += part.n_rows
             yield part
         return
@@ -58,7 +58,7 @@ def msgpack_parts(blocks: Iterable[bytes], job: Job) -> Iterator[InputPart]:
         )
     except _FAILURES:
         problem = Message("the data after row {row} is not msgpack", row=n_rows)
-    if not (job.is_fragment and n_rows):
+    if not (context.is_fragment and n_rows):
         raise FileError(problem)
     yield InputPart(None, [Reject(n_rows + 1, "", problem)])
 

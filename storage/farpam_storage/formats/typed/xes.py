@@ -11,7 +11,7 @@ from farpam_storage.formats.names import record_prefix
 from farpam_storage.formats.objects import LocatedValue, object_parts
 from farpam_storage.formats.parts import InputPart
 from farpam_storage.formats.raw.decoding import utf8_blocks
-from farpam_storage.formats.rows.convert import Job
+from farpam_storage.formats.rows.context import ReadContext
 
 _CASE = "case:concept:name"
 _ACTIVITY = "concept:name"
@@ -20,25 +20,25 @@ _TIME = "time:timestamp"
 _SHOWN_TAG = 40
 
 
-def with_standard_columns(job: Job) -> Job:
-    """The job, with the standard's keys for the entity, event and time that the options leave open."""
-    options = job.options
+def with_standard_columns(context: ReadContext) -> ReadContext:
+    """The context, with the standard's keys for the entity, event and time that the options leave open."""
+    options = context.options
     if not options.entity:
         options = replace(options, entity=(_CASE,))
-    if not (options.event or options.signal or job.changes):
+    if not (options.event or options.signal or context.changes):
         options = replace(options, event=(_ACTIVITY,))
     if not (options.time or options.start):
         options = replace(options, time=(_TIME,))
-    return replace(job, options=options)
+    return replace(context, options=options)
 
 
-def xes_parts(blocks: Iterable[bytes], job: Job) -> Iterator[InputPart]:
+def xes_parts(blocks: Iterable[bytes], context: ReadContext) -> Iterator[InputPart]:
     """A trace without a name is called FILE:NUMBER. `encoding` overrides the one that the XML declares."""
-    encoding = job.options.encoding
+    encoding = context.options.encoding
     if encoding:
         blocks = utf8_blocks(blocks, encoding)
         encoding = "utf-8"
-    parser = _XesParser(record_prefix(job.path), encoding)
+    parser = _XesParser(record_prefix(context.path), encoding)
     return object_parts(parser.events(blocks))
 
 
