@@ -1,6 +1,7 @@
 """Child processes that work for this one and never outlive it. They are spawned: OpenMP cannot be forked."""
 
 import fcntl
+import math
 import os
 import pkgutil
 import resource
@@ -22,6 +23,8 @@ from farpam_core.runtime.machine import set_memory_share
 _DEFAULT_ENVIRONMENT = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
 #: A wait wakes this often, in seconds, because the daemon takes a thread that never wakes to be stuck.
 _WAKE_EVERY = 0.1
+#: Out of 1000. If memory runs out, Linux is to kill a worker before its parent.
+_OUT_OF_MEMORY_SCORE = 800
 
 
 class WorkerEndedError(Exception):
@@ -70,6 +73,7 @@ class Worker:
         return self._process.poll() is None
 
     def send(self, message: Any) -> None:
+        """Sends anything that can be pickled. Raises WorkerEndedError."""
         try:
             self.channel.send(message)
         except OSError:
@@ -77,18 +81,20 @@ class Worker:
 
     def has_news(self) -> bool:
         """Whether `receive` would return or raise at once."""
-        return self.channel.poll()
+        return self.channel.closed or self.channel.poll()
 
     def receive(self, timeout: float | None = None) -> Any:
         """The next message. Raises WorkerEndedError, or TimeoutError after so many seconds."""
-        started = time.monotonic()
-        while timeout is None or time.monotonic() - started <= timeout or self.has_news():
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        while True:
+            time_left = max(deadline - time.monotonic(), 0)
             try:
-                if self.channel.poll(_WAKE_EVERY):
+                if self.channel.poll(min(time_left, _WAKE_EVERY)):
                     return self.channel.recv()
             except (EOFError, OSError):
                 raise WorkerEndedError from None
-        raise TimeoutError
+            if time_left == 0:
+                raise TimeoutError
 
     def exit_status(self, timeout: float) -> int | None:
         """The status, which is minus the signal if one killed it. None if it still runs after `timeout`."""
@@ -118,10 +124,11 @@ def _name_of(function: Callable[..., None]) -> str:
 
 
 def _run_child(descriptor: str, memory_share: str, serve: str, start_logging: str | None = None) -> None:
+    """The main function of the child. Its arguments are those of the command line that `Worker` makes."""
     _die_with_parent()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would hold rows
-    with suppress(OSError):  # if memory runs out, Linux is to kill this process before its parent
-        Path("/proc/self/oom_score_adj").write_text("800")
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text(str(_OUT_OF_MEMORY_SCORE))
     set_memory_share(float(memory_share))
     if start_logging is not None:
         pkgutil.resolve_name(start_logging)()

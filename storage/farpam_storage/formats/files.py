@@ -78,7 +78,9 @@ def read_bytes(
     return Batch.concat([piece.batch for piece in pieces])
 
 
-def _pieces(file: BinaryIO, context: ReadContext, cursor: Cursor, piece_bytes: int, *, may_grow: bool) -> Iterator[FilePiece]:
+def _pieces(
+    file: BinaryIO, context: ReadContext, cursor: Cursor, piece_bytes: int, *, may_grow: bool
+) -> Iterator[FilePiece]:
     """Reads the file in this process, or in a worker if it could crash or take too much memory."""
     format = _format_of(file, context)
     if format == "xes":

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from farpam_core.messages import Message
 from farpam_storage.formats._cells import flatten
 from farpam_storage.formats.batch import REJECT_TEXT, Reject
-from farpam_storage.formats.cells import BATCH_ROWS, Cells, Column, CellTable, spell
+from farpam_storage.formats.cells import BATCH_ROWS, Cells, CellTable, Column, spell
 from farpam_storage.formats.names import printable
 from farpam_storage.formats.parts import InputPart
 

@@ -76,7 +76,9 @@ def _holds_more_than(file: BinaryIO, size: int) -> bool:
     return False
 
 
-def capped_pieces(read: PieceReader, file: BinaryIO, format: str, context: ReadContext) -> Iterator[FilePiece]:
+def capped_pieces(
+    read: PieceReader, file: BinaryIO, format: str, context: ReadContext
+) -> Iterator[FilePiece]:
     """What `read(file)` gives in a worker. Raises FileError if it passes the file's cap, or crashes."""
     # Most inputs need no worker, and so need not wait for the modules that start one.
     from farpam_storage.formats.inputs.capped import CrashError, read_capped

@@ -9,6 +9,7 @@ from libc.string cimport memchr, memcpy, memset
 from libcpp.vector cimport vector
 
 from collections import namedtuple
+from enum import IntEnum
 
 import numpy as np
 
@@ -27,7 +28,7 @@ cdef enum:
     NO_COLUMN = -1
     NOT_IN_TABLE = -1
 
-cpdef enum RowOutcome:
+cdef enum RowOutcome:
     GOOD
     BLANK
     TOO_FEW_CELLS
@@ -41,6 +42,19 @@ cdef enum TimeLikeness:  # in rising order
     LIKE_WORDS
     LIKE_NUMBER  # more digits than letters
     LIKE_DATE
+
+# The outcomes that an odd row can have, for Python.
+RowFault = IntEnum(
+    "RowFault",
+    {
+        "NONE": GOOD,
+        "TOO_FEW_CELLS": TOO_FEW_CELLS,
+        "TOO_MANY_CELLS": TOO_MANY_CELLS,
+        "HOLDS_NUL": HOLDS_NUL,
+        "UNCLOSED_QUOTE": UNCLOSED_QUOTE,
+        "TEXT_AFTER_QUOTE": TEXT_AFTER_QUOTE,
+    },
+)
 
 SplitRows = namedtuple(
     "SplitRows",
@@ -61,7 +75,7 @@ cdef struct OddRow:
     int32_t line
     int32_t start
     int32_t end
-    int32_t outcome
+    int32_t fault  # a RowFault
     int32_t table_row  # its index among the good rows, or NOT_IN_TABLE
 
 

@@ -20,7 +20,7 @@ from farpam_storage.formats.options import TABS, LineRange
 from farpam_storage.formats.parts import InputPart
 from farpam_storage.formats.raw.limits import LONGEST_LINE
 from farpam_storage.formats.rows.context import ReadContext
-from farpam_storage.formats.text._delimited import RowOutcome, split_rows
+from farpam_storage.formats.text._delimited import RowFault, split_rows
 from farpam_storage.formats.text.alignment import aligned
 from farpam_storage.formats.text.header_names import HeaderLayout, separator, split_row
 from farpam_storage.formats.text.headers import pass_header, under_header
@@ -36,21 +36,21 @@ from farpam_storage.formats.text.non_rows import (
 #: Each table has a cost of its own, so a post may have only so many in one part.
 _MOST_POSTED_TABLES = 200
 _REASONS: dict[int, Message] = {
-    RowOutcome.TOO_FEW_CELLS: Message("the row has fewer cells than the header"),
-    RowOutcome.TOO_MANY_CELLS: Message(
+    RowFault.TOO_FEW_CELLS: Message("the row has fewer cells than the header"),
+    RowFault.TOO_MANY_CELLS: Message(
         "the row has more cells than the header: put quotes around a cell that holds the delimiter, "
         "or if a column has no name, give all the names in `header`"
     ),
-    RowOutcome.HOLDS_NUL: Message(
+    RowFault.HOLDS_NUL: Message(
         "the row holds bytes that are not text, or follows NUL bytes: check `encoding`"
     ),
-    RowOutcome.UNCLOSED_QUOTE: Message("the row has a quote that is never closed"),
-    RowOutcome.TEXT_AFTER_QUOTE: Message("the row has text after a closing quote"),
+    RowFault.UNCLOSED_QUOTE: Message("the row has a quote that is never closed"),
+    RowFault.TEXT_AFTER_QUOTE: Message("the row has text after a closing quote"),
 }
 _REASONS_WITH_TABS = _REASONS | {
-    RowOutcome.TOO_MANY_CELLS: Message(
+    RowFault.TOO_MANY_CELLS: Message(
         "{reason}. If runs of tabs line the columns up, give `delimiter=tabs`",
-        reason=_REASONS[RowOutcome.TOO_MANY_CELLS],
+        reason=_REASONS[RowFault.TOO_MANY_CELLS],
     )
 }
 
@@ -81,7 +81,9 @@ class _DelimitedTable(CellTable):
         for start in self.offsets[:SAMPLE_ROWS].tolist():
             line = self.data[start : self.data.index(b"\n", start)]
             rows.append(split_row(line.decode(), self.delimiter))
-        return {name: [row[index] for row in rows if index < len(row)] for index, name in enumerate(self.names)}
+        return {
+            name: [row[index] for row in rows if index < len(row)] for index, name in enumerate(self.names)
+        }
 
     def without(self, rows: Int32s) -> "_DelimitedTable":
         kept = np.delete(np.arange(self.n_rows), rows)
@@ -97,12 +99,12 @@ class _OddRows(NamedTuple):
     lines: Int32s
     starts: Int32s
     ends: Int32s
-    outcomes: Int32s
+    faults: Int32s
     table_rows: Int32s  #: the index in the table, for those that have no fault
 
     @property
     def is_in_table(self) -> Bools:
-        return np.equal(self.outcomes, RowOutcome.GOOD)
+        return np.equal(self.faults, RowFault.NONE)
 
     def take(self, taken: Bools | slice) -> "_OddRows":
         return _OddRows(*(field[taken] for field in self))
@@ -159,7 +161,7 @@ def _parts(context: ReadContext, data: bytes, cursor: Cursor, remainder: Remaind
         yield from _parts_of_each_table(context, data, cursor, remainder, new_headers)
         return
     if header_problem:
-        part = _bad_rows(context, data, odd.take(is_data), dict.fromkeys(RowOutcome, header_problem))
+        part = _bad_rows(context, data, odd.take(is_data), dict.fromkeys(RowFault, header_problem))
     else:
         reasons = _REASONS_WITH_TABS if cursor.delimiter == "\t" else _REASONS
         part = _bad_rows(context, data, odd.take(is_data & ~odd.is_in_table), reasons)
@@ -255,16 +257,18 @@ def _classified(
             names = names_by_code[codes[index]]
             if names != current:
                 current = names
-                headers.append(_NewHeader(int(odd.lines[index]), int(odd.starts[index]), int(odd.ends[index])))
+                headers.append(
+                    _NewHeader(int(odd.lines[index]), int(odd.starts[index]), int(odd.ends[index]))
+                )
     return is_data[codes], headers
 
 
 def _bad_rows(context: ReadContext, data: bytes, bad: _OddRows, reasons: dict[int, Message]) -> InputPart:
-    """A part that has only these rows, with the reason for the outcome of each."""
+    """A part that has only these rows, with the reason for the fault of each."""
     listed = bad.take(slice(context.most_listed))
     rejects = []
-    for line, start, end, outcome, _ in np.transpose(listed).tolist():
-        rejects.append(Reject(line, reject_text(data, start, end), reasons[outcome]))
+    for line, start, end, fault, _ in np.transpose(listed).tolist():
+        rejects.append(Reject(line, reject_text(data, start, end), reasons[fault]))
     return InputPart(None, rejects, n_unlisted=len(bad.lines) - len(rejects))
 
 

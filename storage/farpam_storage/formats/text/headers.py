@@ -76,7 +76,9 @@ def under_header(cursor: Cursor, row: str) -> Cursor:
     return replace(cursor, line=cursor.line + n_lines, header=tuple(header), is_under_header=True)
 
 
-def _with_given_header(context: ReadContext, cursor: Cursor, given: str, first_row: _PossibleHeader) -> Cursor:
+def _with_given_header(
+    context: ReadContext, cursor: Cursor, given: str, first_row: _PossibleHeader
+) -> Cursor:
     """The cursor with the names in the option `header`, which must not contradict the file's own."""
     names = tuple(split_row(given, ","))
     context.plan(numbered_repeats(names))  # raises if a column is missing
@@ -119,7 +121,7 @@ def _find(context: ReadContext, lines: list[str]) -> _PossibleHeader:
 
 
 def _possible_headers(lines: list[str], given_delimiter: str | None) -> Iterator[_PossibleHeader]:
-    """Each line with each likely delimiter. One that opens a quote is first tried with those that close it."""
+    """Each line with each likely delimiter. One with an open quote is first tried with the lines after."""
     for index, line in enumerate(lines):
         whole_row = _whole_row(lines, index)
         texts = [line] if whole_row is None or whole_row == line else [whole_row, line]
@@ -154,7 +156,9 @@ def _may_go_on(lines: list[str], index: int) -> bool:
     return _whole_row(lines, index) is None
 
 
-def _with_cause(error: UndecidedError, context: ReadContext, lines: list[str], n_before: int) -> UndecidedError:
+def _with_cause(
+    error: UndecidedError, context: ReadContext, lines: list[str], n_before: int
+) -> UndecidedError:
     """The error of not finding the header in the first of the lines, or a better one that says why."""
     if lines and "\0" in lines[0]:
         return UndecidedError("the first line {problem}", problem=NOT_TEXT)

@@ -30,7 +30,9 @@ _HOLDS_NUL = Message("the line {problem}", problem=NOT_TEXT)
 _TOO_DEEP = Message("it is nested too deeply")
 
 
-def parse_json_lines(context: ReadContext, data: bytes, cursor: Cursor, remainder: Remainder) -> Iterator[InputPart]:
+def parse_json_lines(
+    context: ReadContext, data: bytes, cursor: Cursor, remainder: Remainder
+) -> Iterator[InputPart]:
     """One part for some whole lines. With its context, this is a `LineParser`."""
     text = data.decode()
     if "\0" in text:

@@ -53,7 +53,9 @@ def _checksum(line: str) -> int:
     return zlib.crc32(line.encode())
 
 
-def pass_units(context: ReadContext, data: bytes, cursor: Cursor, layout: HeaderLayout) -> tuple[bytes, Cursor]:
+def pass_units(
+    context: ReadContext, data: bytes, cursor: Cursor, layout: HeaderLayout
+) -> tuple[bytes, Cursor]:
     """Passes the lines between a header and its first row. Returns the other lines, and their cursor."""
     time_name = None if layout.time is None else cursor.header[layout.time]
     units: list[str] = []

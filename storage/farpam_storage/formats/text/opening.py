@@ -77,7 +77,9 @@ def _line_parts(
     return (replace(part, is_resumable=False) for part in parts)
 
 
-def _posted_parts(body: bytes, format: str, context: ReadContext, cursor: Cursor, part_bytes: int) -> Iterator[InputPart]:
+def _posted_parts(
+    body: bytes, format: str, context: ReadContext, cursor: Cursor, part_bytes: int
+) -> Iterator[InputPart]:
     """The rows of a post, in which bytes that are not text and broken JSON cost only their own row."""
     data = utf8_with_placeholders(body, context.options.encoding)
     data = without_byte_order_marks(data).rstrip(b"\0")

@@ -91,7 +91,8 @@ def _spmf_rejects(data: bytes, faults: list[tuple[int, int]], *, has_times: bool
     """`faults` has the number of each bad line, and the offset at which it goes wrong."""
     if has_times:
         example = Message(
-            "a line of SPMF with times, up to {latest:,}, is like '<0> 1 2 -1 <5> 3 -1 -2'", latest=_LATEST_TIME
+            "a line of SPMF with times, up to {latest:,}, is like '<0> 1 2 -1 <5> 3 -1 -2'",
+            latest=_LATEST_TIME,
         )
     else:
         example = Message("a line of SPMF is like '1 2 -1 3 -1 -2'")

@@ -52,12 +52,16 @@ class WorkbookXml:
                 continue
             reference = _REFERENCE.search(start_tag)
             if reference is None:
-                raise FileError("the sheet {sheet!r} has formulas with no stored value", RECALCULATE, sheet=sheet)
+                raise FileError(
+                    "the sheet {sheet!r} has formulas with no stored value", RECALCULATE, sheet=sheet
+                )
             yield CellAddress(int(reference["line"]), _column_index(reference["letters"].decode()))
 
     def _path_of(self, sheet: str) -> str:
         """The file that holds a sheet, or "" if there is none."""
-        targets = {link.get("Id"): link.get("Target", "") for link in self._tree("xl/_rels/workbook.xml.rels")}
+        targets = {
+            link.get("Id"): link.get("Target", "") for link in self._tree("xl/_rels/workbook.xml.rels")
+        }
         for element in self._workbook.iterfind("{*}sheets/{*}sheet"):
             for key, value in element.items():
                 if element.get("name") == sheet and key.endswith("}id"):

@@ -186,7 +186,8 @@ def _drop_captions(rows: _RowsByLine, layout: HeaderLayout) -> None:
         elif time and time_name in cells and _are_names(cells):
             raise FileError(
                 "line {line} is a new header with other columns",
-                "put each table on a sheet of its own, or leave out the lines of all but one with `skip_lines`",
+                "put each table on a sheet of its own, "
+                "or leave out the lines of all but one with `skip_lines`",
                 line=line,
             )
         else:
