@@ -4,7 +4,8 @@ cimport cython
 from cpython.conversion cimport PyOS_double_to_string
 from cpython.mem cimport PyMem_Free
 from cpython.unicode cimport PyUnicode_DecodeUTF8
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.math cimport isnan
+from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy, strlen
 from libcpp.string cimport string, to_string
 from libcpp.vector cimport vector
@@ -16,36 +17,51 @@ cdef extern from "Python.h":
     void* PyUnicode_DATA(object text)
     long long PyLong_AsLongLongAndOverflow(object number, int* overflow) except? -1
 
-cdef uint64_t MIX = 0x9E3779B97F4A7C15
+cdef enum:
+    WORD = 8  # bytes of a key
+    FREE = -1
+    FIRST_SLOTS = 256  # the number of slots is always a power of two
+    SLOTS_PER_NAME = 3  # at least, so that few are probed
+    LONGEST_PREFIX = 250  # every nested key repeats its prefix, so the keys under a longer one are left out
+    DEEPEST_NESTING = 32
+
+cdef uint64_t MIX = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, as in Fibonacci hashing
 cdef uint64_t SEED = hash("farpam") % 2**64  # differs between runs, so no file can be made to collide
 
 
 cdef struct Slot:
     uint64_t key
-    int32_t code  # -1 where free
+    int32_t code  # or FREE
 
 
 cdef inline uint64_t key_of(const uint8_t* text, int32_t size, bint can_overread) noexcept nogil:
-    """A text of up to seven bytes is its own key. A longer one is hashed, and has the top bit set."""
-    cdef uint64_t key = 0, word = 0
+    """A text of up to seven bytes is its own key, with its size in the top byte. A longer one is hashed,
+    and has the top bit set.
+
+    `can_overread` says that a whole word can be read at `text`, which is quicker than reading a part of one.
+    """
+    cdef uint64_t key = 0
+    cdef uint64_t word = 0
     cdef int32_t at
-    if size < 8:
+    if size < WORD:
         if can_overread:
-            memcpy(&word, text, 8)
+            memcpy(&word, text, WORD)
             key = word & ((<uint64_t>1 << 8 * size) - 1)  # little-endian
         else:
             memcpy(&key, text, size)
         return key | <uint64_t>size << 56
     key = SEED + size
-    for at in range(0, size, 8):
-        memcpy(&word, text + min(at, size - 8), 8)
+    for at in range(0, size, WORD):
+        memcpy(&word, text + min(at, size - WORD), WORD)
         key = (key ^ word) * MIX
         key ^= key >> 29
     return key | <uint64_t>1 << 63
 
 
 cdef inline size_t home(uint64_t key, size_t n_slots) noexcept nogil:
-    return ((key ^ SEED) * MIX >> 32) * n_slots >> 32
+    """The first slot to try for a key: a hash of 32 bits, scaled to the number of slots."""
+    cdef uint64_t hashed = ((key ^ SEED) * MIX) >> 32
+    return (hashed * n_slots) >> 32
 
 
 cdef int grow(vector[Slot]& slots) except -1 nogil:
@@ -53,11 +69,11 @@ cdef int grow(vector[Slot]& slots) except -1 nogil:
     cdef Slot slot
     cdef size_t at
     old.swap(slots)
-    slots.resize(2 * old.size(), Slot(0, -1))
+    slots.resize(2 * old.size(), Slot(0, FREE))
     for slot in old:
-        if slot.code >= 0:
+        if slot.code != FREE:
             at = home(slot.key, slots.size())
-            while slots[at].code >= 0:
+            while slots[at].code != FREE:
                 at = (at + 1) & (slots.size() - 1)
             slots[at] = slot
     return 0
@@ -67,27 +83,29 @@ cdef int grow(vector[Slot]& slots) except -1 nogil:
 cdef class Numbering:
     """Numbers texts in order of first appearance, over any number of columns."""
 
-    cdef vector[Slot] slots
+    cdef vector[Slot] slots  # a hash table with linear probing
     cdef vector[char] stored  # the texts, end to end
     cdef vector[size_t] offsets
     cdef readonly list names  #: the text of each code; it grows with each call
-    cdef public bint is_canonical  #: for the caller to clear, once a name needs tidying
+    cdef public bint is_canonical  #: the caller clears this once a name needs tidying
 
     def __cinit__(self):
-        self.slots.resize(256, Slot(0, -1))
+        self.slots.resize(FIRST_SLOTS, Slot(0, FREE))
         self.offsets.push_back(0)
-        self.stored.reserve(256)
-        self.names, self.is_canonical = [], True
+        self.stored.reserve(FIRST_SLOTS)
+        self.names = []
+        self.is_canonical = True
 
     def codes(self, const uint8_t[::1] data, const int32_t[::1] starts, const int32_t[::1] ends):
+        """The code of each cell. New texts are added to `names`."""
         result = np.empty(starts.shape[0], np.int32)
         cdef int32_t[::1] codes = result
         cdef Py_ssize_t row, code
+        cdef bint can_overread
         with nogil:
             for row in range(starts.shape[0]):
-                codes[row] = self.code_of(
-                    &data[0] + starts[row], ends[row] - starts[row], starts[row] + 8 <= data.shape[0]
-                )
+                can_overread = starts[row] + WORD <= data.shape[0]
+                codes[row] = self.code_of(&data[0] + starts[row], ends[row] - starts[row], can_overread)
         cdef size_t* offsets = self.offsets.data()
         self.names += [
             PyUnicode_DecodeUTF8(
@@ -99,12 +117,13 @@ cdef class Numbering:
 
     cdef inline int32_t code_of(self, const uint8_t* text, int32_t size, bint can_overread) except -1 nogil:
         cdef uint64_t key = key_of(text, size, can_overread)
-        cdef size_t at = home(key, self.slots.size()), start
+        cdef size_t at = home(key, self.slots.size())
+        cdef size_t start
         cdef int32_t code
-        while self.slots[at].code >= 0:
+        while self.slots[at].code != FREE:
             code = self.slots[at].code
             if self.slots[at].key == key:
-                if size < 8:
+                if size < WORD:
                     return code
                 start = self.offsets[code]
                 if self.offsets[code + 1] == start + size and not memcmp(&self.stored[start], text, size):
@@ -114,7 +133,7 @@ cdef class Numbering:
         self.slots[at] = Slot(key, code)
         self.stored.insert(self.stored.end(), <char*>text, <char*>text + size)
         self.offsets.push_back(self.stored.size())
-        if 3 * self.offsets.size() > self.slots.size():
+        if SLOTS_PER_NAME * self.offsets.size() > self.slots.size():
             grow(self.slots)
         return code
 
@@ -152,9 +171,9 @@ cdef int add_number(string& data, value) except -1:
         if not overflow:
             data.append(to_string(whole))
         return not overflow
-    if type(value) is not float or <double>value != <double>value:
+    if type(value) is not float or isnan(<double>value):
         return False
-    digits = PyOS_double_to_string(value, c"r", 0, 0, NULL)
+    digits = PyOS_double_to_string(value, c"r", 0, 0, NULL)  # as `repr`, but without a final .0
     data.append(digits, strlen(digits))
     PyMem_Free(digits)
     return True
@@ -171,32 +190,31 @@ def pack_values(list values, spell):
             add_text(data, <str>value)
         elif value is not None and not add_number(data, value):
             add_text(data, str(spell(value)))
-        if data.size() >= 2**31:
+        if data.size() > <size_t>INT32_MAX:
             raise MemoryError("too much text for one batch")
         offsets[row + 1] = data.size()
-    data.push_back(0)
+    data.push_back(0)  # the data of cells must not be empty
     return <bytes>data, result
 
 
-cdef enum:
-    LONGEST_PREFIX = 250  # every nested key repeats it, so the keys under a longer one are left out
-
-
-cdef class _Keys:
+cdef class _KeyTree:
     """One key of nested objects: its rows and values, and the keys within it."""
 
     cdef list rows, values
     cdef dict inner
 
     def __cinit__(self):
-        self.rows, self.values, self.inner = [], [], {}
+        self.rows = []
+        self.values = []
+        self.inner = {}
 
     cdef add(self, dict item, row, int depth_left):
-        cdef _Keys keys
+        cdef _KeyTree keys
         for key, value in item.items():
             keys = self.inner.get(key)
             if keys is None:
-                keys = self.inner[key] = _Keys()
+                keys = _KeyTree()
+                self.inner[key] = keys
             if not isinstance(value, dict):
                 keys.rows.append(row)
                 keys.values.append(value)
@@ -204,7 +222,7 @@ cdef class _Keys:
                 keys.add(value if type(value) is dict else dict(value), row, depth_left - 1)
 
     cdef collect(self, str prefix, list found):
-        cdef _Keys keys
+        cdef _KeyTree keys
         for key, keys in self.inner.items():
             name = prefix + (key.decode(errors="replace") if isinstance(key, bytes) else str(key))
             if keys.rows:
@@ -215,9 +233,9 @@ cdef class _Keys:
 
 def flatten(list items):
     """For each key of the dicts, nested ones by dotted name: the name, the rows that have it, its values."""
-    cdef _Keys root = _Keys()
+    cdef _KeyTree root = _KeyTree()
     cdef list found = []
     for row, item in enumerate(items):
-        root.add(item if type(item) is dict else dict(item), row, 32)
+        root.add(item if type(item) is dict else dict(item), row, DEEPEST_NESTING)
     root.collect("", found)
     return found

@@ -5,29 +5,25 @@ from typing import BinaryIO
 
 import msgpack
 
-from farpam_storage.formats.findings import Findings
+from farpam_storage.formats.inferences import Inferences
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cursor:
-    """A place between two rows of a file."""
+    """A place between two rows of a file, with what the rows before it have shown."""
 
     offset: int = 0  #: bytes before it
     line: int = 0  #: lines before it
-    in_long_line: bool = False  #: the rest of a line that was too long is still to be passed
+    in_long_line: bool = False  #: the rest of a line that was too long is still to be skipped
     holes: tuple[int, ...] = ()  #: where the latest runs of NUL bytes before it start
     header: tuple[str, ...] = ()
     delimiter: str = ""
-    is_headless: bool = False  #: the header is that of an earlier file
+    is_headless: bool = False  #: the file has no header, and `header` is that of an earlier file
     is_under_header: bool = False  #: no row has come since the header
-    has_units: bool = False  #: a row of units was under it
+    has_units: bool = False  #: a row of units was under the header
     time_zone: str = ""  #: what a row of units has under the time, if that is a zone
     captions: tuple[int, ...] = ()  #: checksums of the titles and the rows of units
-    findings: Findings = field(default_factory=Findings)
-
-    def at_start(self) -> "Cursor":
-        """The start of the same file."""
-        return self.without_header() if self.is_headless else Cursor()
+    inferences: Inferences = field(default_factory=Inferences)
 
     def without_header(self) -> "Cursor":
         """The start of a file that goes on under this one's header."""
@@ -49,7 +45,7 @@ class Cursor:
             "has_units": self.has_units,
             "time_zone": self.time_zone,
             "captions": self.captions,
-            "findings": self.findings.stored(),
+            "findings": self.inferences.stored(),
         }
         return bytes(msgpack.packb(stored))
 
@@ -68,11 +64,11 @@ class Cursor:
             has_units=stored.get("has_units", False),
             time_zone=stored.get("time_zone", ""),
             captions=stored.get("captions", ()),
-            findings=Findings.from_stored(stored["findings"]),
+            inferences=Inferences.from_stored(stored["findings"]),
         )
 
     def holes_filled(self, file: BinaryIO) -> bool:
-        """Whether NUL bytes that were passed have become data, so that the file must be read again."""
+        """Whether NUL bytes that were skipped have become data, so that the file must be read again."""
         for hole in self.holes:
             file.seek(hole)
             if file.read(1) != b"\0":

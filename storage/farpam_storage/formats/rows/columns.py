@@ -1,29 +1,27 @@
-"""Finds which columns hold what, from their names and the options."""
+"""Finds which columns hold what, from their names and the options, and which line is the header."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
+from farpam_core.messages import Message, joined
 from farpam_core.signals.options import names_signal
 from farpam_storage.formats.batch import UndecidedError
 from farpam_storage.formats.cells import Column
 from farpam_storage.formats.options import Condition, ReadOptions
+from farpam_storage.formats.rows.column_names import quoted_name, search_key
+from farpam_storage.formats.rows.plan import CONSTANTS, ColumnPlan, SignalColumn, TimeColumns
 
-#: These stand for the same text in every row.
-CONSTANTS = ("@file", "@folder", "@none")
 #: Lines or rows that are searched for the header.
 HEADER_LINES = 200
+
+# The names below are written as `search_key` gives them.
 #: Other names for a `time` that a `date` may go with.
 _CLOCKS = ("timeutc", "utctime", "timegmt")
 _LIFECYCLES = ("lifecycletransition", "lifecycle", "lifecycleid", "transition")
-#: No glob finds these. The second is how pandas writes its row numbers to Parquet.
-_UNNAMED = ("", "__index_level_0__")
 _HALF_DAYS = ("ampm", "meridiem")
-#: Usual names, in groups from the likeliest. Two columns from one group are ambiguous.
+#: The usual names for each role, in groups from the likeliest. Two columns from one group are ambiguous.
 _USUAL_NAMES = {
     "entity": (
         "entity",
@@ -42,13 +40,14 @@ _USUAL_NAMES = {
         "date",
     ),
 }
-#: The options whose keys may all be absent from a few objects without that being a mistake.
+#: No glob finds these. The second is how pandas writes its row numbers to Parquet.
+_UNNAMED = ("", "__index_level_0__")
+#: The options whose keys may all be absent from a few posted objects without that being a mistake.
 _OPTIONAL = ("signal", "changes", "end", "id", "where", "lifecycle")
 _DATE_OR_CLOCK = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}([ T].*)?|\d{1,2}:\d\d(:\d\d)?")
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
-#: A message shows so many names, each up to this length. What is longer is no name, but a title or data.
+#: A message lists at most so many columns.
 _MOST_NAMES = 100
-_LONGEST_NAME = 500
 _ADVICE = {
     "entity": "name it with `entity`, which also takes @file for the file's name and @none to pool all rows",
     "event": "name it with `event`, or name the columns of readings with `signal`",
@@ -56,120 +55,77 @@ _ADVICE = {
 }
 
 
-def quoted(name: str) -> str:
-    """The name of a column as a message shows it, ready to paste into a command."""
-    is_plain = name.isprintable() and "'" not in name and len(name) <= _LONGEST_NAME
-    return f"'{name}'" if is_plain else repr(name[:_LONGEST_NAME])
-
-
-def words_of(name: str) -> list[str]:
-    """The words of `start_date`, `Start Date` or `StartDate`."""
-    return re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
-
-
 class MissingColumnError(UndecidedError):
-    def __init__(self, problem: str, advice: str, names: Sequence[str], n_found: int) -> None:
-        shown = [quoted(name) for name in names if name]
-        listed = ", ".join(shown if len(shown) <= _MOST_NAMES else [*shown[:_MOST_NAMES], "..."])
-        super().__init__(f"{problem}: {advice}. The columns are {listed or 'none'}")
-        self.nearness = n_found, len(shown)  #: of all lines that might be the header, the nearest is reported
+    """A column that is needed is not among the `names`, or two of them could be it."""
 
-
-class Signal(NamedTuple):
-    """A column that holds one signal."""
-
-    name: str  #: as the option spells it, so that the letter case of a header does not change the labels
-    column: Column
-    is_state: bool
-    is_named: bool  #: and not found by a glob
-
-
-@dataclass(frozen=True, kw_only=True)
-class Plan:
-    """The columns of each role. Where a role has several, they are joined."""
-
-    entity: Sequence[Column]
-    event: Sequence[Column]
-    time: Sequence[Column]  #: or the start, where there is an `end`
-    date: Column  #: belongs before a `time` that holds only the time of day
-    half_day: Column  #: holds AM or PM, and has no role
-    end: Sequence[Column]
-    earliest: Column
-    latest: Column
-    uncertainty: Column
-    lifecycle: Column
-    id: Sequence[Column]
-    value: Column
-    signals: Sequence[Signal]
-    used: Sequence[str]
-
-
-@lru_cache(4096)
-def _key(name: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
-
-
-def _is_glob(name: str) -> bool:
-    """Square brackets alone do not make one: headers hold units, as in `speed [rpm]`."""
-    return "*" in name or "?" in name
+    def __init__(self, problem: Message, advice: Message, names: Sequence[str], n_found: int) -> None:
+        names = [name for name in names if name]
+        shown = [quoted_name(name) for name in names[:_MOST_NAMES]]
+        if len(names) > _MOST_NAMES:
+            shown.append(Message("..."))
+        listed = joined(", ", shown) if shown else Message("none")
+        super().__init__(problem, "{advice}. The columns are {listed}", advice=advice, listed=listed)
+        self.n_found = n_found  #: how many of the columns had been given a role
+        self.n_names = len(names)
 
 
 def numbered_repeats(header: Sequence[str]) -> tuple[str, ...]:
     """The header, with a name that occurs twice as `name#1` and `name#2`."""
     if len(set(header)) == len(header):
         return tuple(header)
-    totals, seen = Counter(header), Counter[str]()
+    totals = Counter(header)
+    seen = Counter[str]()
     names = []
     for name in header:
         seen[name] += 1
-        names.append(f"{name}#{seen[name]}" if name and totals[name] > 1 else name)
+        is_repeated = name and totals[name] > 1
+        names.append(f"{name}#{seen[name]}" if is_repeated else name)
     return tuple(names)
 
 
-class Finder:
-    """Looks columns up by name, whatever their letter case, spaces and punctuation."""
+class ColumnFinder:
+    """Looks columns up by name, whatever their letter case, spaces and punctuation.
 
-    def __init__(self, names: Sequence[str], is_sparse: bool = False, is_fragment: bool = False) -> None:
-        self._names, self._is_sparse = names, is_sparse
+    A column that has been given a role is no longer free to be found by a usual name or a glob. In a sparse
+    table each row has its own keys, so several names may stand for one column.
+    """
+
+    def __init__(self, names: Sequence[str], *, is_sparse: bool, is_fragment: bool) -> None:
+        self._names = names
+        self._is_sparse = is_sparse
         self._may_lack = _OPTIONAL if is_sparse and is_fragment else ()
         self._by_key: dict[str, list[str]] = {}
         for name in names:
-            self._by_key.setdefault(_key(name), []).append(name)
-        self._used: dict[str, None] = {}
+            self._by_key.setdefault(search_key(name), []).append(name)
+        self._used: dict[str, None] = {}  # a set that keeps its order
 
     def conditions(self, where: Sequence[Condition]) -> list[tuple[Column, Condition]]:
-        return [(self._named(each.column, "where"), each) for each in where]
+        """Each condition with its column."""
+        return [(self._named(condition.column, "where"), condition) for condition in where]
 
-    def plan(self, options: ReadOptions, changes: Sequence[str]) -> Plan:
-        for option in (
-            "entity",
-            "event",
-            "time",
-            "start",
-            "end",
-        ):  # what is named is not a usual name's to take
-            self._each(getattr(options, option), option)
-        is_wide = bool(options.signal or changes) and not options.value
-        has_readings = is_wide or bool(options.value)
-        time, end, date, earliest, latest, uncertainty = self._times(options, has_readings)
-        entity = self._role("entity", options.entity)
-        event = [] if is_wide and not options.event else self._role("event", options.event)
-        ids = self._each(options.id, "id")
+    def plan(self, options: ReadOptions, changes: Sequence[str]) -> ColumnPlan:
+        # First, so that no column that an option names is taken for its usual name.
+        for option in ("entity", "event", "time", "start", "end"):
+            self._all_named(getattr(options, option), option)
+        has_signal_columns = bool(options.signal or changes) and not options.value
+        has_readings = has_signal_columns or bool(options.value)
+
+        times = self._time_columns(options, has_readings)
+        entity = self._required("entity", options.entity)
+        event = []
+        if options.event or not has_signal_columns:
+            event = self._required("event", options.event)
+        ids = self._all_named(options.id, "id")
         value = self._named(options.value, "value") if options.value else ()
-        lifecycle = () if has_readings or end else self._lifecycle(options.lifecycle)
+        lifecycle = () if has_readings or times.end else self._lifecycle(options.lifecycle)
         self.conditions(options.where)
-        half_day = next((self._like(key) for key in _HALF_DAYS if self._has_free(key)), ())
-        signals = self._signals(options.signal, changes) if is_wide else []
-        return Plan(
+        half_day = self._first_free(_HALF_DAYS)
+        signals = self._signals(options.signal, changes) if has_signal_columns else []
+        return ColumnPlan(
+            **vars(times),
             entity=entity,
             event=event,
-            time=time,
-            date=date,
             half_day=half_day,
-            end=end,
-            earliest=earliest,
-            latest=latest,
-            uncertainty=uncertainty,
             lifecycle=lifecycle,
             id=ids,
             value=value,
@@ -177,107 +133,142 @@ class Finder:
             used=[name for name in self._used if name not in CONSTANTS],
         )
 
-    def _times(
-        self, options: ReadOptions, has_readings: bool
-    ) -> tuple[list[Column], list[Column], Column, Column, Column, Column]:
+    def _time_columns(self, options: ReadOptions, has_readings: bool) -> TimeColumns:
         if options.start or options.end:
-            given = options.start or options.time or ("start",) * self._has_free("start")
-            return self._role("time", given), self._each(options.end or ("end",), "end"), (), (), (), ()
-        time = self._each(options.time, "time") or self._usual("time")
-        date = (
-            self._like("date") if not options.time and time and _key(time[0][0]) in ("time", *_CLOCKS) else ()
+            return self._start_and_end(options)
+        time = self._all_named(options.time, "time") or self._usual("time")
+        date: Column = ()
+        if time and not options.time and search_key(time[0][0]) in ("time", *_CLOCKS):
+            date = self._with_key("date")
+        if not has_readings and self._is_free("earliest") and self._is_free("latest"):
+            return TimeColumns(
+                time=time,
+                date=date,
+                earliest=self._with_key("earliest"),
+                latest=self._with_key("latest"),
+                uncertainty=self._with_key("uncertainty"),
+            )
+        if not has_readings and not time and self._is_free("start") and self._is_free("end"):
+            return TimeColumns(time=[self._with_key("start")], end=[self._with_key("end")])
+        uncertainty = () if has_readings else self._with_key("uncertainty")
+        if not time:
+            raise self._missing_role("time")
+        return TimeColumns(time=time, date=date, uncertainty=uncertainty)
+
+    def _start_and_end(self, options: ReadOptions) -> TimeColumns:
+        start = options.start or options.time
+        if not start and self._is_free("start"):
+            start = ("start",)
+        return TimeColumns(
+            time=self._required("time", start), end=self._all_named(options.end or ("end",), "end")
         )
-        earliest = latest = uncertainty = Column()
-        if not has_readings:
-            if self._has_free("earliest", "latest"):
-                earliest, latest = self._like("earliest"), self._like("latest")
-            elif not time and self._has_free("start", "end"):
-                return [self._like("start")], [self._like("end")], (), (), (), ()
-            uncertainty = self._like("uncertainty")
-        if not time and not earliest:
-            raise self._missing("no column is named time", _ADVICE["time"])
-        return time, [], date, earliest, latest, uncertainty
 
     def _lifecycle(self, given: str | None) -> Column:
-        if given:
-            return self._named(given, "lifecycle")
-        return next((self._like(key) for key in _LIFECYCLES if self._has_free(key)), ())
+        return self._named(given, "lifecycle") if given else self._first_free(_LIFECYCLES)
 
-    def _signals(self, signal: Sequence[str], changes: Sequence[str]) -> list[Signal]:
-        unwanted = [glob[1:] for glob in signal if glob.startswith("!")]
-        signal = [glob for glob in signal if not glob.startswith("!")] or ["*"] * bool(unwanted)
+    def _signals(self, signal: Sequence[str], changes: Sequence[str]) -> list[SignalColumn]:
+        unwanted = [glob.removeprefix("!") for glob in signal if glob.startswith("!")]
+        wanted = [glob for glob in signal if not glob.startswith("!")]
+        if unwanted and not wanted:
+            wanted = ["*"]
         free = [name for name in self._names if name not in _UNNAMED and name not in self._used]
         free = [name for name in free if not any(names_signal(glob, name) for glob in unwanted)]
-        signals: dict[Column, Signal] = {}
-        for option, globs in (("signal", signal), ("changes", changes)):
+        signals: dict[Column, SignalColumn] = {}
+        for option, globs in (("signal", wanted), ("changes", changes)):
             for glob in globs:
-                if _is_glob(glob) and glob not in self._names:
-                    found = [
-                        Signal(name, (name,), option == "changes", is_named=False)
-                        for name in free
-                        if names_signal(glob, name)
-                    ]
-                    if not found and not self._is_sparse:
-                        raise self._missing(f"no column matches {quoted(glob)}", f"correct `{option}`")
-                else:
-                    found = [
-                        Signal(glob.strip(), self._named(glob, option), option == "changes", is_named=True)
-                    ]
-                signals |= {each.column: each for each in found}
+                signals |= {found.column: found for found in self._signals_like(glob, option, free)}
         if not any(column[0] in self._names for column in signals):
-            raise self._missing(f"no column matches {quoted((*signal, *changes)[0])}", "correct `signal`")
+            raise self._no_match([*wanted, *changes][0], "signal")
         self._used |= {name: None for column in signals for name in column}
         return list(signals.values())
 
-    def _role(self, role: str, given: Sequence[str]) -> list[Column]:
-        columns = self._each(given, role) or self._usual(role)
+    def _signals_like(self, glob: str, option: str, free: list[str]) -> list[SignalColumn]:
+        is_state = option == "changes"
+        # Square brackets alone do not make a glob: headers hold units, as in `speed [rpm]`.
+        is_glob = ("*" in glob or "?" in glob) and glob not in self._names
+        if not is_glob:
+            return [SignalColumn(glob.strip(), self._named(glob, option), is_state, is_named=True)]
+        names = [name for name in free if names_signal(glob, name)]
+        if not names and not self._is_sparse:
+            raise self._no_match(glob, option)
+        return [SignalColumn(name, (name,), is_state, is_named=False) for name in names]
+
+    def _required(self, role: str, given: Sequence[str]) -> list[Column]:
+        columns = self._all_named(given, role) or self._usual(role)
         if not columns:
-            raise self._missing(f"no column is named {role}", _ADVICE[role])
+            raise self._missing_role(role)
         return columns
 
     def _usual(self, role: str) -> list[Column]:
-        def is_free(name: str) -> bool:
-            return name not in self._used or _key(name) == role
-
-        groups = [
-            [name for key in group.split() for name in self._by_key.get(key, ()) if is_free(name)]
-            for group in _USUAL_NAMES[role]
-        ]
-        if self._is_sparse:
+        """The column with the likeliest of the role's usual names, if there is one."""
+        groups = []
+        for keys in _USUAL_NAMES[role]:
+            names = [name for key in keys.split() for name in self._by_key.get(key, ())]
+            groups.append([name for name in names if name not in self._used or search_key(name) == role])
+        if self._is_sparse:  # one row may have `time` and the next `timestamp`
             last_resorts = ("date", *_CLOCKS)
-            groups = [[name for group in groups for name in group if _key(name) not in last_resorts], *groups]
-        names = next(filter(None, groups), [])
-        return [self._one(names, f"the {role}", role)] if names else []
+            groups.insert(
+                0, [name for group in groups for name in group if search_key(name) not in last_resorts]
+            )
+        for names in groups:
+            if names:
+                return [self._use(names, Message.verbatim(f"the {role}"), role)]
+        return []
 
-    def _each(self, wanted: Sequence[str], option: str) -> list[Column]:
+    def _all_named(self, wanted: Sequence[str], option: str) -> list[Column]:
         return [self._named(name, option) for name in wanted]
 
     def _named(self, wanted: str, option: str) -> Column:
+        """The column that an option names."""
         if wanted in CONSTANTS:
             return (wanted,)
-        names = [wanted] if wanted in self._names else self._by_key.get(_key(wanted) or wanted)
-        if not names and option in self._may_lack:
+        names = [wanted] if wanted in self._names else self._by_key.get(search_key(wanted) or wanted)
+        if names:
+            return self._use(names, quoted_name(wanted), option)
+        if option in self._may_lack:
             return (wanted,)
-        if not names:
-            raise self._missing(f"no column is named {quoted(wanted)}", f"correct `{option}`")
-        return self._one(names, quoted(wanted), option)
+        problem = Message("no column is named {name}", name=quoted_name(wanted))
+        raise self._missing(problem, Message("correct `{option}`", option=option))
 
-    def _has_free(self, *keys: str) -> bool:
-        return all(key in self._by_key and self._by_key[key][0] not in self._used for key in keys)
+    def _is_free(self, key: str) -> bool:
+        return key in self._by_key and self._by_key[key][0] not in self._used
 
-    def _like(self, key: str) -> Column:
-        return self._one(self._by_key[key][:1], key, key) if key in self._by_key else ()
+    def _first_free(self, keys: Sequence[str]) -> Column:
+        for key in keys:
+            if self._is_free(key):
+                return self._with_key(key)
+        return ()
 
-    def _one(self, names: list[str], meaning: str, option: str) -> Column:
+    def _with_key(self, key: str) -> Column:
+        """The first column with this search key, if there is one."""
+        if key not in self._by_key:
+            return ()
+        name = self._by_key[key][0]
+        self._used[name] = None
+        return (name,)
+
+    def _use(self, names: list[str], meaning: Message, option: str) -> Column:
+        """The names as one column. Only a sparse table may have several for it."""
         if len(names) > 1 and not self._is_sparse:
-            raise self._missing(
-                f"both {quoted(names[0])} and {quoted(names[1])} could be {meaning}",
-                f"choose with `{option}`",
+            problem = Message(
+                "both {one} and {other} could be {meaning}",
+                one=quoted_name(names[0]),
+                other=quoted_name(names[1]),
+                meaning=meaning,
             )
+            raise self._missing(problem, Message("choose with `{option}`", option=option))
         self._used |= dict.fromkeys(names)
         return tuple(names)
 
-    def _missing(self, problem: str, advice: str) -> MissingColumnError:
+    def _missing_role(self, role: str) -> MissingColumnError:
+        problem = Message("no column is named {role}", role=Message.verbatim(role))
+        return self._missing(problem, Message(_ADVICE[role]))
+
+    def _no_match(self, glob: str, option: str) -> MissingColumnError:
+        problem = Message("no column matches {glob}", glob=quoted_name(glob))
+        return self._missing(problem, Message("correct `{option}`", option=option))
+
+    def _missing(self, problem: Message, advice: Message) -> MissingColumnError:
         return MissingColumnError(problem, advice, self._names, len(self._used.keys() - CONSTANTS))
 
 
@@ -286,26 +277,31 @@ def plan_for(
     names: tuple[str, ...],
     options: ReadOptions,
     changes: tuple[str, ...],
-    is_sparse: bool = False,
-    is_fragment: bool = False,
-) -> Plan:
-    """Remembered, because finding the columns takes longer than reading a small file."""
-    return Finder(names, is_sparse, is_fragment).plan(options, changes)
+    *,
+    is_sparse: bool,
+    is_fragment: bool,
+) -> ColumnPlan:
+    """Cached, because finding the columns takes longer than reading a small file."""
+    return ColumnFinder(names, is_sparse=is_sparse, is_fragment=is_fragment).plan(options, changes)
 
 
 def find_header(rows: Iterable[Sequence[str]], options: ReadOptions, changes: Sequence[str]) -> int:
-    """The first of the rows that names all the columns needed. Those before it are titles and notes."""
+    """The index of the first row that names all the columns needed. Those before it are titles and notes.
+
+    If there is none, the error is about the row that came nearest.
+    """
     errors = []
     for number, row in enumerate(rows):
         if any(map(_DATE_OR_CLOCK.fullmatch, row)):  # data, or a note such as "Date,2026-01-31"
             continue
         try:
-            plan_for(numbered_repeats(row), options, tuple(changes))
+            plan_for(numbered_repeats(row), options, tuple(changes), is_sparse=False, is_fragment=False)
             return number
         except MissingColumnError as error:
-            if error.nearness[0] or not any(map(_NUMBER.fullmatch, row)):  # a message must not quote data
+            # The message lists the row's cells, so it must not be about a row of data.
+            may_be_header = error.n_names and not any(map(_NUMBER.fullmatch, row))
+            if error.n_found or may_be_header:
                 errors.append(error)
-    nearest = max(errors, key=lambda error: error.nearness, default=None)
-    if nearest is None or nearest.nearness < (0, 1):
-        raise UndecidedError("no line is a header that names the columns: if there is none, give `header`")
-    raise nearest
+    if not errors:
+        raise UndecidedError("no line is a header that names the columns", "if there is none, give `header`")
+    raise max(errors, key=lambda error: (error.n_found, error.n_names))

@@ -8,7 +8,8 @@ from farpam_core.signals.options import names_signal
 from farpam_storage.formats._cells import Numbering
 from farpam_storage.formats.names import FileName, printable
 from farpam_storage.formats.options import ReadOptions
-from farpam_storage.formats.rows.columns import Plan, plan_for
+from farpam_storage.formats.rows.columns import plan_for
+from farpam_storage.formats.rows.plan import ColumnPlan
 
 #: The entity of every row under `entity=@none`.
 POOLED = "all"
@@ -62,7 +63,7 @@ class ReadContext:
             return FileName.parse(self.path).stem
         return POOLED
 
-    def plan(self, names: Sequence[str], is_sparse: bool = False) -> Plan:
+    def plan(self, names: Sequence[str], is_sparse: bool = False) -> ColumnPlan:
         """The role of each of these columns. Raises MissingColumnError if one that is needed is absent."""
         return plan_for(
             tuple(names), self.options, tuple(self.changes), is_sparse=is_sparse, is_fragment=self.is_fragment

@@ -6,14 +6,16 @@ label, unless the option `lifecycle` is given.
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from farpam_core.data.events import Texts
+from farpam_core.messages import Message
 from farpam_storage.formats.batch import Batch, FileError
 from farpam_storage.formats.cells import renamed
-from farpam_storage.formats.findings import name_key
-from farpam_storage.formats.rows.columns import quoted
+from farpam_storage.formats.inferences import name_key
+from farpam_storage.formats.rows.column_names import quoted_name
 from farpam_storage.formats.rows.conversion import Conversion
 
 _SPELLINGS = {"complete": "end", "completed": "end", "started": "start", "unknown": ""}
@@ -23,30 +25,41 @@ _TRANSITIONS = frozenset(
 ) | {"ate_abort", "pi_abort", "autoskip", "manualskip"}
 
 
-def with_transitions(activity: Texts, conversion: Conversion, is_whole: bool) -> tuple[Texts, frozenset[str]]:
+class _Step(NamedTuple):
+    activity: str
+    transition: str  #: empty if there is none
+
+
+def with_transitions(activity: Texts, conversion: Conversion) -> tuple[Texts, frozenset[str]]:
     """The labels, and the activities that were completed under their plain label.
 
-    An input that `is_whole` has those put right by `with_ends`, if a start comes later.
+    In an input that is read whole, `with_ends` corrects those if a start comes later.
     """
     is_named = bool(conversion.options.lifecycle)
     conversion.used_options.add("lifecycle")
     written = conversion.rows.texts([conversion.plan.lifecycle])
-    transition = renamed(written, lambda name: _spelt(name, is_named))
-    if not is_named:
-        _check_transitions(written, conversion)
+    if is_named:
+        transition = renamed(written, _usual_spelling)
+    else:
+        transition = renamed(written, _standard_transition)
+        _warn_of_other_words(written, conversion)
+
     n_transitions = len(transition.names)
-    keys, codes = np.unique(
-        activity.codes.astype(np.int64) * n_transitions + transition.codes, return_inverse=True
-    )
-    pairs = [
-        (activity.names[key // n_transitions], transition.names[key % n_transitions]) for key in keys.tolist()
+    row_keys = activity.codes.astype(np.int64) * n_transitions + transition.codes
+    keys, step_of_row = np.unique(row_keys, return_inverse=True)
+    steps = [
+        _Step(activity.names[key // n_transitions], transition.names[key % n_transitions])
+        for key in keys.tolist()
     ]
-    completed = frozenset[str]() if is_named else _only_completed(pairs, conversion, is_whole)
-    labels = Texts.of(
-        name if not step or (step == "end" and name in completed) else f"{name}:{step}"
-        for name, step in pairs
-    )
-    return labels.take(codes), completed
+    completed = frozenset[str]() if is_named else _only_completed(steps, conversion)
+    labels = Texts.of(_label(step, completed) for step in steps)
+    return labels.take(step_of_row), completed
+
+
+def _label(step: _Step, only_completed: frozenset[str]) -> str:
+    if not step.transition or (step.transition == "end" and step.activity in only_completed):
+        return step.activity
+    return f"{step.activity}:{step.transition}"
 
 
 def with_ends(batch: Batch, has_label: Callable[[str], bool]) -> Batch:
@@ -60,36 +73,44 @@ def with_ends(batch: Batch, has_label: Callable[[str], bool]) -> Batch:
     )
 
 
-def _spelt(transition: str, is_named: bool) -> str:
-    transition = transition.casefold()
-    transition = _SPELLINGS.get(transition, transition)
-    return transition if is_named or transition in _TRANSITIONS else ""
+def _usual_spelling(word: str) -> str:
+    word = word.casefold()
+    return _SPELLINGS.get(word, word)
 
 
-def _check_transitions(written: Texts, conversion: Conversion) -> None:
+def _standard_transition(word: str) -> str:
+    word = _usual_spelling(word)
+    return word if word in _TRANSITIONS else ""
+
+
+def _warn_of_other_words(written: Texts, conversion: Conversion) -> None:
     """Other words, such as `begin`, may be all that tells two rows apart."""
-    if any(_spelt(name, is_named=True) != _spelt(name, is_named=False) for name in written.names):
-        column = quoted(conversion.plan.lifecycle[0])
-        conversion.warnings.append(
-            f"{column} holds words that are not XES's transitions, and those are left out of the labels: "
-            f"to keep them, give `lifecycle` {column}."
+    if any(_usual_spelling(word) != _standard_transition(word) for word in written.names):
+        problem = Message(
+            "{column} holds words that are not XES's transitions, and those are left out of the labels: "
+            "to keep them, give `lifecycle` {column}",
+            column=quoted_name(conversion.plan.lifecycle[0]),
         )
+        conversion.warn(problem)
 
 
-def _only_completed(pairs: list[tuple[str, str]], conversion: Conversion, is_whole: bool) -> frozenset[str]:
+def _only_completed(steps: list[_Step], conversion: Conversion) -> frozenset[str]:
     """The activities that are completed in these rows, and have no start in them or before them."""
-    findings = conversion.findings
-    known = findings.started
-    started = [name for name, step in pairs if step == "start"]
-    late = [name for name in started if known is None or known.get(name_key(name)) is False]
-    if late and not is_whole:
+    had_start = conversion.inferences.started
+    started = [step.activity for step in steps if step.transition == "start"]
+    completed = [step.activity for step in steps if step.transition == "end"]
+    late = [name for name in started if had_start is None or had_start.get(name_key(name)) is False]
+    if late and not conversion.context.is_whole:
         raise FileError(
-            f"{late[0]!r} has a start, but earlier rows were stored under their plain labels: "
-            f"give `lifecycle` {quoted(conversion.plan.lifecycle[0])}, and run 'farpam reimport'"
+            "{activity!r} has a start, but earlier rows were stored under their plain labels",
+            "give `lifecycle` {column}, and run 'farpam reimport'",
+            activity=late[0],
+            column=quoted_name(conversion.plan.lifecycle[0]),
         )
-    completed = [name for name, step in pairs if step == "end"]
-    if known is None:
+    if had_start is None:
         return frozenset(completed)
-    known = {name_key(name): False for name in completed} | known | {name_key(name): True for name in started}
-    findings.started = known
-    return frozenset(name for name in completed if not known[name_key(name)])
+    has_start = {name_key(name): False for name in completed}
+    has_start |= had_start
+    has_start |= {name_key(name): True for name in started}
+    conversion.inferences.started = has_start
+    return frozenset(name for name in completed if not has_start[name_key(name)])

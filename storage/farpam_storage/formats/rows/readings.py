@@ -1,19 +1,44 @@
-"""Turns rows into readings: those with a signal to a column, and those with one reading to a row."""
+"""Turns rows into readings: wide rows, with a column for each signal, and long rows, with one reading each."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from farpam_core.data.arrays import Bools, Int64s
 from farpam_core.data.events import Texts
+from farpam_core.messages import Message
 from farpam_core.signals.readings import Readings
 from farpam_storage.formats.cells import Column
-from farpam_storage.formats.rows.columns import quoted
+from farpam_storage.formats.rows.column_names import quoted_name
 from farpam_storage.formats.rows.conversion import Conversion
-from farpam_storage.formats.rows.measures import Measures, read_measures
+from farpam_storage.formats.rows.signal_cells import ColumnNumbers, parse_numbers
+from farpam_storage.formats.rows.times.reader import TimeReader
 
 
-def keep_rows_with_signals(conversion: Conversion) -> None:
+class _RowKeys(NamedTuple):
+    """What all the readings of a row share."""
+
+    entity: Texts
+    time: Int64s
+    is_sound: Bools  #: nothing is wrong with the row, but for the cells of its readings
+
+
+def readings_of(conversion: Conversion) -> Readings:
+    """The readings of the rows. A bad cell makes its row a reject, but costs no other reading."""
+    plan = conversion.plan
+    rows = conversion.rows
+    if plan.signals and rows.table.is_sparse:
+        _keep_rows_with_signals(conversion)
+    time = TimeReader(conversion).required_ticks("time")
+    entity = conversion.names(plan.entity, "entity")
+    if plan.value:
+        signal = conversion.names(plan.event, "signal")
+        return _long_readings(conversion, _RowKeys(entity, time, rows.is_good), signal)
+    prefix = conversion.names(plan.event, "event", is_final=False) if plan.event else None
+    return _wide_readings(conversion, _RowKeys(entity, time, rows.is_good.copy()), prefix)
+
+
+def _keep_rows_with_signals(conversion: Conversion) -> None:
     """Leaves out the objects that have none of the signals, such as the other metrics of a feed."""
     rows = conversion.rows
     has_signal = np.zeros(rows.n_rows, np.bool_)
@@ -24,43 +49,58 @@ def keep_rows_with_signals(conversion: Conversion) -> None:
     rows.keep(has_signal)
 
 
-def wide_readings(conversion: Conversion, entity: Texts, owner: Texts | None, time: Int64s) -> Readings:
-    """`owner` goes before the name of each signal. A bad cell makes a reject, but costs no other reading.
+def _long_readings(conversion: Conversion, keys: _RowKeys, signal: Texts) -> Readings:
+    holds_states = np.array([conversion.context.is_state(name) for name in signal.names], np.bool_)
+    is_state = holds_states[signal.codes]
+    readings, numbers = _column_readings(conversion, keys, signal, conversion.plan.value, is_state)
+    conversion.rows.refuse(numbers.is_bad, numbers.reason)
+    return readings
+
+
+def _wide_readings(conversion: Conversion, keys: _RowKeys, prefix: Texts | None) -> Readings:
+    """`prefix` is each row's event, which goes before the name of each signal.
 
     Objects have whatever keys their sender likes, so there a glob leaves out those that only ever hold text.
     """
-    rows, findings = conversion.rows, conversion.findings
-    is_sound = rows.is_good.copy()
-    present, numeric = set(rows.table.names), set(findings.numeric)
-    _check_own_times(conversion)
+    rows = conversion.rows
+    inferences = conversion.inferences
+    present = set(rows.table.names)
+    known_as_numeric = set(inferences.numeric_keys)
+    _warn_of_own_times(conversion)
     parts = []
-    for name, column, is_state, is_named in conversion.plan.signals:
-        if present.isdisjoint(column):
+    for source in conversion.plan.signals:
+        if present.isdisjoint(source.column):
             continue
-        signal = Texts.repeat(name, rows.n_rows)
-        if owner:
-            signal = Texts(owner.codes, [f"{prefix} {name}" for prefix in owner.names])
-        part, measures = _readings(
-            conversion, entity, signal, time, column, np.full(rows.n_rows, is_state), is_sound
-        )
-        parts.append(part)
-        may_be_text = rows.table.is_sparse and not is_named and name not in numeric
-        if may_be_text and measures.is_text:
-            advice = (
-                f"name it with `changes` if it holds states, or give `signal` {quoted('!' + name)} as well"
-            )
-            conversion.warnings.append(f"{quoted(name)} holds text, so it is left out: {advice}.")
+        if prefix:
+            signal = Texts(prefix.codes, [f"{each} {source.name}" for each in prefix.names])
         else:
-            rows.refuse(measures.is_bad, measures.reason)
-        if may_be_text and len(part):
-            findings.numeric = (*findings.numeric, name)
+            signal = Texts.repeat(source.name, rows.n_rows)
+        is_state = np.full(rows.n_rows, source.is_state)
+        readings, numbers = _column_readings(conversion, keys, signal, source.column, is_state)
+        parts.append(readings)
+        may_be_text = rows.table.is_sparse and not source.is_named and source.name not in known_as_numeric
+        if may_be_text and numbers.is_text:
+            conversion.warn(_left_out_as_text(source.name))
+        else:
+            rows.refuse(numbers.is_bad, numbers.reason)
+        if may_be_text and len(readings):
+            inferences.numeric_keys = (*inferences.numeric_keys, source.name)
     return Readings.concat(parts)
 
 
-def _check_own_times(conversion: Conversion) -> None:
+def _left_out_as_text(name: str) -> Message:
+    return Message(
+        "{name} holds text, so it is left out: "
+        "name it with `changes` if it holds states, or give `signal` {glob} as well",
+        name=quoted_name(name),
+        glob=quoted_name(f"!{name}"),
+    )
+
+
+def _warn_of_own_times(conversion: Conversion) -> None:
     """Trend exports repeat the column of times before each signal, and the times in a row need not agree."""
     time = conversion.plan.time[-1][0]
-    stem, _, number = time.rpartition("#")
+    stem, _, number = time.rpartition("#")  # as `numbered_repeats` names them
     if not number.isdigit() or time not in conversion.sample:
         return
     signals = {signal.column[0] for signal in conversion.plan.signals}
@@ -69,44 +109,32 @@ def _check_own_times(conversion: Conversion) -> None:
         if name.rpartition("#")[0] == stem:
             own_time = name
         elif name in signals and conversion.sample[own_time] != conversion.sample[time]:
-            conversion.warnings.append(
-                f"{quoted(name)} is read at the times in {quoted(time)}, but follows {quoted(own_time)}: "
-                "if those are its times, read it by itself, with that `time`."
+            problem = Message(
+                "{name} is read at the times in {time}, but follows {own_time}: "
+                "if those are its times, read it by itself, with that `time`",
+                name=quoted_name(name),
+                time=quoted_name(time),
+                own_time=quoted_name(own_time),
             )
+            conversion.warn(problem)
             return
 
 
-def long_readings(
-    conversion: Conversion, entity: Texts, signal: Texts, time: Int64s, holds_states: Callable[[str], bool]
-) -> Readings:
-    rows = conversion.rows
-    is_state = np.array([holds_states(name) for name in signal.names], np.bool_)[signal.codes]
-    readings, measures = _readings(
-        conversion, entity, signal, time, conversion.plan.value, is_state, rows.is_good
-    )
-    rows.refuse(measures.is_bad, measures.reason)
-    return readings
-
-
-def _readings(
-    conversion: Conversion,
-    entity: Texts,
-    signal: Texts,
-    time: Int64s,
-    column: Column,
-    is_state: Bools,
-    is_sound: Bools,
-) -> tuple[Readings, Measures]:
+def _column_readings(
+    conversion: Conversion, keys: _RowKeys, signal: Texts, column: Column, is_state: Bools
+) -> tuple[Readings, ColumnNumbers]:
     """The readings that one column has in the sound rows, and what is wrong with its other cells."""
     if is_state.all():
-        measures = Measures(np.full(len(time), np.nan), np.zeros(len(time), np.bool_), lambda _: "")
+        numbers = ColumnNumbers.none(len(is_state))
     else:
-        measures = read_measures(conversion, column, signal, ~is_state)
-    is_there, state = ~np.isnan(measures.values), None
+        numbers = parse_numbers(conversion, column, signal, ~is_state)
+    has_reading = ~np.isnan(numbers.values)
+    state = None
     if is_state.any():
         state = conversion.rows.cells(column).without(~is_state).texts()
         markers = {"", *conversion.options.missing}
-        is_there |= np.array([name not in markers for name in state.names], np.bool_)[state.codes]
-    dated, zone = bool(conversion.findings.dated), conversion.options.timezone or "UTC"
-    readings = Readings(entity, signal, time, measures.values, dated, state, zone)
-    return readings.take(is_there & is_sound), measures
+        has_reading |= np.array([name not in markers for name in state.names], np.bool_)[state.codes]
+    dated = bool(conversion.inferences.dated)
+    zone = conversion.options.timezone or "UTC"
+    readings = Readings(keys.entity, signal, keys.time, numbers.values, dated, state, zone)
+    return readings.take(has_reading & keys.is_sound), numbers

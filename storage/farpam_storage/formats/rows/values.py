@@ -1,4 +1,4 @@
-"""Reads cells as numbers and dates, where a file may write them in more than one way.
+"""Parses cells as numbers and dates, where a file may write them in more than one way.
 
 A way is ruled out by the first cell that does not fit it. A cell that the remaining ways read differently is
 not read until later cells or an option settle it, so no split of a file can change what it means.
@@ -14,22 +14,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farpam_core.data.arrays import Bools, Floats, Int64s
-from farpam_core.times import TICK_LIMIT, format_time
-from farpam_storage.formats.batch import FileError, UndecidedError
-from farpam_storage.formats.cells import Cells, Moments
-from farpam_storage.formats.findings import Findings
+from farpam_core.messages import Message, joined
+from farpam_core.times import DAY, TICK_LIMIT, format_time
+from farpam_storage.formats.batch import QUOTED_TEXT, FileError, UndecidedError
+from farpam_storage.formats.cells import Cells, Timestamps
+from farpam_storage.formats.inferences import Inferences
 from farpam_storage.formats.options import ReadOptions
-from farpam_storage.formats.rows._dates import DIGITS, ISO, read_dates
-from farpam_storage.formats.rows._numbers import read_floats, read_ticks
+from farpam_storage.formats.rows._values import DIGITS, ISO, read_dates, read_floats, read_ticks
 
+# Among ticks, these mark the cells that give no time.
 NO_TIME = np.iinfo(np.int64).min
 TOO_LARGE = np.iinfo(np.int64).max
-#: Stands for a time that a post leaves unclear. For a float, infinity does.
+#: A time that a post leaves unclear. Among floats, infinity marks such a number.
 UNCLEAR = NO_TIME + 1
 
-_CLEAR_FORMATS = (
-    ISO,
-    DIGITS,
+#: The formats that cannot be misread. `_dates.pxi` explains the directives that `strptime` does not have.
+_COMMON_FORMATS = (ISO, DIGITS)
+_RARER_FORMATS = (
     "%d%-%b%-%Y%*",
     "%b%-%d%-%Y%*",
     "%Y%-%b%-%d%*",
@@ -44,6 +45,7 @@ _CLEAR_FORMATS = (
     "%Y%m%dT%H%M%S.%f",
     "%Y%m%dT%H%M%S.%f%z",
 )
+#: The formats of dates such as 03/04/26, by the order of day, month and year.
 _ORDERS = {
     "dmy": ("%d%-%m%-%Y%*", "%d%-%m%-%y%*"),
     "mdy": ("%m%-%d%-%Y%*", "%m%-%d%-%y%*"),
@@ -51,38 +53,51 @@ _ORDERS = {
 }
 _ORDER_OPTIONS = {"dmy": "day_first", "mdy": "month_first", "ymd": "year_first"}
 #: Every way to write a date that needs no `time_format`.
-ANY_FORMAT = (*_CLEAR_FORMATS, *(format for formats in _ORDERS.values() for format in formats))
+ANY_FORMAT = (*_COMMON_FORMATS, *_RARER_FORMATS, *_ORDERS["dmy"], *_ORDERS["mdy"], *_ORDERS["ymd"])
+
 _ADVICE = {
-    "date": "give day_first, month_first, year_first or time_format",
-    "number": "give decimal=point or decimal=comma",
+    "date": "give `day_first`, `month_first`, `year_first` or `time_format`",
+    "number": "give `decimal=point` or `decimal=comma`",
+}
+#: Templates for what is wrong with a date or a number that a post left unclear.
+WHY_UNCLEAR = {
+    kind: "can be read in two ways, or is not written like the others: " + advice
+    for kind, advice in _ADVICE.items()
 }
 _SPACED_THOUSANDS = re.compile(
     r"[-+]?[0-9]{1,3}(?:[ '\N{RIGHT SINGLE QUOTATION MARK}][0-9]{3})+(?:[.,][0-9]*)?"
 )
 
-Number = TypeVar("Number", np.int64, np.float64)
+#: Spreadsheets count days from 1899-12-30, and keep times to the millisecond.
+_SERIAL_OF_1970 = 25_569
+_LARGEST_SERIAL = 1e7
+_MILLISECOND = 1000
+
+#: The fields of the kernel's struct NumberMarks.
+_Marks = Mapping[str, int]
+_Number = TypeVar("_Number", np.int64, np.float64)
 
 
-def _marks(points: str, group: str = "\n", group_needs_point: bool = False) -> dict[str, int]:
-    marks = {"point": points[0], "other_point": points[-1], "group": group}
-    return {name: ord(mark) for name, mark in marks.items()} | {"group_needs_point": group_needs_point}
+def _marks(*, points: str, group: str, group_needs_point: bool = False) -> _Marks:
+    return {
+        "point": ord(points[0]),
+        "other_point": ord(points[-1]),
+        "group": ord(group),
+        "group_needs_point": group_needs_point,
+    }
 
 
-def _tidy_number(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
-    if text.endswith("-") and text[0].isdigit():  # as SAP writes a negative number
-        text = f"-{text[:-1]}"
-    if _SPACED_THOUSANDS.fullmatch(text):
-        return re.sub("[^-0-9.,]", "", text)
-    return {"true": "1", "false": "0"}.get(text.lower(), text)
+#: Where no option says which. 1.234 is then never taken for a thousand.
+_GUESSED_MARKS = {
+    "point": _marks(points=".", group=","),
+    "comma": _marks(points=",", group=".", group_needs_point=True),
+}
+_COMMA_MARKS = _marks(points=",", group=".")
+#: In a format that has numbers of its own, such as JSON, those have a point. No number holds a line end.
+_COMMA_OR_POINT_MARKS = _marks(points=",.", group="\n")
 
 
-def _is_read(values: NDArray[Any]) -> Bools:
-    is_read: Bools = ~np.isnan(values) if values.dtype.kind == "f" else values != NO_TIME
-    return is_read
-
-
-def dates_in(cells: Cells, formats: Sequence[str], abbreviation: str = "") -> Moments:
+def dates_in(cells: Cells, formats: Sequence[str], abbreviation: str = "") -> Timestamps:
     """Each cell in the first of the formats that it fits. One with the zone's `abbreviation` stays local."""
     zone = abbreviation.lower().encode()
     ticks, has_offset = read_dates(cells.data, cells.starts, cells.ends, formats[0].encode(), zone)
@@ -90,44 +105,40 @@ def dates_in(cells: Cells, formats: Sequence[str], abbreviation: str = "") -> Mo
     for format in formats[1:]:
         if not len(rows):
             break
-        found, has_offset[rows] = read_dates(
-            cells.data, cells.starts[rows], cells.ends[rows], format.encode(), zone
-        )
+        unread = cells.take(rows)
+        found, has_offset[rows] = read_dates(unread.data, unread.starts, unread.ends, format.encode(), zone)
         ticks[rows] = found
         rows = rows[found == NO_TIME]
-    return Moments(ticks, has_offset)
+    return Timestamps(ticks, has_offset)
 
 
-def _date_advice(readings: Mapping[str, Any]) -> str:
-    """For a cell that is read as these ticks, by order."""
-    days = {order: format_time(int(ticks), dated=True)[:10] for order, ticks in readings.items()}
-    return "give " + " or ".join(f"{_ORDER_OPTIONS[order]} for {day}" for order, day in days.items())
+def ticks_in_days(days: Floats) -> Int64s:
+    """A spreadsheet's number of days as ticks, rounded to the millisecond."""
+    milliseconds = np.rint(days * (DAY // _MILLISECOND)).astype(np.int64)
+    return milliseconds * _MILLISECOND
 
 
-def why_unclear(kind: str) -> str:
-    """What is wrong with a date or a number that a post left unclear."""
-    return f"can be read in two ways, or is not written like the others: {_ADVICE[kind]}"
-
-
-class ValueReader:
-    """Reads the cells of one table, and notes in `findings` what they show."""
+class ValueParser:
+    """Parses the cells of one table, and notes in `inferences` which ways of writing they rule out."""
 
     def __init__(
-        self, options: ReadOptions, findings: Findings, is_text: bool, is_fragment: bool = False
+        self, options: ReadOptions, inferences: Inferences, *, is_text: bool, is_fragment: bool
     ) -> None:
-        self._options, self._findings = options, findings
-        self._is_text, self._is_fragment = is_text, is_fragment
+        self._options = options
+        self._inferences = inferences
+        self._is_text = is_text
+        self._is_fragment = is_fragment
         self.doubt: UndecidedError | None = None  #: set once a cell of a file could be read in two ways
         self.has_unclear = False  #: set once a cell of a post was unclear
         self.used_options: set[str] = set()
 
-    def ticks(self, cells: Cells, shift: int = 6) -> Int64s:
+    def ticks(self, cells: Cells, shift: int) -> Int64s:
         """Each number times 10**shift, exactly; or NO_TIME, TOO_LARGE or UNCLEAR."""
 
-        def read(some: Cells, marks: dict[str, int]) -> tuple[Int64s, bool]:
+        def read(some: Cells, marks: _Marks) -> tuple[Int64s, bool]:
             return read_ticks(some.data, some.starts, some.ends, marks, shift, TICK_LIMIT)
 
-        ticks = self._numbers(cells, read, UNCLEAR)
+        ticks = self._numbers(cells, read, unclear=UNCLEAR)
         if (self._options.time_unit or self._options.decimal) and _is_read(ticks).any():
             self.used_options |= {"time_unit", "decimal"}
         return ticks
@@ -137,102 +148,113 @@ class ValueReader:
         values = self.plain_floats(cells)
         rows = np.flatnonzero(np.isnan(values) & ~cells.is_empty())
         if len(rows):
-            odd = cells.take(rows).texts()
-            tidy = Cells.of([_tidy_number(name) for name in odd.names])
-            values[rows] = self.plain_floats(tidy.take(odd.codes))
+            unread = cells.take(rows).texts()
+            tidied = Cells.of([_tidy_number(text) for text in unread.names])
+            values[rows] = self.plain_floats(tidied.take(unread.codes))
         return values
 
     def plain_floats(self, cells: Cells) -> Floats:
-        """The same for numbers of digits, signs and marks alone. It takes no Python step for other cells."""
+        """Like `floats`, but only for digits, signs and marks. It spends no time in Python on other cells."""
 
-        def read(some: Cells, marks: dict[str, int]) -> tuple[Floats, bool]:
+        def read(some: Cells, marks: _Marks) -> tuple[Floats, bool]:
             return read_floats(some.data, some.starts, some.ends, marks)
 
         self.used_options.add("decimal")
-        return self._numbers(cells, read, np.inf)
+        return self._numbers(cells, read, unclear=np.inf)
 
-    def moments(self, cells: Cells, abbreviation: str = "") -> Moments:
-        options = self._options
+    def dates(self, cells: Cells, abbreviation: str = "") -> Timestamps:
+        """Each date, in `time_format` or else in any usual way; or NO_TIME or UNCLEAR."""
+        time_format = self._options.time_format
         self.used_options.add("time_format")
-        if options.time_format == "excel":
+        if time_format == "excel":
             return self._serial_dates(cells)
-        if options.time_format:
-            formats = [options.time_format] if self._is_text else [options.time_format, ISO]
+        if time_format:
+            # A table with types may have real dates among its texts, and `spell` writes those in ISO 8601.
+            formats = [time_format] if self._is_text else [time_format, ISO]
             return dates_in(cells, formats, abbreviation)
-        first = dates_in(cells, _CLEAR_FORMATS[:2], abbreviation)
-        rows = np.flatnonzero(first.ticks == NO_TIME)
+        ticks, has_offset = dates_in(cells, _COMMON_FORMATS, abbreviation)
+        rows = np.flatnonzero(ticks == NO_TIME)
         if len(rows):
-            first.ticks[rows], first.has_offset[rows] = self._numeric_dates(cells.take(rows), abbreviation)
-            rows = rows[first.ticks[rows] == NO_TIME]
-            first.ticks[rows], first.has_offset[rows] = dates_in(
-                cells.take(rows), _CLEAR_FORMATS[2:], abbreviation
-            )
-        return first
+            ticks[rows], has_offset[rows] = self._ordered_dates(cells.take(rows), abbreviation)
+            rows = rows[ticks[rows] == NO_TIME]
+            ticks[rows], has_offset[rows] = dates_in(cells.take(rows), _RARER_FORMATS, abbreviation)
+        return Timestamps(ticks, has_offset)
 
-    def _serial_dates(self, cells: Cells) -> Moments:
-        """Days since 1899-12-30, as spreadsheets count them, to the millisecond that they keep."""
+    def _serial_dates(self, cells: Cells) -> Timestamps:
         days = self.floats(cells)
-        is_serial = np.abs(days) < 1e7
-        moments = dates_in(cells, [ISO])
-        moments.ticks[is_serial] = 1000 * np.rint((days[is_serial] - 25_569) * 86_400_000).astype(np.int64)
-        return moments
+        is_serial = np.abs(days) < _LARGEST_SERIAL
+        dates = dates_in(cells, [ISO])
+        dates.ticks[is_serial] = ticks_in_days(days[is_serial] - _SERIAL_OF_1970)
+        return dates
 
-    def _numeric_dates(self, cells: Cells, abbreviation: str) -> Moments:
+    def _ordered_dates(self, cells: Cells, abbreviation: str) -> Timestamps:
+        """Dates such as 03/04/26, in the order that an option gives or that the cells show."""
         for order, option in _ORDER_OPTIONS.items():
             if getattr(self._options, option):
-                moments = dates_in(cells, _ORDERS[order], abbreviation)
-                if _is_read(moments.ticks).any():
+                dates = dates_in(cells, _ORDERS[order], abbreviation)
+                if _is_read(dates.ticks).any():
                     self.used_options.add(option)
-                return moments
-        findings = self._findings
-        moments = dates_in(cells, _ORDERS[findings.orders[0]], abbreviation)
-        is_open = len(findings.orders) > 1 or self._is_fragment
-        rows = np.arange(len(cells)) if is_open else np.flatnonzero(moments.ticks == NO_TIME)
-        some = cells.take(rows)
-        ways = {order: dates_in(some, formats, abbreviation) for order, formats in _ORDERS.items()}
+                return dates
+        orders = self._inferences.date_orders
+        dates = dates_in(cells, _ORDERS[orders[0]], abbreviation)
+        # Once the order is known, only the cells that do not fit it need to be tried in the others.
+        is_open = len(orders) > 1 or self._is_fragment
+        rows = np.arange(len(cells)) if is_open else np.flatnonzero(dates.ticks == NO_TIME)
+        doubtful = cells.take(rows)
+        ways = {order: dates_in(doubtful, formats, abbreviation) for order, formats in _ORDERS.items()}
         ticks = {order: way.ticks for order, way in ways.items()}
-        findings.orders, is_unclear = self._settle(some, ticks, findings.orders, "date")
-        moments.ticks[rows], moments.has_offset[rows] = ways[findings.orders[0]]
-        moments.ticks[rows[is_unclear]] = UNCLEAR
-        return moments
+        orders, is_unclear = self._settle(doubtful, ticks, orders, "date")
+        self._inferences.date_orders = orders
+        dates.ticks[rows], dates.has_offset[rows] = ways[orders[0]]
+        dates.ticks[rows[is_unclear]] = UNCLEAR
+        return dates
 
     def _numbers(
-        self,
-        cells: Cells,
-        read: Callable[[Cells, dict[str, int]], tuple[NDArray[Number], bool]],
-        unclear: float,
-    ) -> NDArray[Number]:
-        marks = {"point": _marks(".", ","), "comma": _marks(",", ".", group_needs_point=True)}
-        if self._options.decimal == "point":
-            return read(cells, marks["point"])[0]
-        if self._options.decimal == "comma":
-            return read(cells, _marks(",", ".") if self._is_text else _marks(",."))[0]
-        findings = self._findings
-        values, any_marked = read(cells, marks[findings.decimals[0]])
-        is_open = any_marked and (len(findings.decimals) > 1 or self._is_fragment)
+        self, cells: Cells, read: Callable[[Cells, _Marks], tuple[NDArray[_Number], bool]], unclear: float
+    ) -> NDArray[_Number]:
+        """Numbers with the decimal mark that `decimal` gives or that the cells show."""
+        if self._options.decimal:
+            values, _ = read(cells, self._given_marks())
+            return values
+        decimals = self._inferences.decimal_marks
+        values, has_marks = read(cells, _GUESSED_MARKS[decimals[0]])
+        is_open = has_marks and (len(decimals) > 1 or self._is_fragment)
         rows = np.arange(len(cells)) if is_open else np.flatnonzero(~_is_read(values))
         if len(rows):
-            some = cells.take(rows)
-            ways = {decimal: read(some, each)[0] for decimal, each in marks.items()}
-            findings.decimals, is_unclear = self._settle(some, ways, findings.decimals, "number")
-            values[rows] = ways[findings.decimals[0]]
+            doubtful = cells.take(rows)
+            ways = {decimal: read(doubtful, marks)[0] for decimal, marks in _GUESSED_MARKS.items()}
+            decimals, is_unclear = self._settle(doubtful, ways, decimals, "number")
+            self._inferences.decimal_marks = decimals
+            values[rows] = ways[decimals[0]]
             values[rows[is_unclear]] = unclear
         return values
+
+    def _given_marks(self) -> _Marks:
+        if self._options.decimal == "point":
+            return _GUESSED_MARKS["point"]
+        return _COMMA_MARKS if self._is_text else _COMMA_OR_POINT_MARKS
 
     def _settle(
         self, cells: Cells, ways: Mapping[str, NDArray[Any]], still_open: tuple[str, ...], kind: str
     ) -> tuple[tuple[str, ...], Bools]:
-        """The ways that are still open after these cells, and which cells of a post are unclear."""
+        """The ways that are still open after these cells, and which cells of a post are unclear.
+
+        `ways` has the values of the cells, as each way reads them. `kind` is "date" or "number".
+        """
         fits = {way: _is_read(values) for way, values in ways.items()}
         fits_any = np.logical_or.reduce(list(fits.values()))
         misfits = {way: fits_any & ~fits[way] for way in ways}
         remaining = tuple(way for way in still_open if not misfits[way].any())
         if not remaining and not self._is_fragment:
-            cell = cells[max(int(misfits[way].argmax()) for way in still_open)]
-            raise FileError(f"the {kind} {cell[:60]!r} is not written like those before it: {_ADVICE[kind]}")
+            row = max(int(misfits[way].argmax()) for way in still_open)  # it rules out the last of them
+            raise FileError(
+                "the {kind} {cell!r} is not written like those before it",
+                _ADVICE[kind],
+                kind=Message.verbatim(kind),
+                cell=cells[row][:QUOTED_TEXT],
+            )
         if not remaining:
-            n_misfits = {way: int(np.count_nonzero(each)) for way, each in misfits.items()}
-            remaining = tuple(way for way in ways if n_misfits[way] == min(n_misfits.values()))
+            remaining = _with_fewest(misfits)
         first, *others = remaining
         is_unclear = misfits[first]
         for way in others:
@@ -242,8 +264,47 @@ class ValueReader:
             return remaining, is_unclear
         if is_unclear.any() and not self.doubt:
             row = int(is_unclear.argmax())
-            advice = (
-                _date_advice({way: ways[way][row] for way in remaining}) if kind == "date" else _ADVICE[kind]
-            )
-            self.doubt = UndecidedError(f"the {kind} {cells[row][:60]!r} can be read in two ways: {advice}")
+            self.doubt = _two_ways_error(kind, cells[row], {way: ways[way][row] for way in remaining})
         return remaining, np.zeros(len(cells), np.bool_)
+
+
+def _with_fewest(misfits: Mapping[str, Bools]) -> tuple[str, ...]:
+    counts = {way: int(np.count_nonzero(is_misfit)) for way, is_misfit in misfits.items()}
+    fewest = min(counts.values())
+    return tuple(way for way, count in counts.items() if count == fewest)
+
+
+def _two_ways_error(kind: str, cell: str, values: Mapping[str, Any]) -> UndecidedError:
+    """`values` has the cell's value, as each way reads it."""
+    if kind == "date":
+        choices = [_order_for_day(order, int(ticks)) for order, ticks in values.items()]
+        advice = Message("give {choices}", choices=joined(" or ", choices))
+    else:
+        advice = Message(_ADVICE[kind])
+    return UndecidedError(
+        "the {kind} {cell!r} can be read in two ways",
+        advice,
+        kind=Message.verbatim(kind),
+        cell=cell[:QUOTED_TEXT],
+    )
+
+
+def _order_for_day(order: str, ticks: int) -> Message:
+    day, _, _ = format_time(ticks, dated=True).partition("T")
+    return Message("`{option}` for {day}", option=_ORDER_OPTIONS[order], day=day)
+
+
+def _tidy_number(text: str) -> str:
+    """A number that is written in a rarer way, as the kernel can parse it."""
+    text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    if text.endswith("-") and text[0].isdigit():  # as SAP writes a negative number
+        text = f"-{text[:-1]}"
+    if _SPACED_THOUSANDS.fullmatch(text):
+        return re.sub("[^-0-9.,]", "", text)
+    return {"true": "1", "false": "0"}.get(text.lower(), text)
+
+
+def _is_read(values: NDArray[Any]) -> Bools:
+    """Which of the floats or ticks are there."""
+    is_read: Bools = ~np.isnan(values) if values.dtype.kind == "f" else values != NO_TIME
+    return is_read

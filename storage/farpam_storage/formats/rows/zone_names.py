@@ -5,7 +5,7 @@ from datetime import timedelta, timezone
 
 from farpam_core.errors import OptionError
 from farpam_core.options.values import zone_name
-from farpam_storage.formats.rows.columns import words_of
+from farpam_storage.formats.rows.column_names import words_of
 
 _ZONE = re.compile(
     r"(?<![A-Z])(?:UTC|GMT)(?: ?[-+][0-9][0-9:.]*)?(?![A-Za-z])"  # TimeUTC, GMT-05:00

@@ -1,4 +1,4 @@
-"""Reads cells as numbers: exactly, as ticks, or as floats."""
+# Parses cells as numbers: exactly, as ticks, or as floats. A part of _values.pyx.
 
 from libc.math cimport NAN, isinf
 from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, uint8_t, uint64_t
@@ -15,77 +15,93 @@ cdef extern from "<charconv>" namespace "std" nogil:
     to_chars_result unsigned_to_chars "std::to_chars"(char* first, char* last, uint64_t value)
 
 
-cdef uint64_t[20] POWERS = [10**<object>power for power in range(20)]
+cdef enum:
+    N_POWERS = 20  # the powers of ten that fit 64 bits
+    GROUP_DIGITS = 3
+    MOST_EXPONENT_DIGITS = 5
+    EXACT_BITS = 53  # a double holds every whole number of so many bits
+    INTEGER_CHARS = 24  # room for any integer of 64 bits, with its sign
+
+cdef uint64_t[N_POWERS] POWERS = [10**<object>power for power in range(N_POWERS)]
 
 
-cdef struct Marks:
+cdef struct NumberMarks:
     uint8_t point
-    uint8_t other_point
-    uint8_t group  # parts thousands
+    uint8_t other_point  # means the same
+    uint8_t group  # separates thousands
     bint group_needs_point  # 1.234 alone is not taken for a thousand
 
 
-cdef struct Number:
+cdef struct Number:  # digits * 10**exponent
     uint64_t digits  # the first 19 that count
     int64_t exponent
     bint is_negative
-    bint is_marked
+    bint is_marked  # it is more than digits and a sign
 
 
-cdef inline bint is_digit(uint8_t byte) noexcept nogil:
-    return <uint8_t>(byte - 48) < 10
-
-
-cdef inline const uint8_t* read_digits(
-    const uint8_t* at, const uint8_t* end, Number* number, int in_fraction
+cdef inline const uint8_t* add_digits(
+    const uint8_t* at, const uint8_t* end, Number* number, bint in_fraction
 ) noexcept nogil:
+    """Appends a run of digits to the number, and returns where the run ends."""
     cdef uint64_t digits = number.digits
     while at < end and is_digit(at[0]):
-        if digits < <uint64_t>1_000_000_000_000_000_000:
-            digits = 10 * digits + (at[0] - 48)
-            number.exponent -= in_fraction
-        else:
-            number.exponent += 1 - in_fraction
+        if digits < <uint64_t>1_000_000_000_000_000_000:  # there is room for one more
+            digits = 10 * digits + (at[0] - c"0")
+            if in_fraction:
+                number.exponent -= 1
+        elif not in_fraction:
+            number.exponent += 1
         at += 1
     number.digits = digits
     return at
 
 
+cdef inline const uint8_t* start_number(const uint8_t* at, Number* number) noexcept nogil:
+    """Clears the number and reads its sign, if it has one. Returns where its digits start."""
+    number[0] = Number(digits=0, exponent=0, is_negative=at[0] == c"-", is_marked=False)
+    if at[0] == c"-" or at[0] == c"+":
+        return at + 1
+    return at
+
+
 cdef inline bint read_exponent(const uint8_t* at, const uint8_t* end, Number* number) noexcept nogil:
-    cdef Number power = Number(0, 0, False, False)
-    if end - at < 2 or at[0] | 32 != c"e":
+    """Whether the rest of the cell is an exponent, such as e-3."""
+    cdef Number power
+    if end - at < 2 or (at[0] | LOWER_CASE) != c"e":
         return False
-    power.is_negative = at[1] == c"-"
-    at += 1 + (at[1] == c"-" or at[1] == c"+")
-    if not 0 < end - at < 6 or read_digits(at, end, &power, 0) != end:
+    at = start_number(at + 1, &power)
+    if not 0 < end - at <= MOST_EXPONENT_DIGITS or add_digits(at, end, &power, in_fraction=False) != end:
         return False
-    number.exponent += -<int64_t>power.digits if power.is_negative else <int64_t>power.digits
+    if power.is_negative:
+        number.exponent -= <int64_t>power.digits
+    else:
+        number.exponent += <int64_t>power.digits
     return True
 
 
 cdef inline bint read_number(
-    const uint8_t* at, const uint8_t* end, Marks marks, Number* number
+    const uint8_t* at, const uint8_t* end, NumberMarks marks, Number* number
 ) noexcept nogil:
+    """Whether the whole cell is a number."""
     if at == end:
         return False
-    number[0] = Number(0, 0, at[0] == c"-", False)
-    at += at[0] == c"-" or at[0] == c"+"
-    cdef const uint8_t* first = at
-    at = read_digits(at, end, number, 0)
+    cdef const uint8_t* first = start_number(at, number)
+    at = add_digits(first, end, number, in_fraction=False)
     if at == end:
         return at > first
-    cdef bint is_grouped = at[0] == marks.group and 0 < at - first < 4 and first[0] != c"0"
-    cdef const uint8_t* mark
+    cdef bint is_grouped = at[0] == marks.group and 0 < at - first <= GROUP_DIGITS and first[0] != c"0"
+    cdef const uint8_t* group
     while is_grouped and at < end and at[0] == marks.group:
-        mark, at = at, read_digits(at + 1, end, number, 0)
-        if at - mark != 4:
+        group = at + 1
+        at = add_digits(group, end, number, in_fraction=False)
+        if at - group != GROUP_DIGITS:
             return False
     number.is_marked = True
     if at < end and (at[0] == marks.point or at[0] == marks.other_point):
-        at = read_digits(at + 1, end, number, 1)
-        if at - first == 1:
+        at = add_digits(at + 1, end, number, in_fraction=True)
+        if at - first == 1:  # a point without any digit
             return False
-    elif at == first or is_grouped and marks.group_needs_point:
+    elif at == first or (is_grouped and marks.group_needs_point):
         return False
     return at == end or read_exponent(at, end, number)
 
@@ -94,10 +110,11 @@ cdef inline int64_t to_ticks(Number number, int shift, uint64_t limit) noexcept 
     cdef int64_t power = number.exponent + shift
     cdef uint64_t ticks = 0
     if power >= 0 and number.digits:
-        if power > 18 or <double>number.digits * POWERS[power] > 2.0 * limit:
+        # The product in floating point is only a guard against overflow. The exact test comes below.
+        if power >= N_POWERS or <double>number.digits * POWERS[power] > 2.0 * limit:
             return INT64_MAX
         ticks = number.digits * POWERS[power]
-    elif -20 < power < 0:
+    elif -N_POWERS < power < 0:
         ticks = (number.digits + POWERS[-power] // 2) // POWERS[-power]
     if ticks >= limit:
         return INT64_MAX
@@ -106,23 +123,26 @@ cdef inline int64_t to_ticks(Number number, int shift, uint64_t limit) noexcept 
 
 cdef inline double to_float(Number number) noexcept nogil:
     cdef double value
-    cdef char[48] text
+    cdef char[2 * INTEGER_CHARS] text
     cdef char* at
-    if number.digits < <uint64_t>1 << 53 and -20 < number.exponent <= 0:
+    if number.digits < <uint64_t>1 << EXACT_BITS and -N_POWERS < number.exponent <= 0:
         value = <double>number.digits / <double>POWERS[-number.exponent]  # both exact, so rounded once
-    else:
-        at = unsigned_to_chars(text, &text[24], number.digits).ptr
+    else:  # written as DIGITSeEXPONENT, which has no point, so the locale does not matter
+        at = unsigned_to_chars(text, &text[INTEGER_CHARS], number.digits).ptr
         at[0] = c"e"
-        to_chars(at + 1, &text[47], number.exponent).ptr[0] = 0
-        value = strtod(text, NULL)  # without a point, the locale does not matter
-    return NAN if isinf(value) else -value if number.is_negative else value
+        at = to_chars(at + 1, &text[2 * INTEGER_CHARS - 1], number.exponent).ptr
+        at[0] = 0
+        value = strtod(text, NULL)
+    if isinf(value):
+        return NAN
+    return -value if number.is_negative else value
 
 
 def read_ticks(
     const uint8_t[::1] data,
     const int32_t[::1] starts,
     const int32_t[::1] ends,
-    Marks marks,
+    NumberMarks marks,
     int shift,
     uint64_t limit,
 ):
@@ -144,7 +164,9 @@ def read_ticks(
     return result, any_marked
 
 
-def read_floats(const uint8_t[::1] data, const int32_t[::1] starts, const int32_t[::1] ends, Marks marks):
+def read_floats(
+    const uint8_t[::1] data, const int32_t[::1] starts, const int32_t[::1] ends, NumberMarks marks
+):
     """Each number, or NaN for what is not a finite one, and whether any had a mark."""
     result = np.empty(starts.shape[0], np.float64)
     cdef double[::1] values = result
@@ -163,13 +185,15 @@ def read_floats(const uint8_t[::1] data, const int32_t[::1] starts, const int32_
 cdef inline bint starts_unit(const uint8_t* at, const uint8_t* end) noexcept nogil:
     """A letter that is no exponent, a per cent sign, or in UTF-8 a sign such as °, µ, Ω or ℃."""
     cdef uint8_t following = at[1] if end - at > 1 else 0
-    if at[0] | 32 == c"e":
+    if (at[0] | LOWER_CASE) == c"e":
         return not (is_digit(following) or following == c"-" or following == c"+")
-    if at[0] == 0xC2:
+    if at[0] == 0xC2:  # signs such as ° and µ, but not the no-break space
         return following != 0xA0
-    if at[0] == 0xE2:
+    if at[0] == 0xE2:  # letterlike symbols, such as ℃
         return following == 0x84
-    return c"a" <= at[0] | 32 <= c"z" or at[0] == c"%" or at[0] == 0xCE
+    if at[0] == 0xCE:  # Greek letters
+        return True
+    return c"a" <= (at[0] | LOWER_CASE) <= c"z" or at[0] == c"%"
 
 
 def find_units(const uint8_t[::1] data, const int32_t[::1] starts, const int32_t[::1] ends):

@@ -1,9 +1,0 @@
-from typing import Any
-
-from farpam_core.data.arrays import Floats, Int32s, Int64s
-
-def read_ticks(
-    data: Any, starts: Int32s, ends: Int32s, marks: dict[str, int], shift: int, limit: int
-) -> tuple[Int64s, bool]: ...
-def read_floats(data: Any, starts: Int32s, ends: Int32s, marks: dict[str, int]) -> tuple[Floats, bool]: ...
-def find_units(data: Any, starts: Int32s, ends: Int32s) -> Int32s: ...
