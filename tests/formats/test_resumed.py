@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import random
+from contextlib import suppress
 import tracemalloc
 
 import pytest
@@ -22,7 +23,7 @@ class Follower:
     """Keeps what a daemon would: the firm batches, a packed cursor and the provisional batch."""
 
     def __init__(self, name="a.csv", **options):
-        self.name, self.options = name, ReadOptions.parse(options)
+        self.name, self.given, self.options = name, options, ReadOptions.parse(options)
         self.firm, self.tail, self.packed = [], [], Cursor().pack()
 
     @property
@@ -37,6 +38,19 @@ class Follower:
             (self.tail if piece.provisional else self.firm).append(piece.batch)
             self.packed = piece.cursor.pack()
         return Batch.concat(self.firm + self.tail)
+
+    def read_or_reimport(self, data, piece_bytes=1 << 16):
+        """Reads the file anew if, and only if, its times were taken for the wrong kind while it was short."""
+        was_dated = self.cursor.inferences.dated
+        if was_dated is not None and was_dated != is_dated(batch_of(data, self.name, **self.given)):
+            with pytest.raises(FileError, match=r"its first times were read as .* 'farpam reimport'"):
+                self.read(data, piece_bytes)
+            self.firm, self.packed = [], Cursor().pack()
+        return self.read(data, piece_bytes)
+
+
+def is_dated(batch):
+    return (batch.readings or batch.events).dated
 
 
 def content(batch):
@@ -93,7 +107,8 @@ def test_any_split_gives_what_the_whole_file_does(seed):
         except FileError:
             continue  # held, until more of it has arrived
     whole = batch_of(data, name, **options)
-    assert content(follower.read(data, rng.choice([7, 100]))) == content(whole)
+    assert content(follower.read_or_reimport(data, rng.choice([7, 100]))) == content(whole)
+    assert content(Follower(name, **options).read(data, 7)) == content(whole)
     assert whole.rejects
     assert len(whole.events) or whole.readings
 
@@ -105,10 +120,12 @@ def test_most_of_the_first_hundred_times_decide_between_dates_and_numbers(seed):
     rows = [f"a,x,{'2026-01-01' if is_date else 7}\n".encode() for is_date in are_dates]
     follower, data = Follower(), HEADER + b"".join(rows)
     for size in sorted(rng.sample(range(len(HEADER), len(data)), 5)):
-        follower.read(data[:size], rng.choice([30, 300]))
+        with suppress(FileError):  # held while most of the times are of the other kind
+            follower.read(data[:size], rng.choice([30, 300]))
     dated = 2 * sum(are_dates[:100]) >= len(are_dates[:100])
     zipped = read_pieces(io.BytesIO(gzip.compress(data)), "a.csv.gz", ReadOptions(), piece_bytes=200)
-    for batch in (follower.read(data), batch_of(data), Batch.concat([piece.batch for piece in zipped])):
+    unzipped = Batch.concat([piece.batch for piece in zipped])
+    for batch in (follower.read_or_reimport(data), Follower().read(data, 30), batch_of(data), unzipped):
         assert (batch.events.dated, len(batch.events)) == (dated, are_dates.count(dated))
         assert bad_lines(batch) == [line for line, is_date in enumerate(are_dates, 2) if is_date != dated]
 

@@ -42,7 +42,7 @@ cdef inline uint64_t key_of(const uint8_t* text, int32_t size, bint can_overread
     """
     cdef uint64_t key = 0
     cdef uint64_t word = 0
-    cdef int32_t at
+    cdef int32_t at = 0
     if size < WORD:
         if can_overread:
             memcpy(&word, text, WORD)
@@ -51,10 +51,11 @@ cdef inline uint64_t key_of(const uint8_t* text, int32_t size, bint can_overread
             memcpy(&key, text, size)
         return key | <uint64_t>size << 56
     key = SEED + size
-    for at in range(0, size, WORD):
+    while at < size:
         memcpy(&word, text + min(at, size - WORD), WORD)
         key = (key ^ word) * MIX
         key ^= key >> 29
+        at += WORD
     return key | <uint64_t>1 << 63
 
 

@@ -72,7 +72,7 @@ class Batch:
     readings: Readings | None = None  #: None unless there is at least one
     rejects: Sequence[Reject] = ()
     n_rows: int = 0  #: rejects and rows left out by `where` included
-    starts_over: bool = False  #: the file's earlier batches are void, and it is read again from its start
+    starts_over: bool = False  #: never set
     n_unlisted: int = 0  #: bad rows that are only counted, because too many are in `rejects` already
     used_options: frozenset[str] = frozenset()  #: the options that had a say in how these rows were read
     warnings: tuple[Message, ...] = ()  #: what the user may have overlooked
@@ -86,7 +86,6 @@ class Batch:
     @classmethod
     def concat(cls, parts: Sequence["Batch"]) -> "Batch":
         """The batches end to end, with each warning once."""
-        parts = parts[max((at for at, part in enumerate(parts) if part.starts_over), default=0) :]
         if not parts:
             return cls()
         readings = [part.readings for part in parts if part.readings is not None]

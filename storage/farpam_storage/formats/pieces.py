@@ -13,7 +13,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
-from farpam_core.messages import Message, joined
+from farpam_core.messages import Message
 from farpam_storage.formats.batch import Batch, FileError, Reject, UndecidedError
 from farpam_storage.formats.cursor import Cursor
 from farpam_storage.formats.inferences import Inferences
@@ -176,10 +176,8 @@ def _cursor_after(part: InputPart, inferences: Inferences) -> Cursor | None:
 def _with_advice(reject: Reject, skippable: LineRange) -> Reject:
     if reject.line > skippable.last:
         return reject
-    advice = Message(
-        "If it is not data but a title or a row of units, give `skip_lines={lines}`", lines=skippable
-    )
-    return reject._replace(reason=joined(". ", [reject.reason, advice]))
+    template = "{reason}. If it is not data but a title or a row of units, give `skip_lines={lines}`"
+    return reject._replace(reason=Message(template, reason=reject.reason, lines=skippable))
 
 
 def _settled_piece(

@@ -153,8 +153,8 @@ def _bad_row_error(reject: Reject) -> InputError:
         place = Message("{file}, line {line}", file=Message.verbatim(reject.file), line=reject.line)
     else:
         place = Message("row {line}", line=reject.line)
-    sentences = [reject.reason]
+    sentences = [Message("{place}: {reason}", place=place, reason=reject.reason)]
     if reject.text:
         sentences.append(Message("The row is {text!r}", text=reject.text[:_QUOTED_ROW]))
     sentences.append(Message("To leave out such rows, give `skip_bad_rows`"))
-    return InputError(joined(". ", sentences)).in_input(place)
+    return InputError(joined(". ", sentences))

@@ -1,4 +1,4 @@
-"""Turns rows into events: one for a row with a time or an interval, and two for one with a start and an end."""
+"""Turns rows into events: one for a time or an interval, and two for a start and an end."""
 
 from dataclasses import replace
 
@@ -18,7 +18,7 @@ from farpam_storage.formats.rows.values import NO_TIME
 
 
 def events_of(conversion: Conversion) -> Batch:
-    """A batch with the events of the good rows. The bad rows are refused, but are not yet among its rejects."""
+    """A batch with the events of the good rows. The caller adds the rejects."""
     plan = conversion.plan
     times = TimeReader(conversion)
     if plan.end:

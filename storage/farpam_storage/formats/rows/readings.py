@@ -1,4 +1,4 @@
-"""Turns rows into readings: wide rows, with a column for each signal, and long rows, with one reading each."""
+"""Turns rows into readings: wide rows have a column for each signal, and long rows one reading each."""
 
 from typing import NamedTuple
 

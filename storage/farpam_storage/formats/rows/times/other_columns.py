@@ -116,7 +116,7 @@ def _check_whole_days(conversion: Conversion, column: str, role: str, is_read: B
 def _how_to_join(
     conversion: Conversion, role: str, day: str, clock: str, spare: Mapping[str, list[str]]
 ) -> Message:
-    """The options that join the columns of a day and its time. `spare` has the first cells of unused columns."""
+    """The options that join the columns of a day and its time. `spare` samples the unused columns."""
     finer = _finer_columns(clock, spare)
     advice = Message("to join them, give {options}", options=option_for_each(role, day, clock, *finer))
     if len(finer) == 2:

@@ -156,7 +156,7 @@ class TimeReader:
         return is_empty
 
     def _classify_numbers(self, cells: Cells, times: ParsedTimes, role: str) -> None:
-        """Counts the votes. A number such as 20260131 votes for dates, and becomes one if the input has those."""
+        """Counts the votes. A number such as 20260131 votes for dates, and is one if they win."""
         is_read = times.ticks != NO_TIME
         is_number = is_read & ~times.is_date
         if self._options.time_unit:

@@ -13,7 +13,7 @@ from farpam_storage.formats.rows.values import NO_TIME, TOO_LARGE
 
 
 def uncertainties(conversion: Conversion) -> Int64s:
-    """Each row's uncertainty in ticks, with 0 where its cell is empty or bad. The times must be read first."""
+    """Each row's uncertainty in ticks, or 0 if its cell is empty or bad. The times must be read first."""
     options = conversion.options
     dated = conversion.inferences.dated
     cells = conversion.rows.cells(conversion.plan.uncertainty)
