@@ -4,8 +4,8 @@ import gzip
 import io
 import json
 import random
-from contextlib import suppress
 import tracemalloc
+from contextlib import suppress
 
 import pytest
 
@@ -43,7 +43,7 @@ class Follower:
         """Reads the file anew if, and only if, its times were taken for the wrong kind while it was short."""
         was_dated = self.cursor.inferences.dated
         if was_dated is not None and was_dated != is_dated(batch_of(data, self.name, **self.given)):
-            with pytest.raises(FileError, match=r"its first times were read as .* 'farpam reimport'"):
+            with pytest.raises(FileError, match=r"the first were read as .* 'farpam reimport'"):
                 self.read(data, piece_bytes)
             self.firm, self.packed = [], Cursor().pack()
         return self.read(data, piece_bytes)

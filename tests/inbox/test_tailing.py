@@ -327,6 +327,9 @@ def test_a_dated_file_that_starts_like_plain_numbers(feed, encoding, strays):
         if feed.read() and not (feed.inbox / "b.csv").exists():
             feed.write("b.csv", (HEADER + lines(["1970-01-01T00:00:09"])).encode(encoding))
     feed.write("a.csv", text.encode(encoding))
+    if strays:  # they were stored as plain numbers before any date had come
+        feed.read()
+        feed.importer.reimport(drop_missing=True)
     assert (feed.read(), feed.counts(), feed.notices()) == ([1, 2, 3, 4, 9], (5, 0, len(strays)), {})
     assert [each.text for each in feed.rejects()] == lines(strays).split()
 
@@ -338,6 +341,8 @@ def test_a_file_that_turns_out_dated_takes_no_numbers_from_another(feed):
     feed.append("a.csv", lines(["2026-01-01", "2026-01-02"]))
     assert "its times are dates" in feed.notices()["a.csv"]
     assert feed.read() == [7, 8]
+    feed.append("a.csv", lines([9, 10]))
+    assert (feed.read(), feed.notices()) == ([7, 8, 9, 10], {})
 
 
 def test_a_reject_goes_when_its_row_is_mended_but_not_when_it_is_only_pushed_out(feed):

@@ -106,10 +106,10 @@ def _check_kind_of_time(inferences: Inferences) -> None:
     if not inferences.is_outvoted:
         return
     if inferences.dated:
-        cause = Message("its first times were read as dates, but most are plain numbers")
+        cause = Message("most of its times are plain numbers, but the first were read as dates")
     else:
-        cause = Message("its first times were read as plain numbers, but most are dates")
-    raise FileError(cause, "remove the rows that are wrong, and run 'farpam reimport' if they were stored")
+        cause = Message("most of its times are dates, but the first were read as plain numbers")
+    raise FileError(cause, "run 'farpam reimport' if those were stored, or else remove their rows")
 
 
 def _converted(

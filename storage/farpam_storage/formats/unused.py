@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from farpam_core.errors import OptionError
-from farpam_core.messages import Message
+from farpam_core.messages import Mention, Message
 from farpam_core.signals.options import SignalOptions
 from farpam_storage.formats.batch import Batch
 from farpam_storage.formats.names import FileName
@@ -57,9 +57,14 @@ def not_used(given: Iterable[str], used: frozenset[str]) -> list[Message]:
     sentences = []
     for name in given:
         if name in ReadOptions.specs() and name not in used and name != "skip_bad_rows":
-            template = "`{name}` is not used: it is for {need}, and the input has none."
-            sentences.append(Message(template, name=name, need=_need_of(name)))
+            template = "{option} is not used: it is for {need}, and the input has none."
+            sentences.append(Message(template, option=_as_subject(name), need=_need_of(name)))
     return sentences
+
+
+def _as_subject(option: str) -> Message:
+    """An option at the start of a sentence, where even a name with an underscore keeps its backticks."""
+    return Message.of_segments([Mention(option, None, f"`{option}`")])
 
 
 def _need_of(option: str) -> Message:
@@ -72,5 +77,5 @@ def check_signal_options(options: ReadOptions, signals: SignalOptions) -> None:
     """Refuses options for readings where no column is taken to hold readings."""
     given = signals.non_default()
     if given and not gives_readings(options, signals):
-        first = next(iter(given))
-        raise OptionError("`{name}` is for readings", "name them with `signal` or `value`", name=first)
+        first = _as_subject(next(iter(given)))
+        raise OptionError("{first} is for readings", "name them with `signal` or `value`", first=first)
