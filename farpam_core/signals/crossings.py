@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farpam_core.data.arrays import Floats, Int32s, Int64s
-from farpam_core.signals._crossings import NO_BAND, find_crossings
+from farpam_core.signals._crossings import NO_BAND as NO_BAND
+from farpam_core.signals._crossings import find_crossings
 from farpam_core.signals.curves import Curve
 from farpam_core.signals.levels import Clock
 from farpam_core.signals.options import SignalOptions

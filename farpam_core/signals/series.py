@@ -9,7 +9,8 @@ import numpy as np
 
 from farpam_core.data.arrays import Floats, Int32s, Int64s
 from farpam_core.data.events import Texts
-from farpam_core.signals._series import one_per_time, search_runs, sort_readings
+from farpam_core.signals._series import one_per_time, sort_readings
+from farpam_core.signals._series import search_runs as search_runs
 from farpam_core.signals.readings import Readings
 
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)[.,]0+")

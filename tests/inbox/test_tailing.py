@@ -329,7 +329,7 @@ def test_a_dated_file_that_starts_like_plain_numbers(feed, encoding, strays):
     feed.write("a.csv", text.encode(encoding))
     if strays:  # they were stored as plain numbers before any date had come
         feed.read()
-        feed.importer.reimport(drop_missing=True)
+        feed.importer.reimport(missing="drop")
     assert (feed.read(), feed.counts(), feed.notices()) == ([1, 2, 3, 4, 9], (5, 0, len(strays)), {})
     assert [each.text for each in feed.rejects()] == lines(strays).split()
 
