@@ -8,104 +8,153 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from farpam_core.errors import OptionError
+from farpam_core.messages import Message
 from farpam_core.options.mining import LONGEST_PATTERN
 from farpam_core.options.values import text
 
-_MARK = re.compile(r"->|→|&|\Z")
+_SEPARATOR = re.compile(r"->|→|&|\Z")
 _SPACES = re.compile(r"\s*")
-_QUOTE_IT = "; write an awkward label in double quotes"
+#: A label that holds a separator, begins with `!`, a quote or a space, ends with a space, or is empty.
+_NEEDS_QUOTES = re.compile(r'->|→|&|\A[!" ]| \Z|\A\Z')
 
 
 @dataclass(frozen=True)
 class WrittenPattern:
+    """A pattern that a user gave. Its labels need not be among the events."""
+
     steps: tuple[tuple[str, ...], ...]  #: the labels of each step, sorted
     absent: str | None = None  #: the label that must not follow them
 
     @classmethod
     def parse(cls, value: Any) -> "WrittenPattern":
-        """Reads text, or a pattern as a result gives it: a `Pattern`, or a sequence of labels or steps."""
+        """Takes text, or a pattern as a result gives it: a `Pattern`, or a sequence of labels or steps."""
         if isinstance(value, WrittenPattern):
             return value
         value = getattr(value, "events", value)
         if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
-            value = pattern_text(
-                [list(map(text, step)) if isinstance(step, list | tuple) else text(step) for step in value]
-            )
+            value = pattern_text([_labels_of_step(step) for step in value])
         return _parse(text(value))
 
     @property
     def labels(self) -> list[str]:
-        """Those of the steps, in order."""
+        """The labels of all steps, in order."""
         return [label for step in self.steps for label in step]
 
     @property
     def has_sets(self) -> bool:
+        """Whether some step has several labels."""
         return any(len(step) > 1 for step in self.steps)
 
     def __str__(self) -> str:
-        return pattern_text(self.steps) + ("" if self.absent is None else f" -> !{label_text(self.absent)}")
+        written = pattern_text(self.steps)
+        if self.absent is None:
+            return written
+        return f"{written} -> !{label_text(self.absent)}"
+
+
+def _labels_of_step(step: Any) -> list[str]:
+    if isinstance(step, list | tuple):
+        return [text(label) for label in step]
+    return [text(step)]
 
 
 def pattern_text(steps: Sequence[str | Sequence[str]]) -> str:
     """`a -> b & c`, in a form that `WrittenPattern.parse` reads back."""
-    return " -> ".join(
-        " & ".join(map(label_text, [step] if isinstance(step, str) else step)) for step in steps
-    )
+    return " -> ".join(map(_step_text, steps))
+
+
+def _step_text(step: str | Sequence[str]) -> str:
+    if isinstance(step, str):
+        return label_text(step)
+    return " & ".join(map(label_text, step))
 
 
 def label_text(label: str) -> str:
     """The label as it is, or in quotes if it would not read back."""
-    if label.isprintable() and not re.search(r'->|→|&|\A[!" ]| \Z|\A\Z', label):
+    if label.isprintable() and not _NEEDS_QUOTES.search(label):
         return label
-    escaped = (each if each.isprintable() and each not in '"\\' else json.dumps(each)[1:-1] for each in label)
-    return '"' + "".join(escaped).replace("\x7f", "\\u007f") + '"'
+    return '"' + "".join(map(_escaped, label)) + '"'
+
+
+def _escaped(character: str) -> str:
+    """The character as it stands in a JSON string, with no escape for a printable one beyond ASCII."""
+    if character.isprintable() and character not in '"\\':
+        return character
+    if character == "\x7f":  # JSON allows it as it is, but it cannot be seen
+        return "\\u007f"
+    return json.dumps(character)[1:-1]
+
+
+class _Token(NamedTuple):
+    """A label in the text of a pattern."""
+
+    label: str
+    separator: str  #: what follows the label: an arrow, "&", or "" at the end of the text
+    stop: int  #: the place after the separator
 
 
 def _parse(written: str) -> WrittenPattern:
     steps: list[list[str]] = []
-    at, mark = 0, "->"
+    at = 0
+    joins_last_step = False
     for _ in range(LONGEST_PATTERN):
-        at = _after_spaces(written, at)
-        is_absent, is_joined = written.startswith("!", at), mark == "&"
-        label, mark, stop = _read_label(written, _after_spaces(written, at + is_absent))
-        if is_absent and (mark or is_joined or not steps):
-            raise _mistake("'!' can only mark one label at the end, as in 'a -> !b'" + _QUOTE_IT, at)
-        if is_joined and label in steps[-1]:
-            raise _mistake(f"a step has {label!r} twice", at)
-        if is_joined:
-            steps[-1].append(label)
-        elif not is_absent:
-            steps.append([label])
-        if not mark:
-            return WrittenPattern(tuple(tuple(sorted(step)) for step in steps), label if is_absent else None)
-        at = stop
-    raise OptionError(f"a pattern can have at most {LONGEST_PATTERN:,} events")
+        at = _skip_spaces(written, at)
+        is_absent = written.startswith("!", at)
+        label_start = _skip_spaces(written, at + 1) if is_absent else at
+        token = _next_token(written, label_start)
+        if is_absent:
+            if token.separator or joins_last_step or not steps:
+                raise _syntax_error(
+                    at,
+                    "'!' can only mark one label at the end, as in 'a -> !b'; "
+                    "write an awkward label in double quotes",
+                )
+            return WrittenPattern(_sorted_steps(steps), absent=token.label)
+        if not joins_last_step:
+            steps.append([])
+        if token.label in steps[-1]:
+            raise _syntax_error(at, "a step has {label!r} twice", label=token.label)
+        steps[-1].append(token.label)
+        if not token.separator:
+            return WrittenPattern(_sorted_steps(steps))
+        at = token.stop
+        joins_last_step = token.separator == "&"
+    raise OptionError("a pattern can have at most {most:,} events", most=LONGEST_PATTERN)
 
 
-def _read_label(written: str, at: int) -> tuple[str, str, int]:
-    """The label that starts here, the mark after it ("" at the end), and where the next label may start."""
-    if not written.startswith('"', at):
-        mark = _MARK.search(written, at)
-        assert mark is not None  # the end of the text is a mark
-        if mark.start() == at:
-            raise _mistake("a label is missing: write a pattern like 'a -> b -> c'", at)
-        return written[at : mark.start()].rstrip(), mark[0], mark.end()
+def _sorted_steps(steps: list[list[str]]) -> tuple[tuple[str, ...], ...]:
+    return tuple(tuple(sorted(step)) for step in steps)
+
+
+def _next_token(written: str, at: int) -> _Token:
+    if written.startswith('"', at):
+        return _quoted_token(written, at)
+    separator = _SEPARATOR.search(written, at)
+    assert separator is not None  # the end of the text always matches
+    if separator.start() == at:
+        raise _syntax_error(at, "a label is missing: write a pattern like 'a -> b -> c'")
+    return _Token(written[at : separator.start()].rstrip(), separator[0], separator.end())
+
+
+def _quoted_token(written: str, at: int) -> _Token:
     try:
         label, stop = json.JSONDecoder(strict=False).raw_decode(written, at)
     except json.JSONDecodeError:
-        raise _mistake("a quote is not closed, or a backslash within it is not doubled", at) from None
-    if (mark := _MARK.match(written, _after_spaces(written, stop))) is None:
-        raise _mistake("'->' or '&' must follow a quoted label", stop)
-    return label, mark[0], mark.end()
+        raise _syntax_error(at, "a quote is not closed, or a backslash within it is not doubled") from None
+    separator = _SEPARATOR.match(written, _skip_spaces(written, stop))
+    if separator is None:
+        raise _syntax_error(stop, "'->' or '&' must follow a quoted label")
+    return _Token(label, separator[0], separator.end())
 
 
-def _after_spaces(written: str, at: int) -> int:
+def _skip_spaces(written: str, at: int) -> int:
     spaces = _SPACES.match(written, at)
     return spaces.end() if spaces else at
 
 
-def _mistake(what: str, at: int) -> OptionError:
-    return OptionError(f"at character {at + 1} of the pattern, {what}")
+def _syntax_error(at: int, template: str, **fields: Any) -> OptionError:
+    mistake = Message(template, **fields)
+    return OptionError("at character {number} of the pattern, {mistake}", number=at + 1, mistake=mistake)

@@ -1,4 +1,7 @@
-"""Array types. The 32- and 64-bit widths are those of the kernels, the store and snapshots."""
+"""Array types, and two idioms for arrays that are cut into ranges.
+
+The 32- and 64-bit widths are those of the kernels, the store and snapshots.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,3 +10,15 @@ Int32s = NDArray[np.int32]
 Int64s = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
+
+
+def offsets_of(sizes: Int32s | Int64s) -> Int64s:
+    """Where each of some ranges starts when they lie end to end, and lastly where they all end."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def first_of_each(codes: Int32s | Int64s) -> Int64s:
+    """The first row of each run of equal codes. No code may be negative."""
+    return np.flatnonzero(np.diff(codes, prepend=-1))

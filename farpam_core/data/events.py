@@ -10,8 +10,10 @@ import numpy as np
 from farpam_core.data._sorting import distinct_rows
 from farpam_core.data.arrays import Bools, Int32s, Int64s
 from farpam_core.errors import InputError
+from farpam_core.messages import Message
+from farpam_core.times import TICKS
 
-MIXED_TIMES = "some times are dates and others plain numbers: give time_unit for the numbers"
+MIXED_TIMES = Message("some times are dates and others plain numbers: give `time_unit` for the numbers")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +40,12 @@ class Texts:
         return cls(codes, list(numbers))
 
     def numbered(self, numbers: dict[str, int]) -> Int32s:
-        """The codes under another numbering, which gains the names that it lacks."""
+        """The codes of the rows under another numbering. Names that `numbers` lacks are added to it."""
         new_codes = np.array([numbers.setdefault(name, len(numbers)) for name in self.names], np.int32)
         return new_codes[self.codes]
 
     def compact(self) -> "Texts":
-        """Without the names that no row has."""
+        """The same column, without the names that no row has."""
         is_used = np.zeros(len(self.names), np.bool_)
         is_used[self.codes] = True
         if is_used.all():
@@ -72,7 +74,7 @@ class Events:
     label: Texts
     earliest: Int64s
     latest: Int64s
-    dated: bool  #: ticks are microseconds since the epoch, not plain numbers; means nothing without rows
+    dated: bool  #: ticks are microseconds since the epoch, not plain numbers; meaningless without rows
     id: Texts | None = None  #: tells otherwise equal events apart; "" is the same as none
     timezone: str = "UTC"  #: the zone that they were read in, and so the default for periods
 
@@ -83,21 +85,29 @@ class Events:
 
     @classmethod
     def concat(cls, parts: Sequence["Events"]) -> "Events":
+        """The rows of all parts, in order. The time zone is that of the first part that has rows."""
         filled = [part for part in parts if len(part)]
-        if len(filled) < 2:
-            return (filled or parts or [cls.empty()])[0]
+        if not filled:
+            return parts[0] if parts else cls.empty()
+        if len(filled) == 1:
+            return filled[0]
         if len({part.dated for part in filled}) > 1:
             raise InputError(MIXED_TIMES)
         earliest = np.concatenate([part.earliest for part in filled])
-        all_points = all(part.latest is part.earliest for part in filled)
-        has_ids = any(part.id for part in filled)
+        if all(part.latest is part.earliest for part in filled):
+            latest = earliest
+        else:
+            latest = np.concatenate([part.latest for part in filled])
+        ids = None
+        if any(part.id for part in filled):
+            ids = Texts.concat([part.id or Texts.repeat("", len(part)) for part in filled])
         return replace(
             filled[0],
             entity=Texts.concat([part.entity for part in filled]),
             label=Texts.concat([part.label for part in filled]),
             earliest=earliest,
-            latest=earliest if all_points else np.concatenate([part.latest for part in filled]),
-            id=Texts.concat([part.id or Texts.repeat("", len(part)) for part in filled]) if has_ids else None,
+            latest=latest,
+            id=ids,
         )
 
     def __len__(self) -> int:
@@ -109,7 +119,9 @@ class Events:
     @cached_property
     def midpoints(self) -> Int64s:
         """The middle of each interval, rounded down to a tick."""
-        return self.earliest if self.latest is self.earliest else (self.earliest + self.latest) >> 1
+        if self.latest is self.earliest:
+            return self.earliest
+        return (self.earliest + self.latest) >> 1
 
     def take(self, rows: Int32s | Int64s | Bools | slice) -> "Events":
         earliest = self.earliest[rows]
@@ -128,11 +140,12 @@ class Events:
             return self
         ids = self.id.codes if self.id else None
         rows = distinct_rows(self.entity.codes, self.label.codes, self.earliest, self.latest, ids)
-        return (self if rows is None else self.take(rows)).known_distinct()
+        ordered = self if rows is None else self.take(rows)
+        return ordered.known_distinct()
 
     def known_distinct(self) -> "Events":
         """Notes that these events are as `distinct` would leave them, so that it need not look again."""
-        self.__dict__["_is_distinct"] = True
+        self.__dict__["_is_distinct"] = True  # not a field, so that `replace` does not carry it over
         return self
 
     def to_pandas(self) -> Any:
@@ -140,11 +153,17 @@ class Events:
         import pandas as pd
 
         def times(ticks: Int64s) -> Any:
-            return pd.to_datetime(ticks, unit="us", utc=True) if self.dated else ticks / 1e6
+            return pd.to_datetime(ticks, unit="us", utc=True) if self.dated else ticks / TICKS
 
         def texts(column: Texts) -> Any:
             return pd.Categorical.from_codes(column.codes, list(column.names))
 
-        columns = {"entity": texts(self.entity), "event": texts(self.label)}
-        columns |= {"earliest": times(self.earliest), "latest": times(self.latest)}
-        return pd.DataFrame(columns | ({"id": texts(self.id)} if self.id else {}))
+        columns = {
+            "entity": texts(self.entity),
+            "event": texts(self.label),
+            "earliest": times(self.earliest),
+            "latest": times(self.latest),
+        }
+        if self.id:
+            columns["id"] = texts(self.id)
+        return pd.DataFrame(columns)

@@ -14,43 +14,50 @@ from farpam_core.data.result import Result
 from farpam_core.errors import OptionError
 from farpam_core.pattern_text import WrittenPattern
 
-#: The automaton has 32 bits, and one is for the empty pattern.
+#: The automaton that matches a chain has a bit for each step and one for its start, 32 in all.
 LONGEST_CHAIN = 31
 
 
 def globs_of(chain: str, labels: Sequence[str]) -> list[str]:
     """The steps of a chain. A label that holds an arrow itself is one step."""
-    if chain in labels or not ("->" in chain or "→" in chain or chain.startswith('"')):
+    is_written_as_pattern = "->" in chain or "→" in chain or chain.startswith('"')
+    if chain in labels or not is_written_as_pattern:
         return [chain]
     written = WrittenPattern.parse(chain)
     if written.has_sets or written.absent is not None:
-        raise OptionError("a filter has one label or glob a step: put one that holds & or ! in double quotes")
+        raise OptionError(
+            "a filter has one label or glob a step", "put one that holds & or ! in double quotes"
+        )
     globs = written.labels
     if len(globs) > LONGEST_CHAIN:
-        raise OptionError(f"a filter can have at most {LONGEST_CHAIN} steps, not {len(globs):,}")
+        raise OptionError(
+            "a filter can have at most {most} steps, not {n_steps:,}", most=LONGEST_CHAIN, n_steps=len(globs)
+        )
     return globs
 
 
 def containing(result: Result, chain: str) -> Result:
     """The patterns that have the chain's steps in order, with or without others between."""
-    return result[_follows(result, chain, anything_before=True, anything_after=True)]
+    return result[_matches_chain(result, chain, anything_before=True, anything_after=True)]
 
 
 def without(result: Result, chain: str) -> Result:
-    return result[~_follows(result, chain, anything_before=True, anything_after=True)]
+    """The patterns that `containing` leaves out."""
+    return result[~_matches_chain(result, chain, anything_before=True, anything_after=True)]
 
 
 def starting_with(result: Result, chain: str) -> Result:
-    return result[_follows(result, chain, anything_before=False, anything_after=True)]
+    """The patterns whose first steps are those of the chain, with no others between."""
+    return result[_matches_chain(result, chain, anything_before=False, anything_after=True)]
 
 
 def ending_with(result: Result, chain: str) -> Result:
-    return result[_follows(result, chain, anything_before=True, anything_after=False)]
+    """The patterns whose last steps are those of the chain, with no others between."""
+    return result[_matches_chain(result, chain, anything_before=True, anything_after=False)]
 
 
 def no_shorter_than(result: Result, length: int) -> Result:
-    starts = result.tree.level_starts
-    return result[result.nodes >= int(starts[min(length, len(starts)) - 1])]
+    return result[result.nodes >= result.tree.first_longer_than(length - 1)]
 
 
 def longest_first(result: Result) -> Result:
@@ -61,13 +68,21 @@ def longest_first(result: Result) -> Result:
     return result[keys.take(result.nodes).argsort(kind="stable")]
 
 
-def _follows(result: Result, chain: str, *, anything_before: bool, anything_after: bool) -> Bools:
+def _matches_chain(result: Result, chain: str, *, anything_before: bool, anything_after: bool) -> Bools:
+    """For each pattern, whether it matches. State i of the automaton means that i steps have matched."""
     tree = result.tree
     globs = globs_of(chain, tree.labels)
     enters = np.zeros(len(tree.labels), np.uint32)
-    for step, glob in enumerate(globs):
-        enters[matching(tree.labels, [glob])] |= 2 << step
+    for n_matched, glob in enumerate(globs, start=1):
+        enters[matching(tree.labels, [glob])] |= 1 << n_matched
+
+    start = 1
     final = 1 << len(globs)
-    between = final - 2 if anything_before and anything_after else 0
-    stays = anything_before | between | final * anything_after
+    stays = 0
+    if anything_before:
+        stays |= start
+    if anything_after:
+        stays |= final
+    if anything_before and anything_after:
+        stays |= final - 1  # all the states between, too
     return accepted(tree.parent, tree.symbol, np.ascontiguousarray(result.nodes), enters, stays, final)

@@ -8,19 +8,21 @@ import numpy as np
 
 from farpam_core.data.arrays import Bools, Int32s, Int64s
 from farpam_core.data.events import Events, Texts
-from farpam_core.data.labels import choose_labels
+from farpam_core.data.labels import NO_LABEL, choose_labels
 from farpam_core.data.periods import Periods
 from farpam_core.data.present import present
 from farpam_core.errors import LimitError, OptionError
+from farpam_core.messages import Message
 from farpam_core.options.mining import RecordOptions
-from farpam_core.times import TICK_LIMIT, TICKS
+from farpam_core.times import TICK_LIMIT, TICKS, Duration
 
+#: The kernels number rows in 32 bits.
 MAX_EVENTS = 2**30
 
 
 @dataclass(frozen=True, eq=False)
 class Rules:
-    """When a record contains a pattern. Durations are ticks."""
+    """The constraints under which a record contains a pattern. Durations are in ticks."""
 
     window: int | None
     min_gap: int
@@ -32,19 +34,40 @@ class Rules:
 
     @classmethod
     def of(cls, options: RecordOptions, dated: bool | None) -> "Rules":
-        """`dated` is None if there are no times to suit."""
+        """`dated` is None if there are no events, and durations of either kind are then accepted."""
 
-        def ticks(name: str) -> int | None:
-            duration = getattr(options, name)
-            if duration is None or (dated is None and options.clock == "time"):
-                return duration and int(duration.ticks)
-            if options.clock == "position" and duration.has_unit and duration.ticks:
-                raise OptionError(f"under clock=position, {name} is a number of positions, not {duration}")
-            return int(duration.on_clock(bool(dated) and options.clock == "time", name))
+        def ticks(duration: Duration | None, name: str) -> int | None:
+            if duration is None:
+                return None
+            if options.clock == "position":
+                return _positions_in_ticks(duration, name)
+            if dated is None:
+                return duration.ticks
+            return duration.on_clock(dated, name)
 
         return cls(
-            ticks("window"), ticks("min_gap") or 0, ticks("max_gap"), options.max_inner_gap, options.ties
+            window=ticks(options.window, "window"),
+            min_gap=ticks(options.min_gap, "min_gap") or 0,
+            max_gap=ticks(options.max_gap, "max_gap"),
+            max_inner_gap=options.max_inner_gap,
+            ties=options.ties,
         )
+
+    @property
+    def reach(self) -> int | None:
+        """The most ticks from the first step of a pattern to its second, or None if there is no limit."""
+        limits = [ticks for ticks in (self.window, self.max_gap) if ticks is not None]
+        return min(limits, default=None)
+
+
+def _positions_in_ticks(duration: Duration, name: str) -> int:
+    if duration.has_unit and duration.ticks:
+        raise OptionError(
+            "under `clock=position`, `{name}` is a number of positions, not {written}",
+            name=name,
+            written=Message.verbatim(duration),
+        )
+    return duration.ticks
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +94,12 @@ class Records:
 
     @property
     def codes(self) -> Int32s:
+        """The label of each row as it was given: an index into `events.label.names`."""
         return self.events.label.codes
 
     @cached_property
     def label(self) -> Int32s:
-        """Of each row, as an index into `labels`."""
+        """The label of each row as it is mined: an index into `labels`."""
         return self.label_of_code[self.codes]
 
 
@@ -85,56 +109,71 @@ def cut(events: Events, options: RecordOptions) -> Records:
     if options.horizon is not None and len(events):
         events = _within_horizon(events, options.horizon.on_clock(events.dated, "horizon"))
     if len(events) > MAX_EVENTS:
-        raise LimitError(f"more than {MAX_EVENTS:,} events cannot be mined at once: give horizon")
+        raise LimitError(
+            "more than {most:,} events cannot be mined at once", "give `horizon`", most=MAX_EVENTS
+        )
 
-    firsts, start = _first_rows(events, options)
-    entity = events.entity.take(firsts)
-    choice = choose_labels(events.label.names, options, events.dated if len(events) else None)
-    rules = Rules.of(options, events.dated if len(events) else None)
+    first_rows, start = _record_starts(events, options)
+    dated = events.dated if len(events) else None
+    choice = choose_labels(events.label.names, options, dated)
     records = Records(
-        events,
-        np.append(firsts, len(events)),
-        entity,
-        start,
-        choice.labels,
-        choice.label_of_code,
-        events.earliest,
-        events.latest,
-        rules,
-        len(events),
-        options,
+        events=events,
+        offsets=np.append(first_rows, len(events)),
+        entity=events.entity.take(first_rows),
+        start=start,
+        labels=choice.labels,
+        label_of_code=choice.label_of_code,
+        earliest=events.earliest,
+        latest=events.latest,
+        rules=Rules.of(options, dated),
+        n_events=len(events),
+        options=options,
     )
     if options.min_events > 1:
         records = _only_records(records, np.diff(records.offsets) >= options.min_events)
-    if (choice.label_of_code < 0).any():
-        records = _only_rows(records, records.label >= 0)
-    return _by_position(records) if options.clock == "position" else _widened(records, choice.widths)
+    if (choice.label_of_code == NO_LABEL).any():
+        records = _only_rows(records, records.label != NO_LABEL)
+    if options.clock == "position":
+        return _by_position(records)
+    return _widened(records, choice.widths)
 
 
-def _within_horizon(events: Events, length: int) -> Events:
-    now = present(events.midpoints, events.dated, length)
+def distinct_time_starts(records: Records) -> Bools:
+    """For each row, whether it is the first of its record at its time; and one more True at the end."""
+    times = records.earliest
+    is_first = np.ones(len(times) + 1, np.bool_)
+    np.not_equal(times[1:], times[:-1], out=is_first[1:-1])
+    is_first[records.offsets] = True
+    return is_first
+
+
+def _within_horizon(events: Events, horizon: int) -> Events:
+    now = present(events.midpoints, events.dated, horizon)
     if now is None:
         return events.take(slice(0))
-    return events.take((events.midpoints <= now) & (events.midpoints >= now - length))
+    return events.take((events.midpoints <= now) & (events.midpoints >= now - horizon))
 
 
-def _first_rows(events: Events, options: RecordOptions) -> tuple[Int64s, Int64s]:
+def _record_starts(events: Events, options: RecordOptions) -> tuple[Int64s, Int64s]:
+    """The first row of each record, and its `Records.start`."""
     if not len(events):
         return np.empty(0, np.int64), np.empty(0, np.int64)
     is_first = np.ones(len(events), np.bool_)
     np.not_equal(events.entity.codes[1:], events.entity.codes[:-1], out=is_first[1:])
     if options.session_gap is not None:
         gap = options.session_gap.on_clock(events.dated, "session_gap")
-        is_first[1:] |= np.diff(events.earliest + events.latest) > 2 * gap
+        is_first[1:] |= np.diff(events.earliest + events.latest) > 2 * gap  # doubled, so as not to round
     start = events.midpoints
-    if periods := Periods.of(options, events.dated, events.timezone):
+    periods = Periods.of(options, events.dated, events.timezone)
+    if periods is not None:
         start = periods.starts(start)
         is_first[1:] |= start[1:] != start[:-1]
-    firsts = np.flatnonzero(is_first)
-    return firsts, start[firsts]
+    first_rows = np.flatnonzero(is_first)
+    return first_rows, start[first_rows]
 
 
 def _only_rows(records: Records, keep: Bools) -> Records:
+    """Drops rows but no records. It resets the times to those given, so it comes before they change."""
     events = records.events.take(keep)
     offsets = np.flatnonzero(keep).searchsorted(records.offsets)
     return replace(records, events=events, offsets=offsets, earliest=events.earliest, latest=events.latest)
@@ -142,33 +181,39 @@ def _only_rows(records: Records, keep: Bools) -> Records:
 
 def _only_records(records: Records, keep: Bools) -> Records:
     records = _only_rows(records, np.repeat(keep, np.diff(records.offsets)))
-    offsets = records.offsets[np.append(keep, True)]
+    offsets = np.append(records.offsets[:-1][keep], records.offsets[-1])
     return replace(records, offsets=offsets, entity=records.entity.take(keep), start=records.start[keep])
 
 
 def _widened(records: Records, widths: Int64s) -> Records:
+    """Moves both ends of each interval out by the uncertainty of its label."""
     if not widths.any() or not len(records.events):
         return records
     width = widths[0] if (widths == widths[0]).all() else widths[records.codes]
-    earliest, latest = records.earliest - width, records.latest + width
+    earliest = records.earliest - width
+    latest = records.latest + width
     if earliest.min() <= -TICK_LIMIT or latest.max() >= TICK_LIMIT:
-        raise OptionError("uncertainty takes some times beyond those that can be held")
+        raise OptionError("`uncertainty` takes some times beyond those that can be held")
     return replace(records, earliest=earliest, latest=latest)
 
 
 def _by_position(records: Records) -> Records:
-    times, offsets, rules = records.earliest, records.offsets, records.rules
-    if records.latest is not times and (records.latest != times).any():
-        raise OptionError("clock=position needs exact times, and some events have an uncertainty")
-    is_new = np.ones(len(times) + 1, np.bool_)
-    np.not_equal(times[1:], times[:-1], out=is_new[1:-1])
-    is_new[offsets] = True
-    ranks = np.cumsum(is_new)  # they run on from one record to the next, as only differences matter
-    if records.options.min_outer_gap is not None:
-        # L - extent >= min_outer_gap is a window of each record's own, which not even one event may fit.
-        window = (np.diff(ranks[offsets]) - records.options.min_outer_gap - 1) * TICKS
-        fits = np.repeat(window >= 0, np.diff(offsets))
+    """Replaces each time by its rank among the distinct times of its record."""
+    if records.latest is not records.earliest and (records.latest != records.earliest).any():
+        raise OptionError("`clock=position` needs exact times, and some events have an uncertainty")
+    # The ranks run on from one record to the next, as only their differences matter.
+    ranks_and_end = np.cumsum(distinct_time_starts(records))
+    ranks = ranks_and_end[:-1]
+    rules = records.rules
+    min_outer_gap = records.options.min_outer_gap
+    if min_outer_gap is not None:
+        # Leaving so many of a record's positions outside a pattern amounts to a window for that record.
+        # Where the window is negative, not even one event fits.
+        n_positions = np.diff(ranks_and_end[records.offsets])
+        window = (n_positions - min_outer_gap - 1) * TICKS
         rules = replace(rules, record_window=window.clip(0, rules.window))
-        records, ranks = _only_rows(records, fits), ranks[np.append(fits, True)]
-    positions = ranks[:-1] * TICKS
+        fits = np.repeat(window >= 0, np.diff(records.offsets))
+        records = _only_rows(records, fits)
+        ranks = ranks[fits]
+    positions = ranks * TICKS
     return replace(records, earliest=positions, latest=positions, rules=rules)

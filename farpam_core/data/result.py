@@ -1,26 +1,30 @@
 """What mining returns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, overload
 
 from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s
 from farpam_core.data.tree import JOINED, PatternTree
+from farpam_core.messages import counted
 from farpam_core.options.mining import MiningOptions
 
 #: Labels in order; under `ties=together`, steps that are each a sorted tuple of labels.
 Steps = tuple[str, ...] | tuple[tuple[str, ...], ...]
 
+#: Iteration spells out this many patterns at a time, so that its memory does not grow with the result.
 _PATTERNS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True, slots=True)
 class Pattern:
+    """One row of a result."""
+
     events: Steps
-    count: int
-    support: float
+    count: int  #: the records that contain it
+    support: float  #: their share of all records
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,12 +50,10 @@ class Result:
         return len(self.nodes)
 
     def __repr__(self) -> str:
+        patterns = counted(len(self), "pattern")
+        records = counted(self.n_records, "record")
         limit = "" if self.max_length is None else f", length up to {self.max_length}"
-        return (
-            f"<Result: {len(self):,} pattern{'s' * (len(self) != 1)} "
-            f"in {self.n_records:,} record{'s' * (self.n_records != 1)}, "
-            f"count at least {self.min_count:,}{limit}>"
-        )
+        return f"<Result: {patterns} in {records}, count at least {self.min_count:,}{limit}>"
 
     @cached_property
     def counts(self) -> Int32s:
@@ -73,7 +75,8 @@ class Result:
         """One pattern, or a result with the rows of a slice, a mask or an array of positions."""
         nodes = self.nodes[rows]
         if nodes.ndim == 0:
-            return next(iter(replace(self, nodes=nodes.reshape(1))))
+            (pattern,) = replace(self, nodes=nodes.reshape(1))
+            return pattern
         return replace(self, nodes=nodes)
 
     def __iter__(self) -> Iterator[Pattern]:
@@ -83,13 +86,16 @@ class Result:
                 yield Pattern(events, count, count / self.n_records)
 
     def _steps(self) -> list[Steps]:
+        """The `events` of each pattern."""
         offsets, symbols = self.tree.spell(self.nodes)
         labels = tuple(map(self.tree.labels.__getitem__, (symbols & ~JOINED).tolist()))
         if self.options.ties != "together":
             return [labels[start:stop] for start, stop in pairwise(offsets.tolist())]
         (step_starts,) = (symbols < JOINED).nonzero()
-        steps = tuple(labels[start:stop] for start, stop in pairwise([*step_starts.tolist(), len(labels)]))
-        return [steps[start:stop] for start, stop in pairwise(step_starts.searchsorted(offsets).tolist())]
+        step_offsets = [*step_starts.tolist(), len(labels)]
+        steps = tuple(labels[start:stop] for start, stop in pairwise(step_offsets))
+        first_steps = step_starts.searchsorted(offsets).tolist()
+        return [steps[start:stop] for start, stop in pairwise(first_steps)]
 
     def to_pandas(self) -> Any:
         """A data frame with the columns pattern, length, count and support."""
@@ -99,3 +105,8 @@ class Result:
         return pd.DataFrame(
             {"pattern": pattern, "length": self.lengths, "count": self.counts, "support": self.supports}
         )
+
+
+def result_fields(result: Result) -> dict[str, Any]:
+    """The arguments that make this result, from which a subclass with more columns can be made."""
+    return {field.name: getattr(result, field.name) for field in fields(Result)}

@@ -8,15 +8,17 @@ from itertools import pairwise
 import numpy as np
 
 from farpam_core.data._tree import spell
-from farpam_core.data.arrays import Int32s, Int64s
+from farpam_core.data.arrays import Int32s, Int64s, offsets_of
 
 #: Added to a label's code when the event is in the same step as the one before it (`ties=together`).
 JOINED = 1 << 30
+#: The parent of the nodes of length 1: the empty pattern, which has no node of its own.
+EMPTY_PATTERN = -1
 
 
 @dataclass(frozen=True, eq=False)
 class PatternTree:
-    """Node i is the pattern of node `parent[i]` (-1: the empty one) followed by `symbol[i]`.
+    """Node i is the pattern of node `parent[i]` (perhaps EMPTY_PATTERN) followed by `symbol[i]`.
 
     Nodes are ordered by length and then by their symbols. So `parent` never falls, the children of a node
     lie side by side, and a parent comes before its children.
@@ -25,7 +27,7 @@ class PatternTree:
     labels: Sequence[str]  #: by code point
     parent: Int32s
     symbol: Int32s  #: an index into `labels`, perhaps plus JOINED
-    count: Int32s
+    count: Int32s  #: the records that contain the pattern
 
     def __len__(self) -> int:
         return len(self.parent)
@@ -35,6 +37,7 @@ class PatternTree:
         """The patterns of length k are the nodes from `level_starts[k - 1]` up to `level_starts[k]`."""
         starts = [0]
         while starts[-1] < len(self):
+            # The next level begins with the first node whose parent is in this one.
             starts.append(int(self.parent.searchsorted(np.int32(starts[-1]))))
         return np.array(starts, np.int64)
 
@@ -43,19 +46,27 @@ class PatternTree:
         return (slice(start, stop) for start, stop in pairwise(self.level_starts.tolist()))
 
     def lengths(self, nodes: Int32s) -> Int64s:
+        """The number of events in the pattern of each node."""
         return self.level_starts.searchsorted(nodes, side="right")
 
+    def first_longer_than(self, length: int) -> int:
+        """The first node whose pattern has more events than this, or `len(self)` if there is none."""
+        starts = self.level_starts
+        return int(starts[min(length, len(starts) - 1)])
+
     def without_unused_labels(self) -> "PatternTree":
-        used = self.symbol[: self.level_starts[1] if len(self) else 0]
+        """The same patterns, with only the labels that are in some. Each of those has a node of length 1."""
+        used = self.symbol[: self.first_longer_than(1)]
         if len(used) == len(self.labels):
             return self
         shift = np.zeros(len(self.labels), np.int32)
         shift[used] = used - np.arange(len(used))
         symbol = self.symbol - shift[self.symbol & ~JOINED]
-        return PatternTree([self.labels[i] for i in used.tolist()], self.parent, symbol, self.count)
+        labels = [self.labels[code] for code in used.tolist()]
+        return PatternTree(labels, self.parent, symbol, self.count)
 
     def spell(self, nodes: Int32s) -> tuple[Int64s, Int32s]:
         """Offsets and symbols: pattern `nodes[i]` is `symbols[offsets[i]:offsets[i + 1]]`."""
-        offsets = np.zeros(len(nodes) + 1, np.int64)
-        np.cumsum(self.lengths(nodes), out=offsets[1:])
-        return offsets, spell(self.parent, self.symbol, np.ascontiguousarray(nodes, np.int32), offsets)
+        offsets = offsets_of(self.lengths(nodes))
+        symbols = spell(self.parent, self.symbol, np.ascontiguousarray(nodes, np.int32), offsets)
+        return offsets, symbols
