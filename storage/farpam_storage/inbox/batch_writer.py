@@ -12,10 +12,11 @@ from farpam_core.errors import FarpamError, InputError, OptionError
 from farpam_storage.formats.batch import Batch
 from farpam_storage.inbox.tracked import TrackedFile
 from farpam_storage.sources import Source
-from farpam_storage.store import failing_sources, rejects
+from farpam_storage.store import failing_sources, origins, rejects
 from farpam_storage.store.files import sources, tails
 from farpam_storage.store.files.savepoints import savepoint
-from farpam_storage.store.writer import Added, Store
+from farpam_storage.store.table_writer import Added
+from farpam_storage.store.writer import Store
 
 #: Storing a batch has a fixed cost, so the rows of small files are buffered until they have this many items.
 _ITEMS_AT_ONCE = 20_000
@@ -61,7 +62,7 @@ class BatchWriter:
         dated = self._dated
         has_changed_clock = self.has_changed_clock
         try:
-            with savepoint(self._store, after_undo=self._store.drop_caches):
+            with savepoint(self._store):
                 yield
                 self.flush()
         except Exception:
@@ -123,9 +124,9 @@ class BatchWriter:
         self._n_buffered = 0
         self._n_readings_wanted = 0
 
-    def _store_batch(self, batch: Batch, source: Source, giver: int) -> Added:
+    def _store_batch(self, batch: Batch, source: Source, origin: int) -> Added:
         try:
-            return self._store.add(batch, source, giver)
+            return self._store.add(batch, source, origin)
         except (OptionError, InputError) as error:
             raise RowsRefusedError(source, error) from error
 
@@ -151,7 +152,7 @@ class BatchWriter:
             self._has_new_rejects = True
         if batch.readings:
             self.flush()  # so that the events that its readings add to the earlier ones are known as its own
-        added = self._store_batch(batch, source, tails.giver_of(file.id))
+        added = self._store_batch(batch, source, origins.of_unfinished_line(file.id))
         n_items = _n_items(batch)
         file.note_matched(n_items - added.n_new)
         if n_items:
@@ -183,10 +184,10 @@ class BatchWriter:
         tail = tails.remove(store, file_id)
         if tail is None:
             return
-        giver = tails.giver_of(file_id)
-        n_withdrawn = store.table.withdraw(tail.events, giver)
+        origin = origins.of_unfinished_line(file_id)
+        n_withdrawn = store.table.withdraw(tail.events, origin)
         if tail.has_readings:
-            store.apply(store.readings.drop(giver), is_news=False)
+            store.apply(store.readings.drop(origin), is_news=False)
         n_duplicates = tail.n_counted - n_withdrawn
         store.note_given(tail.source_id, Batch(), -n_duplicates)
 

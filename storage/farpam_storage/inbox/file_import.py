@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from farpam_core.messages import Message
-from farpam_storage.formats.files import Piece
+from farpam_storage.formats.pieces import FilePiece
 from farpam_storage.inbox.content import OpenFile
 from farpam_storage.inbox.crash_log import CrashLog
 from farpam_storage.inbox.crash_probe import CrashProbe
@@ -21,7 +21,7 @@ class FileImport:
     source: Source
     content: OpenFile
     file: TrackedFile
-    pieces: Iterator[Piece]
+    pieces: Iterator[FilePiece]
     probe: CrashProbe | None = None  #: must have ended well before any piece is parsed in this process
 
     def close(self) -> None:

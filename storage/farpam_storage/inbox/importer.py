@@ -265,7 +265,7 @@ class Importer:
             for path in accept_harmless_changes(self._tailer, source):
                 self._enqueue_again(path)
             try:
-                with savepoint(self.store, after_undo=self.store.drop_caches):
+                with savepoint(self.store):
                     self.store.configure(source)
             except OptionError as error:
                 self._failures.refused_sources[source.name] = error.message

@@ -6,8 +6,9 @@ from typing import BinaryIO
 
 from farpam_storage.formats.batch import Batch, FileError
 from farpam_storage.formats.cursor import Cursor
-from farpam_storage.formats.files import Piece, read_pieces
+from farpam_storage.formats.files import read_pieces
 from farpam_storage.formats.names import printable
+from farpam_storage.formats.pieces import FilePiece
 from farpam_storage.inbox.content import OpenFile, read_some
 from farpam_storage.inbox.listing import Inbox
 from farpam_storage.inbox.tracked import TrackedFile
@@ -33,10 +34,10 @@ def remember_header(store: Store, file: TrackedFile) -> None:
 
 def pieces_of(
     store: Store, content: OpenFile, path: str, source: Source, packed_cursor: bytes | None = None
-) -> Iterator[Piece]:
+) -> Iterator[FilePiece]:
     """The file's rows from the cursor on, or from its start. Nothing is read until the first is asked for."""
 
-    def parse(file: BinaryIO, cursor: Cursor | None) -> Iterator[Piece]:
+    def parse(file: BinaryIO, cursor: Cursor | None) -> Iterator[FilePiece]:
         return read_pieces(file, printable(path), source.read, cursor, changes=source.signals.changes)
 
     cursor = Cursor.unpack(packed_cursor) if packed_cursor else None
@@ -71,7 +72,7 @@ def _first_line(content: OpenFile) -> BinaryIO:
     return io.BytesIO(line + line_break)
 
 
-def _has_good_row(pieces: Iterator[Piece]) -> bool:
+def _has_good_row(pieces: Iterator[FilePiece]) -> bool:
     """A title or a header is never a good row, since it has no time."""
     try:
         batches = [piece.batch for piece in pieces]

@@ -6,8 +6,8 @@ import time
 from farpam_core.errors import FarpamError, InputError
 from farpam_core.messages import Message
 from farpam_storage.formats.batch import Batch
-from farpam_storage.formats.files import Piece
 from farpam_storage.formats.names import printable
+from farpam_storage.formats.pieces import FilePiece
 from farpam_storage.inbox.batch_writer import BatchWriter, RowsRefusedError
 from farpam_storage.inbox.content import FileStamp, OpenFile
 from farpam_storage.inbox.crash_log import MOST_CRASHES
@@ -180,7 +180,7 @@ class FileTailer:
 
     # Parsing.
 
-    def _next_piece(self, current: FileImport) -> Piece | None:
+    def _next_piece(self, current: FileImport) -> FilePiece | None:
         """None at the end of the import. That sets the path's status, unless the file was written over."""
         try:
             piece = next(current.pieces, None)
@@ -234,7 +234,7 @@ class FileTailer:
 
     # Storing.
 
-    def _store_or_hold(self, current: FileImport, piece: Piece) -> bool:
+    def _store_or_hold(self, current: FileImport, piece: FilePiece) -> bool:
         """Returns whether the piece was stored. If not, the file is held."""
         if not self._failures.isolates(current.path):
             return self._store_if_clock_fits(current, piece)
@@ -251,7 +251,7 @@ class FileTailer:
         self._failures.isolated_paths.add(current.path)
         return False
 
-    def _store_if_clock_fits(self, current: FileImport, piece: Piece) -> bool:
+    def _store_if_clock_fits(self, current: FileImport, piece: FilePiece) -> bool:
         had_tail = current.file.tail_crc is not None
         if had_tail:  # before the check, since the start of a date may have looked like a plain number
             self._withdraw_tail(current.file)
@@ -278,7 +278,7 @@ class FileTailer:
                 raise
             self.writer.check_clock(batch)
 
-    def _store_piece(self, current: FileImport, piece: Piece) -> None:
+    def _store_piece(self, current: FileImport, piece: FilePiece) -> None:
         file = current.file
         name = printable(current.path)
         if piece.batch.starts_over:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from farpam_storage.formats.names import printable
 from farpam_storage.inbox.content import FileStamp, Fingerprint
 from farpam_storage.store.files.tracking import FileRow, PathRow, PathStatus
-from farpam_storage.store.upkeep.forgotten import Forgotten
+from farpam_storage.store.forgotten import Forgotten
 
 
 @dataclass(eq=False)

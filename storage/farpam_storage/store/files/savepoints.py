@@ -1,16 +1,16 @@
 """Undoes a part of the writer's transaction."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from farpam_storage.state import StateError
 from farpam_storage.store.database import explained
-from farpam_storage.store.reader import Reader
+from farpam_storage.store.table_writer import TableWriter
 
 
 @contextmanager
-def savepoint(store: Reader, after_undo: Callable[[], None]) -> Iterator[None]:
-    """If the block fails, undoes its writes, calls `after_undo` and raises. The transaction stays open.
+def savepoint(store: TableWriter) -> Iterator[None]:
+    """If the block fails, undoes its writes and raises. The transaction stays open.
 
     A StateError is not undone here: the caller must roll back the whole transaction.
     """
@@ -25,6 +25,6 @@ def savepoint(store: Reader, after_undo: Callable[[], None]) -> Iterator[None]:
             raise StateError("a write to {path} was given up", path=store.state.database) from error
         store.query("ROLLBACK TO attempt")
         store.query("RELEASE attempt")
-        after_undo()
+        store.drop_caches()
         raise
     store.query("RELEASE attempt")

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.series.readings import ReadingStore
+from farpam_storage.store.table_writer import TableWriter
 
 
 class SourceRow(NamedTuple):
@@ -31,21 +32,21 @@ def named(store: Reader, name: str) -> SourceRow | None:
     return SourceRow._make(rows[0]) if rows else None
 
 
-def rename(store: Reader, old_name: str, new_name: str) -> None:
+def rename(store: TableWriter, old_name: str, new_name: str) -> None:
     """Does nothing if the new name is taken."""
     store.query("UPDATE OR IGNORE sources SET name = ? WHERE name = ?", [new_name, old_name])
 
 
-def set_options(store: Reader, source_id: int, options: str) -> None:
+def set_options(store: TableWriter, source_id: int, options: str) -> None:
     store.query("UPDATE sources SET reading = ? WHERE id = ?", [options, source_id])
 
 
-def note_untracked(store: Reader, source_id: int) -> None:
+def note_untracked(store: TableWriter, source_id: int) -> None:
     """Notes that the source has rows from a file that is no longer tracked."""
     store.query("UPDATE sources SET has_untracked = 1 WHERE id = ?", [source_id])
 
 
-def reset(store: Reader, source_id: int, options: str, *, keeps_data: bool) -> None:
+def reset(store: TableWriter, source_id: int, options: str, *, keeps_data: bool) -> None:
     """Prepares a source to be imported anew. With `keeps_data`, it keeps rows whose files are gone."""
     store.query(
         """UPDATE sources SET reading = ?1, has_data = ?2, has_untracked = ?2,
@@ -54,7 +55,7 @@ def reset(store: Reader, source_id: int, options: str, *, keeps_data: bool) -> N
     )
 
 
-def reset_duplicates(store: Reader, source_id: int) -> None:
+def reset_duplicates(store: TableWriter, source_id: int) -> None:
     store.query("UPDATE sources SET n_duplicates = 0 WHERE id = ?", [source_id])
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from farpam_core.data.events import Events
 from farpam_storage.store import log
 from farpam_storage.store.reader import Reader
+from farpam_storage.store.table_writer import TableWriter
 
 
 class Tail(NamedTuple):
@@ -25,12 +26,7 @@ class TailSize(NamedTuple):
     n_rejected: int = 0
 
 
-def giver_of(file_id: int) -> int:
-    """The number under which the store keeps what a file's tail gave. Sources have the positive numbers."""
-    return -file_id
-
-
-def add(store: Reader, file_id: int, tail: Tail) -> None:
+def add(store: TableWriter, file_id: int, tail: Tail) -> None:
     """Adds a provisional tail."""
     store.query(
         """INSERT INTO tails
@@ -48,7 +44,7 @@ def add(store: Reader, file_id: int, tail: Tail) -> None:
     )
 
 
-def remove(store: Reader, file_id: int) -> Tail | None:
+def remove(store: TableWriter, file_id: int) -> Tail | None:
     """Deletes a file's tail and its rejects, and returns the tail. The caller takes back what it gave."""
     query = """DELETE FROM tails WHERE stream = ?
         RETURNING source, has_readings, n_items, n_rejected, n_counted, events"""
@@ -60,7 +56,7 @@ def remove(store: Reader, file_id: int) -> Tail | None:
     return Tail(source_id, has_readings, n_items, n_rejected, n_counted, log.unpack(events))
 
 
-def confirm(store: Reader, file_id: int) -> Events | None:
+def confirm(store: TableWriter, file_id: int) -> Events | None:
     """Ends a tail's being provisional, and returns its events. None if the file has no provisional tail."""
     query = "UPDATE tails SET is_provisional = 0 WHERE stream = ? AND is_provisional RETURNING events"
     events = store.value(query, [file_id])

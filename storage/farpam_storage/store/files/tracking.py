@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.rows import execute_rows
+from farpam_storage.store.table_writer import TableWriter
 
 #: What became of the file at a path. These words are on disk.
 #: - `reading`: its import has not ended.
@@ -87,23 +88,23 @@ def highest_file_id(store: Reader) -> int:
     return int(store.value(query))
 
 
-def save_files(store: Reader, rows: Sequence[FileRow]) -> None:
+def save_files(store: TableWriter, rows: Sequence[FileRow]) -> None:
     execute_rows(store.connection, f"REPLACE INTO streams ({_FILE_COLUMNS}) VALUES {{}}", rows)
 
 
-def save_paths(store: Reader, rows: Sequence[PathRow]) -> None:
+def save_paths(store: TableWriter, rows: Sequence[PathRow]) -> None:
     execute_rows(store.connection, f"REPLACE INTO places ({_PATH_COLUMNS}) VALUES {{}}", rows)
 
 
-def delete_file(store: Reader, file_id: int) -> None:
+def delete_file(store: TableWriter, file_id: int) -> None:
     store.query("DELETE FROM streams WHERE id = ?", [file_id])
 
 
-def delete_path(store: Reader, key: bytes) -> None:
+def delete_path(store: TableWriter, key: bytes) -> None:
     store.query("DELETE FROM places WHERE key = ?", [key])
 
 
-def save_header(store: Reader, key: bytes, cursor: bytes) -> None:
+def save_header(store: TableWriter, key: bytes, cursor: bytes) -> None:
     """Keeps a packed cursor with the header of the last file to leave a path."""
     store.query("REPLACE INTO headers (place, cursor) VALUES (?, ?)", [key, cursor])
 
@@ -113,7 +114,7 @@ def find_header(store: Reader, key: bytes) -> bytes | None:
     return cursor
 
 
-def delete_unused_headers(store: Reader) -> None:
+def delete_unused_headers(store: TableWriter) -> None:
     """Deletes the headers of paths that neither exist nor are the last path of a tracked file."""
     in_use = "SELECT place FROM streams UNION SELECT key FROM places"
     store.query(f"DELETE FROM headers WHERE place NOT IN ({in_use})")

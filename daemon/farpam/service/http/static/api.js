@@ -1,14 +1,18 @@
 // Talking to the daemon. The token lives in this tab's session, and is sent only as a header.
 
 const TOKEN = "farpam-token";
+const EVENT_PREFIX = "event: ";
 
+/** `kind` is that of the error's JSON, or "offline". `option` is the one whose value is wrong, or null. */
 export class ApiError extends Error {
-  constructor(kind, text) {
+  constructor(kind, text, option = null) {
     super(text);
     this.kind = kind;
+    this.option = option;
   }
 }
 
+/** Drops what cannot be in a header, such as spaces that were pasted with the token. */
 export const setToken = (token) => sessionStorage.setItem(TOKEN, token.replace(/[^!-~]/g, ""));
 export const hasToken = () => Boolean(sessionStorage.getItem(TOKEN));
 
@@ -21,42 +25,68 @@ export function takeTokenFromLink() {
   return true;
 }
 
-/** The response to a GET. Parameters that are empty are left out, and a list is repeated. */
+/** Parameters that are empty are left out, and one with a list of values is repeated. */
+function queryString(parameters) {
+  const query = new URLSearchParams();
+  for (const [name, given] of Object.entries(parameters)) {
+    const values = Array.isArray(given) ? given : [given];
+    for (const value of values) {
+      if (value != null && value !== "") query.append(name, value);
+    }
+  }
+  return query.toString();
+}
+
+async function errorOf(response) {
+  try {
+    const { kind, error, option } = await response.json();
+    return new ApiError(kind, error, option);
+  } catch {
+    return new ApiError("fault", response.statusText); // a proxy may answer with a page of its own
+  }
+}
+
+/** The response to a GET. Throws an ApiError unless it succeeds. */
 export async function request(path, parameters = {}, signal = undefined) {
-  const pairs = Object.entries(parameters).flatMap(([name, value]) =>
-    [value].flat().map((each) => [name, each]),
-  );
-  const query = new URLSearchParams(pairs.filter(([, value]) => value != null && value !== ""));
   const headers = hasToken() ? { Authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` } : {};
   let response;
   try {
-    response = await fetch(`${path}?${query}`, { headers, signal });
+    response = await fetch(`${path}?${queryString(parameters)}`, { headers, signal });
   } catch {
     throw new ApiError("offline", "The daemon does not answer.");
   }
-  if (response.ok) return response;
-  const { kind, error } = await response.json().catch(() => ({ kind: "fault", error: response.statusText }));
-  throw new ApiError(kind, error);
+  if (!response.ok) throw await errorOf(response);
+  return response;
 }
 
-export const get = async (...given) => (await request(...given)).json();
+/** The JSON of the response to a GET. */
+export async function get(path, parameters, signal) {
+  const response = await request(path, parameters, signal);
+  return response.json();
+}
 
-/** As `get`, for a question of the labels that someone typed part of. Null if no label has that part. */
-export const getLeadingTo = (path, parameters, signal) =>
-  get(path, parameters, signal).catch((error) => {
+/** As `get`, for a question whose `then` is what someone typed. Null if no label matches that. */
+export async function getLeadingTo(path, parameters, signal) {
+  try {
+    return await get(path, parameters, signal);
+  } catch (error) {
     if (parameters.then && error.kind === "option" && error.message.startsWith("`then`")) return null;
     throw error;
-  });
+  }
+}
 
 /** Calls back with the name of each server-sent event until the stream ends. EventSource cannot send a token. */
 export async function listen(onevent, signal) {
-  const reader = (await request("v1/stream", {}, signal)).body
-    .pipeThrough(new TextDecoderStream())
-    .getReader();
-  let rest = "";
-  for (let part = await reader.read(); !part.done; part = await reader.read()) {
-    const lines = (rest + part.value).split("\n");
-    rest = lines.pop();
-    lines.filter((line) => line.startsWith("event: ")).forEach((line) => onevent(line.slice(7)));
+  const response = await request("v1/stream", {}, signal);
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinishedLine = "";
+  while (true) {
+    const { done, value } = await reader.read();
+    if (done) return;
+    const lines = (unfinishedLine + value).split("\n");
+    unfinishedLine = lines.pop();
+    for (const line of lines) {
+      if (line.startsWith(EVENT_PREFIX)) onevent(line.slice(EVENT_PREFIX.length));
+    }
   }
 }

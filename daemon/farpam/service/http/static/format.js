@@ -1,5 +1,6 @@
 // Numbers, times and durations as people read them.
 
+/** Each unit with its length in seconds. */
 const UNITS = [
   ["d", 86400],
   ["h", 3600],
@@ -12,22 +13,37 @@ const UNITS = [
 export const clock = { zone: "UTC", dated: true, byPosition: false };
 
 export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 6 });
-export const rounded = (value) =>
-  value.toLocaleString("en", value >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 2 });
-export const percent = (share) => `${(100 * share).toFixed(share > 0 && share < 0.001 ? 2 : 1)}%`;
-export const times = (ratio) => (ratio > 9999 ? "over 9,999×" : `${rounded(ratio)}×`);
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
-/** Seconds of the wall clock. */
-export function seconds(value) {
-  if (value === 0) return "0 s";
-  const suits = ([, length]) => value % length === 0 || Math.abs(value) >= (length > 1 ? 1.5 : 1) * length;
-  const [unit, length] = UNITS.find(suits) ?? UNITS.at(-1);
-  const amount = value / length;
-  return `${Number(amount.toFixed(Math.abs(amount) < 10 ? 1 : 0))} ${unit}`;
+export function percent(share) {
+  const isTiny = share > 0 && share < 0.001;
+  return `${(100 * share).toFixed(isTiny ? 2 : 1)}%`;
 }
 
-/** A stretch of the events' own time. */
+/** A ratio, such as `2.5×` or `120×`. */
+export function times(ratio) {
+  if (ratio > 9999) return "over 9,999×";
+  const digits = ratio >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 2 };
+  return `${ratio.toLocaleString("en", digits)}×`;
+}
+
+/** Whether a number of seconds is shown well in a unit: 60 is "1 min", 70 is "70 s" and 90 is "1.5 min". */
+function suits(value, unitLength) {
+  if (value % unitLength === 0) return true;
+  const least = unitLength > 1 ? 1.5 * unitLength : unitLength;
+  return Math.abs(value) >= least;
+}
+
+/** Seconds of the wall clock, in the largest unit that suits. */
+export function seconds(value) {
+  if (value === 0) return "0 s";
+  const [unit, length] = UNITS.find(([, each]) => suits(value, each)) ?? UNITS.at(-1);
+  const amount = value / length;
+  const nDecimals = Math.abs(amount) < 10 ? 1 : 0;
+  return `${Number(amount.toFixed(nDecimals))} ${unit}`;
+}
+
+/** A duration in the events' own time, which may be plain numbers. */
 export const duration = (value) => (clock.dated ? seconds(value) : number(Number(value.toPrecision(3))));
 
 /** How soon a rule comes true, on the job's clock. */
@@ -43,6 +59,7 @@ export function inWords(written) {
 /** A time of the API (ISO 8601 or a plain number) as a number of seconds, or of plain units. */
 export const instant = (time) => (typeof time === "string" ? Date.parse(time) / 1000 : time);
 
+/** A time of the API as it is shown: a date in the job's zone, or a plain number. */
 export function moment(time) {
   if (typeof time !== "string") return number(time);
   const [timeZone, shift] = zoneAndShift();
@@ -51,8 +68,9 @@ export function moment(time) {
 
 /** Browsers know no zone such as UTC-05:00, so that one is UTC with a shift in milliseconds. */
 function zoneAndShift() {
-  const [isFixed, sign, hours, minutes] = clock.zone.match(/^UTC([-+])(\d\d):(\d\d)$/) ?? [];
-  if (!isFixed) return [clock.zone, 0];
+  const fixed = clock.zone.match(/^UTC([-+])(\d\d):(\d\d)$/);
+  if (!fixed) return [clock.zone, 0];
+  const [, sign, hours, minutes] = fixed;
   const shift = (60 * Number(hours) + Number(minutes)) * 60_000;
   return ["UTC", sign === "-" ? -shift : shift];
 }

@@ -5,10 +5,10 @@ import { counted, number, percent, seconds } from "./format.js";
 
 /** Seconds of lag from which the patterns are called behind. */
 const BEHIND = 60;
-/** The rate of arrival is taken over this many looks at the status. */
-const LOOKS = 6;
+/** The rate of arrival is taken over this many samples of the status. */
+const N_SAMPLES = 6;
 
-const looks = [];
+const samples = [];
 
 export function showStatus(status, jobName) {
   const job = status.jobs[jobName];
@@ -23,7 +23,7 @@ export function showStatus(status, jobName) {
 }
 
 export function showOffline() {
-  looks.length = 0;
+  samples.length = 0;
   showVerdict("bad", "Offline");
   showNotices([["bad", "The daemon does not answer. What is shown may be out of date. Trying again…"]]);
 }
@@ -40,6 +40,7 @@ function showVerdict(tone, text) {
   if (pill.textContent !== text) pill.textContent = text;
 }
 
+/** Leaves the page alone if they are the same, so that a screen reader does not repeat them. */
 function showNotices(notices) {
   const shown = el(
     "div",
@@ -48,52 +49,60 @@ function showNotices(notices) {
   if (shown.textContent !== byId("notices").textContent) fill(byId("notices"), [...shown.children]);
 }
 
+/** Each notice is its tone, followed by its content. */
 function noticesOf(status, job) {
-  const unread = status.n_held + status.n_skipped;
-  return [
-    ...status.problems.map((problem) => ["bad", prose(problem)]),
-    job.warning && ["warn", prose(job.warning)],
-    job.snapshot?.cutback && ["warn", job.snapshot.cutback],
-    unread && [
-      "warn",
-      `${counted(unread, "file")} in the inbox cannot be read. `,
-      el("a", { href: "#rejects" }, "See why"),
-    ],
-  ].filter(Boolean);
+  const notices = status.problems.map((problem) => ["bad", prose(problem)]);
+  if (job.warning) notices.push(["warn", prose(job.warning)]);
+  if (job.snapshot?.cutback) notices.push(["warn", job.snapshot.cutback]);
+  const nUnread = status.n_held + status.n_skipped;
+  if (nUnread) {
+    const link = el("a", { href: "#rejects" }, "See why");
+    notices.push(["warn", `${counted(nUnread, "file")} in the inbox cannot be read. `, link]);
+  }
+  return notices;
 }
 
+const figure = (name, value, note) => el("div", el("dt", name), el("dd", value), el("dd.note", note));
+
 function figuresOf(status, { snapshot, lag }) {
-  const figure = (name, value, note) => el("div", el("dt", name), el("dd", value), el("dd.note", note));
-  const least = snapshot?.records >= snapshot?.min_count && percent(snapshot.min_count / snapshot.records);
   return [
     figure("Events", number(status.events), arrivals(status)),
-    figure(
-      "Records",
-      snapshot ? number(snapshot.records) : "–",
-      snapshot && `of ${counted(snapshot.events, "event")}`,
-    ),
-    figure(
-      "Patterns",
-      snapshot ? number(snapshot.patterns) : "–",
-      least && `in at least ${least} of records`,
-    ),
+    recordsFigure(snapshot),
+    patternsFigure(snapshot),
     figure("Lag", seconds(lag), lag ? "from the store to the patterns" : "nothing is waiting"),
-    snapshot
-      ? figure(
-          "Snapshot age",
-          seconds(Math.round(snapshot.age)),
-          `no. ${snapshot.id}, mined in ${seconds(snapshot.seconds ?? 0)}`,
-        )
-      : figure("Snapshot age", "–", "none yet"),
+    ageFigure(snapshot),
     figure("Rejected rows", number(status.rejected), `and ${counted(status.duplicates, "duplicate")}`),
   ];
 }
 
+function recordsFigure(snapshot) {
+  if (!snapshot) return figure("Records", "–");
+  return figure("Records", number(snapshot.records), `of ${counted(snapshot.events, "event")}`);
+}
+
+function patternsFigure(snapshot) {
+  if (!snapshot) return figure("Patterns", "–");
+  let note = null;
+  if (snapshot.records >= snapshot.min_count) {
+    note = `in at least ${percent(snapshot.min_count / snapshot.records)} of records`;
+  }
+  return figure("Patterns", number(snapshot.patterns), note);
+}
+
+function ageFigure(snapshot) {
+  if (!snapshot) return figure("Snapshot age", "–", "none yet");
+  const note = `no. ${snapshot.id}, mined in ${seconds(snapshot.seconds ?? 0)}`;
+  return figure("Snapshot age", seconds(Math.round(snapshot.age)), note);
+}
+
+/** Takes a sample of the count of events, and says how fast they arrive or else where they are from. */
 function arrivals(status) {
-  if (status.uptime < looks.at(-1)?.uptime) looks.length = 0;
-  looks.push({ uptime: status.uptime, events: status.events + status.expired });
-  looks.splice(0, looks.length - LOOKS);
-  const [first, last] = [looks[0], looks.at(-1)];
+  const hasRestarted = samples.length > 0 && status.uptime < samples.at(-1).uptime;
+  if (hasRestarted) samples.length = 0;
+  samples.push({ uptime: status.uptime, events: status.events + status.expired });
+  if (samples.length > N_SAMPLES) samples.shift();
+  const first = samples[0];
+  const last = samples.at(-1);
   const rate = (last.events - first.events) / (last.uptime - first.uptime);
   if (rate > 0) return `${number(Math.ceil(rate))} arriving a second`;
   return status.files ? `from ${counted(status.files, "file")}` : "stored";

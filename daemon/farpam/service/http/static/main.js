@@ -1,4 +1,4 @@
-// Ties the page together: signing in, choosing a job and a view, and hearing of news.
+// Ties the page together: signing in, choosing a job and a view, and keeping it up to date.
 
 import { get, hasToken, listen, setToken, takeTokenFromLink } from "./api.js";
 import { byId, el, fill } from "./dom.js";
@@ -11,33 +11,46 @@ import { predictionsView } from "./views/predictions.js";
 import { rejectsView } from "./views/rejects.js";
 import { signInView } from "./views/signin.js";
 
+/** Milliseconds between two requests for the status, and for which one may go unanswered. */
 const STATUS_EVERY = 2000;
+const STATUS_TIMEOUT = 20000;
 
-/** Each view is made for a job. It has a `node`, its `panels`, and perhaps `close()`. */
+/** `make(job, getStatus)` gives the view, which has a `node`, its `panels`, and perhaps `close()`. */
 const VIEWS = {
-  patterns: ["Patterns", patternsView],
-  leads: ["What leads to what", leadsView],
-  predictions: ["Predictions", predictionsView],
-  alerts: ["Alerts", alertsView],
-  rejects: ["Rejects", rejectsView],
+  patterns: { title: "Patterns", make: patternsView },
+  leads: { title: "What leads to what", make: leadsView },
+  predictions: { title: "Predictions", make: predictionsView },
+  alerts: { title: "Alerts", make: alertsView },
+  rejects: { title: "Rejects", make: rejectsView },
 };
 
 let status = null; // null until signed in
 let job = null;
 let view = null;
 let isPaused = false;
-let stream = null;
+let stream = null; // aborts the stream of server-sent events, while one is open
 let timer = null;
 
 const isLive = () => !isPaused && !document.hidden;
-const viewName = () => (Object.hasOwn(VIEWS, location.hash.slice(1)) ? location.hash.slice(1) : "patterns");
+
+function viewName() {
+  const name = location.hash.slice(1);
+  return Object.hasOwn(VIEWS, name) ? name : "patterns";
+}
+
+function closeView() {
+  view?.close?.();
+  view = null;
+}
 
 function openView() {
-  const tab = ([name, [title]]) =>
-    el("a", { href: `#${name}`, "aria-current": name === viewName() && "page" }, title);
-  fill(byId("tabs"), Object.entries(VIEWS).map(tab));
-  view?.close?.();
-  view = VIEWS[viewName()][1](job, () => status);
+  const current = viewName();
+  const tabs = Object.entries(VIEWS).map(([name, { title }]) =>
+    el("a", { href: `#${name}`, "aria-current": name === current ? "page" : null }, title),
+  );
+  fill(byId("tabs"), tabs);
+  closeView();
+  view = VIEWS[current].make(job, () => status);
   fill(byId("view"), view.node);
   view.panels.forEach((panel) => panel.ask());
 }
@@ -55,31 +68,35 @@ async function readClock() {
   byId("footer").textContent = about && clock.dated ? `Times are in ${clock.zone}.` : "";
 }
 
-async function look() {
+/** Fetches the status and shows it, again and again while the tab is visible. */
+async function pollStatus() {
   clearTimeout(timer);
   try {
-    await adopt(await get("v1/status", {}, AbortSignal.timeout(10 * STATUS_EVERY)));
+    const latest = await get("v1/status", {}, AbortSignal.timeout(STATUS_TIMEOUT));
+    await applyStatus(latest);
   } catch (error) {
     if (!error.kind) console.error(error);
     if (error.kind === "token" || error.kind === "forbidden") return signIn();
     showOffline();
   }
   clearTimeout(timer);
-  if (!document.hidden) timer = setTimeout(look, STATUS_EVERY);
+  if (!document.hidden) timer = setTimeout(pollStatus, STATUS_EVERY);
 }
 
-async function adopt(latest) {
+async function applyStatus(latest) {
   const before = status;
   const names = Object.keys(latest.jobs);
   status = latest;
-  if (String(names) !== String(Object.keys(before?.jobs ?? {}))) offerJobs(names);
+  const namesBefore = before ? Object.keys(before.jobs) : [];
+  if (names.join() !== namesBefore.join()) offerJobs(names);
   showStatus(status, job);
-  if (!before || Boolean(status.jobs[job].snapshot) !== Boolean(before.jobs[job]?.snapshot))
-    await readClock();
+  if (!before || hasSnapshot(status) !== hasSnapshot(before)) await readClock();
   if (!view) openView();
   else if (!stream || !before || changes(before) !== changes(status)) refreshView();
-  if (!stream && !document.hidden) follow();
+  if (!stream && !document.hidden) followStream();
 }
+
+const hasSnapshot = ({ jobs }) => Boolean(jobs[job]?.snapshot);
 
 /** What can change in the status without an event in the stream. */
 const changes = ({ rejected, held, skipped, alerts }) => JSON.stringify([rejected, held, skipped, alerts]);
@@ -87,30 +104,30 @@ const changes = ({ rejected, held, skipped, alerts }) => JSON.stringify([rejecte
 function offerJobs(names) {
   if (!names.includes(job)) {
     job = names.includes("default") ? "default" : names[0];
-    view?.close?.();
-    view = null;
+    closeView();
   }
   const options = names.map((name) => el("option", { value: name, selected: name === job }, `Job: ${name}`));
   fill(byId("job"), options).hidden = names.length < 2;
   byId("pause").hidden = false;
 }
 
-async function follow() {
+/** Refreshes the view at each server-sent event. */
+async function followStream() {
   stream = new AbortController();
-  await listen(refreshView, stream.signal).catch(() => {}); // the next look at the status tells what is wrong
+  await listen(refreshView, stream.signal).catch(() => {}); // the next status tells what is wrong
   stream = null;
 }
 
 function signIn() {
-  view?.close?.();
+  closeView();
   stream?.abort();
-  status = view = null;
+  status = null;
   showSignedOut();
   for (const id of ["tabs", "footer"]) fill(byId(id));
   for (const id of ["job", "pause"]) byId(id).hidden = true;
   const onsubmit = (token) => {
     setToken(token);
-    look();
+    pollStatus();
   };
   fill(byId("view"), signInView(hasToken(), onsubmit));
 }
@@ -128,11 +145,14 @@ byId("pause").onclick = ({ target }) => {
   refreshView();
 };
 window.onhashchange = () => {
-  if (takeTokenFromLink()) look();
+  if (takeTokenFromLink()) pollStatus();
   if (status) openView();
 };
 // A browser allows six connections to a server, so a tab that nobody sees gives up its stream.
-document.onvisibilitychange = () => (document.hidden ? stream?.abort() : look());
+document.onvisibilitychange = () => {
+  if (document.hidden) stream?.abort();
+  else pollStatus();
+};
 
 takeTokenFromLink();
-look();
+pollStatus();

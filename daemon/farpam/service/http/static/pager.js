@@ -20,16 +20,15 @@ export class Pager {
     this.onchange();
   }
 
-  /** The foot of a list of `total` rows, if they do not fit on one page. */
-  foot(total) {
+  /** The buttons under a list of `total` rows, if they do not fit on one page. */
+  footer(total) {
     const { offset, limit } = this;
     if (!offset && total <= limit) return null;
-    const button = (text, to) =>
-      el(
-        "button",
-        { type: "button", disabled: to < 0 || (to && to >= total), onclick: () => this.turnTo(to) },
-        text,
-      );
+    const button = (text, target) => {
+      const isPage = target === 0 || (target > 0 && target < total);
+      return el("button", { type: "button", disabled: !isPage, onclick: () => this.turnTo(target) }, text);
+    };
+    // The list may have shrunk, so that this page lies beyond its end.
     const lastPage = Math.max(0, Math.ceil(total / limit) - 1) * limit;
     const range = `${number(Math.min(offset + 1, total))}–${number(Math.min(offset + limit, total))}`;
     return el(

@@ -2,10 +2,12 @@
 
 import { el, fill, message } from "./dom.js";
 
+/** Milliseconds between two live refreshes, at least. */
 const LEAST_PAUSE = 1500;
 /** A live refresh waits this many times as long as its answers take, so a dashboard costs little. */
 const PAUSE_FACTOR = 5;
 
+/** What is shown for some kinds of error, in place of their own text. */
 const EXPLANATIONS = {
   no_snapshot: () =>
     message("No patterns yet", "They appear here a moment after events arrive, in the inbox or over HTTP."),
@@ -16,12 +18,12 @@ const EXPLANATIONS = {
 export class Panel {
   #load;
   #render;
-  #asking = null;
-  #timer = null;
-  #notBefore = 0;
-  #tookBefore = 0;
+  #asking = null; // aborts the request that is under way
+  #timer = null; // of the next refresh
+  #notBefore = 0; // the earliest time for a refresh
+  #tookBefore = 0; // how long the previous request took
   #isStale = false;
-  #shown = null;
+  #shown = null; // the JSON of the data that is shown
 
   /** `load(signal)` gives the data, and `render(data)` what the card holds. */
   constructor({ title, tools = [], load, render }) {
@@ -33,7 +35,7 @@ export class Panel {
     this.node = el("section.card", { "aria-label": title }, head, this.body);
   }
 
-  /** The question has changed. */
+  /** Loads at once, since the question has changed. */
   ask() {
     this.node.setAttribute("aria-busy", "true");
     if (!this.body.firstChild) fill(this.body, message("Working it out…"));
@@ -41,7 +43,7 @@ export class Panel {
     return this.#fetch();
   }
 
-  /** The answer may have changed. */
+  /** Loads after a pause, since the answer may have changed. */
   refresh() {
     this.#isStale = true;
     if (this.#asking || this.#timer) return;
@@ -51,9 +53,11 @@ export class Panel {
   async #fetch() {
     clearTimeout(this.#timer);
     this.#asking?.abort();
-    this.#timer = this.#asking = null;
+    this.#timer = null;
+    this.#asking = null;
     if (!this.node.isConnected) return;
-    const asking = (this.#asking = new AbortController());
+    const asking = new AbortController();
+    this.#asking = asking;
     const started = performance.now();
     this.#isStale = false;
     try {
@@ -78,20 +82,25 @@ export class Panel {
     this.#shown = text;
     this.note.textContent = "";
     const scrolled = this.body.querySelector(".scroll");
-    const [top, left] = [scrolled?.scrollTop, scrolled?.scrollLeft];
+    const top = scrolled?.scrollTop;
+    const left = scrolled?.scrollLeft;
     fill(this.body, this.#render(data));
     if (top || left) this.body.querySelector(".scroll")?.scrollTo(left, top);
   }
 
   #fail(error) {
     if (!error.kind) console.error(error);
-    this.#isStale ||= error.kind === "overloaded";
+    if (error.kind === "overloaded") this.#isStale = true;
     const willPass = error.kind === "offline" || error.kind === "overloaded";
     if (willPass && this.#shown) return; // the last answer is better than none
     this.#shown = null;
     this.note.textContent = "";
+    if (Object.hasOwn(EXPLANATIONS, error.kind)) {
+      fill(this.body, EXPLANATIONS[error.kind]());
+      return;
+    }
     const retry = el("button", { type: "button", onclick: () => this.ask() }, "Try again");
     const text = error.message.charAt(0).toUpperCase() + error.message.slice(1);
-    fill(this.body, EXPLANATIONS[error.kind]?.() ?? message("This cannot be shown", text, retry));
+    fill(this.body, message("This cannot be shown", text, retry));
   }
 }

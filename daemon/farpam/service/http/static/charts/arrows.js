@@ -1,23 +1,32 @@
 // Which rules of two labels are worth an arrow.
 
 const MOST_ARROWS = 30;
-/** A way round explains a rule only if its first step is about as sure. */
-const ABOUT = 0.8;
+/** A detour explains a rule only if its first step has at least this share of the rule's confidence. */
+const LEAST_DETOUR_CONFIDENCE = 0.8;
 
-/** The best of the telling rules, without those that the opposite order outweighs or a step between explains. */
+/** The best of the telling rules, without those that the opposite order outweighs or a detour explains. */
 export function arrowsOf(rules) {
   const all = rules.map((rule) => ({ ...rule, from: rule.if[0], to: rule.then }));
-  const outweighed = (rule) =>
-    all.some(({ from, to, followed }) => from === rule.to && to === rule.from && followed > rule.followed);
-  const forward = all.filter((rule) => rule.telling && rule.from !== rule.to && !outweighed(rule));
-  const next = new Map(forward.map(({ from }) => [from, forward.filter((rule) => rule.from === from)]));
-  const leadsTo = (label, goal) => next.get(label)?.some(({ to }) => to === goal);
-  const explained = (rule) =>
-    next
-      .get(rule.from)
-      .some(
-        (first) =>
-          first.lead < rule.lead && first.confidence >= ABOUT * rule.confidence && leadsTo(first.to, rule.to),
-      );
-  return forward.filter((rule) => !explained(rule)).slice(0, MOST_ARROWS);
+  const forward = all.filter((rule) => rule.telling && rule.from !== rule.to && !isOutweighed(rule, all));
+  const byStart = new Map();
+  for (const rule of forward) {
+    if (!byStart.has(rule.from)) byStart.set(rule.from, []);
+    byStart.get(rule.from).push(rule);
+  }
+  return forward.filter((rule) => !hasDetour(rule, byStart)).slice(0, MOST_ARROWS);
+}
+
+/** Whether the same two labels come more often in the opposite order. */
+function isOutweighed(rule, all) {
+  return all.some((other) => other.from === rule.to && other.to === rule.from && other.followed > rule.followed);
+}
+
+/** Whether a -> c is explained by a -> b and b -> c, where b comes sooner than c and is about as sure. */
+function hasDetour(rule, byStart) {
+  return byStart.get(rule.from).some((first) => {
+    const isSooner = first.lead < rule.lead;
+    const isAsSure = first.confidence >= LEAST_DETOUR_CONFIDENCE * rule.confidence;
+    const secondSteps = byStart.get(first.to) ?? [];
+    return isSooner && isAsSure && secondSteps.some((second) => second.to === rule.to);
+  });
 }

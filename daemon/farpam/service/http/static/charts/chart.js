@@ -51,7 +51,7 @@ export class Chart {
     this.#chart.resize();
     this.#chart.setOption(
       { animation: false, textStyle: { fontFamily: style.fontFamily }, ...option, tooltip },
-      true,
+      { notMerge: true },
     );
   }
 }
@@ -64,6 +64,7 @@ export const tip = (title, ...lines) =>
     lines.map((line) => line && el("div", line)),
   );
 
+/** An axis in the page's colours, with these settings on top. */
 export function axis(theme, { axisLabel, ...rest }) {
   return {
     axisLine: { show: false },

@@ -1,13 +1,16 @@
-// A pattern's support in each stretch of time.
+// A pattern's support in each interval of time.
 
 import { moment, number, percent } from "../format.js";
 import { axis, tip } from "./chart.js";
+
+/** With a support above this, the axis goes up to 100%. */
+const HIGH_SUPPORT = 0.7;
 
 export function trendOption(bins, theme) {
   const moments = bins.map((bin) => moment(bin.start));
   const areDays = moments.every((text) => text.endsWith(" 00:00:00"));
   const starts = areDays ? moments.map((text) => text.split(" ")[0]) : moments;
-  const isHigh = bins.some((bin) => bin.support > 0.7);
+  const isHigh = bins.some((bin) => bin.support > HIGH_SUPPORT);
   const describe = ([{ dataIndex: i }]) =>
     tip(
       `From ${starts[i]}`,

@@ -20,7 +20,8 @@ function delivery({ delivery, error, attempts }) {
   if (delivery === "none") return "–";
   if (delivery === "sent") return el("span.tag.good", "sent");
   if (delivery === "failed") return el("span.tag.bad", { title: error }, "given up");
-  return error ? el("span.tag.bad", { title: error }, `failed ${attempts}×`) : el("span.tag.warn", delivery);
+  if (error) return el("span.tag.bad", { title: error }, `failed ${attempts}×`);
+  return el("span.tag.warn", delivery);
 }
 
 export function alertsView() {
@@ -41,7 +42,7 @@ export function alertsView() {
         );
       }
       panel.note.textContent = `${counted(matching, "alert")}, newest first`;
-      return [table(COLUMNS, alerts), pager.foot(matching)];
+      return [table(COLUMNS, alerts), pager.footer(matching)];
     },
   });
   return { node: panel.node, panels: [panel] };

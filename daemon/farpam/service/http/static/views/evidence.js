@@ -12,10 +12,13 @@ import { Panel } from "../panel.js";
 
 export function evidence(job) {
   let pattern = null;
-  const ask = (path, more, signal) =>
-    pattern && get(path, { job, pattern: patternText(pattern), ...more }, signal);
+  function ask(path, more, signal) {
+    if (!pattern) return null;
+    return get(path, { job, pattern: patternText(pattern), ...more }, signal);
+  }
   const pager = new Pager(8, () => witnesses.ask());
-  const [trendChart, timelineChart] = [new Chart("trend"), new Chart("timeline")];
+  const trendChart = new Chart("trend");
+  const timelineChart = new Chart("timeline");
 
   const witnesses = new Panel({
     title: "Witnesses",
@@ -26,14 +29,15 @@ export function evidence(job) {
       const isUncertain = answer.matches.some(({ witness }) =>
         witness.some((each) => each.earliest !== each.latest),
       );
-      witnesses.note.textContent = `Latest first, by time since the first step${isUncertain ? "; bars show the uncertainty" : ""}`;
+      witnesses.note.textContent = "Latest first, by time since the first step";
+      if (isUncertain) witnesses.note.textContent += "; bars show the uncertainty";
       return [
         summary(pattern, answer),
         timelineChart.draw(
           (theme, width) => timelineOption(answer.matches, theme, width),
           "One occurrence in each record",
         ),
-        pager.foot(answer.count),
+        pager.footer(answer.count),
       ];
     },
   });
@@ -60,7 +64,10 @@ export function evidence(job) {
     pager.turnTo(0);
     trend.ask();
   }
-  const close = () => [trendChart, timelineChart].forEach((chart) => chart.close());
+  function close() {
+    trendChart.close();
+    timelineChart.close();
+  }
   return { node, panels: [witnesses, trend], show, close };
 }
 

@@ -9,6 +9,7 @@ import { counted, lead, number, percent, times } from "../format.js";
 import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
 
+/** The arrows are chosen from this many of the best rules. */
 const N_RULES = 500;
 /** An arrow says which came first, so neither ties nor uncertainty may turn it round. */
 const IN_ORDER = { ties: "strict", uncertainty: 0 };
@@ -33,21 +34,26 @@ const RULE_COLUMNS = [
   { title: "Typical lead", kind: "number", cell: (row) => lead(row.lead) },
 ];
 
+/** A glob that matches only this label. */
+const exactGlob = (label) => label.replace(/[[*?]/g, "[$&]");
+
 export function leadsView(job) {
   const pager = new Pager(10, () => rules.ask());
   const search = searchBox("What leads to…", () => pager.turnTo(0));
   let clicked = null; // a label that was clicked is meant exactly
   const choose = (label) => {
     search.value = label;
-    clicked = { typed: search.value, glob: label.replace(/[[*?]/g, "[$&]") };
+    clicked = { typed: search.value, glob: exactGlob(label) };
     pager.turnTo(0);
     rules.node.scrollIntoView({ behavior: "smooth", block: "nearest" });
   };
 
   const graph = new Panel({
     title: "What leads to what",
-    load: async (signal) =>
-      (await get("v1/rules", { job, ...IN_ORDER, max_length: 2, limit: N_RULES }, signal)).rules,
+    async load(signal) {
+      const answer = await get("v1/rules", { job, ...IN_ORDER, max_length: 2, limit: N_RULES }, signal);
+      return answer.rules;
+    },
     render(pairs) {
       const arrows = arrowsOf(pairs);
       if (!arrows.length) {
@@ -76,7 +82,7 @@ export function leadsView(job) {
       if (!answer) return noSuchLabel();
       if (!answer.matching) return message("No rule does better than chance", "More events may bring some.");
       rules.note.textContent = `${counted(answer.matching, "rule")} at least ${LEAST_LIFT} times likelier than chance`;
-      return [table(RULE_COLUMNS, answer.rules), pager.foot(answer.matching)];
+      return [table(RULE_COLUMNS, answer.rules), pager.footer(answer.matching)];
     },
   });
   return { node: el("div.stack", graph.node, rules.node), panels: [graph, rules] };

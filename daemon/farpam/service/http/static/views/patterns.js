@@ -15,14 +15,19 @@ export function patternsView(job) {
   const detail = evidence(job);
   const pager = new Pager(25, () => list.ask());
   const restart = () => {
-    [chosen, wasClicked] = [null, false];
+    unchoose();
     pager.turnTo(0);
   };
   const search = searchBox("Search labels, or a -> b", restart);
   const order = select("Order", ORDERS, restart);
   const question = () => ({ job, sort: order.value, contains: searchGlob(search.value), min_length: 2 });
-  let chosen = null;
+  let chosen = null; // the text of the pattern whose evidence is shown
   let wasClicked = false; // then it stays, even when it leaves the page
+
+  function unchoose() {
+    chosen = null;
+    wasClicked = false;
+  }
 
   function choose(row) {
     chosen = patternText(row.pattern);
@@ -50,9 +55,9 @@ export function patternsView(job) {
   function render(answer) {
     const rows = answer.patterns;
     if (!rows.length) {
-      [chosen, wasClicked] = [null, false];
+      unchoose();
       detail.show(null);
-      return [nothingFound(answer, search.value), pager.foot(answer.matching)];
+      return [nothingFound(answer, search.value), pager.footer(answer.matching)];
     }
     const isListed = rows.some((row) => patternText(row.pattern) === chosen);
     if (!isListed && !wasClicked) choose(rows[0]);
@@ -65,7 +70,7 @@ export function patternsView(job) {
         "div.scroll.rows",
         rows.map((row) => line(row, mostSupport)),
       ),
-      pager.foot(answer.matching),
+      pager.footer(answer.matching),
     ];
   }
 
@@ -85,13 +90,12 @@ export function patternsView(job) {
 }
 
 function remarks({ count, expected, significant, stands_for: standsFor }) {
-  const parts = [
-    counted(count, "record"),
-    significant && (expected > 0 ? `${times(count / expected)} expected` : "none expected"),
-    significant === false && "could be chance",
-    standsFor > 1 && `${number(standsFor - 1)} similar`,
-  ];
-  return el("span.note", parts.filter(Boolean).join(" · "));
+  const parts = [counted(count, "record")];
+  // `significant` is given only when the patterns are ordered by surprise.
+  if (significant) parts.push(expected > 0 ? `${times(count / expected)} expected` : "none expected");
+  if (significant === false) parts.push("could be chance");
+  if (standsFor > 1) parts.push(`${number(standsFor - 1)} similar`);
+  return el("span.note", parts.join(" · "));
 }
 
 function nothingFound({ total, advice }, typed) {

@@ -43,7 +43,7 @@ export function predictionsView(job) {
         );
       }
       panel.note.textContent = `${counted(matching, "prediction")} from each entity's latest events, likeliest first`;
-      return [table(COLUMNS, predictions), pager.foot(matching)];
+      return [table(COLUMNS, predictions), pager.footer(matching)];
     },
   });
   return { node: panel.node, panels: [panel] };

@@ -27,12 +27,17 @@ function summary(listed, rejected, past) {
   return parts.join("; ");
 }
 
-export function rejectsView(job, status) {
+function unreadFiles(status) {
+  const held = status.held.map((file) => ({ ...file, state: "held" }));
+  const skipped = status.skipped.map((file) => ({ ...file, state: "skipped" }));
+  return [...held, ...skipped];
+}
+
+export function rejectsView(job, getStatus) {
   const pager = new Pager(50, () => rows.ask());
   const files = new Panel({
     title: "Files that are not being read",
-    load: async () =>
-      ["held", "skipped"].flatMap((state) => status()[state].map((file) => ({ ...file, state }))),
+    load: async () => unreadFiles(getStatus()),
     render(unread) {
       files.node.hidden = !unread.length;
       files.note.textContent = "A held file is read once it, or the configuration, is mended";
@@ -46,7 +51,7 @@ export function rejectsView(job, status) {
       rows.note.textContent = summary(matching, rejected, past);
       if (!rejected)
         return message("No rows were rejected", "A row that cannot be read is listed here with its reason.");
-      return [table(ROW_COLUMNS, rejects), pager.foot(matching)];
+      return [table(ROW_COLUMNS, rejects), pager.footer(matching)];
     },
   });
   return { node: el("div.stack", files.node, rows.node), panels: [files, rows] };
