@@ -13,6 +13,7 @@ import pytest
 from daemons import PATIENCE, until
 from farpam.service.config import load_config
 from farpam.service.sources import inbox as intake
+from farpam_core.messages import Message
 from farpam_storage.inbox import crash_log, importer, tailer
 from farpam_storage.state import DiskError
 from feeds import HEADER, feed_in, lines, source
@@ -125,6 +126,20 @@ def test_a_file_that_the_options_do_not_suit_does_not_hold_its_source(feed):
     feed.write("a.csv", "time,heat\n0,0\n10,10\n")
     feed.write("b.csv", "time,heat\n1970-01-01 00:00,0\n1970-01-01 00:10,10\n")
     assert (list(feed.notices()), feed.read()) == (["a.csv"], [300])
+
+
+def test_reasons_keep_their_fields_for_the_log_even_after_a_restart(feed):
+    feed.write("a.csv", "secret,secrets\n1,2\n")
+    feed.write("notes.md", "")
+    for _ in range(2):
+        feed.importer.run()
+        reasons = held(feed)
+        assert all(isinstance(reason, Message) for reason in reasons.values())
+        assert "secret" in reasons["a.csv"]
+        assert "secret" not in reasons["a.csv"].without_data()
+        assert reasons["notes.md"].with_options(lambda option: option.name.upper()).endswith("INPUT_FORMAT")
+        with feed.stopped():
+            pass
 
 
 #: Run at the start of every process. It kills one that reads or stores the entity "fatal", as it is told to.

@@ -13,7 +13,7 @@ from farpam_storage.formats.batch import Batch
 from farpam_storage.inbox.tracked import TrackedFile
 from farpam_storage.sources import Source
 from farpam_storage.store import failing_sources, origins, rejects
-from farpam_storage.store.files import sources, tails
+from farpam_storage.store.files import tails
 from farpam_storage.store.files.savepoints import savepoint
 from farpam_storage.store.table_writer import Added
 from farpam_storage.store.writer import Store
@@ -129,19 +129,6 @@ class BatchWriter:
             return self._store.add(batch, source, origin)
         except (OptionError, InputError) as error:
             raise RowsRefusedError(source, error) from error
-
-    def withdraw_only_file(self, file: TrackedFile) -> bool:
-        """Takes back all that a file gave, given that no other tracked file has given anything.
-
-        Returns False, having changed nothing, if the store has rows that came some other way.
-        """
-        if sources.has_data_from_elsewhere(self._store, file.source_id):
-            return False
-        self._store.withdraw_all(file.source_id)
-        sources.reset_duplicates(self._store, file.source_id)
-        self.drop_rejects(file)
-        file.n_seen_items = 0
-        return True
 
     # Tails.
 

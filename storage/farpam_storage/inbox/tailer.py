@@ -5,7 +5,6 @@ import time
 
 from farpam_core.errors import FarpamError, InputError
 from farpam_core.messages import Message
-from farpam_storage.formats.batch import Batch
 from farpam_storage.formats.names import printable
 from farpam_storage.formats.pieces import FilePiece
 from farpam_storage.inbox.batch_writer import BatchWriter, RowsRefusedError
@@ -256,7 +255,7 @@ class FileTailer:
         if had_tail:  # before the check, since the start of a date may have looked like a plain number
             self._withdraw_tail(current.file)
         try:
-            self._check_clock(current.file, piece.batch)
+            self.writer.check_clock(piece.batch)
         except InputError as error:
             self._hold(current, error.message)
             self.held_for_clock.add(current.entry)
@@ -266,23 +265,9 @@ class FileTailer:
             self.writer.note_single_row(current.file, piece.batch)
         return True
 
-    def _check_clock(self, file: TrackedFile, batch: Batch) -> None:
-        """A file whose first times were of the wrong kind takes them back, if the store has no others."""
-        try:
-            self.writer.check_clock(batch)
-        except InputError:
-            others = (each for each in self.registry.files.values() if each is not file)
-            is_rewound = file.n_seen_items and not file.n_items
-            is_alone = is_rewound and not any(each.n_items or each.n_seen_items for each in others)
-            if not (is_alone and self.writer.withdraw_only_file(file)):
-                raise
-            self.writer.check_clock(batch)
-
     def _store_piece(self, current: FileImport, piece: FilePiece) -> None:
         file = current.file
         name = printable(current.path)
-        if piece.batch.starts_over:
-            self.start_over(file)
         file.cursor = piece.cursor.pack() if piece.cursor else None
         if not piece.provisional:
             self.writer.add(file, current.source, name, piece.batch)

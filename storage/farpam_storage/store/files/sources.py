@@ -55,17 +55,6 @@ def reset(store: TableWriter, source_id: int, options: str, *, keeps_data: bool)
     )
 
 
-def reset_duplicates(store: TableWriter, source_id: int) -> None:
-    store.query("UPDATE sources SET n_duplicates = 0 WHERE id = ?", [source_id])
-
-
-def has_data_from_elsewhere(store: Reader, source_id: int) -> bool:
-    """Whether any stored row came from another source, from an untracked file or from an unfinished line."""
-    query = """SELECT 1 FROM sources WHERE has_untracked OR has_data AND id != ?
-        UNION SELECT 1 FROM tails WHERE n_items"""
-    return bool(store.query(query, [source_id]))
-
-
 def has_unsettled_readings(store: Reader) -> bool:
     """Whether some readings still wait to be turned into events."""
     return bool(ReadingStore(store.connection).unsettled())
