@@ -295,9 +295,10 @@ def test_an_array_reads_alike_in_runs_and_element_by_element(seed, monkeypatch):
     rows.insert(rng.randrange(1, 40), rng.choice([7, None, {"batch": [rows[0] | {"time": 99}]}]))
     text = json.dumps(rows, indent=rng.choice([None, 1]), ensure_ascii=seed % 2).replace("\n", "\r\n")
     texts = [text, text[: rng.randrange(100, len(text))], text.replace("1.25", "1.2.5")]
-    monkeypatch.setattr(json_documents, "_RUN_LENGTH", 200)
+    monkeypatch.setattr(json_documents, "RUN_LENGTH", 100)
+    monkeypatch.setattr(json_documents, "OBJECT_ROWS", 7)
     in_runs = list(map(outcome, texts))
-    monkeypatch.setattr(json_documents, "_RUN_LENGTH", 0)
+    monkeypatch.setattr(json_documents, "_LONGEST_RUN", 0)
     assert in_runs == list(map(outcome, texts))
     assert ('é"', "2", 250_000) in in_runs[0][0]
     assert "is not JSON" in in_runs[2]
@@ -365,6 +366,18 @@ def test_json_values_keep_their_spelling(written, label):
     for text in (row, f"{row}\noops", f"[{row}]", f"[{row}, 7]"):
         assert events_in(batch_of(text, "a.json")) == expected
         assert events_in(read_bytes(text.encode(), "json", ReadOptions())) == expected
+
+
+def test_a_posted_string_may_not_go_on_over_lines():
+    body = b'[{"entity": "a", "event": "x", "time": 1}, {"entity": "b\n", "event": "x", "time": 2}]'
+    batch = read_bytes(body, "json", ReadOptions())
+    assert (events_in(batch), batch.n_rejected) == ([("a", "x", SECOND)], 1)
+
+
+def test_a_posted_row_may_start_like_a_wrapper_and_be_long():
+    row = {"parts": [{"a": 1, "b": 2}], "entity": "a", "event": "x" * 5000, "time": 1}
+    for body in (json.dumps(row), json.dumps([row, 7]), json.dumps(row | {"more": []}, indent=1)):
+        assert events_in(read_bytes(body.encode(), "json", ReadOptions())) == [("a", row["event"], SECOND)]
 
 
 def test_a_post_with_deeply_nested_damage_is_not_parsed_over_and_over():

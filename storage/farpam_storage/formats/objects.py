@@ -44,7 +44,7 @@ class _KeyValues(NamedTuple):
     values: list[Any]
 
 
-class ObjectTable(CellTable):
+class _ObjectTable(CellTable):
     """Rows that are dicts. `locate_row` takes a row's index, and is called only for bad rows."""
 
     is_sparse = True
@@ -125,7 +125,7 @@ class PartBuilder:
     def part(self) -> InputPart:
         table = None
         if self._rows:
-            table = ObjectTable([row.value for row in self._rows], self._rows.__getitem__)
+            table = _ObjectTable([row.value for row in self._rows], self._rows.__getitem__)
         return InputPart(table, self._rejects, n_unlisted=self._n_unlisted)
 
 
@@ -150,9 +150,9 @@ def object_parts(values: Iterable[LocatedValue], most_listed: int | None = None)
         yield builder.part()
 
 
-def numbered_table(rows: list[Any], first_line: int) -> ObjectTable:
+def numbered_table(rows: list[Any], first_line: int) -> CellTable:
     """A table of dicts that have consecutive numbers in place of lines."""
-    return ObjectTable(rows, partial(_numbered_row, rows, first_line))
+    return _ObjectTable(rows, partial(_numbered_row, rows, first_line))
 
 
 def _numbered_row(rows: list[Any], first_line: int, index: int) -> LocatedValue:

@@ -5,16 +5,16 @@ A file that is not valid is refused. In a post, a broken element costs only itse
 
 import json
 import re
-from collections.abc import Iterator
-from functools import cache
-from itertools import islice
+from collections.abc import Callable, Iterator
+from copy import copy
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from farpam_storage.formats.batch import REJECT_TEXT, FileError
+from farpam_storage.formats.cells import BATCH_ROWS
 from farpam_storage.formats.objects import (
     OBJECT_ROWS,
     LocatedValue,
-    ObjectTable,
     are_plain_rows,
     object_parts,
 )
@@ -24,12 +24,14 @@ from farpam_storage.formats.rows.context import ReadContext
 from farpam_storage.formats.text.json_lines import (
     DECODER,
     DECODER_FAILURES,
+    STRICT_DECODER,
     json_problem,
     part_of_json_texts,
 )
+from farpam_storage.formats.text.json_table import RUN_LENGTH, JsonTable
 
-#: About so many characters of an array are parsed in one call. That bounds the memory for their objects.
-_RUN_LENGTH = MIB
+#: A longer run is parsed element by element, which bounds the memory for its objects.
+_LONGEST_RUN = MIB
 #: An element of a post is first looked for in so many characters, and then in so many times more.
 _FIRST_EXCERPT = 512
 _EXCERPT_GROWTH = 8
@@ -39,14 +41,16 @@ _LONGEST_TOKEN = 12
 _MOST_PASSES = 16
 
 _SPACE = r"[ \t\r\n]*+"
+_SOUND_STRING = r'"(?:[^"\\\n\0]++|\\.)*+"'
 _ARRAY_START = re.compile(rf"{_SPACE}\[")
 #: The start of an array, or of an object whose first value is one.
-_WRAPPER_START = re.compile(rf'(?:\{{{_SPACE}"(?:[^"\\\n\0]|\\.)*+"{_SPACE}:{_SPACE})?\[{_SPACE}')
+_WRAPPER_START = re.compile(rf"(?:\{{{_SPACE}{_SOUND_STRING}{_SPACE}:{_SPACE})?\[{_SPACE}")
 _BETWEEN_OBJECTS = re.compile(rf"\}}{_SPACE},{_SPACE}(?=\{{)")
 _BETWEEN_VALUES = re.compile(r"[ \t\r\n,]*+")
 _BETWEEN_ELEMENTS = re.compile(r"[ \t\r\n,\]}]*+")
 #: What precedes a row: a comma or a brace before an object, as only arrays have, or a line with no indent.
 _BEFORE_ROW = re.compile(rf'[,}}]{_SPACE}(?=\{{)|\n(?=[^ \t\r\n"\]}}])')
+_SOUND_STRINGS = re.compile(rf'(?:[^"]++|{_SOUND_STRING})*+')
 #: A line that starts an array of objects, or a wrapper such as Telegraf's.
 _LINE_WITH_WRAPPER = re.compile(rb'\n *(?:\[\s*[{\]]|\{\s*"[^"\n]*"\s*:\s*\[)')
 
@@ -69,10 +73,10 @@ def has_line_with_wrapper(data: bytes) -> bool:
 class _TextPosition:
     """A place in a text that only moves forward, and the number of its line."""
 
-    def __init__(self, text: str, line: int = 1) -> None:
+    def __init__(self, text: str) -> None:
         self.text = text
         self.offset = 0
-        self.line = line
+        self.line = 1
 
     def move_to(self, offset: int) -> None:
         self.line += self.text.count("\n", self.offset, offset)
@@ -92,7 +96,7 @@ def json_document_parts(context: ReadContext, text: str) -> Iterator[InputPart]:
     array_start = _ARRAY_START.match(text)
     if array_start:
         position.move_to(array_start.end())
-        yield from _plain_runs(position, position.offset)
+        yield from _plain_parts(position, position.offset, OBJECT_ROWS)
     yield from object_parts(_values(position, in_array=bool(array_start)), context.most_listed)
 
 
@@ -116,39 +120,63 @@ def _values(position: _TextPosition, in_array: bool) -> Iterator[LocatedValue]:
         position.move_to(end)
 
 
-def _plain_runs(position: _TextPosition, start: int) -> Iterator[InputPart]:
-    """Parses the elements of an array from `start` on, many in one call, for as long as all are plain rows.
+def _plain_parts(position: _TextPosition, start: int, most_rows: int) -> Iterator[InputPart]:
+    """Parses the elements of an array from `start` on, run by run, for as long as all are plain rows.
 
-    The position is moved past each run that is given. A run is cut where one object seems to follow another.
-    If that is within a row or a string after all, the run is not valid JSON, and is left to the caller.
+    A part has about `most_rows`. The position is moved past each part that is given.
     """
     text = position.text
-    while True:
-        cut = _BETWEEN_OBJECTS.search(text, start + _RUN_LENGTH)
-        end = cut.start() + 1 if cut else text.rfind("]")
-        if not 0 < end - start <= 2 * _RUN_LENGTH:
-            return
-        table = _table_of_run(text[start:end], position.line + text.count("\n", position.offset, start))
-        if table is None:
-            return
-        yield InputPart(table)
-        start = cut.end() if cut else end
+    runs = _plain_runs(text, start)
+    for first_run in runs:
         position.move_to(start)
+        table = JsonTable(_row_locator(position))
+        for run in chain([first_run], runs):
+            table.add_run(run.rows)
+            start = run.next_start
+            if table.n_rows >= most_rows:
+                break
+        position.move_to(start)
+        yield InputPart(table)
 
 
-def _table_of_run(run: str, first_line: int) -> ObjectTable | None:
-    """The table of some elements of an array, or None unless all are plain rows."""
-    if "\0" in run:
-        return None
-    try:
-        rows = DECODER.decode(f"[{run}]")
-    except DECODER_FAILURES:
-        return None
-    if not are_plain_rows(rows):
-        return None
-    # The place of each row is worked out only if one of them turns out to be bad.
-    located = cache(lambda: list(_values(_TextPosition(run, first_line), in_array=False)))
-    return ObjectTable(rows, lambda index: located()[index])
+class _PlainRun(NamedTuple):
+    rows: list[Any]
+    next_start: int
+
+
+def _plain_runs(text: str, start: int) -> Iterator[_PlainRun]:
+    """A run is cut where one object seems to follow another.
+
+    If that is within a row or a string after all, the run is not valid JSON, and this ends before it.
+    """
+    last_bracket = text.rfind("]")
+    while True:
+        cut = _BETWEEN_OBJECTS.search(text, start + RUN_LENGTH)
+        end = cut.start() + 1 if cut else last_bracket
+        if not 0 < end - start <= _LONGEST_RUN:
+            return
+        try:
+            rows = STRICT_DECODER.decode(f"[{text[start:end]}]")
+        except DECODER_FAILURES:
+            return
+        if not are_plain_rows(rows):
+            return
+        start = cut.end() if cut else end
+        yield _PlainRun(rows, start)
+
+
+def _row_locator(position: _TextPosition) -> Callable[[int], LocatedValue]:
+    """Finds a row by its index from the position on. It parses the rows again, up to the last asked for."""
+    values = _values(copy(position), in_array=True)
+    located: list[LocatedValue] = []
+
+    def locate_row(index: int) -> LocatedValue:
+        while len(located) <= index:
+            line, _, text = next(values)
+            located.append(LocatedValue(line, None, text))
+        return located[index]
+
+    return locate_row
 
 
 def posted_json_parts(context: ReadContext, text: str) -> Iterator[InputPart]:
@@ -158,7 +186,7 @@ def posted_json_parts(context: ReadContext, text: str) -> Iterator[InputPart]:
     splitter = _PostSplitter(position)
     wrapper = _WRAPPER_START.match(position.text, position.offset)
     if wrapper and _ends_as_wrapper(position.text, is_object=wrapper[0].startswith("{")):
-        yield from _plain_runs(position, wrapper.end())
+        yield from _plain_parts(position, wrapper.end(), BATCH_ROWS)
     elements = splitter.elements()
     while some := list(islice(elements, OBJECT_ROWS)):
         yield part_of_json_texts(some, context.most_listed)
@@ -170,7 +198,14 @@ def _ends_as_wrapper(text: str, is_object: bool) -> bool:
     return closing == ("}" if is_object else "")
 
 
-class _Parsed(NamedTuple):
+def _has_sound_strings(value: str) -> bool:
+    """In a post, a newline within a string means that a row was cut short. A NUL stands for bad bytes."""
+    if "\n" not in value and "\0" not in value:
+        return True
+    return _SOUND_STRINGS.fullmatch(value) is not None
+
+
+class _ParsedValue(NamedTuple):
     value: Any
     end: int
 
@@ -217,7 +252,7 @@ class _PostSplitter:
         before_row = _BEFORE_ROW.search(text, start)
         return before_row.end() if before_row else len(text)
 
-    def _parse(self, start: int, longest: int) -> _Parsed | None:
+    def _parse(self, start: int, longest: int) -> _ParsedValue | None:
         """The value at `start`, or None if it is broken or takes over `longest` characters.
 
         The decoder is given an excerpt, because each of its errors counts the lines of all that precedes it.
@@ -228,8 +263,8 @@ class _PostSplitter:
             parsed = None
             try:
                 value, n_read = DECODER.raw_decode(excerpt)
-                if excerpt.find("\0", 0, n_read) < 0:
-                    parsed = _Parsed(value, start + n_read)
+                if _has_sound_strings(excerpt[:n_read]):
+                    parsed = _ParsedValue(value, start + n_read)
             except json.JSONDecodeError as error:
                 is_in_string = error.msg.startswith("Unterminated string")  # which points to its start
                 n_read = len(excerpt) if is_in_string else error.pos

@@ -1,7 +1,7 @@
 """JSON with one row a line, and the decoder that parses all JSON.
 
 The decoder is the standard library's. The faster libraries refuse what logs do hold (NaN, lone surrogates,
-tabs within strings), and cannot say where a value ends in a longer text.
+tabs within strings), and do not say where a value ends in a longer text.
 """
 
 import json
@@ -14,14 +14,17 @@ from typing import Any
 from farpam_core.messages import Message
 from farpam_storage.formats.batch import REJECT_TEXT, Reject
 from farpam_storage.formats.cursor import Cursor
-from farpam_storage.formats.objects import LocatedValue, ObjectTable, PartBuilder, are_plain_rows, unwrapped
+from farpam_storage.formats.objects import LocatedValue, PartBuilder, are_plain_rows, unwrapped
 from farpam_storage.formats.parts import InputPart
 from farpam_storage.formats.rows.context import ReadContext
 from farpam_storage.formats.text._delimited import count_lines
+from farpam_storage.formats.text.json_table import RUN_LENGTH, JsonTable
 from farpam_storage.formats.text.lines import NOT_TEXT, Remainder
 
 #: Numbers stay text, so that no digit of a time or an id is lost to a float.
 DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
+#: The same, but it refuses control characters within strings.
+STRICT_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 DECODER_FAILURES = (json.JSONDecodeError, RecursionError)
 _LEADING_NUL = re.compile(r"^\0", re.MULTILINE)
 #: The string that is put between lines to parse them as one array. Lines that hold it are parsed one by one.
@@ -39,42 +42,51 @@ def parse_json_lines(
         # A line that lost its start in a hole of NUL bytes is not JSON, so one that is can be trusted.
         text = _LEADING_NUL.sub("", text)
     first_line = cursor.line + 1
-    n_lines = count_lines(data)
-    rows = _plain_rows(text, n_lines)
-    if rows is None:
+    table = _plain_table(text, first_line)
+    if table is None:
         part = part_of_json_texts(enumerate(text.split("\n"), first_line), context.most_listed)
     else:
-        part = InputPart(_table_of_lines(rows, text, first_line))
-    yield replace(part, cursor=replace(cursor, line=cursor.line + n_lines))
+        part = InputPart(table)
+    yield replace(part, cursor=replace(cursor, line=cursor.line + count_lines(data)))
 
 
-def _plain_rows(text: str, n_lines: int) -> list[Any] | None:
+def _plain_table(text: str, first_line: int) -> JsonTable | None:
+    """The table of some lines, or None unless each is one plain row."""
+    lines = cache(lambda: text.split("\n"))  # needed only if a row turns out to be bad
+
+    def locate_row(index: int) -> LocatedValue:
+        return LocatedValue(first_line + index, None, lines()[index].strip())
+
+    table = JsonTable(locate_row)
+    start = 0
+    while start < len(text):
+        end = text.index("\n", min(start + RUN_LENGTH, len(text) - 1)) + 1
+        rows = _plain_rows(text[start:end])
+        if rows is None:
+            return None
+        table.add_run(rows)
+        start = end
+    return table
+
+
+def _plain_rows(run: str) -> list[Any] | None:
     """The rows, if each line is one plain row. One call of the decoder is far quicker than one for each line.
 
     The lines become an array, with a divider after each. Every second element is then a divider only if no
     line holds two values, and no value goes on over two lines.
     """
-    if _DIVIDER in text:
+    if _DIVIDER in run:
         return None
-    elements = text.replace("\n", f',"{_DIVIDER}",').removesuffix(",")
+    lines = run.split("\n")[:-1]
+    elements = f',"{_DIVIDER}",'.join(lines)
     try:
-        values = DECODER.decode(f"[{elements}]")
+        values = DECODER.decode(f'[{elements},"{_DIVIDER}"]')
     except DECODER_FAILURES:
         return None
     rows: list[Any] = values[0::2]
-    if len(rows) == n_lines and values[1::2] == [_DIVIDER] * n_lines and are_plain_rows(rows):
+    if len(rows) == len(lines) and values[1::2] == [_DIVIDER] * len(lines) and are_plain_rows(rows):
         return rows
     return None
-
-
-def _table_of_lines(rows: list[Any], text: str, first_line: int) -> ObjectTable:
-    """The text is split into lines only if a row turns out to be bad."""
-    lines = cache(lambda: text.split("\n"))
-
-    def locate_row(index: int) -> LocatedValue:
-        return LocatedValue(first_line + index, None, lines()[index].strip())
-
-    return ObjectTable(rows, locate_row)
 
 
 def part_of_json_texts(texts: Iterable[tuple[int, str]], most_listed: int | None) -> InputPart:
