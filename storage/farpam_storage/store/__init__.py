@@ -2,10 +2,10 @@
 
 The modules are in layers, listed here from the top. Each imports only from the layers below its own.
 
-    files/           what the inbox remembers of its files
     writer           `Store`: holds the lock, and offers posting, settling, retention and forgetting
     upkeep/          retention, forgetting and backups
     alerts/          raised alerts, and what each alert keeps between runs
+    files/           what the inbox remembers of its files
     rejects          the rows that could not be read
     failing_sources  the sources of which nearly all rows are rejected
     table_writer     transactions, and adding events and readings within them

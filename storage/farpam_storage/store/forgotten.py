@@ -136,7 +136,7 @@ class Forgotten:
         unwanted = {name for name in names if self._mentions.is_in(name) or self.includes(name)}
         for source_name, read_options in self._reader.query("SELECT name, reading FROM sources"):
             with suppress(FarpamError):  # the header is not one of this source's
-                source = Source.from_reading(source_name, read_options)
+                source = Source.from_stored(source_name, read_options)
                 unwanted -= set(ReadContext(source.read, source.signals.changes).plan(names).used)
         return tuple("" if name in unwanted else written for name, written in zip(names, header, strict=True))
 

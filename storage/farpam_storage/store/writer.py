@@ -54,7 +54,7 @@ class Store(TableWriter):
         """Stores rows that came from no file. Posting them again adds only to the duplicates."""
         name = posted(source.name)
         with self.transaction():
-            number = self.source_number(name, source.reading)
+            number = self.source_number(name, source.stored_options)
             self.check_clock(batch)
             batch = with_ends(batch, self._has_label)
             added = self.add(batch, source, number)
