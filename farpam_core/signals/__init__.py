@@ -1,9 +1,16 @@
 """Turns sensor readings into events.
 
-`series` sorts readings into one run for each entity and signal, `holes` finds where a run is broken, `curves`
-draws a curve through it, `levels` says where its levels are, and `crossings` finds where the curve passes
-them. `derive` does all of that for a batch. A curve depends only on the readings nearby, so a store can
-derive part of a series again and get, to the tick, what a batch would.
+    options     how that is to be done
+    readings    readings as columns, in any order
+    series      sorts them into one series for each entity and signal
+    holes       finds the intervals in which nothing is known of a series
+    curves      draws a curve through each series; `splines` has the mathematics of the cubic one
+    levels      says where the levels of each series are
+    crossings   finds where a curve passes its levels, or a state changes
+    derive      does all of that for a batch of readings
+    summary     what a user should know about each signal
+    _kernels    the compiled loops, each in the .pxi file that is named after its subject
 
-Nothing is imported here, so that `options` is quick to load.
+A curve depends only on the readings nearby, so a store can derive part of a series again and get, to the
+tick, what a batch would. Nothing is imported here, so that `options` is quick to load.
 """

@@ -5,19 +5,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from farpam_core.data.arrays import Floats
 from farpam_core.data.events import Events, Texts
 from farpam_core.errors import OptionError
+from farpam_core.messages import Message, quoted
 from farpam_core.signals.crossings import Found, cross, find_changes, kind_name
-from farpam_core.signals.curves import draw, draw_states
-from farpam_core.signals.levels import Clock, Levels, find_levels
+from farpam_core.signals.curves import Curve, draw, draw_states
+from farpam_core.signals.levels import Clock, find_levels
 from farpam_core.signals.options import SignalOptions, unmatched
 from farpam_core.signals.readings import Readings
-from farpam_core.signals.series import Runs, Series, number_pairs, sort_into_series
+from farpam_core.signals.series import Series, number_pairs, sort_into_series
+
+#: A message lists at most so many signals.
+_MOST_LISTED = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Derivation:
-    """The events of the series of numbers, or of those of states."""
+class SeriesEvents:
+    """Some series, and the events that they gave."""
 
     series: Series
     events: Events
@@ -26,9 +31,12 @@ class Derivation:
 
 @dataclass(frozen=True, eq=False)
 class Derived:
-    events: Events
-    levels: Levels  #: those that were used
-    parts: tuple[Derivation, Derivation]  #: of numbers and of states
+    """What a batch of readings gave."""
+
+    events: Events  #: those of numbers and of states together
+    numbers: SeriesEvents
+    states: SeriesEvents
+    levels: Floats  #: the table of levels that was used for the series of numbers
     options: SignalOptions
 
 
@@ -42,38 +50,45 @@ def derive(readings: Readings, options: SignalOptions) -> Derived:
 
     means = numbers.runs.means()
     curve = draw(means, options, clock.dated)
-    table = find_levels(numbers.signal, means, curve, options, clock)
+    levels = find_levels(numbers.signal, means, curve, options, clock)
     hysteresis = np.array([options.hysteresis_of(name) for name in numbers.signal.names])
-    crossings, _ = cross(curve, table, hysteresis[numbers.signal.codes], options, clock)
-    of_numbers = _named(numbers, means, crossings, lambda kind: kind_name(kind, options.bands), clock)
+    crossings, _ = cross(curve, levels, hysteresis[numbers.signal.codes], options, clock)
+    of_numbers = _labelled(numbers, curve, crossings, lambda kind: kind_name(kind, options.bands), clock)
 
     steps = draw_states(states.runs.lasts(), options, clock.dated)
-    of_states = _named(states, steps, find_changes(steps, options), states.states.__getitem__, clock)
+    changes = find_changes(steps, options)
+    of_states = _labelled(states, steps, changes, lambda kind: states.states[kind], clock)
 
     events = Events.concat([of_numbers.events, of_states.events])
-    return Derived(events, Levels(numbers.entity, numbers.signal, table), (of_numbers, of_states), options)
+    return Derived(events, of_numbers, of_states, levels, options)
 
 
 def _refuse_mistyped(signals: list[str], options: SignalOptions) -> None:
     """One file need not have every signal that `levels` names, unless it has another that gets no level."""
     globs = unmatched(options.levels, signals)
-    if globs and not all(options.levels_of(name) or options.quantiles_of(name) for name in signals):
-        shown = ", ".join(map(repr, signals[:20])) + ", ..." * (len(signals) > 20)
-        raise OptionError(f"`levels` names {globs[0]!r}, but the signals are {shown}")
+    if not globs or all(options.levels_of(name) or options.quantiles_of(name) for name in signals):
+        return
+    listed = quoted(signals[:_MOST_LISTED])
+    if len(signals) > _MOST_LISTED:
+        listed = Message("{listed}, ...", listed=listed)
+    raise OptionError("`levels` names {glob!r}, but the signals are {listed}", glob=globs[0], listed=listed)
 
 
-def _named(series: Series, runs: Runs, found: Found, name: Callable[[int], str], clock: Clock) -> Derivation:
-    n_events = np.diff(np.searchsorted(found.row, runs.offsets))
-    signal = series.signal
-    signals, kinds, pairs = number_pairs(
-        np.repeat(signal.codes, n_events), len(signal.names), found.kind, int(found.kind.max(initial=0)) + 1
-    )
+def _labelled(
+    series: Series, curve: Curve, found: Found, name_of_kind: Callable[[int], str], clock: Clock
+) -> SeriesEvents:
+    """Gives each event its entity, and a label made of its signal and its kind."""
+    n_events = np.diff(np.searchsorted(found.row, curve.offsets))
+    signal_names = series.signal.names
+    event_signals = np.repeat(series.signal.codes, n_events)
+    n_kinds = int(found.kind.max(initial=0)) + 1
+    signals, kinds, pair_of_event = number_pairs(event_signals, len(signal_names), found.kind, n_kinds)
     labels = Texts.of(
-        f"{signal.names[code]}:{name(kind)}"
-        for code, kind in zip(signals.tolist(), kinds.tolist(), strict=True)
+        f"{signal_names[signal]}:{name_of_kind(kind)}"
+        for signal, kind in zip(signals.tolist(), kinds.tolist(), strict=True)
     )
     entity = replace(series.entity, codes=np.repeat(series.entity.codes, n_events))
     events = Events(
-        entity, labels.take(pairs), found.earliest, found.latest, clock.dated, None, clock.timezone
+        entity, labels.take(pair_of_event), found.earliest, found.latest, clock.dated, timezone=clock.timezone
     )
-    return Derivation(series, events, n_events.tolist())
+    return SeriesEvents(series, events, n_events.tolist())

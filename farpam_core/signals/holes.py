@@ -1,16 +1,16 @@
-"""Holes: the stretches between two readings in which nothing is known of a signal."""
+"""Holes: the intervals between two readings in which nothing is known of a signal."""
 
 import numpy as np
 
 from farpam_core.data.arrays import Bools, Int64s
-from farpam_core.signals._holes import cut_at_holes
+from farpam_core.signals._kernels import cut_at_holes
 from farpam_core.signals.options import SignalOptions
 from farpam_core.signals.series import Runs
 from farpam_core.times import DAY, TICKS, Duration
 
 # These say what `max_hole = "auto"` means. Stored series rest on them, so another rule needs another name.
 
-#: An interval is held against this many on each side. The number is odd so that where long and short
+#: An interval is compared with this many on each side. The number is odd so that where long and short
 #: intervals take turns, as in a log of something that is briefly switched on, the short ones are the most.
 N_NEIGHBOURS = 5
 #: It is a hole if it is more than this many times as long as most of them. A few missed readings are not.
@@ -38,11 +38,11 @@ def joins(runs: Runs, options: SignalOptions, dated: bool) -> Bools:
         cut_at_holes(
             runs.offsets,
             runs.time,
-            N_NEIGHBOURS,
-            _FACTOR,
-            longest_in_doubt,
-            always_joined,
-            joined.view(np.uint8),
+            n_neighbours=N_NEIGHBOURS,
+            factor=_FACTOR,
+            longest_in_doubt=longest_in_doubt,
+            always_joined=always_joined,
+            joined=joined.view(np.uint8),
         )
     joined[runs.offsets[1:] - 1] = False
     return joined
@@ -55,19 +55,20 @@ def hole_rows(offsets: Int64s, joined: Bools) -> Int64s:
     return np.flatnonzero(is_hole)
 
 
-def times_without_leaps(runs: Runs, span: int, options: SignalOptions, dated: bool) -> Int64s:
-    """The times by which a span is measured, as if each series' leaps had taken no time.
+def times_without_leaps(runs: Runs, learn_ticks: int, options: SignalOptions, dated: bool) -> Int64s:
+    """The times by which `learn_span` is measured, as if each series' leaps had taken no time.
 
-    A leap is a hole that is longer than the span, or that leads to the last reading. So a night off counts
-    towards a week, and the years to or from a reading with a wrong date do not.
+    A leap is a hole that is longer than `learn_ticks`, or that leads to the last reading. So a night off
+    counts towards a week, and the years to or from a reading with a wrong date do not.
     """
     holes = hole_rows(runs.offsets, joins(runs, options, dated))
     lengths = runs.time[holes + 1] - runs.time[holes]
-    is_leap = (lengths > span) | np.isin(holes + 2, runs.offsets)
+    last_rows = runs.offsets[1:] - 1
+    is_leap = (lengths > learn_ticks) | np.isin(holes + 1, last_rows)
     if not is_leap.any():
         return runs.time
     leaps = np.zeros_like(runs.time)
     leaps[holes[is_leap] + 1] = lengths[is_leap]
-    totals = leaps.cumsum()
-    totals -= totals[runs.offsets[:-1]].repeat(np.diff(runs.offsets))
-    return np.asarray(runs.time - totals)
+    leapt = leaps.cumsum()
+    leapt_by_earlier_series = leapt[runs.offsets[:-1]].repeat(np.diff(runs.offsets))
+    return np.asarray(runs.time - (leapt - leapt_by_earlier_series))

@@ -17,7 +17,8 @@ MOST_LEVELS = 250
 
 def names_signal(glob: str, signal: str) -> bool:
     """Whether a name or glob stands for the signal. As in headers, case and outer spaces do not count."""
-    glob, signal = glob.strip().casefold(), signal.strip().casefold()
+    glob = glob.strip().casefold()
+    signal = signal.strip().casefold()
     return glob == signal or fnmatchcase(signal, glob)
 
 
@@ -42,18 +43,19 @@ def _amount(written: str) -> float:
     """A number, or a rate such as 2/h, which is held per second."""
     number, _, unit = written.partition("/")
     try:
-        amount = float(number) / (Duration.parse(f"1{unit.strip()}").ticks / TICKS)
+        seconds = Duration.parse(f"1{unit.strip()}").ticks / TICKS
+        amount = float(number) / seconds
     except ValueError:
         amount = math.nan
     if not math.isfinite(amount):
-        raise OptionError(f"{written!r} is not a number such as 80, -0.5 or, for a derivative, 2/h")
+        raise OptionError("{value!r} is not a number such as 80, -0.5 or, for a derivative, 2/h", value=written)
     return amount
 
 
 def _width(value: Any) -> Amounts:
     width = Amounts.parse(value)
     if len(width.numbers) > 1 or width.numbers[0] < 0:
-        raise OptionError(f"must be one number that is not negative, not {value!r}")
+        raise OptionError("must be one number that is not negative, not {value!r}", value=value)
     return width
 
 
@@ -63,7 +65,7 @@ def _max_hole(value: Any) -> Duration | str:
     try:
         return positive_duration(value)
     except OptionError as error:
-        raise OptionError(f"{error}; it may also be auto or none") from None
+        raise OptionError("{problem}; it may also be auto or none", problem=error.message) from None
 
 
 def _numbers_for(given: tuple[Amounts, ...], signal: str) -> list[float]:
@@ -81,7 +83,7 @@ def unmatched(given: tuple[Amounts, ...], signals: list[str]) -> list[str]:
 
 @dataclass(frozen=True, kw_only=True)
 class SignalOptions(Options):
-    """How readings become events. Only `changes` bears on how a file is read."""
+    """How readings become events. Only `changes` affects how a file is read."""
 
     heading = "Readings to events"
 
@@ -124,39 +126,45 @@ class SignalOptions(Options):
     )
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.levels and self.quantiles is None and (self.learn_span or self.seasonal):
-            raise OptionError("learn_span and `seasonal` say how levels are learned: give `quantiles`")
-
-    def is_state(self, signal: str) -> bool:
-        return any(names_signal(glob, signal) for glob in self.changes)
+            raise OptionError("`learn_span` and `seasonal` say how levels are learned", "give `quantiles`")
 
     def levels_of(self, signal: str) -> list[float]:
         """The signal's fixed levels, from the lowest."""
         levels = sorted(set(_numbers_for(self.levels, signal)))
         if len(levels) > MOST_LEVELS:
-            raise OptionError(f"`levels` gives {signal!r} {len(levels)} levels; the most is {MOST_LEVELS}")
+            raise OptionError("`levels` gives {signal!r} {n_levels} levels; the most is {most}", signal=signal, n_levels=len(levels), most=MOST_LEVELS)
         return levels
 
     def quantiles_of(self, signal: str) -> int:
         """How many levels the signal learns."""
         if self.levels_of(signal):
             return 0
-        return self.quantiles or (0 if self.levels else DEFAULT_QUANTILES)
+        if self.quantiles:
+            return self.quantiles
+        return 0 if self.levels else DEFAULT_QUANTILES
 
     def hysteresis_of(self, signal: str) -> float:
-        return (_numbers_for(self.hysteresis, signal) or [0.0])[-1]
+        """The last amount that is given for the signal, or 0."""
+        amounts = _numbers_for(self.hysteresis, signal)
+        return amounts[-1] if amounts else 0.0
 
     def for_numbers(self, signal: str) -> "SignalOptions":
-        """Just what bears on one signal of numbers."""
-        levels, hysteresis, quantiles = (
-            self.levels_of(signal),
-            self.hysteresis_of(signal),
-            self.quantiles_of(signal),
-        )
+        """Only the options that affect one signal of numbers."""
+        own_levels = self.levels_of(signal)
+        hysteresis = self.hysteresis_of(signal)
+        quantiles = self.quantiles_of(signal)
+        levels: tuple[Amounts, ...]
+        if own_levels:
+            levels = (Amounts(tuple(own_levels)),)
+        elif quantiles:
+            levels = ()
+        else:  # it keeps the levels of other signals, or it would get the default quantiles
+            levels = self.levels
         return replace(
             self,
-            # A signal that has no levels keeps those of others, or it would get the default quantiles.
-            levels=(Amounts(tuple(levels)),) if levels else () if quantiles else self.levels,
+            levels=levels,
             quantiles=quantiles or None,
             learn_span=self.learn_span if quantiles else None,
             seasonal=self.seasonal and quantiles > 0,
@@ -165,5 +173,5 @@ class SignalOptions(Options):
         )
 
     def for_states(self) -> "SignalOptions":
-        """Just what bears on a signal of states."""
+        """Only the options that affect a signal of states."""
         return SignalOptions(interpolate=self.interpolate, max_hole=self.max_hole)

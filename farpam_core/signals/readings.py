@@ -1,4 +1,4 @@
-"""Readings as columns: what the readers produce from sensor files."""
+"""Readings as columns: what the files of sensors are turned into."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s
-from farpam_core.data.events import Texts
+from farpam_core.data.events import MIXED_TIMES, Texts
 from farpam_core.errors import InputError
 
 
@@ -32,11 +32,14 @@ class Readings:
 
     @classmethod
     def concat(cls, parts: Sequence["Readings"]) -> "Readings":
+        """The parts end to end."""
         filled = [part for part in parts if len(part)]
-        if len(filled) < 2:
-            return (filled or parts or [cls.empty()])[0]
+        if not filled:
+            return parts[0] if parts else cls.empty()
+        if len(filled) == 1:
+            return filled[0]
         if len({part.dated for part in filled}) > 1:
-            raise InputError("some times are dates and others plain numbers: give time_unit for the numbers")
+            raise InputError(MIXED_TIMES)
         state = None
         if any(part.state for part in filled):
             state = Texts.concat([part.state or Texts.repeat("", len(part)) for part in filled])

@@ -9,11 +9,16 @@ import numpy as np
 
 from farpam_core.data.arrays import Floats, Int32s, Int64s
 from farpam_core.data.events import Texts
-from farpam_core.signals._series import one_per_time, sort_readings
-from farpam_core.signals._series import search_runs as search_runs
+from farpam_core.signals._kernels import one_per_time, sort_readings
+from farpam_core.signals._kernels import search_runs as search_runs
 from farpam_core.signals.readings import Readings
 
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)[.,]0+")
+#: A table of all possible pairs is quicker than sorting, if it has no more than so many entries, or so many
+#: for each row.
+_SMALL_TABLE = 4096
+_ENTRIES_PER_ROW = 2
+_LARGEST_CODE = np.iinfo(np.int32).max
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +30,15 @@ class Runs:
     value: Floats
 
     def take(self, rows: Int64s, offsets: Int64s) -> Self:
+        """Some rows, as series with these new offsets."""
         return replace(self, offsets=offsets, time=self.time[rows], value=self.value[rows])
 
     def without_first(self, n_rows: Int64s) -> Self:
         """Leaves out so many rows at the start of each series."""
-        return (
-            self.take(*rows_between(self.offsets[:-1] + n_rows, self.offsets[1:])) if n_rows.any() else self
-        )
+        if not n_rows.any():
+            return self
+        rows, offsets = rows_between(self.offsets[:-1] + n_rows, self.offsets[1:])
+        return self.take(rows, offsets)
 
     def means(self) -> "Runs":
         """One row for each time, with the mean of its different values. Those must be in order."""
@@ -43,9 +50,10 @@ class Runs:
 
     def opening(self, ticks: int, time: Int64s) -> "Runs":
         """The rows that are at most this long after the first of their series, going by `time`."""
-        starts, stops = self.offsets[:-1], self.offsets[1:]
-        ends = search_runs(time, starts, stops, time[starts] + ticks + 1)
-        return self.take(*rows_between(starts, ends))
+        starts = self.offsets[:-1]
+        stops = search_runs(time, starts, self.offsets[1:], time[starts] + ticks + 1)
+        rows, offsets = rows_between(starts, stops)
+        return self.take(rows, offsets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +63,7 @@ class Series:
     entity: Texts  #: a row for each series
     signal: Texts
     runs: Runs
-    states: Sequence[str] = ()  #: by code point; if there are any, a value is an index into them
+    states: Sequence[str] = ()  #: sorted; if there are any, a value is an index into them
 
     def __len__(self) -> int:
         return len(self.entity.codes)
@@ -66,30 +74,45 @@ def sort_into_series(readings: Readings) -> tuple[Series, Series]:
     if readings.state is None:
         return _sorted(readings), _sorted(Readings.empty())
     is_state = np.isnan(readings.value)
-    # A spreadsheet writes 1.0 for the state that a logger calls 1.
-    names = [whole[1] if (whole := _WHOLE_NUMBER.fullmatch(name)) else name for name in readings.state.names]
+    names = [_state_name(name) for name in readings.state.names]
     states = sorted(set(names))
-    ranks = Texts(readings.state.codes[is_state], names).numbered({name: i for i, name in enumerate(states)})
-    ranked = replace(readings.take(is_state), value=ranks.astype(np.float64))
+    rank_of = {state: rank for rank, state in enumerate(states)}
+    ranks = np.array([rank_of[name] for name in names], np.float64)
+    ranked = replace(readings.take(is_state), value=ranks[readings.state.codes[is_state]])
     return _sorted(readings.take(~is_state)), replace(_sorted(ranked), states=states)
 
 
+def _state_name(text: str) -> str:
+    """A spreadsheet writes 1.0 for the state that a logger calls 1."""
+    whole = _WHOLE_NUMBER.fullmatch(text)
+    return whole[1] if whole else text
+
+
 def _sorted(readings: Readings) -> Series:
-    entity, signal = readings.entity, readings.signal
+    entity = readings.entity
+    signal = readings.signal
     signals, entities, series = number_pairs(signal.codes, len(signal.names), entity.codes, len(entity.names))
     runs = Runs(*sort_readings(series, len(signals), readings.time, readings.value))
     return Series(Texts(entities, entity.names), Texts(signals, signal.names), runs)
 
 
 def number_pairs(left: Int32s, n_left: int, right: Int32s, n_right: int) -> tuple[Int32s, Int32s, Int32s]:
-    """The two sides of the distinct pairs of codes, in order, and the number of each row's pair."""
+    """Numbers the distinct pairs in two columns of codes, which are below `n_left` and `n_right`.
+
+    Returns the left and the right code of each pair, in sorted order, and the number of each row's pair.
+    """
     n_keys = n_left * n_right
-    if n_keys <= min(max(2 * len(left), 4096), 2**31 - 1):
+    largest_table = max(_ENTRIES_PER_ROW * len(left), _SMALL_TABLE)
+    if n_keys <= largest_table and n_keys <= _LARGEST_CODE:
         keys = left * np.int32(n_right) + right
         is_used = np.zeros(n_keys, np.bool_)
         is_used[keys] = True
         used = np.flatnonzero(is_used)
-        numbers = keys if len(used) == n_keys else (np.cumsum(is_used, dtype=np.int32) - 1)[keys]
+        if len(used) == n_keys:
+            numbers = keys
+        else:
+            number_of_key = np.cumsum(is_used, dtype=np.int32) - 1
+            numbers = number_of_key[keys]
     else:
         used, inverse = np.unique(left * np.int64(n_right) + right, return_inverse=True)
         numbers = inverse.astype(np.int32)
@@ -98,6 +121,7 @@ def number_pairs(left: Int32s, n_left: int, right: Int32s, n_right: int) -> tupl
 
 
 def offsets_of(lengths: Int64s | list[int]) -> Int64s:
+    """Where each of some ranges starts if they are put end to end, and where the last one stops."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     offsets[1:] = lengths
     return offsets.cumsum()

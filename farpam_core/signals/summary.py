@@ -1,7 +1,7 @@
 """What a user should know about each signal before trusting its events."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from farpam_core.data.arrays import Floats
-from farpam_core.signals.derive import Derivation, Derived
+from farpam_core.messages import Message, quoted
+from farpam_core.signals.derive import Derived, SeriesEvents
 from farpam_core.signals.holes import hole_rows, joins
 from farpam_core.signals.levels import as_lists
 from farpam_core.signals.options import SignalOptions, names_signal, unmatched
@@ -17,7 +18,14 @@ from farpam_core.signals.readings import Readings
 from farpam_core.signals.series import Runs
 from farpam_core.times import Duration
 
+#: A note that is about several signals names so many, and counts the others.
 _MOST_NAMED = 4
+#: A marker for no value stands apart: its gap is over so many times the usual step among the nearest values.
+_APART = 10
+_N_NEAREST = 10
+#: It is far from the bulk of the values if the gap is over so many times their interquartile range.
+_FAR = 3
+_LEAST_NINES = 99
 
 
 @dataclass
@@ -32,81 +40,88 @@ class SignalSummary:
     usual_levels: list[float] = field(default_factory=list)  #: the median of each, over entities and months
     marker: float | None = None  #: a value that probably stands for "missing"
     #: Sentences for the user. What is true of several signals is said by the first.
-    notes: list[str] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)
 
     def row(self) -> dict[str, Any]:
         """For a table."""
-        if self.lowest is None:
-            span, levels = "", "states"
-        else:
-            span = f"{self.lowest:.6g} to {self.highest:.6g}"
-            numbers = ", ".join(f"{each:.6g}" for each in self.usual_levels)
-            levels = f"vary about {numbers}" if self.levels is None else numbers
-        counts = {"entities": self.n_entities, "readings": self.n_readings, "events": self.n_events}
-        return {"signal": self.signal, **counts, "range": span, "levels": levels or "none"}
+        holds_states = self.lowest is None
+        return {
+            "signal": self.signal,
+            "entities": self.n_entities,
+            "readings": self.n_readings,
+            "events": self.n_events,
+            "range": "" if holds_states else f"{self.lowest:.6g} to {self.highest:.6g}",
+            "levels": "states" if holds_states else self._levels_text(),
+        }
+
+    def _levels_text(self) -> str:
+        numbers = ", ".join(f"{level:.6g}" for level in self.usual_levels)
+        if self.levels is None:
+            return f"vary about {numbers}"
+        return numbers or "none"
 
 
 def summarise(readings: Readings, derived: Derived) -> list[SignalSummary]:
     """A summary of each signal, those of numbers first."""
-    numbers, states = derived.parts
-    runs = numbers.series.runs
-    summaries, concerned = [], defaultdict(list)
-    for summary, series in _signals(numbers):
+    numbers = _summarise_numbers(derived, readings.dated)
+    states = [summary for summary, _ in _signals(derived.states)]
+    summaries = numbers + states
+    if summaries:
+        number_names = [summary.signal for summary in numbers]
+        state_names = [summary.signal for summary in states]
+        summaries[0].notes += _unused_options(derived.options, number_names, state_names)
+    return summaries
+
+
+def _summarise_numbers(derived: Derived, dated: bool) -> list[SignalSummary]:
+    runs = derived.numbers.series.runs
+    summaries = []
+    concerned: dict[Message, list[SignalSummary]] = defaultdict(list)
+    for summary, series in _signals(derived.numbers):
         offsets = runs.offsets[series.start : series.stop + 1]
-        rows, n_quantiles = slice(offsets[0], offsets[-1]), derived.options.quantiles_of(summary.signal)
+        rows = slice(offsets[0], offsets[-1])
         own = Runs(offsets - offsets[0], runs.time[rows], runs.value[rows])
-        findings = [
-            _describe_values(summary, np.sort(own.value)),
-            _describe_levels(summary, derived.levels.table[series], n_quantiles),
-            _describe_holes(own, derived.options, readings.dated),
-        ]
-        for finding in filter(None, findings):
-            concerned[finding].append(summary)
+        _describe_values(summary, np.sort(own.value))
+        _describe_levels(summary, derived.levels[series])
+        for remark in _remarks(summary, own, derived.options, dated):
+            concerned[remark].append(summary)
         summaries.append(summary)
-    for finding, alike in concerned.items():
-        names = ", ".join(repr(each.signal) for each in alike[:_MOST_NAMED])
-        others = f" and {len(alike) - _MOST_NAMED} more" if len(alike) > _MOST_NAMED else ""
-        alike[0].notes.append(f"{names}{others}: {finding}")
-    signals = [summary.signal for summary in summaries]
-    for option, given in (("levels", derived.options.levels), ("hysteresis", derived.options.hysteresis)):
-        for glob in unmatched(given, signals) if signals else ():
-            summaries[0].notes.append(f"`{option}` names {glob!r}, which is none of these signals")
-    of_states = [summary for summary, _ in _signals(states)]
-    everything = summaries + of_states
-    if everything:
-        everything[0].notes += _unused_options(derived.options, signals, [each.signal for each in of_states])
-    return everything
+    for remark, alike in concerned.items():
+        alike[0].notes.append(Message("{signals}: {remark}", signals=_names_of(alike), remark=remark))
+    return summaries
 
 
-def _unused_options(options: SignalOptions, numbers: list[str], states: list[str]) -> list[str]:
-    """Notes on the options that are for a kind of signal which the readings lack."""
-    notes = [
-        f"`changes` names {glob!r}, which is none of these signals"
-        for glob in options.changes
-        if not any(names_signal(glob, signal) for signal in states)
-    ]
-    if not numbers:
-        unused = options.non_default().keys() - options.for_states().non_default().keys() - {"changes"}
-        notes += [f"`{name}` is for numbers, and these signals hold states" for name in sorted(unused)]
-    return notes
+def _names_of(summaries: Sequence[SignalSummary]) -> Message:
+    names = quoted(summary.signal for summary in summaries[:_MOST_NAMED])
+    if len(summaries) <= _MOST_NAMED:
+        return names
+    return Message("{names} and {n_others} more", names=names, n_others=len(summaries) - _MOST_NAMED)
 
 
-def _signals(part: Derivation) -> Iterator[tuple[SignalSummary, slice]]:
+def _signals(part: SeriesEvents) -> Iterator[tuple[SignalSummary, slice]]:
     """Each signal's counts, and which series are its own."""
-    signal, offsets = part.series.signal, part.series.runs.offsets
-    for start, stop in pairwise(np.flatnonzero(np.diff(signal.codes, prepend=-1, append=-1)).tolist()):
-        n_readings, n_events = int(offsets[stop] - offsets[start]), sum(part.n_events[start:stop])
-        name = signal.names[signal.codes[start]]
-        yield SignalSummary(name, stop - start, n_readings, n_events), slice(start, stop)
+    signal = part.series.signal
+    offsets = part.series.runs.offsets
+    no_code = -1
+    edges = np.flatnonzero(np.diff(signal.codes, prepend=no_code, append=no_code))
+    for start, stop in pairwise(edges.tolist()):
+        summary = SignalSummary(
+            signal=signal.names[signal.codes[start]],
+            n_entities=stop - start,
+            n_readings=int(offsets[stop] - offsets[start]),
+            n_events=sum(part.n_events[start:stop]),
+        )
+        yield summary, slice(start, stop)
 
 
-def _describe_values(summary: SignalSummary, values: Floats) -> str | None:
-    summary.lowest, summary.highest = float(values[0]), float(values[-1])
-    for extreme, rising in ((summary.lowest, values), (summary.highest, -values[::-1])):
-        if _starts_with_marker(rising):
-            summary.marker = extreme
-            return f"{extreme:.12g} is far from the rest; if it marks a missing value, give it as `missing`"
-    return None
+def _describe_values(summary: SignalSummary, values: Floats) -> None:
+    """Fills in the extremes and the marker, from the sorted values."""
+    summary.lowest = float(values[0])
+    summary.highest = float(values[-1])
+    if _starts_with_marker(values):
+        summary.marker = summary.lowest
+    elif _starts_with_marker(-values[::-1]):
+        summary.marker = summary.highest
 
 
 def _starts_with_marker(values: Floats) -> bool:
@@ -118,39 +133,70 @@ def _starts_with_marker(values: Floats) -> bool:
     extreme = float(values[0])
     count = int(np.searchsorted(values, extreme, side="right"))
     rest = values[count:]
-    is_nines = abs(extreme) >= 99 and not f"{abs(extreme):.12g}".strip("9.")
+    is_nines = abs(extreme) >= _LEAST_NINES and not f"{abs(extreme):.12g}".strip("9.")
     if extreme == 0 or not (count > 1 or is_nines) or len(rest) < 2:
         return False
     steps = np.diff(rest)
-    nearest_steps = steps[steps > 0][:10]
+    nearest_steps = steps[steps > 0][:_N_NEAREST]
     gap = rest[0] - extreme
-    if not len(nearest_steps) or gap <= 10 * np.median(nearest_steps):
+    if not len(nearest_steps) or gap <= _APART * np.median(nearest_steps):
         return False
-    is_far = gap > 3 * (rest[len(rest) * 3 // 4] - rest[len(rest) // 4])
-    return bool(is_far or extreme < 0 <= rest[0])
+    interquartile_range = rest[len(rest) * 3 // 4] - rest[len(rest) // 4]
+    return bool(gap > _FAR * interquartile_range or extreme < 0 <= rest[0])
 
 
-def _describe_levels(summary: SignalSummary, table: Floats, n_quantiles: int) -> str | None:
-    known = (levels[levels < np.inf] for levels in table.T)
-    summary.usual_levels = [float(np.median(levels)) for levels in known if len(levels)]
+def _describe_levels(summary: SignalSummary, table: Floats) -> None:
+    """Fills in the levels, from the signal's part of the table of levels."""
+    for nth_levels in table.T:
+        known = nth_levels[nth_levels < np.inf]
+        if len(known):
+            summary.usual_levels.append(float(np.median(known)))
     if (table == table[0, 0]).all():
         summary.levels = as_lists(table[0])[0]
-    if summary.usual_levels:
-        return None
-    cause = "too few readings to learn levels from" if n_quantiles else "no `levels` and no `quantiles`"
-    return f"no events, as there are {cause}"
 
 
-def _describe_holes(runs: Runs, options: SignalOptions, dated: bool) -> str | None:
-    """Tells of the holes that were found unasked."""
+def _remarks(summary: SignalSummary, runs: Runs, options: SignalOptions, dated: bool) -> Iterator[Message]:
+    """What the user may have overlooked about one signal of numbers."""
+    if summary.marker is not None:
+        template = "{value} is far from the rest; if it marks a missing value, give it as `missing`"
+        yield Message(template, value=f"{summary.marker:.12g}")
+    if not summary.usual_levels:
+        if options.quantiles_of(summary.signal):
+            yield Message("no events, as there are too few readings to learn levels from")
+        else:
+            yield Message("no events, as there are no `levels` and no `quantiles`")
+    longest = _longest_unasked_hole(runs, options, dated)
+    if longest is not None:
+        yield Message(
+            "holes of up to {longest}, whose crossings are put at the reading after them; "
+            "`max_hole` sets what is a hole, and `interpolate` hold suits a signal logged only on change",
+            longest=Message.verbatim(longest),
+        )
+
+
+def _longest_unasked_hole(runs: Runs, options: SignalOptions, dated: bool) -> Duration | None:
+    """None if there is no hole, or if the options show that the user expects some."""
     if options.max_hole != "auto" or options.interpolate == "hold":
         return None
     means = runs.means()
     rows = hole_rows(means.offsets, joins(means, options, dated))
     if not len(rows):
         return None
-    longest = Duration(int((means.time[rows + 1] - means.time[rows]).max()), dated)
-    return (
-        f"holes of up to {longest}, whose crossings are put at the reading after them; "
-        "max_hole sets what is a hole, and `interpolate` hold suits a signal logged only on change"
-    )
+    lengths = means.time[rows + 1] - means.time[rows]
+    return Duration(int(lengths.max()), dated)
+
+
+def _unused_options(options: SignalOptions, numbers: list[str], states: list[str]) -> Iterator[Message]:
+    """Notes on the options that are for signals which the readings lack."""
+    names_none = "`{option}` names {glob!r}, which is none of these signals"
+    if numbers:
+        for option, given in (("levels", options.levels), ("hysteresis", options.hysteresis)):
+            for glob in unmatched(given, numbers):
+                yield Message(names_none, option=option, glob=glob)
+    for glob in options.changes:
+        if not any(names_signal(glob, signal) for signal in states):
+            yield Message(names_none, option="changes", glob=glob)
+    if not numbers:
+        for_states = {*options.for_states().non_default(), "changes"}
+        for option in sorted(options.non_default().keys() - for_states):
+            yield Message("`{option}` is for numbers, and these signals hold states", option=option)

@@ -1,4 +1,4 @@
-"""Sorts readings into series, and reduces them to one value at each time."""
+# Sorts readings into series, and reduces them to one value at each time. A part of _kernels.pyx.
 
 from libc.stdint cimport int32_t, int64_t
 from libcpp.algorithm cimport sort
@@ -15,41 +15,51 @@ def sort_readings(
     const int32_t[::1] series, Py_ssize_t n_series, const int64_t[::1] time, const double[::1] value
 ):
     """Offsets, times and values: each distinct reading once, by series, then time, then value."""
-    cdef Py_ssize_t n_rows = series.shape[0], row, each, start = 0, stop, n_kept = 0
-    all_offsets = np.zeros(n_series + 1, np.int64)
-    all_times, all_values = np.empty(n_rows, np.int64), np.empty(n_rows)
-    cdef int64_t[::1] offsets = all_offsets, times = all_times
-    cdef double[::1] values = all_values
-    cdef int64_t[::1] ends = np.zeros(n_series, np.int64)
+    cdef Py_ssize_t n_rows = series.shape[0]
+    offsets_array = np.zeros(n_series + 1, np.int64)
+    times_array = np.empty(n_rows, np.int64)
+    values_array = np.empty(n_rows)
+    cdef int64_t[::1] offsets = offsets_array
+    cdef int64_t[::1] times = times_array
+    cdef double[::1] values = values_array
+    cdef int64_t[::1] ends = np.zeros(n_series + 1, np.int64)  # where the next row of each series goes
+    cdef Py_ssize_t row, each
+    cdef Py_ssize_t start = 0
+    cdef Py_ssize_t n_kept = 0
     with nogil:
+        # A counting sort by series.
         for row in range(n_rows):
-            offsets[series[row] + 1] += 1
+            ends[series[row] + 1] += 1
         for each in range(1, n_series):
-            ends[each] = ends[each - 1] + offsets[each]
+            ends[each] += ends[each - 1]
         for row in range(n_rows):
+            check_interrupt_at(row)
             each = series[row]
             times[ends[each]] = time[row]
-            values[ends[each]] = value[row] + 0.0  # -0.0 is 0.0
+            values[ends[each]] = value[row] + 0.0  # -0.0 becomes 0.0
             ends[each] += 1
+        # Each series is sorted, and moved up to close the gaps that repeated readings leave.
         for each in range(n_series):
-            stop = ends[each]
-            _sort_run(times, values, start, stop)
-            for row in range(start, stop):
+            sort_series(times, values, start, ends[each])
+            for row in range(start, ends[each]):
+                check_interrupt_at(row)
                 if row == start or times[row] != times[n_kept - 1] or values[row] != values[n_kept - 1]:
                     times[n_kept] = times[row]
                     values[n_kept] = values[row]
                     n_kept += 1
             offsets[each + 1] = n_kept
-            start = stop
-    return all_offsets, all_times[:n_kept], all_values[:n_kept]
+            start = ends[each]
+    return offsets_array, times_array[:n_kept], values_array[:n_kept]
 
 
-cdef int _sort_run(int64_t[::1] times, double[::1] values, Py_ssize_t start, Py_ssize_t stop) except -1 nogil:
+cdef int sort_series(
+    int64_t[::1] times, double[::1] values, Py_ssize_t start, Py_ssize_t stop
+) except -1 nogil:
     cdef Py_ssize_t row = start + 1
     cdef vector[pair[int64_t, double]] pairs
     while row < stop and times[row - 1] < times[row]:
         row += 1
-    if row >= stop:
+    if row >= stop:  # it is in order already, as most are
         return 0
     pairs.resize(stop - start)
     for row in range(start, stop):
@@ -64,31 +74,40 @@ cdef int _sort_run(int64_t[::1] times, double[::1] values, Py_ssize_t start, Py_
 
 def one_per_time(const int64_t[::1] offsets, const int64_t[::1] time, const double[::1] value, bint mean):
     """Offsets, times and values with the mean, or else the last, of the different values at each time."""
-    cdef Py_ssize_t each, row, stop, n_values, n_kept = 0
+    offsets_array = np.zeros(offsets.shape[0], np.int64)
+    times_array = np.empty(time.shape[0], np.int64)
+    values_array = np.empty(time.shape[0])
+    cdef int64_t[::1] new_offsets = offsets_array
+    cdef int64_t[::1] times = times_array
+    cdef double[::1] values = values_array
+    cdef Py_ssize_t each, row, stop, n_values
+    cdef Py_ssize_t n_kept = 0
     cdef double total
-    all_offsets = np.zeros(offsets.shape[0], np.int64)
-    all_times, all_values = np.empty(time.shape[0], np.int64), np.empty(time.shape[0])
-    cdef int64_t[::1] new_offsets = all_offsets, times = all_times
-    cdef double[::1] values = all_values
     with nogil:
         for each in range(offsets.shape[0] - 1):
-            row, stop = offsets[each], offsets[each + 1]
+            row = offsets[each]
+            stop = offsets[each + 1]
             while row < stop:
+                check_interrupt_at(n_kept)
                 times[n_kept] = time[row]
-                total, n_values = _clamped(value[row]), 1
+                total = clamped(value[row])
+                n_values = 1
                 row += 1
                 while row < stop and time[row] == time[row - 1]:
                     if value[row] != value[row - 1]:
-                        total += _clamped(value[row])
+                        total += clamped(value[row])
                         n_values += 1
                     row += 1
-                values[n_kept] = total / n_values if mean and n_values > 1 else _clamped(value[row - 1])
+                if mean and n_values > 1:
+                    values[n_kept] = total / n_values
+                else:
+                    values[n_kept] = clamped(value[row - 1])
                 n_kept += 1
             new_offsets[each + 1] = n_kept
-    return all_offsets, all_times[:n_kept], all_values[:n_kept]
+    return offsets_array, times_array[:n_kept], values_array[:n_kept]
 
 
-cdef inline double _clamped(double value) noexcept nogil:
+cdef inline double clamped(double value) noexcept nogil:
     return max(-LARGEST, min(value, LARGEST))
 
 
@@ -96,11 +115,12 @@ def search_runs(
     const int64_t[:] time, const int64_t[:] starts, const int64_t[:] stops, const int64_t[:] keys
 ):
     """For each sorted range of rows, the first whose time is at least its key, or else the range's end."""
-    all_rows = np.empty(keys.shape[0], np.int64)
-    cdef int64_t[::1] rows = all_rows
+    rows_array = np.empty(keys.shape[0], np.int64)
+    cdef int64_t[::1] rows = rows_array
     cdef Py_ssize_t each, low, high, middle
     for each in range(keys.shape[0]):
-        low, high = starts[each], stops[each]
+        low = starts[each]
+        high = stops[each]
         while low < high:
             middle = (low + high) // 2
             if time[middle] < keys[each]:
@@ -108,4 +128,4 @@ def search_runs(
             else:
                 high = middle
         rows[each] = low
-    return all_rows
+    return rows_array

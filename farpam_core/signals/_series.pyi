@@ -1,9 +1,0 @@
-from farpam_core.data.arrays import Floats, Int32s, Int64s
-
-def sort_readings(
-    series: Int32s, n_series: int, time: Int64s, value: Floats
-) -> tuple[Int64s, Int64s, Floats]: ...
-def one_per_time(
-    offsets: Int64s, time: Int64s, value: Floats, mean: bool
-) -> tuple[Int64s, Int64s, Floats]: ...
-def search_runs(time: Int64s, starts: Int64s, stops: Int64s, keys: Int64s) -> Int64s: ...
