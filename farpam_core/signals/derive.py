@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from farpam_core.data.arrays import Floats
 from farpam_core.data.events import Events, Texts
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message, quoted
 from farpam_core.signals.crossings import Found, cross, find_changes, kind_name
 from farpam_core.signals.curves import Curve, draw, draw_states
-from farpam_core.signals.levels import Clock, find_levels
+from farpam_core.signals.levels import Clock, Levels, find_levels
 from farpam_core.signals.options import SignalOptions, unmatched
 from farpam_core.signals.readings import Readings
 from farpam_core.signals.series import Series, number_pairs, sort_into_series
@@ -36,7 +35,7 @@ class Derived:
     events: Events  #: those of numbers and of states together
     numbers: SeriesEvents
     states: SeriesEvents
-    levels: Floats  #: the table of levels that was used for the series of numbers
+    levels: Levels  #: those that were used
     options: SignalOptions
 
 
@@ -60,7 +59,7 @@ def derive(readings: Readings, options: SignalOptions) -> Derived:
     of_states = _labelled(states, steps, changes, lambda kind: states.states[kind], clock)
 
     events = Events.concat([of_numbers.events, of_states.events])
-    return Derived(events, of_numbers, of_states, levels, options)
+    return Derived(events, of_numbers, of_states, Levels(numbers.entity, numbers.signal, levels), options)
 
 
 def _refuse_mistyped(signals: list[str], options: SignalOptions) -> None:

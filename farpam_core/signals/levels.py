@@ -67,6 +67,24 @@ def _month_starts(first_year: int, last_year: int, timezone: str) -> Int64s:
     return np.array([ticks_of(datetime(year, month, 1, tzinfo=zone)) for year, month in months], np.int64)
 
 
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The levels of each series of numbers."""
+
+    entity: Texts
+    signal: Texts
+    table: Floats
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The `level_rows` of all the series."""
+        rows = []
+        for entity, signal, seasons in zip(
+            self.entity.tolist(), self.signal.tolist(), self.table, strict=True
+        ):
+            rows += level_rows(entity, signal, as_lists(seasons))
+        return rows
+
+
 def as_lists(seasons: Floats) -> list[list[float]]:
     """One series of a table of levels, as a list for each season."""
     return [[level for level in levels if level < np.inf] for levels in seasons.tolist()]

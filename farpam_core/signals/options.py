@@ -48,7 +48,9 @@ def _amount(written: str) -> float:
     except ValueError:
         amount = math.nan
     if not math.isfinite(amount):
-        raise OptionError("{value!r} is not a number such as 80, -0.5 or, for a derivative, 2/h", value=written)
+        raise OptionError(
+            "{value!r} is not a number such as 80, -0.5 or, for a derivative, 2/h", value=written
+        )
     return amount
 
 
@@ -134,7 +136,12 @@ class SignalOptions(Options):
         """The signal's fixed levels, from the lowest."""
         levels = sorted(set(_numbers_for(self.levels, signal)))
         if len(levels) > MOST_LEVELS:
-            raise OptionError("`levels` gives {signal!r} {n_levels} levels; the most is {most}", signal=signal, n_levels=len(levels), most=MOST_LEVELS)
+            raise OptionError(
+                "`levels` gives {signal!r} {n_levels} levels; the most is {most}",
+                signal=signal,
+                n_levels=len(levels),
+                most=MOST_LEVELS,
+            )
         return levels
 
     def quantiles_of(self, signal: str) -> int:

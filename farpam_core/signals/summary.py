@@ -82,7 +82,7 @@ def _summarise_numbers(derived: Derived, dated: bool) -> list[SignalSummary]:
         rows = slice(offsets[0], offsets[-1])
         own = Runs(offsets - offsets[0], runs.time[rows], runs.value[rows])
         _describe_values(summary, np.sort(own.value))
-        _describe_levels(summary, derived.levels[series])
+        _describe_levels(summary, derived.levels.table[series])
         for remark in _remarks(summary, own, derived.options, dated):
             concerned[remark].append(summary)
         summaries.append(summary)
