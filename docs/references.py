@@ -1,4 +1,4 @@
-"""Writes docs/cli.md and docs/options.md from the real commands and options. `make docs` runs it."""
+"""Writes cli.md, options.md and the package's stub from the code. `make docs` runs it."""
 
 import inspect
 import re
@@ -10,6 +10,7 @@ import click
 from farpam.cli import cli
 from farpam.cli.options import DeclaredOption
 from farpam.service.alerts.options import AlertOptions
+from stub import stub
 
 NOTICE = "<!-- Written by `make docs` from the code: change the code, not this page. -->"
 
@@ -46,8 +47,8 @@ def shared_options():
     for name in FULLEST:
         for option in commands()[name].params:
             is_new = all(key(option) not in options for options in sections.values())
-            if isinstance(option, DeclaredOption) and option.section != "Options" and is_new:
-                sections.setdefault(option.section, {})[key(option)] = option
+            if isinstance(option, DeclaredOption) and option.heading != "Options" and is_new:
+                sections.setdefault(option.heading, {})[key(option)] = option
     return sections
 
 
@@ -121,8 +122,8 @@ def table(header, rows):
     return "\n".join("| " + " | ".join(row) + " |" for row in [header, ["---"] * len(header), *rows])
 
 
-PAGES = {"cli.md": cli_page, "options.md": options_page}
+PAGES = {"cli.md": cli_page, "options.md": options_page, "../daemon/farpam/__init__.pyi": stub}
 
 if __name__ == "__main__":
     for file, page in PAGES.items():
-        Path(__file__).with_name(file).write_text(page())
+        (Path(__file__).parent / file).write_text(page())

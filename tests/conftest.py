@@ -1,9 +1,7 @@
 """Fixtures that several test files use."""
 
 import json
-import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -11,8 +9,6 @@ from click.testing import CliRunner
 from alerting import clock_stands_still, receiver  # noqa: F401 (fixtures)
 from daemons import site, until  # noqa: F401 (site is a fixture)
 from farpam.cli import cli as commands
-
-sys.path.append(str(Path(__file__).parent.parent / "benchmarks"))  # for its generators
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ import sys
 
 def main() -> None:
     try:
-        from farpam import interrupts
+        from farpam.interrupts import handle_ctrl_c
 
-        interrupts.handle_ctrl_c()
+        handle_ctrl_c()
 
-        from farpam import cli
+        from farpam.cli.main import run_command
 
-        cli.main()
+        run_command()
     except KeyboardInterrupt:
         sys.exit(130)  # as a shell reports SIGINT
 

@@ -12,19 +12,18 @@ from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from farpam.api import read
-from farpam.questions.features import matrix_of, names_of
+from farpam.questions.features import CellOptions, matrix_of, names_of
 from farpam.questions.query import QueryOptions, query
 from farpam_core.data.arrays import Int64s
 from farpam_core.data.events import Events
 from farpam_core.data.records import cut
 from farpam_core.errors import InputError
 from farpam_core.mining.mine import mine
-from farpam_core.options.analysis import FeatureOptions
 from farpam_core.options.declare import split_options
 from farpam_core.options.mining import MiningOptions
 from farpam_storage.formats.cells import canonical, spell
 
-_GROUPS = MiningOptions, QueryOptions, FeatureOptions
+_GROUPS = MiningOptions, QueryOptions, CellOptions
 #: A sample is one record, so nothing may cut it or leave it out.
 _NOT_TAKEN = ("period", "origin", "session_gap", "horizon", "min_events", "timezone", "unfold", "offset")
 _OPTIONS = [name for group in _GROUPS for name in group.specs() if name not in _NOT_TAKEN]
@@ -56,7 +55,7 @@ class PatternFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any = None) -> Self:
         mining, filters, cells = split_options({name: getattr(self, name) for name in _OPTIONS}, *_GROUPS)
         options, shown = MiningOptions.parse(mining), QueryOptions.parse(filters)
-        self._cells = FeatureOptions.parse(cells)
+        self._cells = CellOptions.parse(cells)
         self._check_width(X, reset=True)
         events, _ = self._events_of(X)
         if not len(events):
@@ -69,7 +68,7 @@ class PatternFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self._check_width(X, reset=False)
         events, codes = self._events_of(X)
         records = cut(events, self.patterns_.options)
-        matrix = matrix_of(records, self.patterns_, self._cells)
+        matrix = matrix_of(records, self.patterns_, self._cells.values)
         # One more row, of zeros, is for the samples that have no events.
         matrix.resize((len(records) + 1, len(self.patterns_)))
         row_of_code = np.full(len(events.entity.names) + 1, len(records))
@@ -104,7 +103,7 @@ class PatternFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         ]
         codes = _codes(events, names)
         if (codes < 0).any():
-            raise InputError(f"`events` has no entity {names[codes.argmin()]!r}")
+            raise InputError("`events` has no entity {name!r}", name=names[codes.argmin()])
         return events.take(np.isin(events.entity.codes, codes)), codes
 
     def __sklearn_tags__(self) -> Any:

@@ -1,18 +1,16 @@
-"""The options of `diff`, `compare`, `features` and `sweep`."""
+"""The options that the algorithms of `diff`, `compare` and `sweep` take."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any
 
 from farpam_core.errors import OptionError
 from farpam_core.options.declare import Options, option
 from farpam_core.options.mining import MiningOptions, strict_ties
 from farpam_core.options.values import choice, share, text, whole
 from farpam_core.times import Duration
-
-T = TypeVar("T")
 
 CHANGES = ("appeared", "vanished", "rose", "fell")
 SWEPT_SUPPORTS = tuple(map(Decimal, ("0.5", "0.4", "0.3", "0.2", "0.1", "0.05")))
@@ -29,18 +27,6 @@ class DiffOptions(Options):
     min_change: Decimal | None = option(
         share, "SHARE", "Only patterns whose support is known to have moved by this much, such as 5%."
     )
-
-
-@dataclass(frozen=True, kw_only=True)
-class SinceOptions(Options):
-    """Which two snapshots to compare."""
-
-    since: Duration | None = option(
-        Duration.parse,
-        "ID|DURATION",
-        "The earlier snapshot: its id, or how much older at least, such as 1d. Default: the one before.",
-    )
-    snapshot: int | None = option(whole(0, 2**62), "ID", "The later snapshot. Default: the latest.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,51 +53,41 @@ class CompareOptions(MiningOptions):
             raise OptionError("give either `outcome` or `entities`, to say which records make the group")
 
 
-@dataclass(frozen=True, kw_only=True)
-class FeatureOptions(Options):
-    """What a cell of the matrix holds."""
+def _several(parse: Callable[[str], Any]) -> Callable[[Any], tuple[Any, ...]]:
+    """A parser of `A,B,C`, where each may also be a range `FROM:TO:STEP`."""
 
-    values: str = option(
-        choice("presence", "occurrences"),
-        "presence|occurrences",
-        "1 if the record contains the pattern (the default), or its number of non-overlapping occurrences.",
-        default="presence",
-    )
+    def parse_all(value: Any) -> tuple[Any, ...]:
+        if value is None:  # within a list from Python
+            value = "none"
+        if isinstance(value, timedelta):
+            value = str(Duration.parse(value))
+        values = []
+        for part in text(value).split(","):
+            values += _range(part.strip(), parse) if ":" in part else [parse(part.strip())]
+        return tuple(values)
 
-
-def _parts(written: Any) -> list[str]:
-    return text(str(Duration.parse(written)) if isinstance(written, timedelta) else written).split(",")
-
-
-def _several(parse: Callable[[str], T], number: Callable[[T], Any], value: Callable[[Any, T], T]) -> Any:
-    """A parser of `A,B,C` and `FROM:TO:STEP`. `value` makes a number into a value like the step."""
-
-    def values_of(part: str) -> list[T]:
-        if ":" not in part:
-            return [parse(part)]
-        if part.count(":") != 2:
-            raise OptionError(f"a range is FROM:TO:STEP, not {part!r}")
-        low, high, step = map(parse, part.split(":"))
-        if not number(step) or number(high) < number(low):
-            raise OptionError(f"{part!r} must go upwards, by a step above 0")
-        n_steps = (number(high) - number(low)) / number(step)
-        if n_steps >= MOST_SWEPT_VALUES:
-            raise OptionError(f"{part!r} has more than {MOST_SWEPT_VALUES} values")
-        return [low, *(value(number(low) + i * number(step), step) for i in range(1, int(n_steps) + 1))]
-
-    return lambda written: tuple(each for part in _parts(written) for each in values_of(part.strip()))
+    return parse_all
 
 
-_shares = _several(share, lambda each: each, lambda number, _: number)
-_counts = _several(whole(1), lambda each: each, lambda number, _: number)
-_durations = _several(
-    Duration.parse, lambda each: each.ticks, lambda ticks, step: Duration(ticks, step.has_unit, step.in_days)
-)
+def _range(written: str, parse: Callable[[str], Any]) -> list[Any]:
+    bounds = [parse(bound) for bound in written.split(":")]
+    if len(bounds) != 3 or None in bounds:
+        raise OptionError("a range is FROM:TO:STEP, not {written!r}", written=written)
+    low, high, step = (each.ticks if isinstance(each, Duration) else each for each in bounds)
+    if not step or high < low:
+        raise OptionError("{written!r} must go upwards, by a step above 0", written=written)
+    n_steps = (high - low) / step
+    if n_steps >= MOST_SWEPT_VALUES:
+        raise OptionError("{written!r} has more than {most} values", written=written, most=MOST_SWEPT_VALUES)
+    later = [low + i * step for i in range(1, int(n_steps) + 1)]
+    first, _, written_step = bounds
+    if isinstance(written_step, Duration):
+        later = [replace(written_step, ticks=ticks) for ticks in later]
+    return [first, *later]
 
 
-def _windows(written: Any) -> tuple[Duration | None, ...]:
-    parts = _parts(written)
-    return tuple(each for part in parts for each in ((None,) if part.strip() == "none" else _durations(part)))
+def _window(written: str) -> Duration | None:
+    return None if written == "none" else Duration.parse(written)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,28 +95,26 @@ class SweepOptions(Options):
     """The values to try. Each option is a tuple of what was given each time: a list or a range."""
 
     min_support: tuple[tuple[Decimal, ...], ...] = option(
-        _shares, "SHARES", "As 0.05,0.1,0.2 or FROM:TO:STEP. Default: from 0.5 down to 0.05.", repeats=True
+        _several(share),
+        "SHARES",
+        "As 0.05,0.1,0.2 or FROM:TO:STEP. Default: from 0.5 down to 0.05.",
+        repeats=True,
     )
-    min_count: tuple[tuple[int, ...], ...] = option(_counts, "NS", "Counts in place of shares.", repeats=True)
+    min_count: tuple[tuple[int, ...], ...] = option(
+        _several(whole(1)), "NS", "Counts in place of shares.", repeats=True
+    )
     uncertainty: tuple[tuple[Duration, ...], ...] = option(
-        _durations, "DURATIONS", "As 0,30s,5m or 0:10m:2m.", repeats=True
+        _several(Duration.parse), "DURATIONS", "As 0,30s,5m or 0:10m:2m.", repeats=True
     )
     window: tuple[tuple[Duration | None, ...], ...] = option(
-        _windows, "DURATIONS", "As 10m,1h,none or 1h:6h:1h.", repeats=True
+        _several(_window), "DURATIONS", "As 10m,1h,none or 1h:6h:1h.", repeats=True
     )
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.min_support and self.min_count:
-            raise OptionError("give min_support or min_count, not both")
+            raise OptionError("give `min_support` or `min_count`, not both")
 
     def tried(self, name: str) -> list[Any]:
         """The values of one option, each once, in the order given."""
         return list(dict.fromkeys(each for part in getattr(self, name) for each in part))
-
-
-@dataclass(frozen=True, kw_only=True)
-class PageOptions(Options):
-    """Which rows of an answer to show."""
-
-    limit: int | None = option(whole(0), "N", "At most this many rows. Default: all, or 25 in a table.")
-    offset: int = option(whole(0), "N", "Skip this many rows first.", default=0)

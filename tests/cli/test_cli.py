@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import select
 import subprocess
 import sys
 from pathlib import Path
@@ -11,8 +12,10 @@ from pathlib import Path
 import pytest
 
 import generate
-from farpam.cli.commands.mine import command as mine_command
 from farpam.cli.messages import as_typed
+from farpam.cli.questions import QuestionCommand
+from farpam.questions import load_question
+from farpam_core.messages import Message
 
 FARPAM = [sys.executable, "-m", "farpam"]
 ALARMS = "entity,event,time\n" + "".join(
@@ -122,7 +125,6 @@ def test_a_poor_result_says_why(cli, arguments, advice):
         (["mine", "."], 1, "is a folder: name its files"),
         (["patterns", "--min-support", 0.5], 2, "has no --min-support. These do: compare, diff,"),
         (["match", "alarms.csv", "hot -> trip"], 2, "the pattern comes first"),
-        (["predict", "alarms.csv", "--learn-share", 0.5], 2, "needs --backtest"),
         (["features", "alarms.csv", "--output", "x.npz", "--format", "csv"], 2, "give only --format"),
     ],
 )
@@ -135,15 +137,23 @@ def test_a_mistake_gets_a_message_and_a_status(cli, arguments, status, message):
 @pytest.mark.parametrize(
     ("message", "typed"),
     [
-        ("give clock=position or `window`", "give --clock position or --window"),
-        ("give time or start, not both", "give --time or --start, not both"),
-        ("the time in 'min_count' is `wrong`", "the time in 'min_count' is `wrong`"),
-        ("data/min_count.csv: give time_unit", "data/min_count.csv: give --time-unit"),
-        ("my plant.toml: min_count: must be whole", "my plant.toml: min_count: must be whole"),
+        (Message("give `clock=position` or `window`"), "give --clock position or --window"),
+        (Message("give `time` or `start`, not both"), "give --time or --start, not both"),
+        (Message("the time in {name!r} is `wrong`", name="min_count"), "the time in 'min_count' is `wrong`"),
+        (
+            Message("{file}: give `time_unit`", file=Path("data/min_count.csv")),
+            "data/min_count.csv: give --time-unit",
+        ),
     ],
 )
 def test_only_options_are_renamed_in_messages(message, typed):
-    assert as_typed(message, mine_command) == typed
+    assert as_typed(message, QuestionCommand(load_question("mine"))) == typed
+
+
+def test_an_error_in_a_configuration_names_options_as_it_does(cli):
+    Path("my plant.toml").write_text("min_count = 0.5\n")
+    said = cli("mine", "alarms.csv", "--config", "my plant.toml", status=2).stderr
+    assert "my plant.toml: min_count: must be a whole" in said
 
 
 def test_skipped_rows_are_mentioned(cli):
@@ -238,7 +248,7 @@ def test_another_broken_pipe_is_a_failure(cli, monkeypatch):
     def lose_the_connection(*_):
         raise BrokenPipeError(32, "Broken pipe")
 
-    monkeypatch.setattr("farpam.questions.inputs.snapshots_of", lose_the_connection)
+    monkeypatch.setattr("farpam.inputs.LocalInputs.snapshots", lose_the_connection)
     assert "Broken pipe" in cli("patterns", "--state", "st", status=1).stderr
 
 
@@ -257,13 +267,21 @@ def test_progress_shows_on_a_terminal_and_is_erased(monkeypatch):
     from farpam_core.runtime.limits import Progress
 
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setenv("TERM", "xterm")
     screen, line = pty.openpty()
+
+    def read_until(text):
+        seen = b""
+        while text not in seen:
+            assert select.select([shown], [], [], 10)[0], seen
+            seen += shown.read(4096)
+
     with os.fdopen(line, "w") as terminal, os.fdopen(screen, "rb", 0) as shown:
         monkeypatch.setattr(sys, "stderr", terminal)
-        with progress.progress() as report:
+        with progress.progress_bar() as report:
             report(Progress(1234, 0.5))
-            assert b"50%  1,234 patterns" in shown.read(200)
-        assert shown.read(200) == b"\r\x1b[K"
+            read_until(b"50%  1,234 patterns")
+        read_until(b"\x1b[1A\x1b[2K")  # up a line, and erase it
 
 
 def test_help_and_patterns_import_nothing_heavy(state):
@@ -273,6 +291,7 @@ def test_help_and_patterns_import_nothing_heavy(state):
         log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
         assert "click" in imported and not imported & heavy
+        assert ("numpy" in imported) == (arguments != ["--help"])
 
 
 @pytest.mark.parametrize("command", [["mine"], ["rules"], ["match", "hot"], ["predict"], ["features"]])

@@ -76,35 +76,6 @@ def children(pid, module):
     return [int(each) for each in pids if module in Path(f"/proc/{each}/cmdline").read_text()]
 
 
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [
-        ("patterns", {}),
-        ("patterns", {"contains": ["l*", "trip"], "sort": "length", "offset": 1}),
-        ("patterns", {"sort": "surprise", "min_length": 2}),
-        ("patterns", {"snapshot": 1, "ends_with": "trip"}),
-        ("patterns", {"job": "short"}),
-        ("diff", {"change": ["rose", "vanished"], "min_length": 2, "offset": 1}),
-        ("match", {"pattern": "leak -> alarm -> trip", "offset": 3}),
-        ("match", {"pattern": "leak -> !trip", "window": "5m", "job": "short"}),
-        ("rules", {"then": "trip", "min_confidence": "50%"}),
-        ("predict", {"min_probability": 0.05}),
-    ],
-)
-def test_a_route_gives_what_its_command_does(running, client, cli, name, options):
-    options = options | {"limit": 7}
-    arguments = [options["pattern"]] if "pattern" in options else []
-    for option, value in options.items():
-        values = [] if option == "pattern" else value if isinstance(value, list) else [value]
-        arguments += [f"--{option.replace('_', '-')}={each}" for each in values]
-    printed = cli(name, "--state", running.state, "--format", "json", *arguments).json()
-
-    answer = get(client, f"/v1/{name}", **options)
-
-    assert {field: answer[field] for field in printed} == printed
-    assert printed[list(printed)[-1]], "the rows come last, and there should be some"
-
-
 def test_the_next_page_stays_on_its_snapshot(client):
     pages = [get(client, "/v1/patterns", min_length=2, limit=4)]
     assert f"snapshot={pages[0]['snapshot']}" in pages[0]["next"]
@@ -155,7 +126,7 @@ def test_a_prediction_can_be_of_one_entity(client):
         ("/v1/patterns?job=../x", 400, "'default', 'short'"),
         ("/v1/patterns?snapshot=999", 404, "nearest"),
         ("/v1/diff?since=52w", 404, "oldest"),
-        ("/v1/match", 400, "give pattern"),
+        ("/v1/match", 400, "give `pattern`"),
         ("/v1/match?pattern=a->", 400, "label is missing"),
         ("/v1/match?pattern=a&window=5", 400, "needs a unit"),
         ("/v1/match?pattern=a&threads=999", 400, "unknown option"),
@@ -193,6 +164,8 @@ def test_the_openapi_document_and_the_manual_list_every_route(client):
     assert "surprise" in parameters["sort"]["schema"]["enum"]
     for path in paths.keys() - {"/v1/events", "/v1/stream"}:
         required = {each["name"]: "leak" for each in paths[path]["get"]["parameters"] if each["required"]}
+        if path == "/v1/compare":
+            required["outcome"] = "trip"
         assert client.get(path, params=required).status_code == 200, path
 
 

@@ -24,7 +24,7 @@ from tempfile import TemporaryFile
 
 import pytest
 
-import farpam.api
+import farpam
 
 pytestmark = pytest.mark.unchecked
 
@@ -105,8 +105,11 @@ def test_a_wrong_example_fails(example):
 
 
 def test_docstring_examples_run():
-    outcome = doctest.testmod(farpam.api)
-    assert outcome.attempted and not outcome.failed
+    runner = doctest.DocTestRunner()
+    for name in farpam.__all__:
+        docstring = getattr(farpam, name).__doc__ or ""
+        runner.run(doctest.DocTestParser().get_doctest(docstring, {"farpam": farpam}, name, None, 0))
+    assert runner.tries and not runner.failures
 
 
 @pytest.mark.parametrize("name", REFERENCES["PAGES"])

@@ -128,11 +128,12 @@ def test_snapshots_by_default_by_id_and_by_age(cli, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("ties", ["any", "together"])
 def test_every_format_has_the_rows_of_the_library(cli, tmp_path, monkeypatch, ties):
-    monkeypatch.setattr("farpam.table.changes._LINES_AT_ONCE", 7)
+    monkeypatch.setattr("farpam.table.writer.LINES_AT_ONCE", 7)
     for seed, labels in enumerate((["=a", 'b"', "c,"], ["=a", "c,", "d -> e"])):
         events = events_of(random_rows(Random(seed), 20 + seed, 5, labels, 4))
         Snapshots(State(tmp_path)).publish(farpam.mine(events, min_count=3, ties=ties), 1)
-    document = json.loads(json.dumps(farpam.diff(state=tmp_path).document(2, 20)))
+    page = farpam.diff(state=tmp_path, offset=2, limit=20)
+    document = json.loads(json.dumps(page.head() | {"changes": list(page)}))
     assert {row["change"] for row in document["changes"]} >= {"appeared", "vanished"}
     arguments = "diff", "--state", tmp_path, "--offset", 2, "--limit", 20, "--format"
     assert cli(*arguments, "json").json() == document

@@ -1,6 +1,5 @@
 """`match`: its records are the count, and its witnesses are real."""
 
-import doctest
 import random
 from itertools import permutations
 
@@ -8,7 +7,6 @@ import pytest
 
 import farpam
 import twin
-from farpam.questions import calls
 from farpam_core.data.records import cut
 from farpam_core.matching.occurrences import completions, starts
 from farpam_core.options.mining import RecordOptions
@@ -48,7 +46,7 @@ def test_the_matches_of_a_pattern_are_its_count(seed):
     strict = {each.events: each.count for each in farpam.mine(events, min_count=1, max_length=3, **strictly)}
     for pattern in rng.sample(mined, min(len(mined), 6)):
         found = farpam.match(pattern.events, events, **options)
-        assert (len(found), found.strict_count) == (pattern.count, strict.get(pattern.events, 0))
+        assert (len(found), found.about()["strict_count"]) == (pattern.count, strict.get(pattern.events, 0))
         for row in found if options.get("clock") != "position" else ():
             witness = iter((step["event"], step["earliest"], step["latest"]) for step in row["witness"])
             steps = [[next(witness) for _ in step] for step in pattern.events]
@@ -113,7 +111,7 @@ def test_what_did_not_follow_in_time(care, period):
         ("ed", "16:00", None, False),
         ("flo", "01:00", None, True),
     ]
-    assert found.strict_count == 4
+    assert found.about()["strict_count"] == 4
 
 
 def test_a_label_that_may_have_been_in_time_is_not_missing(care):
@@ -131,7 +129,7 @@ def test_pages(care, cli):
     shown = cli("match", "triage", care, "--offset", 1, "--limit", 2, "--format", "jsonl")
     assert [row["entity"] for row in shown.jsonl()] == ["bob", "cy"]
     many = farpam.match("a", [["a"]] * 9000)
-    assert [row for page in many.pages(5, 8500) for row in page] == list(many)[5:8505] == many.rows(5, 8500)
+    assert list(many.page(5, 8500)) == list(many)[5:8505] == many.rows(5, 8500)
 
 
 def test_labels_at_one_time(care):
@@ -165,10 +163,5 @@ def test_a_store_is_matched_as_the_daemon_mines_it(site, cli):
 def test_no_events():
     nothing = farpam.Events.empty()
     assert list(farpam.match("a -> !b", nothing, window=3)) == []
-    assert farpam.match("a -> b", nothing).document()["matches"] == []
+    assert farpam.match("a -> b", nothing).about()["count"] == 0
     assert list(farpam.rules(nothing, window=3)) == list(farpam.predict(nothing, window=3)) == []
-
-
-def test_the_example_in_the_docstring():
-    outcome = doctest.testmod(calls)
-    assert outcome.attempted and not outcome.failed

@@ -4,18 +4,20 @@ import csv
 import io
 import json
 import random
-from dataclasses import replace
 
 import numpy as np
 import pytest
+from rich.cells import cell_len
 
 import farpam
+from farpam.cli.commands.events import event_table
+from farpam.query.pattern_table import PatternTable
 from farpam.questions.query import QueryOptions, query
-from farpam.table.events import event_chunks
-from farpam.table.lines import LINES_AT_ONCE
-from farpam.table.patterns import pattern_chunks
-from farpam.table.tables import aligned_lines, table_lines, write_fields, write_rows
+from farpam.table.columns import Column, DurationColumn, NameColumn, TimeColumn
+from farpam.table.table import RowTable, Table
+from farpam.table.tables import write_fields, write_rows
 from farpam.table.text import csv_cell, visible
+from farpam.table.writer import LINES_AT_ONCE, chunks_of
 from farpam_core.data.events import Events, Texts
 from farpam_core.pattern_text import pattern_text
 from farpam_core.times import DAY, TICK_LIMIT, format_time
@@ -26,6 +28,31 @@ AWKWARD = ['say "hi"', "a,b", "two\nlines", "back\\slash", "%s {0}", "é日本",
 
 def text_of(chunks):
     return b"".join(chunks).decode()
+
+
+def pattern_chunks(answer, format, more=()):
+    table = PatternTable(answer, more, {}, [])
+    return chunks_of(table, format, table.head())
+
+
+def event_chunks(events, format):
+    return chunks_of(event_table(events), format)
+
+
+def rows_of(answer):
+    return [{"pattern": each.events, "count": each.count, "support": each.support} for each in answer.page]
+
+
+def laid_out(columns, to_the_right=()):
+    """The slow twin of a table for reading. `columns` has the texts of each."""
+    aligned = []
+    for name, texts in columns.items():
+        cells = [name, *map(visible, texts)]
+        width = max(map(cell_len, cells))
+        pads = [" " * (width - cell_len(cell)) for cell in cells]
+        pairs = zip(pads, cells, strict=True)
+        aligned.append([pad + cell if name in to_the_right else cell + pad for pad, cell in pairs])
+    return ["  ".join(cells).rstrip() for cells in zip(*aligned, strict=True)]
 
 
 def csv_rows(text):
@@ -43,13 +70,13 @@ def answer(request):
 
 
 def test_jsonl_is_what_json_dumps_writes(answer):
-    assert text_of(pattern_chunks(answer, "jsonl")).splitlines() == list(map(json.dumps, answer.rows()))
+    assert text_of(pattern_chunks(answer, "jsonl")).splitlines() == list(map(json.dumps, rows_of(answer)))
 
 
 def test_json_states_what_it_is_complete_for(answer):
     document = json.loads(text_of(pattern_chunks(answer, "json")))
     assert (document["records"], document["min_count"], document["max_length"]) == (7, 1, 3)
-    assert document["patterns"] == json.loads(json.dumps(answer.rows()))
+    assert document["patterns"] == json.loads(json.dumps(rows_of(answer)))
 
 
 def test_csv_has_a_row_for_each_pattern(answer):
@@ -58,7 +85,12 @@ def test_csv_has_a_row_for_each_pattern(answer):
 
 
 def test_a_table_of_patterns_is_laid_out_like_any_other(answer):
-    expected = table_lines(answer.rows(), ["count", "support", "pattern"], {"support": ".1%"})
+    columns = {
+        "count": [str(each.count) for each in answer.page],
+        "support": [f"{each.support:.1%}" for each in answer.page],
+        "pattern": [pattern_text(each.events) for each in answer.page],
+    }
+    expected = laid_out(columns, to_the_right=["count", "support"])
     assert text_of(pattern_chunks(answer, "table")).splitlines() == expected
 
 
@@ -80,10 +112,11 @@ def test_patterns_in_several_chunks_and_in_none():
 
 def test_further_columns_reach_every_format():
     columns = {"expected": np.array([0.25, np.nan, 3e20]), "rare": np.array([True, False, True])}
-    answer = replace(answer_for([["a", "b"]], min_count=1), columns=columns)
-    rows = map(json.loads, text_of(pattern_chunks(answer, "jsonl")).splitlines())
+    more = [Column(name, values) for name, values in columns.items()]
+    answer = answer_for([["a", "b"]], min_count=1)
+    rows = map(json.loads, text_of(pattern_chunks(answer, "jsonl", more)).splitlines())
     assert [(row["expected"], row["rare"]) for row in rows] == [(0.25, True), (None, False), (3e20, True)]
-    table = csv_rows(text_of(pattern_chunks(answer, "csv")))
+    table = csv_rows(text_of(pattern_chunks(answer, "csv", more)))
     assert [row[3:] for row in table] == [
         ["expected", "rare"],
         ["0.25", "true"],
@@ -145,7 +178,7 @@ def test_events_read_back_from_every_format(dated):
 
 def test_a_table_aligns_numbers_right_and_wide_characters_by_their_width():
     rows = [{"name": "日本", "n": 1234, "share": 0.5}, {"name": "[red]\n", "n": 5, "share": None}]
-    assert table_lines(rows, list(rows[0]), {"share": ".0%"}) == [
+    assert text_of(chunks_of(RowTable.of(rows, shown={"share": ".0%"}), "table")).splitlines() == [
         "name         n  share",
         "日本     1,234    50%",
         "[red]\\n      5",
@@ -172,12 +205,35 @@ def test_a_table_of_events_is_laid_out_like_any_other(dated, width):
     times = {"earliest": events.earliest, "latest": events.latest} if width else {"time": events.earliest}
     columns = {"entity": events.entity.tolist(), "event": events.label.tolist()}
     columns |= {name: [format_time(each, dated) for each in ticks.tolist()] for name, ticks in times.items()}
-    expected = aligned_lines(columns | {"id": events.id.tolist()})
+    expected = laid_out(columns | {"id": events.id.tolist()}, to_the_right=() if dated else times)
     assert text_of(event_chunks(events, "table")).splitlines() == expected
 
 
 def test_rows_with_equal_counts_keep_their_own_further_columns():
     answer = answer_for([list("abcdefghijklmno")], min_count=1)
     values = np.random.default_rng(1).choice([0.5, 2.0, np.nan], len(answer.page), p=[0.8, 0.1, 0.1])
-    rows = csv_rows(text_of(pattern_chunks(replace(answer, columns={"lift": values}), "csv")))
+    rows = csv_rows(text_of(pattern_chunks(answer, "csv", [Column("lift", values)])))
     np.testing.assert_array_equal([float(row[3] or "nan") for row in rows[1:]], values)
+
+
+@pytest.mark.parametrize("dated", [True, False])
+@pytest.mark.parametrize(("offset", "limit"), [(0, None), (5, 3), (LINES_AT_ONCE - 1, LINES_AT_ONCE + 2)])
+def test_every_kind_of_column_is_written_as_its_plain_values(dated, offset, limit):
+    rng = np.random.default_rng(2)
+    n_rows = 2 * LINES_AT_ONCE + 9
+    numbers = rng.integers(-50, 50, n_rows)
+    columns = [
+        NameColumn("name", numbers % len(AWKWARD), names=AWKWARD),
+        Column("gappy", numbers, is_missing=numbers % 3 == 0),
+        Column("flag", numbers > 0),
+        TimeColumn("time", numbers * 250_000, dated=dated),
+        TimeColumn("maybe", numbers * 250_000, dated=dated, is_missing=numbers < 0),
+        DurationColumn("lead", numbers * 250_000, dated=dated),
+    ]
+    page = Table("rows", n_rows, columns).page(offset, limit)
+    expected = list(Table("rows", n_rows, columns))[offset:][:limit]
+    assert list(page) == expected
+    assert (page[-1], page[::-2]) == (expected[-1], expected[::-2])
+    assert json.loads(text_of(chunks_of(page, "json", page.head())))["rows"] == expected
+    gappy = [row[1] for row in csv_rows(text_of(chunks_of(page, "csv")))[1:]]
+    assert gappy == ["" if row["gappy"] is None else str(row["gappy"]) for row in expected]

@@ -143,7 +143,7 @@ def test_each_forecast_is_from_the_best_open_rule_and_is_judged_rightly(seed, mo
 
 def test_what_is_given_80_percent_comes_true_about_that_often():
     scores = farpam.backtest(generate.fleet(0.2, 3), window=600)
-    bands = [band for band in scores.calibration() if band["forecasts"] > 2000]
+    bands = [band for band in scores.about()["calibration"] if band["forecasts"] > 2000]
     assert len(bands) >= 5
     assert all(band["came_true"] == pytest.approx(band["said"], abs=0.05) for band in bands)
     rules, likeliest, markov, commonest = scores

@@ -95,7 +95,9 @@ def test_sweep_features_and_diff_look_before_a_jobs_onsets(tmp_path):
     assert farpam.features(EVENTS, list(counts), config=config).matrix.sum(axis=0).tolist() == list(
         counts.values()
     )
-    after = farpam.diff(EVENTS.take(slice(100)), EVENTS, config=config).difference.after
-    assert {each.events: each.count for each in after} == counts
+    earlier = EVENTS.take(slice(100))
+    changes = farpam.diff(earlier, EVENTS, config=config)
+    expected = farpam.diff(farpam.mine(earlier, config=config), mined)
+    assert changes and sorted(changes, key=str) == sorted(expected, key=str)
     with pytest.warns(UserWarning, match="whole records are compared"):
         farpam.compare(EVENTS, config=config, outcome="d")

@@ -40,6 +40,7 @@ def warnings_of(output):
         (["predict"], ["--ties", "together"]),
         (["predict", "--backtest", "--learn-share", 0.5], ["--ties", "together"]),
         (["predict"], ["--uncertainty", 1]),
+        (["predict"], ["--learn-share", 0.5]),
         (["predict", "--window", 5], ["--period", 2]),
         (["predict", "--window", 5], ["--session-gap", 1]),
         (["predict", "--window", 5], ["--min-events", 9]),
@@ -67,7 +68,7 @@ def test_an_option_that_is_used_is_not_warned_of(cli, arguments):
     [
         (lambda: farpam.rules("a.csv", ties="together"), TOGETHER),
         (lambda: farpam.predict("a.csv", ties="together"), TOGETHER),
-        (lambda: farpam.predict("a.csv", learn_share=0.5), "`learn_share` is not used"),
+        (lambda: farpam.predict("a.csv", learn_share=0.5), "learn_share is not used"),
         (lambda: farpam.match("a & b", "a.csv", ties="strict"), "`ties` is not used"),
         (lambda: farpam.diff(farpam.mine("a.csv"), farpam.mine("a.csv"), job="daily"), "`job` is not used"),
     ],

@@ -1,43 +1,75 @@
-"""Showing patterns, for every command that does."""
+"""What every command that answers with a table shares: opening its inputs, and showing the answer."""
 
-import sys
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
-from farpam.cli.options import options
-from farpam.cli.paging import limit_for, note_under, part_shown
-from farpam.questions.query import Answer, QueryOptions, query
-from farpam.table.lines import write_chunks
-from farpam.table.tables import Row
-from farpam_core.messages import counted
+import click
+from click.core import ParameterSource
 
-if TYPE_CHECKING:
-    from farpam_core.data.result import Result
+from farpam.cli.messages import note, note_warning
+from farpam.cli.options import Given
+from farpam.inputs import LocalInputs
+from farpam.query.request import PageOptions
+from farpam.table.table import Table
+from farpam.table.tables import write_table
+from farpam.table.text import shell_word
+from farpam_core.errors import InputError
+from farpam_core.messages import Message
 
-#: Passes `filters: Given`, for `QueryOptions.parse`.
-filter_options = options(QueryOptions, "filters", "Filters")
+
+@contextmanager
+def command_inputs(
+    files: Sequence[str], read_options: Given, state: Path | None, config: Path | None, job: str | None
+) -> Iterator[LocalInputs]:
+    """Their warnings are said at the end, below the answer, where they are seen."""
+    if files and click.get_current_context().get_parameter_source("state") is ParameterSource.ENVIRONMENT:
+        state = None
+    for file in files:
+        if file != "-" and Path(file).is_dir():
+            raise InputError(
+                "{file!r} is a folder",
+                "name its files, as in {folder}/*.csv, or give `state` if it is the daemon's",
+                file=file,
+                folder=shell_word(str(Path(file))),
+            )
+    with LocalInputs(list(files) or None, read_options, state=state, config=config, job=job) as inputs:
+        yield inputs
+    for sentence in inputs.warnings:
+        note_warning(sentence)
 
 
-def show_patterns(result: "Result", filters: QueryOptions, format: str, about: Row | None = None) -> None:
-    """Writes the patterns that pass the filters, and says on standard error what they are complete for.
+def show_answer(
+    table: Table, format: str, paging: PageOptions, table_rows: int | None, *, as_array: bool = False
+) -> None:
+    """Writes a page of the table, and its notes to standard error.
 
-    `about` has further fields for the head of a JSON document.
+    Unless a limit is given, a table for reading has its first `table_rows`, and the other formats have all.
+    `as_array` leaves the head of the JSON document out.
     """
-    from farpam.questions.explain import advice, headline
-    from farpam.table.patterns import pattern_chunks
+    is_for_reading = format == "table"
+    limit = table_rows if paging.limit is None and is_for_reading else paging.limit
+    page = table.page(paging.offset, limit)
+    if is_for_reading and table.preface:
+        write_table(table.preface, format)
+        click.echo()
+    write_table(page, format, head=None if as_array or format != "json" else page.head())
+    sentences = [*table.notes(), *_about_page(page, format), *table.tips]
+    if is_for_reading and len(page) and sentences:
+        note("")
+    note(*sentences)
 
-    answer = query(result, replace(filters, limit=limit_for(format, filters.limit)))
-    write_chunks(pattern_chunks(answer, format, about, bold=sys.stdout.isatty()), format)
-    part = part_shown(len(answer.page), answer.n_matching, format, filters.offset)
-    is_first_look = part and format == "table" and not filters.non_default()
-    tip = "Try --sort surprise, or --min-length 3." if is_first_look else ""
-    selection = " ".join(filter(None, [*_about_selection(answer), part, tip]))
-    note_under(len(answer.page), format, headline(result), selection, *advice(answer))
 
-
-def _about_selection(answer: Answer) -> Iterator[str]:
-    if 0 < (n_passing := answer.n_matching + answer.n_folded) < len(answer.whole):
-        yield f"The filters keep {n_passing:,}."
-    if answer.n_folded:
-        yield f"Near-copies are folded into {counted(answer.n_matching, 'row')}: --unfold N opens one."
+def _about_page(page: Table, format: str) -> Iterator[Message]:
+    if len(page) == page.n_rows:
+        return
+    if page.offset >= page.n_rows:
+        yield Message("Showing none, as `offset` skips all {n:,}.", n=page.n_rows)
+    elif format == "table":
+        yield Message(
+            "Showing {shown:,} of {n:,}: --limit N shows more, and --format csv all.",
+            shown=len(page),
+            n=page.n_rows,
+        )
+    else:
+        yield Message("Showing {shown:,} of {n:,}.", shown=len(page), n=page.n_rows)

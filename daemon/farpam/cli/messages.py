@@ -1,12 +1,10 @@
 """What a command says on standard error, with options named the way they are typed."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
 import click
 
-from farpam.table.text import shell_word, visible
+from farpam.table.text import flag_of, visible
 from farpam_core.messages import Mention, Message
 
 # Messages from the layers below name options as Python and TOML do. Many names are ordinary words too, so a
@@ -27,38 +25,24 @@ _MENTION = re.compile(
 )
 
 
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
-def as_flags(given: Mapping[str, Any]) -> str:
-    """What `Options.given` gave, as it would be typed."""
-    return " ".join(
-        flag_of(name) if each is True else f"{flag_of(name)} {shell_word(str(each))}"
-        for name, value in given.items()
-        for each in (value if isinstance(value, list) else [value])
-    )
-
-
 def as_typed(message: str, command: click.Command) -> str:
-    """The message with `min_support` as `--min-support`, and so on for every option of the command."""
+    """A `Message` with `min_support` as `--min-support`, and so on for every option of the command."""
     flags = {flag for parameter in command.params for flag in parameter.opts}
 
-    def typed(mention: re.Match[str]) -> str:
+    def spell(mention: Mention) -> str:
+        flag = flag_of(mention.name)
+        if flag not in flags:
+            return mention.text
+        return flag if mention.value is None else f"{flag} {mention.value}"
+
+    def typed(mention: re.Match[str]) -> str:  # LEGACY
         kind = mention.lastgroup
         if kind is None or (flag := flag_of(mention[kind])) not in flags:
             return mention[0]
         return flag + " " * (kind == "assigned")
 
-    def spell(mention: Mention) -> str:
-        if (flag := flag_of(mention.name)) not in flags:
-            return mention.text
-        return flag if mention.value is None else f"{flag} {mention.value}"
-
-    is_about_configuration = re.match(r"[^:'\"]+\.toml:", message)
-    if isinstance(message, Message) and not is_about_configuration:
-        message = message.with_options(spell)
-    return message if is_about_configuration else _MENTION.sub(typed, message)
+    text = message.with_options(spell) if isinstance(message, Message) else message
+    return text if re.match(r"[^:'\"]+\.toml:", text) else _MENTION.sub(typed, text)
 
 
 def as_typed_here(message: str) -> str:
@@ -76,3 +60,7 @@ def note(*lines: str) -> None:
 def note_verbatim(line: str) -> None:
     """Says exactly one line: a line break in it can only come from a name, and is spelled out."""
     click.echo(visible(line), err=True)
+
+
+def note_warning(sentence: str) -> None:
+    note_verbatim(f"Warning: {as_typed_here(sentence)}")

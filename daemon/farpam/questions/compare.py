@@ -1,78 +1,128 @@
 """`compare`: the patterns that tell two groups apart."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from farpam.api import inputs_of
-from farpam.questions.inputs import Inputs
-from farpam.questions.jobs import has_onsets
-from farpam.questions.query import QueryOptions, query
-from farpam_core.analysis.compare import comparison as core
-from farpam_core.analysis.compare.comparison import Comparison
-from farpam_core.errors import OptionError
-from farpam_core.messages import counted
+from farpam.query.pattern_table import PatternTable
+from farpam.query.question import Question
+from farpam.query.request import Request
+from farpam.questions.explain import about_filters
+from farpam.questions.query import FilterOptions, QueryOptions, query
+from farpam.table.columns import Column, in_order
+from farpam.table.listing import Row
+from farpam.table.table import Table
+from farpam_core.errors import InputError, OptionError
+from farpam_core.messages import Message, counted
 from farpam_core.options.analysis import CompareOptions
-from farpam_core.options.mining import RecordOptions
-from farpam_core.options.resolve import overlay
+from farpam_core.options.declare import Options, option
+from farpam_core.options.onsets import OnsetOptions
+from farpam_core.options.values import path_text
+
+if TYPE_CHECKING:
+    from farpam_core.analysis.compare.comparison import Comparison
 
 #: If one side's records have this many times the events of the other's, the user is told what that does.
 _UNEVEN = 1.25
+_SHOWN = {
+    "group_support": ".1%",
+    "other_support": ".1%",
+    "difference": "+.1%",
+    "odds_ratio": ",.2f",
+    "adjusted_p": ".1g",
+}
 
 
-def compare(data: Any = None, **options: Any) -> Comparison:
-    """The patterns whose share differs between a group of records and the others, the most telling first.
+@dataclass(frozen=True, kw_only=True)
+class NameFileOptions(Options):
+    entities_file: str | None = option(path_text, "FILE", "More names for --entities, one a line.")
+    against_file: str | None = option(path_text, "FILE", "More names for --against, one a line.")
+
+
+def compare(request: Request) -> Table:
+    """Find the patterns that tell two groups apart.
 
     The group is the records that reach an `outcome`, of which only what came before it counts; or those of
-    some `entities`, set `against` others or all the rest. Takes the options of `mine` too.
+    some `entities`, set `against` others or all the rest. `min_support` is a share of the smaller side.
+    Telling patterns come first: those that are significant after the correction for multiple tests, and more
+    so than any of their parts.
     """
-    for name in ("entities", "against"):
-        if hasattr(options.get(name), "tolist"):
-            options[name] = options[name].tolist()
-    inputs, (given, filters) = inputs_of(data, options, CompareOptions, QueryOptions)
-    wanted, shown = options_for(inputs, given), QueryOptions.parse(filters)
-    page = query(core.compare(inputs.events_for(wanted), wanted), shown).page
-    assert isinstance(page, Comparison)
-    return page
+    from farpam_core.analysis.compare.comparison import Comparison
+    from farpam_core.analysis.compare.comparison import compare as compare_groups
 
-
-def options_for(inputs: Inputs, given: Mapping[str, Any]) -> CompareOptions:
-    """The options given, over those of the job that say what the records are."""
-    if given.get("against") in ([], (), set()):
+    _add_names_from_files(request)
+    if request.given.get("against") == ():
         raise OptionError("`against` names no entity")
-    if has_onsets(inputs):
-        inputs.warn("the job's `before` or `after` is not used: whole records are compared.")
-    return CompareOptions.parse(overlay(inputs.inherited(RecordOptions), given))
-
-
-def about(comparison: Comparison) -> dict[str, Any]:
-    return {
+    job = request.inputs.job()
+    if job is not None and OnsetOptions.among(job.values):
+        request.inputs.warn(Message("the job's `before` or `after` is not used: whole records are compared."))
+    options = request.options(CompareOptions)
+    filters = request.options(QueryOptions)
+    comparison = compare_groups(request.events(options), options, request.progress)
+    answer = query(comparison, filters)
+    assert isinstance(answer.page, Comparison)
+    about = {
         "group_records": comparison.n_group,
         "other_records": comparison.n_others,
-        "significant": int(np.count_nonzero(comparison.adjusted_p[comparison.nodes] <= comparison.alpha)),
-        "telling": int(np.count_nonzero(comparison.telling[comparison.nodes])),
+        "significant": int((comparison.adjusted_p[comparison.nodes] <= comparison.alpha).sum()),
+        "telling": int(comparison.telling[comparison.nodes].sum()),
     }
+    columns = [Column(name, values, _SHOWN.get(name)) for name, values in answer.page.columns.items()]
+    table = PatternTable(answer, columns, about, [*_notes(comparison, about), *about_filters(answer)])
+    table.for_reading = in_order(table.columns, *_SHOWN, "telling", "pattern")
+    return table
 
 
-def notes(comparison: Comparison) -> list[str]:
-    totals = about(comparison)
-    sizes = comparison.group_events / comparison.n_group, comparison.other_events / comparison.n_others
-    limit = "" if comparison.max_length is None else f" and length up to {comparison.max_length:,}"
-    sentences = [
-        f"The group has {counted(comparison.n_group, 'record')} of {sizes[0]:,.1f} events on average, "
-        f"against {comparison.n_others:,} of {sizes[1]:,.1f}.",
+def _add_names_from_files(request: Request) -> None:
+    files = request.options(NameFileOptions)
+    for name, file in (("entities", files.entities_file), ("against", files.against_file)):
+        if file is not None:
+            request.given[name] = (*request.given.get(name, ()), *_names_in(Path(file)))
+
+
+def _names_in(file: Path) -> list[str]:
+    try:
+        lines = file.read_text("utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise InputError("{file!r} is not UTF-8 text", file=file) from None
+    names = [line.strip() for line in lines if line.strip()]
+    if not names:
+        raise InputError("{file!r} names no entity", file=file)
+    return names
+
+
+def _notes(comparison: "Comparison", about: Row) -> Iterator[str]:
+    group_size = comparison.group_events / comparison.n_group
+    other_size = comparison.other_events / comparison.n_others
+    yield (
+        f"The group has {counted(comparison.n_group, 'record')} of {group_size:,.1f} events on average, "
+        f"against {comparison.n_others:,} of {other_size:,.1f}."
+    )
+    length = "" if comparison.max_length is None else f" and length up to {comparison.max_length:,}"
+    yield (
         f"Tested {counted(len(comparison), 'pattern')} "
-        f"with a count of at least {comparison.min_count:,}{limit}: "
-        f"{totals['significant']:,} significant at {comparison.alpha:g} after correction, of which "
-        f"{totals['telling']:,} tell more than their parts.",
-        comparison.cutback,
-    ]
-    if max(sizes) > _UNEVEN * min(sizes):
-        side = "the group" if sizes[0] > sizes[1] else "the others"
-        sentences.append(
-            f"Longer records contain more patterns, so some favour {side} for that reason alone."
-        )
+        f"with a count of at least {comparison.min_count:,}{length}: "
+        f"{about['significant']:,} significant at {comparison.alpha:g} after correction, of which "
+        f"{about['telling']:,} tell more than their parts."
+    )
+    if comparison.cutback:
+        yield comparison.cutback
+    if max(group_size, other_size) > _UNEVEN * min(group_size, other_size):
+        side = "the group" if group_size > other_size else "the others"
+        yield f"Longer records contain more patterns, so some favour {side} for that reason alone."
     if comparison.n_unknown:
-        sentences.append(f"Not in the data: {comparison.n_unknown:,} of the entities named.")
-    return [sentence for sentence in sentences if sentence]
+        yield f"Not in the data: {comparison.n_unknown:,} of the entities named."
+
+
+QUESTION = Question(
+    run=compare,
+    options=(CompareOptions, FilterOptions),
+    examples=(
+        "farpam compare visits.csv --outcome 'Return ER'",
+        "farpam compare --state st --entities 'north-*' --against 'south-*'",
+    ),
+    command_options=(NameFileOptions,),
+    returns="farpam_core.analysis.compare.comparison.Comparison",
+    to_python=PatternTable.result,
+)

@@ -1,187 +1,261 @@
 """`diff`: what changed between two snapshots, results or sets of data."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from farpam.api import AnyPath, inputs_of
-from farpam.questions.inputs import Inputs, snapshots_of
-from farpam.questions.jobs import job_options
-from farpam.questions.option_warnings import warn
-from farpam.questions.query import QueryOptions, query
-from farpam.table.listing import Listing, Row
-from farpam_core.analysis import diff as core
-from farpam_core.analysis.onsets.spans import records_of
-from farpam_core.data.arrays import Int32s, Int64s
-from farpam_core.data.result import Result
+from farpam.query.question import Question
+from farpam.query.request import Request
+from farpam.questions.query import PASSES_TO_RANK, FilterOptions, filtered
+from farpam.table.columns import Column, NameColumn, PatternColumn, ShareColumn, in_order
+from farpam.table.listing import Row
+from farpam.table.table import Table
 from farpam_core.errors import OptionError
-from farpam_core.messages import counted
-from farpam_core.mining.mine import limits_of, mine_records
-from farpam_core.options.analysis import CHANGES, DiffOptions, SinceOptions
-from farpam_core.options.declare import split_options
-from farpam_core.options.mining import MiningOptions, RecordOptions
+from farpam_core.messages import Message, counted
+from farpam_core.options.analysis import CHANGES, DiffOptions
+from farpam_core.options.declare import Options, option
+from farpam_core.options.mining import MiningOptions
 from farpam_core.options.onsets import OnsetOptions
-from farpam_core.times import TICKS, format_time
-from farpam_storage.snapshots import NoSnapshotError, Snapshot, Snapshots
+from farpam_core.options.values import whole
+from farpam_core.times import TICKS, Duration, format_clock_time
 
-#: The filters of `QueryOptions` that choose patterns, and do not order them.
-FILTERS = ("contains", "without", "starts_with", "ends_with", "min_length")
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Changes(Listing):
-    """A count that is only known to be under the threshold is None, and `below` is that threshold."""
-
-    key = "changes"
-    difference: core.Difference
-    heads: tuple[Row, Row] = field(default_factory=lambda: ({}, {}))  #: where the two results came from
-    warning: str | None = None
-
-    def __len__(self) -> int:
-        return len(self.difference)
-
-    def about(self) -> Row:
-        results = self.difference.before, self.difference.after
-        sides = {
-            side: head
-            | {"records": each.n_records, "min_count": each.min_count, "max_length": each.max_length}
-            for side, head, each in zip(("before", "after"), self.heads, results, strict=True)
-        }
-        doubts = {"too_long": self.difference.n_too_long, "changed_options": self._changed_options()}
-        return sides | self.difference.totals() | doubts
-
-    def columns(self, rows: slice) -> Mapping[str, Sequence[Any]]:
-        return {"pattern": self.difference.patterns(rows), **self.numbers(rows)}
-
-    def numbers(self, rows: slice | Int64s) -> Mapping[str, Sequence[Any]]:
-        """Every column but the pattern."""
-        each = self.difference
-        old, new, change = each.count_before[rows], each.count_after[rows], each.change[rows]
-        return {
-            "change": np.array(CHANGES)[change].tolist(),
-            "count_before": _known(old, old),
-            "count_after": _known(new, new),
-            "support_before": _known(old, old / max(each.before.n_records, 1)),
-            "support_after": _known(new, new / max(each.after.n_records, 1)),
-            "below": np.array([core.below(each.before), core.below(each.after), None, None])[change].tolist(),
-            "least_change": each.least_change[rows].tolist(),
-        }
-
-    def notes(self) -> list[str]:
-        difference = self.difference
-        totals = ", ".join(f"{number:,} {change}" for change, number in difference.totals().items())
-        notes = [f"Patterns: {totals}." if len(self) else "No changes to show."]
-        for side, head, each in zip(
-            ("Before", "After"), self.heads, (difference.before, difference.after), strict=True
-        ):
-            source = f"snapshot {head['snapshot']} of {head['created']}, " if head else ""
-            notes.append(
-                f"{side}: {source}{counted(each.n_records, 'record')}, count at least {each.min_count:,}."
-            )
-            notes += filter(None, [each.cutback])
-        if difference.n_too_long:
-            notes.append(
-                f"Left out: {counted(difference.n_too_long, 'pattern')} longer than the other side goes."
-            )
-        if changed := self._changed_options():
-            notes.append(f"They differ in {', '.join(changed)}, so the counts may not mean the same.")
-        return notes + [f"Warning: {self.warning}."] * bool(self.warning)
-
-    def _changed_options(self) -> list[str]:
-        before, after = self.difference.before.options, self.difference.after.options
-        names = [name for name in RecordOptions.specs() if name not in ("threads", "max_memory")]
-        names += OnsetOptions.specs()
-        return [name for name in names if getattr(before, name, None) != getattr(after, name, None)]
+if TYPE_CHECKING:
+    from farpam_core.analysis.diff import Difference
+    from farpam_core.data.result import Result
+    from farpam_storage.snapshots import Snapshot, SnapshotInfo, Snapshots
 
 
-def diff(
-    before: Any = None,
-    after: Any = None,
-    *,
-    state: AnyPath | None = None,
-    job: str | None = None,
-    **options: Any,
-) -> Changes:
-    """What appeared, vanished, rose and fell, the greatest change of support first.
+@dataclass(frozen=True, kw_only=True)
+class SinceOptions(Options):
+    """Which two snapshots to compare."""
 
-    Give `state` for two snapshots, chosen by `since` and `snapshot`; or two results; or two sets of data with
-    the options to read and mine them. `change`, `min_change` and filters such as `contains` narrow it.
-    """
-    own = [*DiffOptions.specs(), *FILTERS]
-    chosen, filters = split_options(
-        {name: options.pop(name, None) for name in own}, DiffOptions, QueryOptions
+    since: Duration | None = option(
+        Duration.parse,
+        "ID|DURATION",
+        "The earlier snapshot: its id, or how much older at least, such as 1d. Default: the one before.",
     )
-    wanted = DiffOptions.parse(chosen), QueryOptions.parse(filters)
-    if state is not None and before is None and after is None:
-        return between_snapshots(snapshots_of(Path(state), job), SinceOptions.parse(options), *wanted)
-    if before is None or after is None or state is not None:
-        raise OptionError("give either `state`, or both the earlier and the later data or result")
+    snapshot: int | None = option(whole(0, 2**62), "ID", "The later snapshot. Default: the latest.")
+
+
+@dataclass(frozen=True)
+class _Side:
+    result: "Result"
+    info: "SnapshotInfo | None" = None  #: if it is a snapshot's
+
+
+def diff(request: Request) -> Table:
+    """Show what appeared, vanished, rose and fell.
+
+    Compares two snapshots, by default the last two; or mines two files, the earlier first. The greatest
+    change of support comes first. A pattern under a threshold is "below" it: its count need not be 0.
+    """
+    from farpam_core.analysis.diff import diff as differences
+
+    options = request.options(DiffOptions)
+    filters = request.options(FilterOptions)
+    before, after = _sides(request)
+    wanted = filtered(before.result, filters), filtered(after.result, filters)
+    difference = differences(before.result, after.result, options, wanted)
+    columns = _columns(difference)
+    about = {
+        "before": _about_side(before),
+        "after": _about_side(after),
+        **difference.totals(),
+        "too_long": difference.n_too_long,
+        "changed_options": _changed_options(before.result, after.result),
+    }
+    table = Table(
+        "changes",
+        len(difference),
+        columns,
+        for_reading=_for_reading(columns),
+        about=about,
+        notes=list(_notes(difference, about)),
+    )
+    if before.info and after.info:
+        table.pinned = {"since": before.info.id, "snapshot": after.info.id}
+    return table
+
+
+def _sides(request: Request) -> tuple[_Side, _Side]:
+    from farpam_core.data.result import Result
+
+    data = request.inputs.data
+    if data is None:
+        _refuse_mining_options(request, "snapshots")
+        return _two_snapshots(request)
+    if len(data) != 2 or any(each is None for each in data) or SinceOptions.among(request.given):
+        raise OptionError(
+            "give two files, tables or results, the earlier first; "
+            "or `state`, with `since` to choose a snapshot"
+        )
+    before, after = data
     if isinstance(before, Result) and isinstance(after, Result):
-        split_options(options)
-        if job is not None:
-            warn("`job` is not used: the two results are mined already.")
-        return between(before, after, *wanted)
+        _refuse_mining_options(request, "results")
+        if request.inputs.job_name is not None:
+            request.inputs.warn(Message("`job` is not used: the two results are mined already."))
+        return _Side(before), _Side(after)
     if isinstance(before, Result) or isinstance(after, Result):
         raise OptionError("give two results or two sets of data, not one of each")
-    inputs, (given,) = inputs_of(before, options | {"job": job}, MiningOptions)
-    return between(*mine_each([inputs, replace(inputs, data=after)], given), *wanted)
+    return _mined(request, before), _mined(request, after)
 
 
-def mine_each(sides: Sequence[Inputs], given: Mapping[str, Any]) -> tuple[Result, Result]:
-    options = job_options(sides[0], given)
-    before, after = (
-        mine_records(records_of(side.events_for(options), options), options, limits_of(options))
-        for side in sides
-    )
-    return before, after
+def _refuse_mining_options(request: Request, sides: str) -> None:
+    given = MiningOptions.among(request.given)
+    if given:
+        raise OptionError(
+            "`{name}` says how files are mined, but {sides} are mined already",
+            name=min(given),
+            sides=Message.verbatim(sides),
+        )
 
 
-def between(before: Result, after: Result, options: DiffOptions, filters: QueryOptions) -> Changes:
-    wanted = query(before, filters).page, query(after, filters).page
-    return Changes(core.diff(before, after, options, wanted))
+def _mined(request: Request, data: Any) -> _Side:
+    from farpam_core.analysis.onsets.spans import records_of
+    from farpam_core.mining.mine import limits_of, mine_records
+
+    options = request.mining_options()
+    events = request.events(options, request.inputs.with_data(data))
+    limits = replace(limits_of(options), progress=request.progress)
+    return _Side(mine_records(records_of(events, options), options, limits))
 
 
-def between_snapshots(
-    snapshots: Snapshots, which: SinceOptions, options: DiffOptions, filters: QueryOptions
-) -> Changes:
-    later = snapshots.load(which.snapshot)
-    earlier = snapshots.load(_earlier_id(snapshots, later, which))
-    changes = between(earlier.result, later.result, options, filters)
-    return replace(changes, heads=(_head(earlier), _head(later)), warning=later.warning)
+def _two_snapshots(request: Request) -> tuple[_Side, _Side]:
+    which = request.options(SinceOptions)
+    later = request.inputs.snapshot(which.snapshot)
+    earlier = request.inputs.snapshot(_earlier_id(request.inputs.snapshots(), later, which.since))
+    if later.warning:
+        request.inputs.warn(Message("{warning}.", warning=later.warning))
+    return _Side(earlier.result, earlier.info), _Side(later.result, later.info)
 
 
-def _earlier_id(snapshots: Snapshots, later: Snapshot, which: SinceOptions) -> int:
-    if which.since is not None and not which.since.has_unit:
-        id, fraction = divmod(which.since.ticks, TICKS)
+def _earlier_id(snapshots: "Snapshots", later: "Snapshot", since: Duration | None) -> int:
+    from farpam_storage.snapshots import NoSnapshotError
+
+    if since is not None and not since.has_unit:
+        id, fraction = divmod(since.ticks, TICKS)
         if fraction:
-            raise OptionError(f"`since` must be an id, or a duration such as 1d, not {which.since}")
+            raise OptionError("`since` must be an id, or a duration such as 1d, not {since}", since=since)
         return id
     earlier = [info for info in snapshots.history() if info.id < later.info.id]
     if not earlier:
-        raise NoSnapshotError(f"there is no snapshot before {later.info.id} to compare it with")
-    if which.since is None:
+        raise NoSnapshotError("there is no snapshot before {id} to compare it with", id=later.info.id)
+    if since is None:
         return earlier[-1].id
-    old_enough = [
-        info.id for info in earlier if later.info.created - info.created >= which.since.ticks / TICKS
-    ]
+    old_enough = [info.id for info in earlier if later.info.created - info.created >= since.ticks / TICKS]
     if not old_enough:
         raise NoSnapshotError(
-            f"no snapshot is {which.since} older than {later.info.id}: "
-            f"the oldest is {earlier[0].id}, of {_published(earlier[0].created)}"
+            "no snapshot is {since} older than {id}: the oldest is {oldest}, of {created}",
+            since=since,
+            id=later.info.id,
+            oldest=earlier[0].id,
+            created=format_clock_time(int(earlier[0].created)),
         )
     return old_enough[-1]
 
 
-def _head(snapshot: Snapshot) -> Row:
-    return {"snapshot": snapshot.info.id, "created": _published(snapshot.info.created)}
+def _columns(difference: "Difference") -> list[Column]:
+    """A count that is only known to be under the threshold is None, and `below` is that threshold."""
+    from farpam_core.analysis.diff import UNKNOWN, below
+
+    before, after = difference.before, difference.after
+    old, new = difference.count_before, difference.count_after
+    is_old_unknown = old == UNKNOWN
+    is_new_unknown = new == UNKNOWN
+    thresholds: Any = [below(before), below(after), None, None]  # by kind of change
+    return [
+        PatternColumn(
+            "pattern",
+            difference.patterns,
+            labels=difference.labels,
+            spell=difference.spell,
+            has_sets="together" in (before.options.ties, after.options.ties),
+        ),
+        NameColumn("change", difference.change, names=CHANGES),
+        Column("count_before", old, is_missing=is_old_unknown),
+        Column("count_after", new, is_missing=is_new_unknown),
+        ShareColumn("support_before", partial(_supports, old, before), is_missing=is_old_unknown),
+        ShareColumn("support_after", partial(_supports, new, after), is_missing=is_new_unknown),
+        NameColumn("below", difference.change, names=thresholds),
+        ShareColumn("least_change", difference.least_change),
+    ]
 
 
-def _published(seconds: float) -> str:
-    return format_time(int(seconds) * TICKS, dated=True)
+def _supports(counts: Any, result: "Result", rows: slice) -> Any:
+    return counts[rows] / max(result.n_records, 1)
 
 
-def _known(counts: Int32s, values: Any) -> list[Any]:
-    return list(np.where(counts == core.UNKNOWN, np.array(None), values).tolist())
+def _for_reading(columns: list[Column]) -> list[Column]:
+    change, pattern, below, least_change = in_order(columns, "change", "pattern", "below", "least_change")
+
+    def counts(side: str, rows: slice) -> list[str]:
+        parts = [*in_order(columns, f"count_{side}", f"support_{side}"), below]
+        return [
+            f"below {threshold:,}" if count is None else f"{count:,} ({support:.1%})"
+            for count, support, threshold in zip(*(part.values(rows) for part in parts), strict=True)
+        ]
+
+    def changes(rows: slice) -> list[str]:
+        return list(map(_change_text, least_change.values(rows), below.values(rows)))
+
+    sides = [Column(side, partial(counts, side)) for side in ("before", "after")]
+    return [change, *sides, Column("by", changes), pattern]
+
+
+def _change_text(least_change: float, threshold: int | None) -> str:
+    if not least_change:
+        return ""
+    return f"{least_change:+.1%}" if threshold is None else f"{least_change:+.1%} or more"
+
+
+def _about_side(side: _Side) -> Row:
+    result = side.result
+    about = {"records": result.n_records, "min_count": result.min_count, "max_length": result.max_length}
+    if side.info is None:
+        return about
+    return {"snapshot": side.info.id, "created": format_clock_time(int(side.info.created)), **about}
+
+
+def _changed_options(before: "Result", after: "Result") -> list[str]:
+    """Those that say what a count means."""
+    old, new = (
+        each.options.meaning() | OnsetOptions.among(each.options.stored()) for each in (before, after)
+    )
+    return [name for name in old | new if old.get(name) != new.get(name)]
+
+
+def _notes(difference: "Difference", about: Row) -> Iterator[str]:
+    totals = ", ".join(f"{about[change]:,} {change}" for change in CHANGES)
+    yield f"Patterns: {totals}." if len(difference) else "No changes to show."
+    for name, result in (("before", difference.before), ("after", difference.after)):
+        side = about[name]
+        source = f"snapshot {side['snapshot']} of {side['created']}, " if "snapshot" in side else ""
+        records = counted(result.n_records, "record")
+        yield f"{name.title()}: {source}{records}, count at least {result.min_count:,}."
+        if result.cutback:
+            yield result.cutback
+    if difference.n_too_long:
+        yield f"Left out: {counted(difference.n_too_long, 'pattern')} longer than the other side goes."
+    if about["changed_options"]:
+        yield f"They differ in {', '.join(about['changed_options'])}, so the counts may not mean the same."
+
+
+def _n_passes(given: Mapping[str, Any]) -> int:
+    return 2 * FilterOptions(**FilterOptions.among(given)).n_passes + PASSES_TO_RANK
+
+
+QUESTION = Question(
+    run=diff,
+    of="snapshots",
+    options=(SinceOptions, DiffOptions, FilterOptions),
+    file_options=(MiningOptions,),
+    inherits=(MiningOptions, OnsetOptions),
+    examples=(
+        "farpam diff --state st --since 1d --min-change 5%",
+        "farpam diff january.csv february.csv --period 1d --window 10m",
+    ),
+    call_arguments=("before", "after"),
+    call_help="`before` and `after` may each be anything that `read` takes, or both be results.",
+    n_passes=_n_passes,
+)

@@ -1,116 +1,172 @@
-"""What to tell a person about an answer: what it covers, and what to try when it says little."""
+"""What to tell a person about patterns: what they cover, and what to try when they say little."""
 
-from farpam.questions.query import Answer, QueryOptions
-from farpam_core.analysis.onsets.contrast import Contrast
-from farpam_core.data.filters import globs_of
-from farpam_core.data.labels import matching
-from farpam_core.data.result import Result
-from farpam_core.messages import counted, did_you_mean
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from farpam.questions.query import Answer, FilterOptions
+from farpam_core.messages import Message, counted, did_you_mean, joined
+
+if TYPE_CHECKING:
+    from farpam_core.analysis.onsets.contrast import Contrast
+    from farpam_core.data.result import Result
 
 #: With fewer records than this, a share of them means little.
 FEW_RECORDS = 10
 
 
-def headline(result: Result) -> str:
+def headline(result: "Result") -> str:
     """The number of patterns and records, the threshold, and any limit on length."""
     options = result.options
-    kind = "maximal " if options.maximal else "closed " if options.closed else ""
-    is_a_share = result.min_count <= result.n_records
-    share = f" ({100 * result.min_count / result.n_records:.3g}%)" if is_a_share else ""
+    noun = "pattern"
+    if options.maximal:
+        noun = "maximal pattern"
+    elif options.closed:
+        noun = "closed pattern"
+    bounds = [] if options.top is None else [f"the top {options.top:,}"]
+    threshold = f"count at least {result.min_count:,}"
+    if result.min_count <= result.n_records:
+        threshold += f" ({100 * result.min_count / result.n_records:.3g}%)"
+    bounds.append(threshold)
+    bounds.append("any length" if result.max_length is None else f"length up to {result.max_length:,}")
     return (
-        f"{counted(len(result), kind + 'pattern')} in {counted(result.n_records, 'record')} "
-        f"({counted(result.n_events, 'event')}): "
-        + ("" if options.top is None else f"the top {options.top:,}, ")
-        + f"count at least {result.min_count:,}{share}, "
-        + ("any length." if result.max_length is None else f"length up to {result.max_length:,}.")
+        f"{counted(len(result), noun)} in {counted(result.n_records, 'record')} "
+        f"({counted(result.n_events, 'event')}): {', '.join(bounds)}."
     )
 
 
-def advice(answer: Answer) -> list[str]:
+def about_selection(answer: Answer) -> Iterator[Message]:
+    """How much the filters and the folding have left."""
+    n_passing = answer.n_matching + answer.n_folded
+    if 0 < n_passing < len(answer.whole):
+        yield Message("The filters keep {n:,}.", n=n_passing)
+    if answer.n_folded:
+        rows = counted(answer.n_matching, "row")
+        yield Message("Near-copies are folded into {rows}: `unfold=N` opens one.", rows=rows)
+
+
+def advice(answer: Answer) -> list[Message]:
     """Sentences on a cutback, on too few records, and on why nothing or little was found."""
     result = answer.whole
-    sentences = [
-        _about_cutback(result),
-        _about_records(result),
-        _about_patterns(result),
-        *about_filters(answer),
-    ]
-    return [sentence for sentence in sentences if sentence]
+    sentences = [_about_cutback(result), _about_records(result), _about_patterns(result)]
+    return [sentence for sentence in sentences if sentence] + about_filters(answer)
 
 
-def unmatched_filters(result: Result, filters: QueryOptions) -> list[str]:
+def about_filters(answer: Answer) -> list[Message]:
+    """Sentences on filters that name no label, that come after `top`, or that leave nothing."""
+    sentences = unmatched_filters(answer.whole, answer.options)
+    is_filtered = answer.n_matching + answer.n_folded < len(answer.whole) and not answer.options.unfold
+    if answer.whole.options.top and is_filtered:
+        sentences.append(
+            Message("The filters choose among the `top` patterns. For the best that pass, use `limit`.")
+        )
+    if sentences or answer.n_matching or len(answer.whole) == 0:
+        return sentences
+    longest = int(answer.whole.lengths.max())
+    if longest < (answer.options.min_length or 0):
+        events = counted(longest, "event")
+        return [Message("The longest pattern has {events}: lower `min_length`.", events=events)]
+    return [Message("No pattern passes the filters: leave one out, or mine with a lower threshold.")]
+
+
+def unmatched_filters(result: "Result", filters: FilterOptions) -> list[Message]:
     """A sentence for each step of a filter that stands for none of the result's labels."""
+    from farpam_core.data.filters import globs_of
+    from farpam_core.data.labels import matching
+
     labels = result.tree.labels
-    chains = (*filters.contains, *filters.without, filters.starts_with, filters.ends_with)
-    globs = dict.fromkeys(glob for chain in chains if chain is not None for glob in globs_of(chain, labels))
+    globs = dict.fromkeys(glob for chain in filters.chains for glob in globs_of(chain, labels))
     return [
-        f"No frequent label matches {glob!r}{did_you_mean(glob, labels)}"
+        Message("No frequent label matches {glob!r}{hint}", glob=glob, hint=did_you_mean(glob, labels))
         for glob in globs
         if len(result) and not matching(labels, [glob]).any()
     ]
 
 
-def _about_cutback(result: Result) -> str | None:
-    if result.cutback and result.options.is_exploring:
-        return f"{result.cutback} For longer ones, give min_support or max_length."
-    return result.cutback
+def _about_cutback(result: "Result") -> Message | None:
+    if result.cutback is None:
+        return None
+    if result.options.is_exploring:
+        return Message(
+            "{cutback} For longer ones, give `min_support` or `max_length`.", cutback=result.cutback
+        )
+    return Message("{cutback}", cutback=result.cutback)
 
 
-def _about_records(result: Result) -> str | None:
+def _about_records(result: "Result") -> Message | None:
+    from farpam_core.analysis.onsets.contrast import Contrast
+
     options = result.options
     if result.n_events == 0:
-        return "There are no events to mine."
+        return Message("There are no events to mine.")
     if isinstance(result, Contrast):
         return _about_onsets(result)
     if result.n_records >= FEW_RECORDS:
         return None
-    only = f"Only {counted(result.n_records, 'record')}" if result.n_records else "No records"
     if options.min_events > 1:
-        return f"{only} with at least {options.min_events:,} events: lower min_events."
-    if options.period is not None or options.session_gap is not None:
-        return f"{only}: try a shorter {'`period`' if options.period else 'session_gap'}."
-    example = " (such as 1d)" if result.dated else ""
-    return f"{only}, since each entity is one: cut them with `period`{example} or session_gap."
+        template = "{only} with at least {min_events:,} events: lower `min_events`."
+    elif options.period is not None:
+        template = "{only}: try a shorter `period`."
+    elif options.session_gap is not None:
+        template = "{only}: try a shorter `session_gap`."
+    elif result.dated:
+        template = "{only}, since each entity is one: cut them with `period` (such as 1d) or `session_gap`."
+    else:
+        template = "{only}, since each entity is one: cut them with `period` or `session_gap`."
+    only = f"Only {counted(result.n_records, 'record')}" if result.n_records else "No records"
+    return Message(template, only=Message.verbatim(only), min_events=options.min_events)
 
 
-def _about_onsets(result: Contrast) -> str:
+def _about_onsets(result: "Contrast") -> Message:
     if not result.n_controls:
-        return "Each record is the stretch at one onset. There are no controls: try a shorter `lookback`."
-    return (
-        f"Each record is the stretch at one onset. Against {counted(result.n_controls, 'control')}, "
-        f"{counted(int(result.columns['significant'].sum()), 'pattern')} can be told from chance. "
-        "For how long each label leads or lags, use `farpam rules`."
+        return Message(
+            "Each record is the span at one onset. There are no controls: try a shorter `lookback`."
+        )
+    return Message(
+        "Each record is the span at one onset. Against {controls}, {patterns} can be told from chance. "
+        "For how long each label leads or lags, use `farpam rules`.",
+        controls=counted(result.n_controls, "control"),
+        patterns=counted(int(result.columns["significant"].sum()), "pattern"),
     )
 
 
-def _about_patterns(result: Result) -> str | None:
-    options = result.options
-    threshold = "min_support" if options.min_count is None else "min_count"
+def _about_patterns(result: "Result") -> Message | None:
     if result.n_records < 2:
         return None
     if len(result) == 0:
-        remedies = [f"lower {threshold}"] * (result.min_count > 2)
-        remedies += ["check that `include` matches a label"] * bool(options.include)
-        remedies += ["`exclude` less"] * bool(options.exclude)
-        remedy = " or ".join(remedies) or "check that `event` names the column of labels"
-        return f"No label is in {result.min_count:,} of the {result.n_records:,} records: {remedy}."
-    if len(result.tree.level_starts) == 2 and result.max_length != 1 and options.top is None:
-        remedies = [f"a lower {threshold}"] * (result.min_count > 2)
-        remedies += ["a longer `window`"] * (options.window is not None)
-        remedies += ["a longer max_gap"] * (options.max_gap is not None)
-        return f"No sequence of two events is frequent: try {' or '.join(remedies) or 'longer records'}."
+        return _about_no_labels(result)
+    has_only_labels = len(result.tree.level_starts) == 2
+    if has_only_labels and result.max_length != 1 and result.options.top is None:
+        return _about_no_sequences(result)
     return None
 
 
-def about_filters(answer: Answer) -> list[str]:
-    """Sentences on filters that name no label, that come after `top`, or that leave nothing."""
-    sentences = unmatched_filters(answer.whole, answer.options)
-    is_filtered = answer.n_matching + answer.n_folded < len(answer.whole) and not answer.options.unfold
-    if answer.whole.options.top and is_filtered:
-        sentences.append("The filters choose among the `top` patterns. For the best that pass, use `limit`.")
-    if sentences or answer.n_matching or len(answer.whole) == 0:
-        return sentences
-    longest = int(answer.whole.lengths.max())
-    if longest < (answer.options.min_length or 0):
-        return [f"The longest pattern has {counted(longest, 'event')}: lower min_length."]
-    return ["No pattern passes the filters: leave one out, or mine with a lower threshold."]
+def _about_no_labels(result: "Result") -> Message:
+    remedies = []
+    if result.min_count > 2:
+        remedies.append(Message("lower `{name}`", name=_threshold_option(result)))
+    if result.options.include:
+        remedies.append(Message("check that `include` matches a label"))
+    if result.options.exclude:
+        remedies.append(Message("`exclude` less"))
+    return Message(
+        "No label is in {min_count:,} of the {n_records:,} records: {remedy}.",
+        min_count=result.min_count,
+        n_records=result.n_records,
+        remedy=joined(" or ", remedies) or Message("check that `event` names the column of labels"),
+    )
+
+
+def _about_no_sequences(result: "Result") -> Message:
+    remedies = []
+    if result.min_count > 2:
+        remedies.append(Message("a lower `{name}`", name=_threshold_option(result)))
+    if result.options.window is not None:
+        remedies.append(Message("a longer `window`"))
+    if result.options.max_gap is not None:
+        remedies.append(Message("a longer `max_gap`"))
+    remedy = joined(" or ", remedies) or Message("longer records")
+    return Message("No sequence of two events is frequent: try {remedy}.", remedy=remedy)
+
+
+def _threshold_option(result: "Result") -> str:
+    return "min_support" if result.options.min_count is None else "min_count"

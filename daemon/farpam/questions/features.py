@@ -1,54 +1,85 @@
 """`features`: a sparse matrix of records by patterns."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
-from scipy import sparse
-
-from farpam.api import inputs_of
-from farpam.questions.forecast import options_for
-from farpam.questions.inputs import Inputs
-from farpam.questions.jobs import job_options
+from farpam.query.question import Question
+from farpam.query.request import Request
 from farpam.questions.query import QueryOptions, query
-from farpam.table.listing import Listing, Row, plain_times
-from farpam.table.text import csv_cell
-from farpam_core.analysis.features import check_size, tabulate
-from farpam_core.analysis.onsets.spans import records_of
-from farpam_core.data.records import Records
-from farpam_core.data.result import Pattern, Result
-from farpam_core.errors import OptionError
-from farpam_core.matching.patterns import spell_out
+from farpam.table.columns import Column, MatrixColumn, NameColumn, TimeColumn
+from farpam.table.listing import Row, plain_times
+from farpam.table.table import Table
+from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import counted
-from farpam_core.mining.mine import limits_of, mine_records
-from farpam_core.options.analysis import FeatureOptions
-from farpam_core.options.mining import MiningOptions, RecordOptions
-from farpam_core.options.onsets import MatchOptions
-from farpam_core.options.resolve import overlay
+from farpam_core.options.declare import Options, option
+from farpam_core.options.mining import MiningOptions, RecordOptions, SearchOptions
+from farpam_core.options.onsets import OnsetOptions
+from farpam_core.options.resolve import resolve
+from farpam_core.options.values import choice, path_text, text
 from farpam_core.pattern_text import WrittenPattern, pattern_text
-from farpam_core.runtime.limits import Limits
 
-Patterns = Result | Sequence[WrittenPattern]
+if TYPE_CHECKING:
+    from farpam_core.data.records import Records
+    from farpam_core.data.result import Result
 
-_CELLS_AT_ONCE = 1 << 20
+#: The columns of the matrix.
+Patterns: TypeAlias = "Result | list[WrittenPattern]"
+
+_NAMES_SHOWN = 3
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Features(Listing):
+@dataclass(frozen=True, kw_only=True)
+class CellOptions(Options):
+    """What a cell of the matrix holds."""
+
+    values: str = option(
+        choice("presence", "occurrences"),
+        "presence|occurrences",
+        "1 if the record contains the pattern (the default), or its number of non-overlapping occurrences.",
+        default="presence",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureOptions(CellOptions):
+    pattern: tuple[str, ...] = option(text, "PATTERN", "A column, such as 'a -> b'.", repeats=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureFileOptions(Options):
+    patterns: str | None = option(
+        path_text, "FILE", "The columns, as mine or patterns wrote them with --format jsonl."
+    )
+    output: str | None = option(
+        path_text, "FILE", "Write a sparse matrix to this .npz file, for scipy.sparse.load_npz."
+    )
+
+
+class Features(Table):
     """`matrix` is a SciPy CSR array. Its rows are `entities` and `starts`, and its columns `names`."""
 
-    key = "rows"
-    matrix: Any
-    patterns: Patterns
-    records: Records
-    values: str
-
-    def __len__(self) -> int:
-        return len(self.records)
+    def __init__(self, records: "Records", patterns: Patterns, values: str) -> None:
+        self.matrix = matrix_of(records, patterns, values)
+        self.patterns = patterns
+        self._records = records
+        entity = NameColumn("entity", records.entity.codes, names=records.entity.names)
+        start = TimeColumn("record", records.start, dated=records.events.dated)
+        wide = MatrixColumn("features", self.matrix, headings=lambda: self.names)
+        n_found = Column("patterns", self.matrix.indptr[1:] - self.matrix.indptr[:-1])
+        super().__init__(
+            "rows",
+            len(records),
+            [entity, start, Column("features", self._cells_by_name)],
+            for_csv=[entity, start, wide],
+            for_reading=[entity, start, n_found, Column("first", self._cells_by_name, _first_few)],
+            about={"values": values},
+            options=records.options,
+        )
 
     @cached_property
     def names(self) -> list[str]:
@@ -56,29 +87,25 @@ class Features(Listing):
 
     @cached_property
     def entities(self) -> list[str]:
-        return self.records.entity.tolist()
+        return self._records.entity.tolist()
 
     @cached_property
     def starts(self) -> list[Any]:
         """When each record begins."""
-        return plain_times(self.records.start, self.records.events.dated)
+        return plain_times(self._records.start, self._records.events.dated)
 
     def about(self) -> Row:
-        return {"values": self.values, "options": self.records.options.non_default(), "patterns": self.names}
+        return {**super().about(), "patterns": self.names}
 
     def notes(self) -> list[str]:
-        shape = f"{counted(len(self), 'record')} by {counted(len(self.patterns), 'pattern')}"
-        notes = [f"{shape}, of {self.values}: {counted(self.matrix.nnz, 'cell')} above 0."]
-        if n_absent := len(self.patterns) - int(np.count_nonzero(np.bincount(self.matrix.indices))):
+        shape = f"{counted(self.n_rows, 'record')} by {counted(len(self.patterns), 'pattern')}"
+        notes = [f"{shape}, of {self._about['values']}: {counted(self.matrix.nnz, 'cell')} above 0."]
+        n_absent = int((self.matrix.sum(axis=0) == 0).sum())
+        if n_absent:
             notes.append(f"In no record: {counted(n_absent, 'pattern')}.")
-        cutback = self.patterns.cutback if isinstance(self.patterns, Result) else None
-        return [*notes, cutback] if cutback else notes
-
-    def columns(self, rows: slice) -> Mapping[str, Sequence[Any]]:
-        part = self.matrix[rows]
-        names, values = np.array(self.names, object)[part.indices].tolist(), part.data.tolist()
-        cells = [dict(zip(names[a:b], values[a:b], strict=True)) for a, b in pairwise(part.indptr.tolist())]
-        return {"entity": self.entities[rows], "record": self.starts[rows], "features": cells}
+        if not isinstance(self.patterns, list) and self.patterns.cutback:
+            notes.append(self.patterns.cutback)
+        return notes
 
     def to_pandas(self) -> Any:
         """A data frame of sparse columns, indexed by entity and the record's start."""
@@ -89,98 +116,158 @@ class Features(Listing):
 
     def save(self, path: str | Path) -> None:
         """A file for `scipy.sparse.load_npz`. `numpy.load` also finds entity, record and pattern in it."""
-        matrix = self.matrix
-        arrays = {
-            "data": matrix.data,
-            "indices": matrix.indices,
-            "indptr": matrix.indptr,
-            "shape": matrix.shape,
-        }
+        import numpy as np
+
+        arrays = {name: getattr(self.matrix, name) for name in ("data", "indices", "indptr", "shape")}
         names: Row = {"entity": self.entities, "record": self.starts, "pattern": self.names}
         with Path(path).open("wb") as file:
             np.savez(file, format=b"csr", _is_array=True, **arrays, **names)
 
-    def csv_chunks(self) -> Iterator[bytes]:
-        """The matrix in full, with a column for each pattern."""
-        yield (",".join(["entity", "record", *map(csv_cell, self.names)]) + "\n").encode(
-            errors="backslashreplace"
-        )
-        texts = np.array([f",{value}".encode() for value in range(self.matrix.data.max(initial=0) + 1)])
-        step = max(1, _CELLS_AT_ONCE // max(len(self.patterns), 1))
-        for start in range(0, len(self), step):
-            part = slice(start, start + step)
-            cells = zip(
-                self.entities[part], self.starts[part], texts[self.matrix[part].toarray()], strict=True
-            )
-            yield b"".join(
-                f"{csv_cell(entity)},{time}".encode(errors="backslashreplace")
-                + row.tobytes().replace(b"\0", b"")
-                + b"\n"
-                for entity, time, row in cells
-            )
-
-
-def features(data: Any = None, patterns: Any = None, **options: Any) -> Features:
-    """Which patterns each record contains, or with `values="occurrences"`, how many times.
-
-    `patterns` is a result, whose options then hold unless others are given, or a list of patterns. It may
-    come from other data. Without it, they are mined from this data, under the options and filters given.
-    """
-    inputs, parts = inputs_of(data, options, MiningOptions, QueryOptions, FeatureOptions)
-    given, filters, cells = parts
-    if patterns is not None and not isinstance(patterns, Result):
-        listed = [patterns] if isinstance(patterns, str) else patterns
-        patterns = [
-            WrittenPattern.parse(each.events if isinstance(each, Pattern) else each) for each in listed
+    def _cells_by_name(self, rows: slice) -> list[dict[str, int]]:
+        """For each record, its cells that are above 0."""
+        part = self.matrix[rows]
+        names = list(map(self.names.__getitem__, part.indices.tolist()))
+        values = part.data.tolist()
+        return [
+            dict(zip(names[start:stop], values[start:stop], strict=True))
+            for start, stop in pairwise(part.indptr.tolist())
         ]
-    return features_of(inputs, patterns, given, filters, FeatureOptions.parse(cells))
 
 
-def features_of(
-    inputs: Inputs,
-    patterns: Patterns | None,
-    given: Mapping[str, Any],
-    filters: Mapping[str, Any],
-    cells: FeatureOptions,
-) -> Features:
+def _first_few(cells: dict[str, int]) -> str:
+    texts = [name if value == 1 else f"{name} (x{value})" for name, value in cells.items()]
+    if len(texts) > _NAMES_SHOWN:
+        texts[_NAMES_SHOWN:] = ["..."]
+    return ", ".join(texts)
+
+
+def features(request: Request) -> Table:
+    """Make a matrix of records by patterns.
+
+    The patterns are mined from the data, or given, so that new data gets the same columns; then give the same
+    window and other constraints too. The filters and `limit` choose columns. CSV has every cell, and JSON
+    those above 0.
+    """
+    output = request.options(FeatureFileOptions).output
+    if output is not None and (not output.endswith(".npz") or request.format != "table"):
+        raise OptionError("`output` must end in .npz; for text, give only `format` and redirect the output")
+    patterns = _given_patterns(request)
     if patterns is None:
-        options = job_options(inputs, given)
-        records = records_of(inputs.events_for(options), options)
-        patterns = query(mine_records(records, options, limits_of(options)), QueryOptions.parse(filters)).page
-        check_size(int(patterns.counts.sum(dtype=np.int64)), Limits.of(options))
+        records, patterns = _mined_patterns(request)
     else:
-        if unused := [name for name in (*given, *filters) if name not in RecordOptions.specs()]:
-            raise OptionError(f"`{unused[0]}` chooses patterns, but they are given")
-        rules = _rules_for(patterns, inputs, given)
-        records = records_of(inputs.events_for(rules), rules)
-    return Features(matrix_of(records, patterns, cells), patterns, records, cells.values)
+        records = _records_for(patterns, request)
+    table = Features(records, patterns, request.options(CellOptions).values)
+    if output is None:
+        return table
+    table.save(output)
+    return Table(table.key, 0, [], notes=table.notes())
 
 
-def matrix_of(records: Records, patterns: Patterns, cells: FeatureOptions) -> Any:
-    if isinstance(patterns, Result):
-        spelled = patterns.tree.labels, *patterns.tree.spell(patterns.nodes)
+def _given_patterns(request: Request) -> "Patterns | None":
+    from farpam_core.data.result import Result
+
+    passed = request.objects.get("patterns")
+    file = request.options(FeatureFileOptions).patterns
+    texts = request.options(FeatureOptions).pattern
+    if isinstance(passed, Result) and not texts:
+        return passed
+    if passed is None and file is None and not texts:
+        return None
+    patterns = [] if file is None else _patterns_in(Path(file))
+    if passed is not None:
+        patterns += map(WrittenPattern.parse, [passed] if isinstance(passed, str) else passed)
+    return patterns + list(map(WrittenPattern.parse, texts))
+
+
+def _patterns_in(file: Path) -> list[WrittenPattern]:
+    patterns = []
+    for number, line in enumerate(file.read_bytes().splitlines(), 1):
+        if not line.strip():
+            continue
+        try:
+            patterns.append(WrittenPattern.parse(json.loads(line)["pattern"]))
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise InputError(
+                "{file!r}, line {number}: not a pattern as --format jsonl writes it", file=file, number=number
+            ) from None
+    return patterns
+
+
+def _mined_patterns(request: Request) -> tuple["Records", "Result"]:
+    from farpam_core.analysis.features import check_size
+    from farpam_core.analysis.onsets.spans import records_of
+    from farpam_core.mining.mine import limits_of, mine_records
+
+    options = request.mining_options()
+    filters = request.options(QueryOptions)
+    limits = replace(limits_of(options), progress=request.progress)
+    records = records_of(request.events(options), options)
+    patterns = query(mine_records(records, options, limits), filters).page
+    check_size(int(patterns.counts.sum(dtype="int64")), limits)
+    return records, patterns
+
+
+def _records_for(patterns: Patterns, request: Request) -> "Records":
+    """A result brings its own options along. Those that are given win."""
+    from farpam_core.analysis.onsets.spans import records_of
+
+    unused = SearchOptions.among(request.given) | QueryOptions.among(request.given)
+    if unused:
+        raise OptionError("`{name}` chooses patterns, but they are given", name=next(iter(unused)))
+    options: RecordOptions
+    if isinstance(patterns, list):
+        for pattern in patterns:
+            if pattern.absent is not None:
+                raise OptionError("a feature cannot ask for an absence, as {text!r} does", text=str(pattern))
+        options = request.match_options()
     else:
-        spelled = spell_out([each.steps for each in patterns], records.options.ties)
-    found = tabulate(records, *spelled, occurrences=cells.values == "occurrences")
-    offsets = found.offsets.astype(np.int32) if len(found.values) < 2**31 else found.offsets
-    return sparse.csc_array((found.values, found.records, offsets), (len(records), len(patterns))).tocsr()
+        options = resolve(
+            RecordOptions, result=patterns.options.values_by_name(), given=request.given
+        ).options
+        if patterns.options.ties == "together" and options.ties != "together":
+            raise OptionError("these patterns have steps of several labels, so they need `ties=together`")
+    return records_of(request.events(options), options)
+
+
+def matrix_of(records: "Records", patterns: Patterns, values: str) -> Any:
+    """`values` is the option of that name."""
+    from scipy import sparse
+
+    from farpam_core.analysis.features import tabulate
+    from farpam_core.matching.patterns import spell_out
+
+    labels: Sequence[str]
+    if isinstance(patterns, list):
+        labels, offsets, symbols = spell_out([each.steps for each in patterns], records.options.ties)
+    else:
+        labels = patterns.tree.labels
+        offsets, symbols = patterns.tree.spell(patterns.nodes)
+    found = tabulate(records, labels, offsets, symbols, occurrences=values == "occurrences")
+    # SciPy would widen the far longer array of records to match 64-bit offsets.
+    starts = found.offsets.astype("int32") if len(found.values) < 2**31 else found.offsets
+    return sparse.csc_array((found.values, found.records, starts), (len(records), len(patterns))).tocsr()
 
 
 def names_of(patterns: Patterns) -> list[str]:
-    if isinstance(patterns, Result):
-        return [pattern_text(each.events) for each in patterns]
-    return list(map(str, patterns))
+    if isinstance(patterns, list):
+        return list(map(str, patterns))
+    return [pattern_text(each.events) for each in patterns]
 
 
-def _rules_for(patterns: Patterns, inputs: Inputs, given: Mapping[str, Any]) -> RecordOptions:
-    if not isinstance(patterns, Result):
-        if denied := next((each for each in patterns if each.absent is not None), None):
-            raise OptionError(f"a feature cannot ask for an absence, as {str(denied)!r} does")
-        return options_for(inputs, MatchOptions, given)
-    mined_with = {
-        name: each for name, each in patterns.options.stored().items() if name in RecordOptions.specs()
-    }
-    rules = RecordOptions.parse(overlay(mined_with, given))
-    if patterns.options.ties == "together" and rules.ties != "together":
-        raise OptionError("these patterns have steps of several labels, so they need ties=together")
-    return rules
+QUESTION = Question(
+    run=features,
+    options=(FeatureOptions, MiningOptions, QueryOptions),
+    inherits=(MiningOptions, OnsetOptions),
+    is_paged=False,
+    examples=(
+        "farpam features visits.csv --min-support 5% --closed --output train.npz",
+        "farpam features new.csv --patterns chosen.jsonl --values occurrences --format csv",
+    ),
+    command_options=(FeatureFileOptions,),
+    call_arguments=("data", "patterns"),
+    call_help="""
+        `patterns` is a list of patterns, or a result, whose options then hold unless others are given. It may
+        come from other data.
+    """,
+    returns="farpam.questions.features.Features",
+)

@@ -1,149 +1,220 @@
-"""The answer of `match`."""
+"""`match`: the records that contain a pattern."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from farpam.table.listing import (
-    Listing,
-    Row,
-    duration_text,
-    limits_for,
-    plain_durations,
-    plain_times,
-    rows_of,
-)
-from farpam_core.analysis.match import Proof, deadlines, next_with_label, prove
-from farpam_core.analysis.onsets.spans import Onsets
-from farpam_core.data.arrays import Int32s, Int64s
-from farpam_core.data.events import Events
-from farpam_core.data.records import Records, cut
-from farpam_core.messages import counted, did_you_mean
+from farpam.query.question import Question
+from farpam.query.request import NewestOptions, Request
+from farpam.questions.option_warnings import warnings_about_match
+from farpam.table.columns import Column, DurationColumn, NameColumn, TimeColumn, in_order
+from farpam.table.listing import Row, duration_text, plain_durations, plain_times, rows_of
+from farpam.table.table import Table
+from farpam_core.messages import Message, counted, did_you_mean
+from farpam_core.options.declare import Options, option
 from farpam_core.options.onsets import MatchOptions
 from farpam_core.pattern_text import WrittenPattern
 
+if TYPE_CHECKING:
+    from farpam_core.analysis.match import Proof
+    from farpam_core.data.arrays import Int32s
+    from farpam_core.data.records import Records
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Matches(Listing):
-    """The records that match, each with one witness."""
 
-    key = "matches"
+@dataclass(frozen=True, kw_only=True)
+class PatternOptions(Options):
+    pattern: WrittenPattern = option(
+        WrittenPattern.parse, "PATTERN", "A pattern like 'a -> b -> c', or 'a -> !b' for b not following."
+    )
 
-    proof: Proof
+
+@dataclass(frozen=True)
+class Matched:
+    """Where a pattern is."""
+
     options: MatchOptions
-    in_controls: tuple[int, int] | None  #: with `before` or `after`: the controls that match, and all of them
-
-    @property
-    def records(self) -> Records:
-        return self.proof.records
-
-    @property
-    def found(self) -> Int64s:
-        return self.proof.found
-
-    @property
-    def strict_count(self) -> int:
-        return self.proof.strict_count
-
-    def __len__(self) -> int:
-        return len(self.found)
-
-    def about(self) -> Row:
-        about = {
-            "pattern": str(self.proof.pattern),
-            "count": len(self),
-            "records": len(self.records),
-            "support": len(self) / max(len(self.records), 1),
-            "strict_count": self.strict_count,
-            "delays": plain_durations(self.proof.delays()),
-            "unknown_labels": self._unknown_labels(),
-            "options": self.options.non_default(),
-        }
-        return about | dict(zip(("control_count", "controls"), self.in_controls or (), strict=False))
-
-    def columns(self, rows: slice) -> dict[str, list[Any]]:
-        records, found, witnesses = self.records, self.found[rows], self.proof.rows[rows]
-        times = records.events.midpoints
-        columns = {
-            "entity": records.entity.take(found).tolist(),
-            "record": plain_times(records.start[found], records.events.dated),
-            "witness": witness_rows(records, witnesses),
-            "span": plain_durations(times[witnesses[:, -1]] - times[witnesses[:, 0]]),
-        }
-        absent = self.proof.pattern.absent
-        return columns if absent is None else columns | absence_columns(records, witnesses, absent)
-
-    def notes(self) -> list[str]:
-        dated, unit = self.records.events.dated, "record"
-        if self.options.target:
-            unit = "stretches " + ("before" if self.options.before else "after") + " an onset"
-        whole = counted(len(self.records), unit, unit if self.options.target else None)
-        notes = [f"{self.proof.pattern} is in {len(self):,} of {whole} ({self.about()['support']:.1%})."]
-        if self.in_controls:
-            count, n_controls = self.in_controls
-            notes.append(
-                f"It is in {count:,} of {counted(n_controls, 'control')} ({count / max(n_controls, 1):.1%})."
-            )
-        if self.options.ties == "any" and (len(self.proof.pattern.steps) > 1 or self.proof.pattern.absent):
-            notes.append(
-                f"In strict order, where events at one time do not follow each other: {self.strict_count:,}."
-            )
-        if delays := plain_durations(self.proof.delays()):
-            notes.append(
-                f"Typical delays between steps: {', '.join(duration_text(each, dated) for each in delays)}."
-            )
-        for label in self._unknown_labels():
-            if label in self.records.events.label.names:
-                notes.append(
-                    f"The label {label!r} is left out or renamed by `include`, `exclude` or `group`."
-                )
-            elif set(label) & set("*?"):
-                notes.append(f"No event has the label {label!r}: to match a glob, name it with `group`.")
-            else:
-                notes.append(f"No event has the label {label!r}{did_you_mean(label, self.records.labels)}")
-        return notes
-
-    def _unknown_labels(self) -> list[str]:
-        pattern = self.proof.pattern
-        labels = dict.fromkeys([*pattern.labels, *filter(None, [pattern.absent])])
-        return [label for label in labels if label not in self.records.labels]
+    proof: "Proof"
+    controls: "Proof | None"  #: with `before` or `after`: the same for the control spans
 
 
-def find_matches(
-    events: Events, pattern: Any, options: MatchOptions, deadline: float | None = None
-) -> Matches:
-    written, limits = WrittenPattern.parse(pattern), limits_for(options, deadline)
-    if written.has_sets:
+def match(request: Request) -> Table:
+    """List the records that contain a pattern, each with a witness.
+
+    Their number is the pattern's count, whether it is frequent or not. & joins labels at one time, and a last
+    label marked ! must not follow in time. For the store, the daemon's options for records apply.
+    """
+    matched = find_matches(request)
+    proof = matched.proof
+    if request.options(NewestOptions).newest:
+        order = proof.records.events.midpoints[proof.rows[:, 0]].argsort(kind="stable")[::-1]
+        proof = replace(proof, found=proof.found[order], rows=proof.rows[order])
+    records = proof.records
+    times = records.events.midpoints
+    dated = records.events.dated
+
+    def step_times(step: int) -> Any:
+        return lambda rows: times[proof.rows[rows, step]]
+
+    entity = NameColumn("entity", records.entity.codes[proof.found], names=records.entity.names)
+    record = TimeColumn("record", records.start[proof.found], dated=dated)
+    witness = Column("witness", lambda rows: witness_rows(records, proof.rows[rows]))
+    span = DurationColumn("span", times[proof.rows[:, -1]] - times[proof.rows[:, 0]], dated=dated)
+    # They are numbered, since a label may come twice or be called "entity".
+    steps = [
+        TimeColumn(f"{step + 1}: {label}", step_times(step), dated=dated)
+        for step, label in enumerate(proof.pattern.labels)
+    ]
+    readable: list[Column] = [entity, record, *steps] if matched.options.target else [entity, *steps]
+    if len(steps) > 1:
+        readable.append(span)
+    absence = []
+    if proof.pattern.absent is not None:
+        absence = _absence(records, proof.rows, proof.pattern.absent)
+        readable += in_order(absence, "deadline", "came", "pending")
+    about = about_matches(matched)
+    return Table(
+        "matches",
+        len(proof.found),
+        [entity, record, witness, span, *absence],
+        for_csv=[entity, record, *steps, span, *absence],
+        for_reading=readable,
+        about=about,
+        options=matched.options,
+        notes=list(notes_on_matches(matched, about)),
+    )
+
+
+def find_matches(request: Request) -> Matched:
+    from farpam_core.analysis.match import prove
+    from farpam_core.analysis.onsets.spans import Onsets
+    from farpam_core.data.records import cut
+
+    pattern = request.options(PatternOptions).pattern
+    for sentence in warnings_about_match(pattern, request.given):
+        request.inputs.warn(sentence)
+    options = request.match_options()
+    events = request.events(options)
+    if pattern.has_sets:
         options = replace(options, ties="together")
-    if not options.target:
-        return Matches(prove(cut(events, options), written, limits), options, None)
-    onsets = Onsets.of(events, options)
-    proof, control = (prove(each, written, limits, False) for each in (onsets.stretches(), onsets.controls()))
-    return Matches(proof, options, (len(control.found), len(control.records)))
+    limits = request.limits(options)
+
+    def find() -> Matched:
+        if not options.target:
+            return Matched(options, prove(cut(events, options), pattern, limits), None)
+        onsets = Onsets.of(events, options)
+        in_spans = prove(onsets.stretches(), pattern, limits, timelines=False)
+        in_controls = prove(onsets.controls(), pattern, limits, timelines=False)
+        return Matched(options, in_spans, in_controls)
+
+    return request.inputs.remember((pattern, options), find)
 
 
-def witness_rows(records: Records, witnesses: Int32s) -> list[list[Row]]:
+def about_matches(matched: Matched) -> Row:
+    proof = matched.proof
+    labels = [*proof.pattern.labels]
+    if proof.pattern.absent is not None:
+        labels.append(proof.pattern.absent)
+    about = {
+        "pattern": str(proof.pattern),
+        "count": len(proof.found),
+        "records": len(proof.records),
+        "support": _support(proof),
+        "strict_count": proof.strict_count,
+        "delays": plain_durations(proof.delays()),
+        "unknown_labels": [label for label in dict.fromkeys(labels) if label not in proof.records.labels],
+    }
+    if matched.controls is not None:
+        about |= {"control_count": len(matched.controls.found), "controls": len(matched.controls.records)}
+    return about
+
+
+def _support(proof: "Proof") -> float:
+    return len(proof.found) / max(len(proof.records), 1)
+
+
+def notes_on_matches(matched: Matched, about: Row) -> Iterator[str]:
+    """`about` is what `about_matches` gave."""
+    proof, options, controls = matched.proof, matched.options, matched.controls
+    records = proof.records
+    whole = counted(len(records), "record")
+    if options.target:
+        side = "before" if options.before else "after"
+        whole = counted(len(records), f"span {side} an onset", f"spans {side} an onset")
+    yield f"{proof.pattern} is in {len(proof.found):,} of {whole} ({_support(proof):.1%})."
+    if controls is not None:
+        n_controls = counted(len(controls.records), "control")
+        yield f"It is in {len(controls.found):,} of {n_controls} ({_support(controls):.1%})."
+    if options.ties == "any" and (len(proof.pattern.steps) > 1 or proof.pattern.absent):
+        yield f"In strict order, where events at one time do not follow each other: {proof.strict_count:,}."
+    if about["delays"]:
+        delays = [duration_text(delay, records.events.dated) for delay in about["delays"]]
+        yield f"Typical delays between steps: {', '.join(delays)}."
+    for label in about["unknown_labels"]:
+        yield _about_unknown_label(label, records)
+
+
+def _about_unknown_label(label: str, records: "Records") -> Message:
+    if label in records.events.label.names:
+        template = "The label {label!r} is left out or renamed by `include`, `exclude` or `group`."
+    elif set(label) & set("*?"):
+        template = "No event has the label {label!r}: to match a glob, name it with `group`."
+    else:
+        template = "No event has the label {label!r}{hint}"
+    return Message(template, label=label, hint=did_you_mean(label, records.labels))
+
+
+def witness_rows(records: "Records", witnesses: "Int32s") -> list[list[Row]]:
     """For each witness its events, with their intervals widened by the uncertainty."""
-    rows, events, length = witnesses.ravel(), records.events, witnesses.shape[1]
-    time = earliest = latest = plain_times(events.midpoints[rows], events.dated)
+    rows = witnesses.ravel()
+    dated = records.events.dated
+    times = plain_times(records.events.midpoints[rows], dated)
+    columns = {
+        "event": [records.labels[label] for label in records.label_of_code[records.codes[rows]].tolist()],
+        "time": times,
+        "earliest": times,
+        "latest": times,
+    }
     if records.options.clock == "time" and (records.earliest[rows] != records.latest[rows]).any():
-        earliest, latest = (
-            plain_times(ends[rows], events.dated) for ends in (records.earliest, records.latest)
-        )
-    labels = list(map(records.labels.__getitem__, records.label_of_code[records.codes[rows]].tolist()))
-    steps = rows_of({"event": labels, "time": time, "earliest": earliest, "latest": latest})
+        columns["earliest"] = plain_times(records.earliest[rows], dated)
+        columns["latest"] = plain_times(records.latest[rows], dated)
+    steps = rows_of(columns)
+    length = witnesses.shape[1]
     return [steps[start : start + length] for start in range(0, len(steps), length)]
 
 
-def absence_columns(records: Records, witnesses: Int32s, label: str) -> dict[str, list[Any]]:
+def _absence(records: "Records", witnesses: "Int32s", label: str) -> list[Column]:
     """When the label was due, whether the data ends before that, and when it came after all."""
-    events, due = records.events, deadlines(records, witnesses)
+    from farpam_core.analysis.match import deadlines, next_with_label
+
+    times = records.events.midpoints
+    dated = records.events.dated
     late = next_with_label(records, witnesses[:, -1], label)
-    came = plain_times(events.midpoints[late], events.dated)
-    end = events.midpoints.max(initial=np.iinfo(np.int64).min)
-    return {
-        "deadline": [None] * len(late) if due is None else plain_times(due, events.dated),
-        "pending": [False] * len(late) if due is None else (due > end).tolist(),
-        "came": [time if row >= 0 else None for time, row in zip(came, late.tolist(), strict=True)],
-    }
+    came = TimeColumn("came", times[late], dated=dated, is_missing=late < 0)
+    due = deadlines(records, witnesses)
+    if due is None or not len(due):
+        return [Column("deadline", [None] * len(late)), Column("pending", [False] * len(late)), came]
+    return [TimeColumn("deadline", due, dated=dated), Column("pending", due > times.max()), came]
+
+
+def absence_columns(records: "Records", witnesses: "Int32s", label: str) -> dict[str, list[Any]]:
+    """`deadline`, `pending` and `came` for each witness, as plain data."""
+    return {column.name: column.values(slice(None)) for column in _absence(records, witnesses, label)}
+
+
+QUESTION = Question(
+    run=match,
+    argument="pattern",
+    options=(PatternOptions, NewestOptions, MatchOptions),
+    inherits=(MatchOptions,),
+    examples=(
+        "farpam match 'overheat -> trip' alarms.csv --period 1d --window 10m",
+        "farpam match 'triage -> !antibiotics' --state state --window 1h",
+    ),
+    call_help="""
+        `pattern` may also be a mined pattern, or its `events`.
+
+        >>> events = {"entity": ["x", "x", "y"], "event": ["a", "b", "a"], "time": [1, 2, 1]}
+        >>> [row["entity"] for row in farpam.match("a -> b", events)]
+        ['x']
+    """,
+)

@@ -1,4 +1,4 @@
-"""Asking a result a question: the one query behind the command line, Python and HTTP."""
+"""Choosing and ordering the patterns of a result."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,10 +13,15 @@ if TYPE_CHECKING:
 
     from farpam_core.data.result import Result
 
+#: Ranking or comparing a result costs about as much as this many passes of a filter over it.
+PASSES_TO_RANK = 256
+
 
 @dataclass(frozen=True, kw_only=True)
-class QueryOptions(Options):
-    """Which patterns of a result to show, and in what order. Counts are not affected."""
+class FilterOptions(Options):
+    """Which patterns of a result to show. Counts are not affected."""
+
+    heading = "Filters"
 
     contains: tuple[str, ...] = option(
         text,
@@ -28,6 +33,25 @@ class QueryOptions(Options):
     starts_with: str | None = option(text, "GLOB", "Only patterns that start with this label, or 'a -> b'.")
     ends_with: str | None = option(text, "GLOB", "Only patterns that end with this label, or 'a -> b'.")
     min_length: int | None = option(whole(1), "N", "Only patterns of at least this many events.")
+
+    @property
+    def chains(self) -> list[str]:
+        """Every glob, or chain of globs such as 'a -> b', that a filter has."""
+        chains = (*self.contains, *self.without, self.starts_with, self.ends_with)
+        return [chain for chain in chains if chain is not None]
+
+    @property
+    def n_passes(self) -> int:
+        """Over a result: one for each step of each filter."""
+        return sum(chain.count("->") + 1 for chain in self.chains)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SortOptions(FilterOptions):
+    """Which patterns to show, and in what order."""
+
+    heading = "Filters"
+
     sort: str = option(
         choice("count", "length", "surprise"),
         "count|length|surprise",
@@ -36,42 +60,36 @@ class QueryOptions(Options):
         default="count",
     )
     unfold: int | None = option(whole(1), "ROW", "The patterns that this row of sort=surprise stands for.")
-    limit: int | None = option(whole(0), "N", "At most this many patterns. Default: all, or 25 in a table.")
-    offset: int = option(whole(0), "N", "Skip this many patterns first.", default=0)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.unfold is not None and self.sort != "surprise":
-            raise OptionError("`unfold` opens a row of the ranking by surprise, so it needs sort=surprise")
+            raise OptionError("`unfold` opens a row of the ranking by surprise, so it needs `sort=surprise`")
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueryOptions(SortOptions):
+    """The same, and how many of them."""
+
+    heading = "Filters"
+
+    limit: int | None = option(whole(0), "N", "At most this many patterns. Default: all.")
+    offset: int = option(whole(0), "N", "Skip this many patterns first.", default=0)
 
 
 @dataclass(frozen=True)
 class Answer:
-    whole: "Result"  #: what was asked
+    """Some of the patterns of a result, in order."""
+
+    whole: "Result"  #: what they were chosen from
     options: QueryOptions
     n_matching: int  #: rows that pass the filters, before `offset` and `limit`
-    page: "Result"  #: the patterns to show, in order
-    #: Further numbers or truth values for each pattern of the page, by name.
+    page: "Result"  #: the chosen patterns
+    #: Further numbers or truth values for each of them, by name.
     columns: Mapping[str, "NDArray[Any]"] = field(default_factory=dict)
     n_folded: int = 0  #: further patterns that pass the filters, and that those rows stand for
 
-    def about(self) -> dict[str, Any]:
-        """What the patterns are complete for, as plain data."""
-        return {
-            "records": self.whole.n_records,
-            **({"controls": self.whole.n_controls} if hasattr(self.whole, "n_controls") else {}),
-            "events": self.whole.n_events,
-            "min_count": self.whole.min_count,
-            "max_length": self.whole.max_length,
-            "cutback": self.whole.cutback,
-            "options": self.whole.options.non_default(),
-            "total": len(self.whole),
-            "matching": self.n_matching,
-            "folded": self.n_folded,
-            "offset": self.options.offset,
-        }
-
-    def rows(self) -> list[dict[str, Any]]:
-        """The page as plain data. For more than a few thousand rows, `output.patterns` is much faster."""
+    def rows(self) -> list[dict[str, Any]]:  # TRANSITION: the demo
         columns = {name: values.tolist() for name, values in self.columns.items()}
         return [
             {"pattern": pattern.events, "count": pattern.count, "support": pattern.support}
@@ -81,32 +99,34 @@ class Answer:
 
 
 def query(result: "Result", options: QueryOptions) -> Answer:
-    from farpam_core.analysis.onsets.contrast import Contrast
-    from farpam_core.data import filters
+    from farpam_core.data.filters import longest_first
 
-    rows = passing = _filtered(result, options)
+    passing = filtered(result, options)
+    rows = passing
     columns: Mapping[str, NDArray[Any]] = {}
     if options.sort == "length":
-        rows = filters.longest_first(passing)
+        rows = longest_first(passing)
     elif options.sort == "surprise":
         from farpam_core.analysis.surprise.ranking import rank
 
         ranking = rank(passing)
         if options.unfold is None:
-            rows, columns = ranking.rows, ranking.columns
+            rows = ranking.rows
+            columns = ranking.columns
         elif options.unfold <= len(ranking):
-            rows = passing = ranking.folded(options.unfold - 1)
+            passing = ranking.folded(options.unfold - 1)
+            rows = passing
         else:
-            raise OptionError(f"`unfold` asks for row {options.unfold:,}, but there are {len(ranking):,}")
-    page = slice(options.offset, None if options.limit is None else options.offset + options.limit)
+            raise OptionError(
+                "`unfold` asks for row {row:,}, but there are {n:,}", row=options.unfold, n=len(ranking)
+            )
+    stop = None if options.limit is None else options.offset + options.limit
+    page = slice(options.offset, stop)
     columns = {name: values[page] for name, values in columns.items()}
-    if isinstance(shown := rows[page], Contrast):
-        # Both have a verdict called `significant`, and that against the controls is the one to go by.
-        columns = {name: columns[name] for name in columns if name != "significant"} | shown.columns
-    return Answer(result, options, len(rows), shown, columns, len(passing) - len(rows))
+    return Answer(result, options, len(rows), rows[page], columns, n_folded=len(passing) - len(rows))
 
 
-def _filtered(result: "Result", options: QueryOptions) -> "Result":
+def filtered(result: "Result", options: FilterOptions) -> "Result":
     from farpam_core.data import filters
 
     if options.starts_with is not None:

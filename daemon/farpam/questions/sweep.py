@@ -1,101 +1,137 @@
 """`sweep`: the number of patterns over ranges of support, uncertainty and window."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from farpam.api import AnyPath, inputs_of
-from farpam.questions.jobs import job_options
-from farpam.table.listing import Listing, Row
-from farpam_core.analysis import sweep as core
+from farpam.query.question import Question
+from farpam.query.request import Request
+from farpam.table.columns import Column, ShareColumn, in_order
+from farpam.table.table import Table
 from farpam_core.errors import FarpamError, OptionError, TooManyPatternsError
-from farpam_core.messages import counted
-from farpam_core.mining.mine import limits_of
+from farpam_core.messages import Message, counted
 from farpam_core.options.analysis import SweepOptions
-from farpam_core.options.mining import MiningOptions
+from farpam_core.options.declare import Options, option
+from farpam_core.options.mining import DEFAULT_MAX_PATTERNS, MiningOptions
+from farpam_core.options.onsets import OnsetOptions
+from farpam_core.options.values import path_text
 
-PICTURES = (".png", ".svg", ".pdf")
+if TYPE_CHECKING:
+    from farpam_core.analysis.sweep import Point
+
+_PICTURES = (".png", ".svg", ".pdf")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Sweep(Listing):
+@dataclass(frozen=True, kw_only=True)
+class PlotOptions(Options):
+    plot: str | None = option(
+        path_text, "FILE", "Also draw the curves into this .png, .svg or .pdf file. Needs the extra 'plot'."
+    )
+
+
+class Sweep(Table):
     """A row for each setting. Where a limit was met, `patterns` is None and `limit` says which."""
 
-    key = "settings"
-    points: Sequence[core.Point]
+    def __init__(self, points: Sequence["Point"]) -> None:
+        self._points = points
+        windows = [None if each.options.window is None else str(each.options.window) for each in points]
+        limits = list(map(_limit_met, points))
+        columns = [
+            Column("window", windows),
+            Column("uncertainty", [",".join(map(str, each.options.uncertainty)) or "0" for each in points]),
+            ShareColumn("min_support", list(map(_support, points)), lambda share: f"{100 * share:.3g}%"),
+            Column("min_count", [each.options.threshold(each.n_records) for each in points]),
+            Column("patterns", [each.n_patterns for each in points]),
+            Column("longest", [each.longest for each in points]),
+            Column("limit", limits),
+        ]
+        readable = [
+            Column("window", [window or "none" for window in windows]),
+            *in_order(columns, "uncertainty", "min_support", "min_count"),
+            Column(
+                "patterns", [limit or each.n_patterns for limit, each in zip(limits, points, strict=True)]
+            ),
+            *in_order(columns, "longest"),
+        ]
+        first = points[0]
+        options = first.options.non_default()
+        fixed = {name: value for name, value in options.items() if name not in SweepOptions.specs()}
+        notes = [f"{counted(len(points), 'setting')} on {counted(first.n_records, 'record')}."]
+        failures = [each.failure.message for each in points if each.failure]
+        if failures:
+            notes.append(Message("In {n:,} of them, {failure}.", n=len(failures), failure=failures[0]))
+        about = {"records": first.n_records, "options": fixed}
+        super().__init__("settings", len(points), columns, for_reading=readable, about=about, notes=notes)
 
-    def __len__(self) -> int:
-        return len(self.points)
-
-    def about(self) -> Row:
-        given = self.points[0].options.non_default()
-        return {
-            "records": self.points[0].n_records,
-            "options": {name: each for name, each in given.items() if name not in SweepOptions.specs()},
-        }
-
-    def columns(self, rows: slice) -> Mapping[str, Sequence[Any]]:
-        listed = list(map(_row, self.points))
-        return {name: [row[name] for row in listed[rows]] for name in listed[0]}
-
-    def notes(self) -> list[str]:
-        notes = [f"{counted(len(self), 'setting')} on {counted(self.points[0].n_records, 'record')}."]
-        if failures := [point.failure for point in self.points if point.failure]:
-            notes.append(f"In {len(failures):,} of them, {failures[0]}.")
-        return notes
-
-    def plot(self, path: AnyPath | None = None) -> Any:
+    def plot(self, path: str | PathLike[str] | None = None) -> Any:
         """A Matplotlib figure, which is also saved if a path is given."""
-        check_plot(path)
-        from farpam.questions.plot import draw
+        _check_plot(path)
+        from farpam.query.sweep_plot import draw
 
-        figure = draw(self.points)
+        figure = draw(self._points)
         if path is not None:
             figure.savefig(path, dpi=150)
         return figure
 
 
-def sweep(data: Any = None, **options: Any) -> Sweep:
-    """How many patterns there are for each `min_support` (or `min_count`), `uncertainty` and `window`.
-
-    Each of those is a list, or text such as `"0.1,0.2"` or `"0:10m:2m"`. Other options are those of `mine`.
-    """
-    swept = {name: options.pop(name, None) for name in SweepOptions.specs()}
-    ranges = SweepOptions.parse({name: _listed(each) for name, each in swept.items()})
-    if options.get("top") is not None:
-        raise OptionError("`top` fixes the number of patterns, which is what a sweep finds out")
-    inputs, (given,) = inputs_of(data, options, MiningOptions)
-    wanted = job_options(inputs, given)
-    return Sweep(core.sweep(inputs.events_for(wanted), wanted, ranges))
+def _support(point: "Point") -> float:
+    min_count = point.options.threshold(point.n_records)
+    return float(point.options.min_support or min_count / max(point.n_records, 1))
 
 
-def check_plot(path: AnyPath | None) -> None:
-    if path is not None and Path(path).suffix.lower() not in PICTURES:
-        raise OptionError(f"`plot` must end in one of {', '.join(PICTURES)}, not {str(path)!r}")
-    if find_spec("matplotlib") is None:
-        raise FarpamError("a plot needs Matplotlib: install it, or farpam's extra 'plot'")
-
-
-def _listed(values: Any) -> Any:
-    """Arrays and ranges as lists, with None, which is no window, as its word."""
-    if isinstance(values, str) or not hasattr(values, "__iter__"):
-        return values
-    return ["none" if each is None else each for each in values]
-
-
-def _row(point: core.Point) -> Row:
-    options, min_count = point.options, point.options.threshold(point.n_records)
-    limit = point.failure and str(point.failure).partition(":")[0]
+def _limit_met(point: "Point") -> str | None:
     if isinstance(point.failure, TooManyPatternsError):
-        limit = f"more than {limits_of(options).max_patterns:,}"
-    return {
-        "window": None if options.window is None else str(options.window),
-        "uncertainty": ",".join(map(str, options.uncertainty)) or "0",
-        "min_support": float(options.min_support or min_count / max(point.n_records, 1)),
-        "min_count": min_count,
-        "patterns": point.n_patterns,
-        "longest": point.longest,
-        "limit": limit,
+        return f"more than {point.options.max_patterns or DEFAULT_MAX_PATTERNS:,}"
+    return None if point.failure is None else point.failure.cause
+
+
+def _check_plot(path: str | PathLike[str] | None) -> None:
+    if path is not None and Path(path).suffix.lower() not in _PICTURES:
+        endings = Message.verbatim(", ".join(_PICTURES))
+        raise OptionError("`plot` must end in one of {endings}, not {path!r}", endings=endings, path=path)
+    if find_spec("matplotlib") is None:
+        raise FarpamError("a plot needs Matplotlib", "install it, or farpam's extra 'plot'")
+
+
+def sweep(request: Request) -> Table:
+    """Count patterns over ranges of support, uncertainty and window.
+
+    Every combination is tried. Use it to choose a threshold, and to see what the other options do.
+    """
+    from farpam_core.analysis.sweep import sweep as count_patterns
+
+    picture = request.options(PlotOptions).plot
+    if picture is not None:
+        _check_plot(picture)
+    ranges = request.options(SweepOptions)
+    swept = SweepOptions.among(request.given)
+    fixed = replace(request, given={name: each for name, each in request.given.items() if name not in swept})
+    options = fixed.mining_options()
+    table = Sweep(count_patterns(fixed.events(options), options, ranges, request.progress))
+    never_inherited = {*swept, "min_support", "min_count", "top"}
+    request.used_from_job = {
+        name: value for name, value in fixed.used_from_job.items() if name not in never_inherited
     }
+    if picture is not None:
+        table.plot(picture)
+    return table
+
+
+QUESTION = Question(
+    run=sweep,
+    options=(MiningOptions, SweepOptions),
+    without=("top",),
+    inherits=(MiningOptions, OnsetOptions),
+    is_paged=False,
+    table_rows=None,
+    examples=(
+        "farpam sweep alarms.csv --period 1d --min-support 10%:50%:10% --window 1m,10m,1h",
+        "farpam sweep visits.csv --uncertainty 0,5m,1h --window 1d --plot sweep.png",
+    ),
+    command_options=(PlotOptions,),
+    call_help="Each range may also be a list of values.",
+    returns="farpam.questions.sweep.Sweep",
+)

@@ -1,1 +1,11 @@
-"""Writing patterns, events and small tables, for people and for programs."""
+"""The answer to every question, and how it is written.
+
+    table    `Table`: columns, and what holds for the whole answer
+    columns  the kinds of column, which make Python objects only for the rows that are asked for
+    plain    times, durations and rows as plain data
+    text     keeps users' text as text in terminals, spreadsheets and shells
+    syntax   how each format spells a cell
+    writer   a table in any format, at the speed of a pipe
+
+Only `writer` imports anything heavy.
+"""

@@ -1,52 +1,74 @@
-"""How each format spells a line that holds a pattern."""
+"""How each format spells a cell."""
 
 import json
+import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from farpam.table.text import formula_guard, visible
-from farpam_core.data._render import Pieces
-from farpam_core.pattern_text import label_text
+from farpam.table.columns import Column
+from farpam.table.listing import json_text
+from farpam.table.text import csv_cell, formula_guard, visible
+from farpam_core.pattern_text import label_text, pattern_text
 
 
 @dataclass(frozen=True, kw_only=True)
-class Syntax:
+class PatternSyntax:
     label: Callable[[str], str]
     opening: Callable[[str], str] = lambda _: ""  #: what goes before the first label, given that label
     next_step: str = " -> "
     same_step: str = " & "
     closing: str = ""  #: what follows the last label
-    fields: Callable[[Sequence[str]], str] = lambda _: ""  #: given names, a template with %s for each value
-    null: str = ""  #: for a number that is missing or not finite
-    end: str = "\n"
-
-    def labels(self, labels: Sequence[str]) -> Pieces:
-        """The three pieces a label that `pattern_lines` takes."""
-        return Pieces(
-            before + spelled
-            for label in labels
-            for spelled in [self.label(label)]
-            for before in (self.opening(label), self.next_step, self.same_step)
-        )
-
-    def ending(self, names: Sequence[str]) -> str:
-        """A template for the rest of a line."""
-        return self.closing + self.fields(names) + self.end
 
 
-def json_syntax(has_sets: bool, in_array: bool) -> Syntax:
-    left, right = ("[", "]") if has_sets else ("", "")
-    return Syntax(
-        label=json.dumps,
-        opening=lambda _: '{"pattern": [' + left,
-        next_step=f"{right}, {left}",
-        same_step=", ",
-        closing=right + "]",
-        fields=lambda names: "".join(f', "{name}": %s' for name in names),
-        null="null",
-        end="},\n" if in_array else "}\n",
-    )
+@dataclass(frozen=True, kw_only=True)
+class Syntax:
+    """A format for programs."""
+
+    cell: Callable[[Any], str]  #: spells a plain value
+    separator: Callable[[str], str]  #: what goes before a later column, given its name
+    opening: Callable[[str], str] = lambda _: ""  #: the same for the first column
+    ending: str = "\n"
+    date_quote: str = ""
+    pattern: PatternSyntax
+    pattern_of_sets: PatternSyntax | None = None  #: where each step is a list of labels, if that differs
+
+
+def _one_text(value: Any) -> str:
+    """A value that is neither a number nor a truth value. A list of labels is a pattern."""
+    if isinstance(value, list | tuple) and all(isinstance(step, str | list | tuple) for step in value):
+        return pattern_text(value)
+    return json_text(value) if isinstance(value, Mapping | list | tuple) else str(value)
+
+
+def readable_text(column: Column, value: Any) -> str:
+    """A cell of a table for reading."""
+    if value is None:
+        return ""
+    text = column.show(value)
+    if text is not None:
+        return visible(text)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:,.6g}"
+    return visible(_one_text(value))
+
+
+def _csv_text(value: Any) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, bool | int | float):
+        return str(value).lower()
+    return csv_cell(_one_text(value))
+
+
+def _json_cell(value: Any) -> str:
+    is_number = type(value) is int or (type(value) is float and math.isfinite(value))
+    return repr(value) if is_number else json_text(value)  # the same text, but far quicker
 
 
 def _spmf_item(label: str) -> str:
@@ -55,12 +77,53 @@ def _spmf_item(label: str) -> str:
     return label if is_one_item else json.dumps(label)
 
 
-TABLE = Syntax(label=label_text)
-CSV = Syntax(
-    label=lambda label: label_text(label).replace('"', '""'),
-    opening=lambda label: '"' + formula_guard(label_text(label) + " ->"),
-    closing='"',
-    fields=lambda names: ",%s" * len(names),
-)
-#: It has room for a count alone.
-SPMF = Syntax(label=_spmf_item, next_step=" -1 ", same_step=" ", closing=" -1", fields=lambda _: " #SUP: %s")
+def _json_syntax(ending: str) -> Syntax:
+    return Syntax(
+        cell=_json_cell,
+        opening=lambda name: f"{{{json.dumps(name)}: ",
+        separator=lambda name: f", {json.dumps(name)}: ",
+        ending=ending,
+        date_quote='"',
+        pattern=PatternSyntax(label=json.dumps, opening=lambda _: "[", next_step=", ", closing="]"),
+        pattern_of_sets=PatternSyntax(
+            label=json.dumps, opening=lambda _: "[[", next_step="], [", same_step=", ", closing="]]"
+        ),
+    )
+
+
+READABLE_PATTERN = PatternSyntax(label=label_text)
+
+SYNTAXES = {
+    "json": _json_syntax("},\n"),
+    "jsonl": _json_syntax("}\n"),
+    "csv": Syntax(
+        cell=_csv_text,
+        separator=lambda _: ",",
+        pattern=PatternSyntax(
+            label=lambda label: label_text(label).replace('"', '""'),
+            opening=lambda label: '"' + formula_guard(label_text(label) + " ->"),
+            closing='"',
+        ),
+    ),
+    "spmf": Syntax(
+        cell=str,
+        separator=lambda _: " #SUP: ",
+        pattern=PatternSyntax(label=_spmf_item, next_step=" -1 ", same_step=" ", closing=" -1"),
+    ),
+}
+
+
+def padded(texts: Sequence[str], to_the_right: bool) -> list[str]:
+    """The texts, each as wide on a terminal as the widest."""
+    widths = list(map(_width, texts))
+    widest = max(widths)
+    pads = (" " * (widest - width) for width in widths)
+    return [pad + text if to_the_right else text + pad for text, pad in zip(texts, pads, strict=True)]
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

@@ -1,131 +1,92 @@
-"""Small tables in every format. For millions of rows, see `patterns` and `events`."""
+"""Writes tables to the standard streams."""
 
-import json
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from types import NoneType
-from typing import Any
+import codecs
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from farpam.table.lines import write_chunks
-from farpam.table.text import csv_cell, visible
-from farpam_core.pattern_text import pattern_text
+from farpam.table.columns import Shown
+from farpam.table.listing import Row
+from farpam.table.listing import json_text as json_text
+from farpam.table.table import RowTable, Table
+from farpam.table.text import visible
+
+if TYPE_CHECKING:
+    from farpam.table.writer import Chunk
 
 #: How many rows a table for reading shows when no limit is given.
 TABLE_ROWS = 25
 
-Row = Mapping[str, Any]
-#: For the `table` format: by column, a format specification such as ".1%", or a function that gives the text.
-Shown = Mapping[str, str | Callable[[Any], str]]
+#: A row of CSV without its end. A line break between quotes belongs to a cell.
+_CSV_ROW = re.compile(r'(?:"[^"]*"|[^"\n]+)+')
+
+
+def write_table(
+    table: Table, format: str, head: Mapping[str, Any] | None = None, stream: TextIO | None = None
+) -> None:
+    """Writes to standard output by default: a table in the terminal's encoding, and other formats in UTF-8.
+
+    CSV is the one format that keeps control characters as they are, so on a terminal they are spelled out.
+    """
+    from farpam.table.writer import chunks_of
+
+    stream = stream or sys.stdout
+    chunks = chunks_of(table, format, head)
+    if format == "table":
+        chunks = _for_terminal(chunks, stream)
+    if format == "csv" and stream.isatty():
+        chunks = map(_visible_csv, chunks)
+    stream.flush()
+    for chunk in chunks:
+        rest = memoryview(chunk)
+        while rest:  # an unbuffered stream, as under PYTHONUNBUFFERED, may take only a part
+            n_written = stream.buffer.write(rest)
+            rest = rest[n_written:]
+    stream.flush()
 
 
 def write_rows(
-    rows: Iterable[Row], format: str, columns: Sequence[str] | None = None, shown: Shown | None = None
+    rows: Iterable[Row],
+    format: str,
+    columns: Sequence[str] | None = None,
+    shown: Mapping[str, Shown] | None = None,
+    stream: TextIO | None = None,
 ) -> None:
-    """Writes rows of plain data to standard output. A list in a cell is a pattern.
-
-    JSON has every field. A table and CSV have `columns`, by default those of the first row.
-    """
-    rows = list(rows)
-    columns = list(rows[0] if rows else ()) if columns is None else columns
-    if format == "table":
-        write_table(table_lines(rows, columns, shown))
-        return
-    if format == "csv":
-        cells = [columns, *([row.get(column) for column in columns] for row in rows)] if columns else []
-        lines = [",".join(map(_csv_text, row)) for row in cells]
-    elif format == "jsonl":
-        lines = [json_text(row) for row in rows]
-    else:
-        lines = ["[", ",\n".join(map(json_text, rows)), "]"] if rows else ["[]"]
-    write_chunks(["".join(f"{line}\n" for line in lines).encode(errors="backslashreplace")], format)
+    """JSON has every field. A table and CSV have `columns`, by default those of the first row."""
+    write_table(RowTable.of(list(rows), columns, shown), format, stream=stream)
 
 
-def write_table(lines: Sequence[str], err: bool = False) -> None:
-    """Writes what `table_lines` gave, to standard output or standard error."""
-    if lines:
-        click.echo("\n".join([click.style(lines[0], bold=True), *lines[1:]]), err=err)
-
-
-def write_fields(fields: Row, format: str) -> None:
+def write_fields(fields: Mapping[str, Any], format: str) -> None:
     """Writes one object for a program: as JSON, or flattened to dotted names as one CSV row."""
     if format == "csv":
-        write_rows([_flatten(fields)], format)
+        write_rows([_flattened(fields)], format)
     else:
         click.echo(json_text(fields, indent=2 if format == "json" else None))
 
 
-def table_lines(rows: Sequence[Row], columns: Sequence[str], shown: Shown | None = None) -> list[str]:
-    """A header and a line for each row, or nothing if there are no rows."""
-    return aligned_lines({name: [row.get(name) for row in rows] for name in columns}, shown) if rows else []
-
-
-def aligned_lines(columns: Mapping[str, Sequence[Any]], shown: Shown | None = None) -> list[str]:
-    """A header and a line for each row, with numbers to the right and text to the left."""
-    aligned = []
-    for name, values in columns.items():
-        how = (shown or {}).get(name)
-        is_numeric = set(map(type, values)) <= {int, float, NoneType}
-        aligned.append(padded([visible(name), *(_text(value, how) for value in values)], is_numeric))
-    return ["  ".join(cells).rstrip() for cells in zip(*aligned, strict=True)]
-
-
-def padded(texts: Sequence[str], to_the_right: bool = False) -> list[str]:
-    """The texts, each as wide on a terminal as the widest."""
-    widths = list(map(_width, texts))
-    widest = max(widths)
-    pads = (" " * (widest - width) for width in widths)
-    return [pad + text if to_the_right else text + pad for text, pad in zip(texts, pads, strict=True)]
-
-
-def json_text(value: Any, indent: int | None = None) -> str:
-    """Strict JSON in ASCII, so that it is safe in a terminal too. A number that is not finite is null."""
-    return json.dumps(_finite(value), indent=indent, default=str)
-
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {name: _finite(each) for name, each in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_finite, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _flatten(fields: Row, prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
+def _flattened(fields: Mapping[str, Any], prefix: str = "") -> Row:
+    flat: Row = {}
     for name, value in fields.items():
-        flat |= _flatten(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {prefix + name: value}
+        if isinstance(value, Mapping):
+            flat |= _flattened(value, f"{prefix}{name}.")
+        else:
+            flat[prefix + name] = value
     return flat
 
 
-def _plain_text(value: Any) -> str:
-    if isinstance(value, list | tuple) and all(isinstance(step, str | list | tuple) for step in value):
-        return pattern_text(value)
-    return json_text(value) if isinstance(value, Mapping | list | tuple) else str(value)
+def _for_terminal(chunks: Iterable["Chunk"], stream: TextIO) -> Iterator["Chunk"]:
+    """Makes the first chunk, which has the headings, bold."""
+    encoding = codecs.lookup(stream.encoding).name
+    for place, chunk in enumerate(chunks):
+        if place == 0 and stream.isatty():
+            chunk = (click.style(str(chunk, "utf-8").rstrip("\n"), bold=True) + "\n").encode()
+        if encoding != "utf-8":
+            chunk = str(chunk, "utf-8").encode(encoding, "backslashreplace")
+        yield chunk
 
 
-def _csv_text(value: Any) -> str:
-    if value is None:
-        return ""
-    return str(value).lower() if isinstance(value, bool | int | float) else csv_cell(_plain_text(value))
-
-
-def _text(value: Any, how: str | Callable[[Any], str] | None) -> str:
-    if value is None:
-        return ""
-    if how is not None:
-        return visible(format(value, how) if isinstance(how, str) else how(value))
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, int | float):
-        return f"{value:,}" if isinstance(value, int) else f"{value:,.6g}"
-    return visible(_plain_text(value))
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
+def _visible_csv(chunk: "Chunk") -> "Chunk":
+    return _CSV_ROW.sub(lambda row: visible(row[0]), str(chunk, "utf-8")).encode()

@@ -1,1 +1,1 @@
-"""One module for each subcommand, named after it, with the Click command as `command`."""
+"""The commands that are no questions. Each module is named after one, and holds it as `command`."""

@@ -1,23 +1,36 @@
-import sys
-from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from farpam.cli.messages import note
-from farpam.cli.options import format_option, subcommand
-from farpam.cli.paging import limit_for, part_shown
-from farpam.cli.source import event_source
-from farpam.table.lines import write_chunks
+from farpam.cli.answers import command_inputs, show_answer
+from farpam.cli.options import (
+    Given,
+    config_option,
+    files_argument,
+    format_option,
+    job_option,
+    state_option,
+    subcommand,
+)
+from farpam.cli.source import reading_options
+from farpam.query.request import PageOptions
+from farpam.table.columns import Column, NameColumn, TimeColumn
+from farpam.table.table import Table
+from farpam_core.messages import Message
 
 if TYPE_CHECKING:
-    from farpam.questions.inputs import Inputs
+    from farpam_core.data.events import Events
 
 #: The summary is the point of a table, and should fit on the screen with it.
 _TABLE_ROWS = 10
 
 
 @subcommand
+@files_argument
+@state_option
+@config_option
+@job_option
 @format_option()
 @click.option(
     "--limit",
@@ -25,8 +38,16 @@ _TABLE_ROWS = 10
     metavar="N",
     help="At most this many events. Default: all, or 10 in a table.",
 )
-@event_source
-def command(source: "Inputs", limit: int | None, format: str) -> None:
+@reading_options
+def command(
+    files: tuple[str, ...],
+    state: Path | None,
+    config: Path | None,
+    job: str | None,
+    format: str,
+    limit: int | None,
+    reading: Given,
+) -> None:
     """Show the events in files, as the daemon would import them.
 
     Each distinct event is written once. A summary of labels, signals, duplicates and bad rows goes to
@@ -37,17 +58,32 @@ def command(source: "Inputs", limit: int | None, format: str) -> None:
     farpam events pump.csv --entity @file --signal '*' --quantiles 3 --format csv
     """
     from farpam.cli.reports import summarise_events
-    from farpam.table.events import event_chunks
 
-    if source.job is not None:
-        source.warn("`job` is not used: all jobs have the same events.")
-    if source.data is None and "timezone" in source.reading:
-        source.warn("`timezone` is not used: stored times are read already, and are shown in UTC.")
-    if source.data is not None:
-        source = replace(source, reading={**source.reading, "skip_bad_rows": True})
-    events = source.events().distinct()
-    shown = events.take(slice(limit_for(format, limit, _TABLE_ROWS)))
-    write_chunks(event_chunks(shown, format, bold=sys.stdout.isatty()), format)
-    if part := part_shown(len(shown), len(events), format):
-        note(part)
-    summarise_events(events, [] if source.data is None else source.imports)
+    read_options = {**reading, "skip_bad_rows": True} if files else reading
+    with command_inputs(files, read_options, state, config, job=None) as inputs:
+        if job is not None:
+            inputs.warn(Message("`job` is not used: all jobs have the same events."))
+        if not files and "timezone" in reading:
+            inputs.warn(
+                Message("`timezone` is not used: stored times are read already, and are shown in UTC.")
+            )
+        events = inputs.events().distinct()
+        show_answer(event_table(events), format, PageOptions(limit=limit), _TABLE_ROWS, as_array=True)
+        summarise_events(events, inputs.imports)
+
+
+def event_table(events: "Events") -> Table:
+    names: list[Column] = [
+        NameColumn("entity", events.entity.codes, names=events.entity.names),
+        NameColumn("event", events.label.codes, names=events.label.names),
+    ]
+    interval = [
+        TimeColumn("earliest", events.earliest, dated=events.dated),
+        TimeColumn("latest", events.latest, dated=events.dated),
+    ]
+    readable_times = interval
+    if (events.earliest == events.latest).all():
+        readable_times = [TimeColumn("time", events.earliest, dated=events.dated)]
+    ids = [] if events.id is None else [NameColumn("id", events.id.codes, names=events.id.names)]
+    columns = [*names, *interval, *ids]
+    return Table("events", len(events), columns, for_reading=[*names, *readable_times, *ids])

@@ -5,12 +5,10 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from farpam.jobs import Job
 from farpam.service.http import limits
 from farpam.service.http.pools import Answers, Lane
 from farpam.service.http.query_worker import Analyst
 from farpam.service.http.refusals import Refusals
-from farpam.service.http.request import Ask, JobOptions
 from farpam_storage.snapshots import SnapshotInfo
 from farpam_storage.store.reader import Reader
 
@@ -32,8 +30,8 @@ class Backend:
         self.queries = Lane("queries", 2, limits.QUICK_QUERIES)
         self.lookups = Lane("lookups", 1, limits.QUICK_QUERIES)
         self.posts = Lane("posts", 1, limits.CONNECTIONS)
-        self.snapshot_analyst = Analyst("rankings")
-        self.event_analyst = Analyst("queries of events")
+        self.snapshot_worker = Analyst("rankings")
+        self.event_worker = Analyst("queries of events")
         self._reader: Reader | None = None
 
         self.bytes_in_flight = 0
@@ -43,9 +41,6 @@ class Backend:
         self.refusals = refusals
         self.newest: dict[str, SnapshotInfo] = {}  #: by job, since the daemon started
         self.news = asyncio.Event()  #: set, and replaced, when there is a new snapshot
-
-    def job(self, ask: Ask) -> Job:
-        return self.daemon.config.job(ask.parse(JobOptions).job)
 
     @property
     def query_timeout(self) -> float:
@@ -67,7 +62,7 @@ class Backend:
         self.news = asyncio.Event()
 
     def close(self) -> None:
-        for worker in (self.snapshot_analyst, self.event_analyst, self.queries, self.lookups, self.posts):
+        for worker in (self.snapshot_worker, self.event_worker, self.queries, self.lookups, self.posts):
             worker.close()
         if self._reader:
             self._reader.close()

@@ -1,4 +1,4 @@
-"""A process for the queries that may take seconds or much memory.
+"""A worker process for the questions that may take seconds or much memory.
 
 There they do not hold the daemon's interpreter lock, they can be ended at a deadline, and all their memory
 goes back to the system once nobody is asking.
@@ -6,41 +6,47 @@ goes back to the system once nobody is asking.
 
 import asyncio
 import logging
-import subprocess
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from farpam.service.children import start_child
 from farpam.service.http import limits
 from farpam.service.http.pools import Lane
 from farpam.service.http.replies import Document
 from farpam.service.logs import cause_of
+from farpam.service.workers import start_worker
 from farpam_core.errors import FarpamError, LimitError, TimeLimitError
+from farpam_core.runtime.worker import Worker, WorkerEndedError
 
 log = logging.getLogger(__name__)
 
-#: It is pickled, so it is a function of a module, or a `partial` of one.
-Question = Callable[[], Document]
+#: It is pickled, so it is a function of a module, or a method or `partial` of what can be.
+Query = Callable[[], Document]
+
+_ASK_FOR_LESS = "ask for less, as with `horizon` or `max_length`"
 
 
 class Analyst:
-    """Answers one question at a time. But for `_answer` and `_end`, it belongs to the event loop."""
+    """Answers one query at a time.
+
+    `_answer` and `_stop` run on the one thread of its pool, and the other methods on the event loop.
+    """
 
     def __init__(self, name: str) -> None:
-        self._lane = Lane(name, 1, limits.HEAVY_QUERIES)
-        self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._pool = Lane(name, 1, limits.HEAVY_QUERIES)
+        self._worker: Worker | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
 
-    async def ask(self, question: Question, seconds: float) -> Document:
-        """The time spent waiting for other questions counts too."""
+    async def ask(self, query: Query, seconds: float) -> Document:
+        """The time spent waiting for other queries counts too."""
         deadline = time.monotonic() + seconds
         try:
-            return await self._lane.run(lambda: self._answer(question, deadline))
+            return await self._pool.run(lambda: self._answer(query, deadline))
         except TimeoutError:
             raise TimeLimitError(
-                f"the query took more than {seconds:g} s: ask for less, as with horizon or max_length; "
-                "or raise query_timeout, or use the command line"
+                "the query took more than {seconds:g} s",
+                _ASK_FOR_LESS + "; or raise `query_timeout`, or use the command line",
+                seconds=seconds,
             ) from None
         finally:
             if self._idle_timer:
@@ -48,59 +54,58 @@ class Analyst:
             self._idle_timer = asyncio.get_running_loop().call_later(limits.ANALYST_IDLE, self.retire)
 
     def kill(self) -> None:
-        """Ends the process now. The question that it is working on fails."""
-        if child := self._child:
-            child[0].kill()
+        """Ends the process now. The query that it is working on fails."""
+        worker = self._worker
+        if worker:
+            worker.kill()
 
     def close(self) -> None:
-        self._lane.close(wait=False)
+        self._pool.close(wait=False)
         self.kill()
-        self._lane.close()
-        self._end()
+        self._pool.close()
+        self._stop()
 
     def retire(self) -> None:
-        """Ends the process once the questions asked so far are answered."""
-        self._lane.add(self._end)
+        """Ends the process once the queries asked so far are answered."""
+        self._pool.add(self._stop)
 
-    def _answer(self, question: Question, deadline: float) -> Document:
+    def _answer(self, query: Query, deadline: float) -> Document:
         if time.monotonic() >= deadline:
             raise TimeoutError
-        if self._child and self._child[0].poll() is not None:
-            self._end()
-        _, channel = self._child = self._child or start_child(_answer_questions)
+        if self._worker is None or not self._worker.is_alive:
+            self._stop()
+            self._worker = start_worker(_answer_queries, "questions")
         try:
-            channel.send(question)
-            answer = channel.recv() if channel.poll(deadline - time.monotonic()) else None
-        except (EOFError, OSError):
-            self._end()
+            self._worker.send(query)
+            answer = self._worker.receive(deadline - time.monotonic())
+        except WorkerEndedError:
+            self._stop()
             raise LimitError("the query was ended, for want of memory or by `forget` or `reimport`") from None
-        if answer is None:
-            self._end()
-            raise TimeoutError
+        except TimeoutError:
+            self._stop()
+            raise
         if not isinstance(answer, Document):
             raise answer
         return answer
 
-    def _end(self) -> None:
-        if child := self._child:
-            self._child = None
-            process, channel = child
-            process.kill()
-            process.wait()
-            channel.close()
+    def _stop(self) -> None:
+        worker = self._worker
+        self._worker = None
+        if worker:
+            worker.stop()
 
 
-def _answer_questions(channel: Connection) -> None:
+def _answer_queries(channel: Connection) -> None:
     while True:
-        question: Question = channel.recv()
+        query: Query = channel.recv()
         answer: Document | Exception
         try:
-            answer = question()
+            answer = query()
         except FarpamError as error:
             answer = error
         except MemoryError:
-            answer = LimitError("the query ran out of memory: ask for less, as with horizon or max_length")
+            answer = LimitError("the query ran out of memory", _ASK_FOR_LESS)
         except Exception as error:
             log.error("a query failed", exc_info=error)
-            answer = RuntimeError(cause_of(error))
+            answer = RuntimeError(str(cause_of(error)))
         channel.send(answer)

@@ -1,15 +1,13 @@
-"""The public routes. Each is a thin face on a call that a command makes too."""
+"""The public routes. Most are made from the questions."""
 
+from farpam.questions import all_questions
 from farpam.service.http.backend import Backend
 from farpam.service.http.openapi import describe
 from farpam.service.http.replies import Document
 from farpam.service.http.request import Ask, Route
-from farpam.service.http.routes.forecasts import MATCH, PREDICT, RULES, TREND
 from farpam.service.http.routes.health import HEALTHZ, METRICS, STATUS
 from farpam.service.http.routes.ingest import EVENTS
-from farpam.service.http.routes.listings import ALERTS, SNAPSHOTS
-from farpam.service.http.routes.patterns import DIFF, PATTERNS
-from farpam.service.http.routes.rejects import REJECTS
+from farpam.service.http.routes.questions import route_of
 from farpam.service.http.routes.stream import STREAM
 
 
@@ -23,18 +21,10 @@ def _description() -> Document:
 
 
 ROUTES = (
-    PATTERNS,
-    EVENTS,
+    *map(route_of, all_questions()),
     STATUS,
-    SNAPSHOTS,
-    DIFF,
-    MATCH,
-    TREND,
-    RULES,
-    PREDICT,
-    ALERTS,
-    REJECTS,
     STREAM,
+    EVENTS,
     HEALTHZ,
     METRICS,
     Route("/openapi.json", openapi),

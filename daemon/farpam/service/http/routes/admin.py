@@ -10,7 +10,7 @@ from farpam.service.http.bodies import received
 from farpam.service.http.replies import json_response
 from farpam.service.http.request import Ask, Route
 from farpam_core.errors import InputError
-from farpam_storage import snapshot_cache as shelf
+from farpam_storage import snapshot_cache
 
 
 async def admin(backend: Backend, ask: Ask) -> Response:
@@ -24,14 +24,14 @@ async def admin(backend: Backend, ask: Ask) -> Response:
             arguments = None
     if not isinstance(arguments, dict):
         raise InputError("the body must be a JSON object")
-    backend.event_analyst.kill()  # a reader would keep the WAL from being emptied
+    backend.event_worker.kill()  # a reader would keep the WAL from being emptied
     try:
         return json_response(await asyncio.wrap_future(backend.daemon.admin(name, arguments)))
     finally:
         # Nothing that was read before may stay in memory.
-        backend.event_analyst.retire()
-        backend.snapshot_analyst.retire()
-        shelf.clear()
+        backend.event_worker.retire()
+        backend.snapshot_worker.retire()
+        snapshot_cache.clear()
         backend.answers.clear()
         backend.refusals.drop_errors()
 

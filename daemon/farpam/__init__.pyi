@@ -1,0 +1,603 @@
+# Written by `make docs` from the code: change the code, not this file.
+# fmt: off
+# ruff: noqa: E501, I001
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, timedelta
+from decimal import Decimal
+from os import PathLike
+from typing import Any, Literal, TypeAlias
+
+import farpam.questions.features
+import farpam.questions.sweep
+import farpam.table.table
+import farpam_core.analysis.compare.comparison
+import farpam_core.data.result
+from farpam_core.analysis.surprise.ranking import Ranking
+
+from farpam.table.table import Table as Table
+from farpam_core.data.events import Events as Events
+from farpam_core.data.result import Pattern as Pattern
+from farpam_core.data.result import Result as Result
+from farpam_core.errors import FarpamError as FarpamError
+from farpam_core.errors import InputError as InputError
+from farpam_core.errors import LimitError as LimitError
+from farpam_core.errors import OptionError as OptionError
+
+__version__: str
+
+_Path: TypeAlias = str | PathLike[str]
+_Value: TypeAlias = str | float | Decimal | date | timedelta
+_Values: TypeAlias = _Value | Iterable[Any] | Mapping[str, Any]
+
+def list_alerts(
+    state: _Path | None = None, *, config: _Path | None = None, name: _Value | None = None,
+    entity: _Value | None = None, after: int | None = None, newest: bool | None = None,
+    limit: int | None = None, offset: int | None = None,
+) -> list[dict[str, Any]]:
+    """List the alerts that the daemon has raised.
+
+    They come from the [alerts.NAME] tables of its configuration. A table for reading has the latest first,
+    and the other formats the oldest. It works whether the daemon is running or not.
+    """
+
+def backtest(
+    data: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None,
+    timezone: _Value | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, where: _Values | None = None, time_format: _Value | None = None,
+    day_first: bool | None = None, month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
+    hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
+    include: _Values | None = None, exclude: _Values | None = None, group: _Values | None = None,
+    period: _Value | None = None, origin: _Value | None = None, session_gap: _Value | None = None,
+    horizon: _Value | None = None, min_events: int | None = None, window: _Value | None = None,
+    uncertainty: _Values | None = None, min_gap: _Value | None = None, max_gap: _Value | None = None,
+    max_inner_gap: int | None = None, min_outer_gap: int | None = None,
+    clock: Literal['time', 'position'] | None = None,
+    ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
+    max_memory: _Value | None = None, then: _Values | None = None, max_length: int | None = None,
+    min_followed: int | None = None, min_probability: _Value | None = None,
+    learn_share: _Value | None = None, limit: int | None = None, offset: int | None = None,
+) -> farpam.table.table.Table:
+    """Learn on earlier events, and score the predictions on later ones.
+
+    There is a row for the rules of predict, and one for each of two simpler methods. The calibration says,
+    for each band of probability, what the rules said and how often it came true.
+    """
+
+def compare(
+    data: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None,
+    timezone: _Value | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, where: _Values | None = None, time_format: _Value | None = None,
+    day_first: bool | None = None, month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
+    hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
+    include: _Values | None = None, exclude: _Values | None = None, group: _Values | None = None,
+    period: _Value | None = None, origin: _Value | None = None, session_gap: _Value | None = None,
+    horizon: _Value | None = None, min_events: int | None = None, window: _Value | None = None,
+    uncertainty: _Values | None = None, min_gap: _Value | None = None, max_gap: _Value | None = None,
+    max_inner_gap: int | None = None, min_outer_gap: int | None = None,
+    clock: Literal['time', 'position'] | None = None,
+    ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
+    max_memory: _Value | None = None, min_support: _Value | None = None, min_count: int | None = None,
+    max_length: int | None = None, top: int | None = None, closed: bool | None = None,
+    maximal: bool | None = None, max_patterns: int | None = None,
+    engine: Literal['depthfirst', 'levelwise'] | None = None, outcome: _Values | None = None,
+    entities: _Values | None = None, against: _Values | None = None, alpha: _Value | None = None,
+    contains: _Values | None = None, without: _Values | None = None, starts_with: _Value | None = None,
+    ends_with: _Value | None = None, min_length: int | None = None, limit: int | None = None,
+    offset: int | None = None,
+) -> farpam_core.analysis.compare.comparison.Comparison:
+    """Find the patterns that tell two groups apart.
+
+    The group is the records that reach an `outcome`, of which only what came before it counts; or those of
+    some `entities`, set `against` others or all the rest. min_support is a share of the smaller side.
+    Telling patterns come first: those that are significant after the correction for multiple tests, and more
+    so than any of their parts.
+    """
+
+def diff(
+    before: Any = None, after: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None,
+    timezone: _Value | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, where: _Values | None = None, time_format: _Value | None = None,
+    day_first: bool | None = None, month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
+    hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
+    since: _Value | None = None, snapshot: int | None = None, change: _Values | None = None,
+    min_change: _Value | None = None, contains: _Values | None = None, without: _Values | None = None,
+    starts_with: _Value | None = None, ends_with: _Value | None = None, min_length: int | None = None,
+    limit: int | None = None, offset: int | None = None, include: _Values | None = None,
+    exclude: _Values | None = None, group: _Values | None = None, period: _Value | None = None,
+    origin: _Value | None = None, session_gap: _Value | None = None, horizon: _Value | None = None,
+    min_events: int | None = None, window: _Value | None = None, uncertainty: _Values | None = None,
+    min_gap: _Value | None = None, max_gap: _Value | None = None, max_inner_gap: int | None = None,
+    min_outer_gap: int | None = None, clock: Literal['time', 'position'] | None = None,
+    ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
+    max_memory: _Value | None = None, min_support: _Value | None = None, min_count: int | None = None,
+    max_length: int | None = None, top: int | None = None, closed: bool | None = None,
+    maximal: bool | None = None, max_patterns: int | None = None,
+    engine: Literal['depthfirst', 'levelwise'] | None = None,
+) -> farpam.table.table.Table:
+    """Show what appeared, vanished, rose and fell.
+
+    Compares two snapshots, by default the last two; or mines two files, the earlier first. The greatest
+    change of support comes first. A pattern under a threshold is "below" it: its count need not be 0.
+
+    `before` and `after` may each be anything that `read` takes, or both be results.
+    """
+
+def features(
+    data: Any = None, patterns: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None,
+    timezone: _Value | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, where: _Values | None = None, time_format: _Value | None = None,
+    day_first: bool | None = None, month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
+    hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
+    values: Literal['presence', 'occurrences'] | None = None, pattern: _Values | None = None,
+    include: _Values | None = None, exclude: _Values | None = None, group: _Values | None = None,
+    period: _Value | None = None, origin: _Value | None = None, session_gap: _Value | None = None,
+    horizon: _Value | None = None, min_events: int | None = None, window: _Value | None = None,
+    uncertainty: _Values | None = None, min_gap: _Value | None = None, max_gap: _Value | None = None,
+    max_inner_gap: int | None = None, min_outer_gap: int | None = None,
+    clock: Literal['time', 'position'] | None = None,
+    ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
+    max_memory: _Value | None = None, min_support: _Value | None = None, min_count: int | None = None,
+    max_length: int | None = None, top: int | None = None, closed: bool | None = None,
+    maximal: bool | None = None, max_patterns: int | None = None,
+    engine: Literal['depthfirst', 'levelwise'] | None = None, contains: _Values | None = None,
+    without: _Values | None = None, starts_with: _Value | None = None, ends_with: _Value | None = None,
+    min_length: int | None = None, sort: Literal['count', 'length', 'surprise'] | None = None,
+    unfold: _Value | None = None, limit: int | None = None, offset: int | None = None,
+) -> farpam.questions.features.Features:
+    """Make a matrix of records by patterns.
+
+    The patterns are mined from the data, or given, so that new data gets the same columns; then give the same
+    window and other constraints too. The filters and `limit` choose columns. CSV has every cell, and JSON
+    those above 0.
+
+    `patterns` is a list of patterns, or a result, whose options then hold unless others are given. It may
+    come from other data.
+    """
+
+def match(
+    pattern: Any, data: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None,
+    timezone: _Value | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, where: _Values | None = None, time_format: _Value | None = None,
+    day_first: bool | None = None, month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
+    hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
+    newest: bool | None = None, include: _Values | None = None, exclude: _Values | None = None,
+    group: _Values | None = None, period: _Value | None = None, origin: _Value | None = None,
+    session_gap: _Value | None = None, horizon: _Value | None = None, min_events: int | None = None,
+    window: _Value | None = None, uncertainty: _Values | None = None, min_gap: _Value | None = None,
+    max_gap: _Value | None = None, max_inner_gap: int | None = None, min_outer_gap: int | None = None,
+    clock: Literal['time', 'position'] | None = None,
+    ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
+    max_memory: _Value | None = None, before: _Values | None = None, after: _Values | None = None,
+    lookback: _Value | None = None, lead: _Value | None = None, quiet: _Value | None = None,
+    limit: int | None = None, offset: int | None = None,
+) -> farpam.table.table.Table:
+    """List the records that contain a pattern, each with a witness.
+
+    Their number is the pattern's count, whether it is frequent or not. & joins labels at one time, and a last
+    label marked ! must not follow in time. For the store, the daemon's options for records apply.
+
+    `pattern` may also be a mined pattern, or its `events`.
+
+    >>> events = {"entity": ["x", "x", "y"], "event": ["a", "b", "a"], "time": [1, 2, 1]}
+    >>> [row["entity"] for row in farpam.match("a -> b", events)]
+    ['x']
+    """
+
+def mine(
+    data: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None,
+    timezone: _Value | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, where: _Values | None = None, time_format: _Value | None = None,
+    day_first: bool | None = None, month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
+    hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
+    include: _Values | None = None, exclude: _Values | None = None, group: _Values | None = None,
+    period: _Value | None = None, origin: _Value | None = None, session_gap: _Value | None = None,
+    horizon: _Value | None = None, min_events: int | None = None, window: _Value | None = None,
+    uncertainty: _Values | None = None, min_gap: _Value | None = None, max_gap: _Value | None = None,
+    max_inner_gap: int | None = None, min_outer_gap: int | None = None,
+    clock: Literal['time', 'position'] | None = None,
+    ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
+    max_memory: _Value | None = None, min_support: _Value | None = None, min_count: int | None = None,
+    max_length: int | None = None, top: int | None = None, closed: bool | None = None,
+    maximal: bool | None = None, max_patterns: int | None = None,
+    engine: Literal['depthfirst', 'levelwise'] | None = None, before: _Values | None = None,
+    after: _Values | None = None, lookback: _Value | None = None, lead: _Value | None = None,
+    quiet: _Value | None = None, contains: _Values | None = None, without: _Values | None = None,
+    starts_with: _Value | None = None, ends_with: _Value | None = None, min_length: int | None = None,
+    sort: Literal['count', 'length', 'surprise'] | None = None, unfold: _Value | None = None,
+    limit: int | None = None, offset: int | None = None,
+) -> farpam_core.data.result.Result:
+    """Mine files, or the store, once.
+
+    With no threshold, `top` or max_length, it uses 10% support and the greatest length that keeps the
+    answer readable. With `before` or `after`, the records are the spans around onsets, and each pattern is
+    set against control spans. For the store, add `job` to start from the daemon's options.
+
+    >>> [(each.events, each.count) for each in farpam.mine([["a", "b"], ["a", "c", "b"]], min_count=2)]
+    [(('a',), 2), (('b',), 2), (('a', 'b'), 2)]
+    """
+
+def latest(
+    state: _Path | None = None, *, config: _Path | None = None, job: str | None = None,
+    snapshot: int | None = None, contains: _Values | None = None, without: _Values | None = None,
+    starts_with: _Value | None = None, ends_with: _Value | None = None, min_length: int | None = None,
+    sort: Literal['count', 'length', 'surprise'] | None = None, unfold: _Value | None = None,
+    limit: int | None = None, offset: int | None = None,
+) -> farpam_core.data.result.Result:
+    """Show the daemon's latest patterns.
+
+    It works whether the daemon is running or not.
+    """
+
+def predict(
+    data: Any = None, of: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None,
+    timezone: _Value | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, where: _Values | None = None, time_format: _Value | None = None,
+    day_first: bool | None = None, month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
+    hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
+    include: _Values | None = None, exclude: _Values | None = None, group: _Values | None = None,
+    period: _Value | None = None, origin: _Value | None = None, session_gap: _Value | None = None,
+    horizon: _Value | None = None, min_events: int | None = None, window: _Value | None = None,
+    uncertainty: _Values | None = None, min_gap: _Value | None = None, max_gap: _Value | None = None,
+    max_inner_gap: int | None = None, min_outer_gap: int | None = None,
+    clock: Literal['time', 'position'] | None = None,
+    ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
+    max_memory: _Value | None = None, then: _Values | None = None, max_length: int | None = None,
+    min_followed: int | None = None, min_probability: _Value | None = None,
+    learn_share: _Value | None = None, limit: int | None = None, offset: int | None = None,
+) -> farpam.table.table.Table:
+    """Say what is likely to come next, for one entity or for each.
+
+    A probability is how often the label came within the window, of the times that the same rule was the one
+    to go by. So what is given 80% should come true about 80% of the time: a backtest shows whether it does.
+    The most probable come first, but those that have lapsed last.
+    """
+
+def list_rejects(
+    state: _Path | None = None, *, config: _Path | None = None, newest: bool | None = None,
+    past: bool | None = None, limit: int | None = None, offset: int | None = None,
+) -> list[dict[str, Any]]:
+    """List the rows that the daemon could not import, and why.
+
+    In JSON over HTTP, "matching" counts those that can be listed, and "rejected" also those whose text was
+    not kept. "past" counts those of files that were removed or revised since.
+    """
+
+def rules(
+    data: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None,
+    timezone: _Value | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, where: _Values | None = None, time_format: _Value | None = None,
+    day_first: bool | None = None, month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
+    hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
+    include: _Values | None = None, exclude: _Values | None = None, group: _Values | None = None,
+    period: _Value | None = None, origin: _Value | None = None, session_gap: _Value | None = None,
+    horizon: _Value | None = None, min_events: int | None = None, window: _Value | None = None,
+    uncertainty: _Values | None = None, min_gap: _Value | None = None, max_gap: _Value | None = None,
+    max_inner_gap: int | None = None, min_outer_gap: int | None = None,
+    clock: Literal['time', 'position'] | None = None,
+    ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
+    max_memory: _Value | None = None, then: _Values | None = None, max_length: int | None = None,
+    min_followed: int | None = None, before: _Values | None = None, after: _Values | None = None,
+    lookback: _Value | None = None, lead: _Value | None = None, quiet: _Value | None = None,
+    min_support: _Value | None = None, min_count: int | None = None,
+    min_confidence: _Value | None = None, min_lift: _Value | None = None,
+    sort: Literal['evidence', 'lead'] | None = None, limit: int | None = None,
+    offset: int | None = None,
+) -> farpam.table.table.Table:
+    """Find what follows what: "after a then b, c".
+
+    Confidence is the share of the condition's occurrences that the label followed within the window, and lift
+    is how many times chance that is. Count is of records, as in match. Telling rules come first: those that
+    are clearly better than chance and than any rule with part of their condition.
+    """
+
+def list_snapshots(
+    state: _Path | None = None, *, config: _Path | None = None, job: str | None = None,
+    newest: bool | None = None, limit: int | None = None, offset: int | None = None,
+) -> farpam.table.table.Table:
+    """List the snapshots of a job that are kept.
+    """
+
+def sweep(
+    data: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None,
+    timezone: _Value | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, where: _Values | None = None, time_format: _Value | None = None,
+    day_first: bool | None = None, month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
+    hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
+    include: _Values | None = None, exclude: _Values | None = None, group: _Values | None = None,
+    period: _Value | None = None, origin: _Value | None = None, session_gap: _Value | None = None,
+    horizon: _Value | None = None, min_events: int | None = None, window: _Values | None = None,
+    uncertainty: _Values | None = None, min_gap: _Value | None = None, max_gap: _Value | None = None,
+    max_inner_gap: int | None = None, min_outer_gap: int | None = None,
+    clock: Literal['time', 'position'] | None = None,
+    ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
+    max_memory: _Value | None = None, min_support: _Values | None = None,
+    min_count: _Values | None = None, max_length: int | None = None, closed: bool | None = None,
+    maximal: bool | None = None, max_patterns: int | None = None,
+    engine: Literal['depthfirst', 'levelwise'] | None = None,
+) -> farpam.questions.sweep.Sweep:
+    """Count patterns over ranges of support, uncertainty and window.
+
+    Every combination is tried. Use it to choose a threshold, and to see what the other options do.
+
+    Each range may also be a list of values.
+    """
+
+def trend(
+    pattern: Any, data: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None,
+    timezone: _Value | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, where: _Values | None = None, time_format: _Value | None = None,
+    day_first: bool | None = None, month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
+    hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
+    bins: int | None = None, include: _Values | None = None, exclude: _Values | None = None,
+    group: _Values | None = None, period: _Value | None = None, origin: _Value | None = None,
+    session_gap: _Value | None = None, horizon: _Value | None = None, min_events: int | None = None,
+    window: _Value | None = None, uncertainty: _Values | None = None, min_gap: _Value | None = None,
+    max_gap: _Value | None = None, max_inner_gap: int | None = None, min_outer_gap: int | None = None,
+    clock: Literal['time', 'position'] | None = None,
+    ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
+    max_memory: _Value | None = None, before: _Values | None = None, after: _Values | None = None,
+    lookback: _Value | None = None, lead: _Value | None = None, quiet: _Value | None = None,
+) -> farpam.table.table.Table:
+    """Show a pattern's support over time.
+
+    The records are put into bins by when they start. A bin in which none starts is left out.
+    """
+
+def read(
+    data: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    timezone: _Value | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, where: _Values | None = None, time_format: _Value | None = None,
+    day_first: bool | None = None, month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
+    hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
+) -> Events:
+    """Reads events once, to be mined many times.
+
+    `data` is a path or a list of paths; a pandas, Polars or Arrow table; a dict of columns; a list of dicts;
+    or a list of sequences of labels. With `state` instead, gives the events that the daemon has stored.
+    A bad row raises an `InputError` that names it, unless `skip_bad_rows` is true.
+    """
+
+def select(
+    result: Result, *, contains: _Values | None = None, without: _Values | None = None,
+    starts_with: _Value | None = None, ends_with: _Value | None = None, min_length: int | None = None,
+    sort: Literal['count', 'length', 'surprise'] | None = None, unfold: _Value | None = None,
+    limit: int | None = None, offset: int | None = None,
+) -> Result:
+    """The patterns of a result that pass the filters.
+    """
+
+def surprise(
+    result: Result, *, contains: _Values | None = None, without: _Values | None = None,
+    starts_with: _Value | None = None, ends_with: _Value | None = None, min_length: int | None = None,
+) -> Ranking:
+    """The rows of `sort="surprise"` with their numbers, among the patterns that pass the filters.
+    """
+
+class Miner:
+    """Keeps a result up to date as events come and go, at a cost that follows what changed.
+
+`result()` is always exactly what `mine` gives for the events held."""
+
+    def __init__(
+        self, *, timezone: _Value | None = None, entity: _Values | None = None,
+        event: _Values | None = None, time: _Values | None = None, start: _Values | None = None,
+        end: _Values | None = None, lifecycle: _Value | None = None, id: _Values | None = None,
+        signal: _Values | None = None, value: _Value | None = None, where: _Values | None = None,
+        time_format: _Value | None = None, day_first: bool | None = None, month_first: bool | None = None,
+        year_first: bool | None = None, time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+        repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+        decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+        header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+        input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+        sheet: _Value | None = None, skip_bad_rows: bool | None = None, levels: _Values | None = None,
+        quantiles: int | None = None, derivative: bool | None = None,
+        interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+        learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
+        hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
+        include: _Values | None = None, exclude: _Values | None = None, group: _Values | None = None,
+        period: _Value | None = None, origin: _Value | None = None, session_gap: _Value | None = None,
+        horizon: _Value | None = None, min_events: int | None = None, window: _Value | None = None,
+        uncertainty: _Values | None = None, min_gap: _Value | None = None, max_gap: _Value | None = None,
+        max_inner_gap: int | None = None, min_outer_gap: int | None = None,
+        clock: Literal['time', 'position'] | None = None,
+        ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
+        max_memory: _Value | None = None, min_support: _Value | None = None, min_count: int | None = None,
+        max_length: int | None = None, top: int | None = None, closed: bool | None = None,
+        maximal: bool | None = None, max_patterns: int | None = None,
+        engine: Literal['depthfirst', 'levelwise'] | None = None,
+    ) -> None:
+        """Takes the options of reading and of mining.
+        """
+
+    def update(
+        self, data: Any, *, timezone: _Value | None = None, entity: _Values | None = None,
+        event: _Values | None = None, time: _Values | None = None, start: _Values | None = None,
+        end: _Values | None = None, lifecycle: _Value | None = None, id: _Values | None = None,
+        signal: _Values | None = None, value: _Value | None = None, where: _Values | None = None,
+        time_format: _Value | None = None, day_first: bool | None = None, month_first: bool | None = None,
+        year_first: bool | None = None, time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+        repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+        decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+        header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+        input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+        sheet: _Value | None = None, skip_bad_rows: bool | None = None, levels: _Values | None = None,
+        quantiles: int | None = None, derivative: bool | None = None,
+        interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+        learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
+        hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
+    ) -> None:
+        """Adds events, or those of files or a table. One that is already held changes nothing.
+        """
+
+    def remove(
+        self, data: Any, *, timezone: _Value | None = None, entity: _Values | None = None,
+        event: _Values | None = None, time: _Values | None = None, start: _Values | None = None,
+        end: _Values | None = None, lifecycle: _Value | None = None, id: _Values | None = None,
+        signal: _Values | None = None, value: _Value | None = None, where: _Values | None = None,
+        time_format: _Value | None = None, day_first: bool | None = None, month_first: bool | None = None,
+        year_first: bool | None = None, time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+        repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+        decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+        header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+        input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+        sheet: _Value | None = None, skip_bad_rows: bool | None = None, levels: _Values | None = None,
+        quantiles: int | None = None, derivative: bool | None = None,
+        interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+        learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
+        hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
+    ) -> None:
+        """Takes events away. One that is not held changes nothing.
+        """
+
+    def remove_entity(
+        self, name: str,
+    ) -> None:
+        """Takes all the events of one entity away.
+        """
+
+    def result(
+        self, *, contains: _Values | None = None, without: _Values | None = None,
+        starts_with: _Value | None = None, ends_with: _Value | None = None, min_length: int | None = None,
+        sort: Literal['count', 'length', 'surprise'] | None = None, unfold: _Value | None = None,
+        limit: int | None = None, offset: int | None = None,
+    ) -> Result:
+        """The patterns of the events that are held now.
+        """
+
+    def events(
+        self,
+    ) -> Events:
+        """The events held: under a `horizon`, only those that can still matter.
+        """

@@ -1,0 +1,195 @@
+"""Where a command or a Python call gets its data: from files or tables, or from a state folder."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from farpam.jobs import Job
+from farpam.query.request import Inputs
+from farpam.service.config import Config, config_in_force, load_config
+from farpam_core.errors import OptionError
+from farpam_core.messages import Message
+from farpam_core.options.declare import specs_of
+from farpam_core.options.resolve import resolve
+from farpam_core.signals.options import SignalOptions
+from farpam_core.times import Duration
+from farpam_storage.formats.options import ReadOptions
+from farpam_storage.sources import Source
+from farpam_storage.state import DEFAULT_JOB, State
+
+if TYPE_CHECKING:
+    from farpam_core.data.events import Events
+    from farpam_storage.formats.whole import Import
+    from farpam_storage.snapshots import Snapshots
+    from farpam_storage.store.reader import Reader
+
+#: The options that say how files and tables are read.
+READ_SPECS = specs_of(ReadOptions, SignalOptions)
+
+
+class LocalInputs(Inputs):
+    """Either `data`, read under the loose `read_options`, or a state folder. Use it in a `with` block."""
+
+    def __init__(
+        self,
+        data: Any = None,
+        read_options: Mapping[str, Any] | None = None,
+        *,
+        state: Path | None = None,
+        config: Path | None = None,
+        job: str | None = None,
+    ) -> None:
+        super().__init__()
+        if data is not None and state is not None:
+            raise OptionError("give files or `state`, not both")
+        self.data = data
+        self.job_name = job
+        self.is_configuration_named = config is not None
+        self.read_options = {name: each for name, each in (read_options or {}).items() if each is not None}
+        #: What reading has given so far: one import for each source of the configuration that has files.
+        self.imports: list[Import] = []
+        self._folder = state
+        self._config_file = config
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        self._cleanup.__exit__(*failure)
+
+    @cached_property
+    def config(self) -> Config | None:
+        """The file's configuration, or else the one that the daemon last ran with."""
+        if self._config_file is not None:
+            return load_config(self._config_file)
+        return None if self._folder is None else config_in_force(self._folder)
+
+    @property
+    def state(self) -> State:
+        folder = self._state_folder()
+        if folder is None:
+            raise OptionError("give `state`, the daemon's folder, or a `config` that names it")
+        return State(folder)
+
+    def _state_folder(self) -> Path | None:
+        if self._folder is None and self.config is not None:
+            return self.config.state
+        return self._folder
+
+    @property
+    def jobs(self) -> Mapping[str, Job]:
+        return self.config.jobs if self.config else {}
+
+    def job(self) -> Job | None:
+        if self.config is not None:
+            return self.config.job(self.job_name)
+        if self.job_name is not None:
+            raise OptionError("`job` names a part of a configuration, so it needs `config`")
+        return None
+
+    def has_alerts(self) -> bool:
+        in_force = config_in_force(self.state.folder)
+        return in_force is not None and bool(in_force.alerts)
+
+    def snapshots(self) -> "Snapshots":
+        from farpam_storage.snapshots import Snapshots
+
+        self._refuse_read_options()
+        return Snapshots(self.state, self.job_name or self._only_job())
+
+    def _only_job(self) -> str:
+        """The one that has published. Of several, the configuration's default."""
+        published = self.state.jobs()
+        if len(published) == 1:
+            return published[0]
+        config = config_in_force(self.state.folder) if published else None
+        return config.job().name if config else DEFAULT_JOB
+
+    def reader(self) -> "Reader":
+        from farpam_storage.store.reader import Reader
+
+        reader = self._cleanup.enter_context(Reader(self.state))
+        self._cleanup.enter_context(reader.consistent())
+        return reader
+
+    def with_data(self, data: Any) -> "LocalInputs":
+        other = copy(self)  # so the two share their warnings and imports
+        other.data = data
+        return other
+
+    def events(self, horizon: Duration | None = None) -> "Events":
+        from farpam_core.data.events import Events
+
+        if self.data is None:
+            return self._stored_events(horizon)
+        if isinstance(self.data, Events):
+            self._refuse_read_options()
+            zone = ReadOptions.parse(self.read_options).timezone
+            return replace(self.data, timezone=zone) if zone else self.data
+        imports = self._read()
+        self.imports += imports
+        self._warn_about(imports)
+        return Events.concat([each.events for each in imports])
+
+    def _stored_events(self, horizon: Duration | None) -> "Events":
+        from farpam_storage.replica import stored_events
+
+        if self._state_folder() is None:
+            raise OptionError("give files to read, or `state` for the events that the daemon has stored")
+        self._refuse_read_options()
+        job = self.job_name or min(self.state.jobs(), default=DEFAULT_JOB)  # any job's checkpoint will do
+        return stored_events(self.state, job, horizon)
+
+    def _refuse_read_options(self) -> None:
+        unused = self.read_options.keys() - {"timezone"}
+        if unused:
+            raise OptionError(
+                "`{name}` says how files are read, but these events are read already", name=min(unused)
+            )
+
+    def _read(self) -> list["Import"]:
+        if self.config is None:
+            return [self._import(self.data, Source())]
+        parts_of_source: dict[str, list[Any]] = {}
+        for part in self.data if isinstance(self.data, list | tuple) else [self.data]:
+            parts_of_source.setdefault(self._source_of(part, self.config).name, []).append(part)
+        if len(parts_of_source) == 1:
+            (name,) = parts_of_source
+            return [self._import(self.data, self.config.sources[name])]  # whole, as it may be a table
+        return [self._import(parts, self.config.sources[name]) for name, parts in parts_of_source.items()]
+
+    def _source_of(self, part: Any, config: Config) -> Source:
+        source = config.source_of(Path(part).absolute()) if isinstance(part, str | Path) else None
+        if source is None and len(config.sources) > 1:
+            error = OptionError("no source has files that match {path!r}", path=str(part))
+            raise error.in_configuration(f"{self._config_file}: ")
+        return source or config.source()
+
+    def _import(self, data: Any, source: Source) -> "Import":
+        """Reads as the source does, except where options are given."""
+        from farpam_storage.formats.whole import read
+
+        given_read = ReadOptions.typed(ReadOptions.among(self.read_options))
+        given_signals = SignalOptions.typed(SignalOptions.among(self.read_options))
+        options = resolve(ReadOptions, source=source.read.values_by_name(), given=given_read)
+        signals = resolve(SignalOptions, source=source.signals.values_by_name(), given=given_signals)
+        return read(data, options.options, signals.options)
+
+    def _warn_about(self, imports: list["Import"]) -> None:
+        from farpam_storage.formats.unused import not_used
+
+        sentences = [warning for each in imports for warning in each.warnings]
+        if any(each.events or each.readings for each in imports):
+            used = frozenset().union(*(each.used_options for each in imports))
+            sentences += not_used(self.read_options, used)
+        if "where" in self.read_options and not any(each.events for each in imports):
+            sentences.append(
+                Message("the rows that `where` keeps give no events: check its column and value.")
+            )
+        for sentence in sentences:
+            self.warn(sentence)

@@ -1,0 +1,12 @@
+"""What the questions are built from.
+
+    question         how a question is declared
+    request          one asking of a question: its options, settled over the job's, and its inputs
+    option_warnings  options that do nothing
+    selection        the filters and the order of a result's patterns
+    pattern_table    a selection as a table, and `explain`, its notes
+    model_age        when a prediction model is learned again
+    sweep_plot       the curves of a sweep
+
+Only `sweep_plot` imports anything heavy, so that `--help` is quick.
+"""

@@ -1,0 +1,93 @@
+"""The table of every question whose rows are the patterns of a result."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from farpam.query.question import TABLE_ROWS
+from farpam.query.request import Request
+from farpam.questions.explain import about_selection, advice, headline, unmatched_filters
+from farpam.questions.query import Answer, QueryOptions, SortOptions, query
+from farpam.table.columns import Column, PatternColumn, ShareColumn
+from farpam.table.table import Table
+from farpam_core.messages import Message
+
+if TYPE_CHECKING:
+    from farpam_core.data.result import Result
+
+PATTERN_FORMATS = ("table", "json", "jsonl", "csv", "spmf")
+
+#: How the columns that rankings and contrasts add are shown.
+_SHOWN = {
+    "expected": ",.1f",
+    "surprise": "z.1f",
+    "control_support": ".1%",
+    "lift": ",.1f",
+    "adjusted_p": ".2g",
+}
+
+
+class PatternTable(Table):
+    def __init__(
+        self, answer: Answer, more: Sequence[Column], about: Mapping[str, Any], notes: Sequence[str]
+    ) -> None:
+        """`more` are the columns after the count and the support. `about` comes first in the document."""
+        whole = answer.whole
+        pattern = PatternColumn.of(answer.page)
+
+        def part(rows: slice) -> "Result":
+            return answer.page[rows]
+
+        count = Column("count", lambda rows: part(rows).counts)
+        support = ShareColumn("support", lambda rows: part(rows).supports)
+        numbers = [count, support, *more]
+        facts = {
+            "records": whole.n_records,
+            "events": whole.n_events,
+            "min_count": whole.min_count,
+            "max_length": whole.max_length,
+            "cutback": whole.cutback,
+            "total": len(whole),
+            "folded": answer.n_folded,
+        }
+        super().__init__(
+            "patterns",
+            len(answer.page),
+            [pattern, *numbers],
+            for_reading=[*numbers, pattern],
+            about={**about, **facts},
+            options=whole.options,
+            notes=notes,
+        )
+        self._answer = answer
+
+    def result(self) -> "Result":
+        """The patterns of this page, which is what Python's calls give."""
+        return self._answer.page[self.window.start : self.window.stop]
+
+
+def pattern_table(request: Request, result: "Result", about: Mapping[str, Any]) -> PatternTable:
+    """The patterns that pass the request's filters, with notes on what they are complete for."""
+    from farpam_core.analysis.onsets.contrast import Contrast
+
+    answer = query(result, request.options(QueryOptions))
+    numbers = dict(answer.columns)
+    if isinstance(answer.page, Contrast):
+        # A ranking has a verdict called `significant` too. That against the controls is the one to go by.
+        numbers.pop("significant", None)
+        numbers |= answer.page.columns
+        about = {**about, "controls": answer.page.n_controls}
+    if request.format is None:  # Python shows no notes
+        for sentence in unmatched_filters(result, answer.options):
+            request.inputs.warn(sentence)
+    first_note = headline(result)
+    sentences = advice(answer)
+    table = PatternTable(
+        answer,
+        [Column(name, values, _SHOWN.get(name)) for name, values in numbers.items()],
+        {**about, "dated": result.dated, "headline": first_note, "advice": sentences},
+        [first_note, *about_selection(answer), *sentences],
+    )
+    is_first_look = not SortOptions.among(request.given) and not request.page.non_default()
+    if is_first_look and request.format == "table" and len(table) > TABLE_ROWS:
+        table.tips.append(Message("Try `sort=surprise`, or `min_length=3`."))
+    return table

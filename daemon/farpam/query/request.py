@@ -1,0 +1,167 @@
+"""One asking of a question, by any interface."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from farpam.jobs import Job
+from farpam.questions.option_warnings import unused_options, warnings_about, warnings_about_events
+from farpam_core.errors import OptionError
+from farpam_core.messages import Message
+from farpam_core.options.declare import Options, flag, option
+from farpam_core.options.mining import MiningOptions, RecordOptions
+from farpam_core.options.onsets import ContrastOptions, MatchOptions, OnsetOptions
+from farpam_core.options.resolve import resolve
+from farpam_core.options.values import whole
+from farpam_core.times import Duration
+from farpam_storage.state import State
+
+if TYPE_CHECKING:
+    from farpam_core.data.events import Events
+    from farpam_core.runtime.limits import Limits, Progress
+    from farpam_storage.snapshots import Snapshot, Snapshots
+    from farpam_storage.store.reader import Reader
+
+T = TypeVar("T")
+SomeOptions = TypeVar("SomeOptions", bound=Options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageOptions(Options):
+    """Which rows of an answer to give."""
+
+    limit: int | None = option(whole(0), "N", "At most this many rows. Default: all, or 25 in a table.")
+    offset: int = option(whole(0), "N", "Skip this many rows first.", default=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewestOptions(Options):
+    newest: bool = flag("The latest first.")
+
+
+class Inputs(ABC):
+    """Where a question gets its data: files or a state folder, for a command or a call; or the daemon."""
+
+    data: Any = None  #: files, a table or events; None if the question is of the store
+    job_name: str | None = None  #: as it was given
+    #: Whether the configuration was named for this question, rather than found in the state folder.
+    is_configuration_named = False
+
+    def __init__(self) -> None:
+        self.warnings: list[Message] = []
+
+    def warn(self, sentence: Message) -> None:
+        if sentence not in self.warnings:
+            self.warnings.append(sentence)
+
+    @property
+    @abstractmethod
+    def state(self) -> State:
+        """The state folder. Raises OptionError if there is none."""
+
+    @property
+    @abstractmethod
+    def jobs(self) -> Mapping[str, Job]:
+        """Those of the configuration; none without one."""
+
+    @abstractmethod
+    def job(self) -> Job | None:
+        """The job that was named, or the only one; None without a configuration."""
+
+    @abstractmethod
+    def has_alerts(self) -> bool:
+        """Whether the configuration has any."""
+
+    @abstractmethod
+    def events(self, horizon: Duration | None = None) -> "Events":
+        """All the events. With a `horizon`, older ones may be left in the store."""
+
+    @abstractmethod
+    def snapshots(self) -> "Snapshots":
+        """Those of the job."""
+
+    @abstractmethod
+    def reader(self) -> "Reader":
+        """The store, as it is at one moment, for as long as the answer is in use."""
+
+    def snapshot(self, id: int | None) -> "Snapshot":
+        """That snapshot of the job, or its newest."""
+        return self.snapshots().load(id)
+
+    def with_data(self, data: Any) -> "Inputs":
+        """Inputs of other data, to be read in the same way."""
+        raise OptionError("the daemon reads no files for a question")
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """What `compute` gives. The daemon keeps it under `key` while the events stay the same."""
+        return compute()
+
+    def remember_model(self, key: Hashable, learn: Callable[[], T]) -> T:
+        """The same, but what took long to learn serves later events too, for a while."""
+        return learn()
+
+
+@dataclass
+class Request:
+    """What a question's `run` is given."""
+
+    inputs: Inputs
+    given: dict[str, Any]  #: the typed values of the options, except for those of `page`
+    inherits: tuple[type[Options], ...]
+    page: PageOptions  #: the interface applies it to the answer
+    format: str | None = None  #: None in Python
+    objects: Mapping[str, Any] = field(default_factory=dict)  #: arguments that only Python can pass
+    progress: Callable[["Progress"], None] | None = None
+    #: The options that `events` was last asked under and that came from the job, with their values.
+    used_from_job: dict[str, Any] = field(default_factory=dict)
+    _names_from_job: set[str] = field(default_factory=set)
+
+    def options(
+        self,
+        declared: type[SomeOptions],
+        not_inherited: Collection[str] = (),
+        defaults: Mapping[str, Any] | None = None,
+    ) -> SomeOptions:
+        """The options that were given, over those that the question inherits from the job."""
+        inherited = self.inherited() if issubclass(declared, RecordOptions) else {}
+        inherited = {name: value for name, value in inherited.items() if name not in not_inherited}
+        resolved = resolve(declared, defaults=defaults or {}, job=inherited, given=self.given)
+        self._names_from_job.update(resolved.names_from("job"))
+        return resolved.options
+
+    def inherited(self) -> dict[str, Any]:
+        """The job's values in the groups that the question inherits."""
+        job = self.inputs.job() if self.inherits else None
+        return job.inherited(*self.inherits) if job else {}
+
+    @property
+    def has_onsets(self) -> bool:
+        """Whether `before`, `after` or their like is given or inherited."""
+        return bool(OnsetOptions.among(self.inherited() | self.given))
+
+    def match_options(self) -> MatchOptions:
+        """For counting given patterns. Around onsets, `ties` is by default as it is for mining there."""
+        defaults = {"ties": ContrastOptions().ties} if self.has_onsets else {}
+        return self.options(MatchOptions, defaults=defaults)
+
+    def mining_options(self) -> MiningOptions:
+        """For mining as a job does: all the records, or the spans around onsets."""
+        return self.options(ContrastOptions if self.has_onsets else MiningOptions)
+
+    def events(self, options: RecordOptions, inputs: Inputs | None = None) -> "Events":
+        """The events to ask about. It warns of those of the options that would do nothing."""
+        inputs = inputs or self.inputs
+        events = inputs.events(options.horizon)
+        for sentence in warnings_about_events(options, events):
+            inputs.warn(sentence)
+        for sentence in warnings_about(options, self.given, is_stored=inputs.data is None):
+            inputs.warn(sentence)
+        used = self._names_from_job - unused_options(options).keys()
+        self.used_from_job = {name: value for name, value in options.stored().items() if name in used}
+        return events
+
+    def limits(self, options: RecordOptions) -> "Limits":
+        from farpam_core.runtime.limits import Limits
+
+        return replace(Limits.of(options), progress=self.progress)

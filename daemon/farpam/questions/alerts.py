@@ -1,0 +1,76 @@
+"""`alerts`: what the daemon has raised."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from farpam.query.question import Question
+from farpam.query.request import NewestOptions, Request
+from farpam.table.listing import Row
+from farpam.table.table import RowTable, Table
+from farpam_core.options.declare import Options, option
+from farpam_core.options.values import text, whole
+
+if TYPE_CHECKING:
+    from farpam_storage.store.reader import Reader
+
+_READABLE = ("seq", "time", "alert", "delivery", "message")
+_CSV = ("seq", "id", "alert", "kind", "entity", "time", "raised", "message", "delivery", "attempts", "error")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlertFilters(Options):
+    """Which of the raised alerts to list."""
+
+    name: str | None = option(text, "NAME", "Only those of this [alerts.NAME].")
+    entity: str | None = option(text, "NAME", "Only those about this entity.")
+    after: int = option(whole(0, 2**62), "N", "Only those whose seq is above this.", default=0)
+
+
+def alerts(request: Request) -> Table:
+    """List the alerts that the daemon has raised.
+
+    They come from the [alerts.NAME] tables of its configuration. A table for reading has the latest first,
+    and the other formats the oldest. It works whether the daemon is running or not.
+    """
+    from farpam_storage.store.alerts import outbox
+
+    filters = request.options(AlertFilters).values_by_name()
+    newest = request.options(NewestOptions).newest or request.format == "table"
+    reader = request.inputs.reader()
+
+    def fetch(rows: slice) -> list[Row]:
+        limit = rows.stop - rows.start
+        return outbox.list_raised(reader, **filters, offset=rows.start, limit=limit, newest=newest)
+
+    n_alerts = outbox.count_raised(reader, **filters)
+    notes = list(_about_delivery(reader))
+    if not n_alerts:
+        cause = "" if request.inputs.has_alerts() else ": the configuration has no [alerts.NAME] tables"
+        notes.insert(0, f"No alerts{cause}.")
+    return RowTable("alerts", n_alerts, fetch, for_csv=_CSV, for_reading=_READABLE, notes=notes)
+
+
+def _about_delivery(reader: "Reader") -> Iterator[str]:
+    from farpam_storage.store.alerts import outbox
+
+    for name, backlog in outbox.delivery_backlogs(reader, "pending").items():
+        ending = f", and is trying again: {backlog.error}." if backlog.error else "."
+        yield f"[alerts.{name}] has {backlog.n_alerts:,} to send{ending}"
+    for name, backlog in outbox.delivery_backlogs(reader, "failed").items():
+        yield f"[alerts.{name}] has given up {backlog.n_alerts:,}: {backlog.error}."
+
+
+QUESTION = Question(
+    run=alerts,
+    of="store",
+    options=(AlertFilters, NewestOptions),
+    examples=(
+        "farpam alerts --state state",
+        "farpam alerts --state state --name overheating --after 120 --format jsonl",
+    ),
+    prints_array=True,
+    call_name="list_alerts",
+    returns="list[dict[str, Any]]",
+    to_python=list,
+)

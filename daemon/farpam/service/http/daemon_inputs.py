@@ -1,0 +1,135 @@
+"""Where a question that comes over HTTP gets its data, and what is kept from one question to the next."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+from farpam.jobs import Job
+from farpam.query.request import Inputs
+from farpam.questions.model_age import ModelAge
+from farpam.service.config import Config
+from farpam_core.data.events import Events
+from farpam_core.times import Duration
+from farpam_storage.replica import EventReplica
+from farpam_storage.snapshot_cache import Edition
+from farpam_storage.snapshots import Snapshot, Snapshots
+from farpam_storage.state import DEFAULT_JOB, State
+from farpam_storage.store.reader import Reader
+
+T = TypeVar("T")
+
+#: Enough for the dashboard's views of one pattern, and for paging through an answer.
+_MOST_REMEMBERED = 4
+
+
+class StoreVersion(NamedTuple):
+    """While this stays the same, so do the answers about the stored events."""
+
+    position: int
+    n_events: int
+    minute: int  #: under a horizon, events that were in the future come into it as time passes
+
+
+class _Memory:
+    """What the worker for questions of events keeps. It answers one question at a time."""
+
+    def __init__(self) -> None:
+        self._version: StoreVersion | None = None
+        self._replica: EventReplica | None = None
+        self._events: dict[Duration | None, Events] = {}  #: by horizon; at most one
+        self._results: OrderedDict[Hashable, Any] = OrderedDict()
+        self._model: tuple[Hashable, ModelAge, Any] | None = None
+
+    def move_to(self, version: StoreVersion) -> None:
+        if version != self._version:
+            self._version = version
+            self._let_events_go()
+
+    def events(self, state: State, horizon: Duration | None) -> Events:
+        if horizon not in self._events:
+            self._let_events_go()  # first, so that two copies are never held
+            if self._replica is None:
+                self._replica = EventReplica(state, min(state.jobs(), default=DEFAULT_JOB))
+            self._events[horizon] = self._replica.events(horizon)
+        return self._events[horizon]
+
+    def result(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._results:
+            self._results[key] = compute()
+        self._results.move_to_end(key)
+        if len(self._results) > _MOST_REMEMBERED:
+            self._results.popitem(last=False)
+        result: T = self._results[key]
+        return result
+
+    def model(self, key: Hashable, learn: Callable[[], T]) -> T:
+        assert self._version is not None
+        position = hash((self._version.position, self._version.minute))
+        n_events = self._version.n_events
+        model: T
+        if self._model is not None:
+            kept_key, age, model = self._model
+            if kept_key == key and not age.is_due_for_question(position, n_events):
+                return model
+        started = time.monotonic()
+        model = learn()
+        self._model = key, ModelAge(position, n_events, time.monotonic() - started), model
+        return model
+
+    def _let_events_go(self) -> None:
+        self._events.clear()
+        self._results.clear()  # they refer to the events
+
+
+_memory = _Memory()
+
+
+class DaemonInputs(Inputs):
+    """It can be pickled, to be sent to a worker, unless it has a reader."""
+
+    def __init__(self, config: Config, job_name: str | None) -> None:
+        super().__init__()
+        self.job_name = job_name
+        self.version: StoreVersion | None = None  #: is set for a question of events
+        self.store_reader: Reader | None = None  #: is set for a question of the store's other records
+        self._config = config
+
+    @property
+    def state(self) -> State:
+        assert self._config.state is not None
+        return State(self._config.state)
+
+    @property
+    def jobs(self) -> Mapping[str, Job]:
+        return self._config.jobs
+
+    def job(self) -> Job:
+        return self._config.job(self.job_name)
+
+    def has_alerts(self) -> bool:
+        return bool(self._config.alerts)
+
+    def events(self, horizon: Duration | None = None) -> Events:
+        return self._current_memory().events(self.state, horizon)
+
+    def snapshots(self) -> Snapshots:
+        return Snapshots(self.state, self.job().name)
+
+    def snapshot(self, id: int | None) -> Snapshot:
+        return Edition.find(self.state, self.job().name, id).load()
+
+    def reader(self) -> Reader:
+        assert self.store_reader is not None
+        return self.store_reader
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        return compute() if self.version is None else self._current_memory().result(key, compute)
+
+    def remember_model(self, key: Hashable, learn: Callable[[], T]) -> T:
+        return self._current_memory().model(key, learn)
+
+    def _current_memory(self) -> _Memory:
+        assert self.version is not None
+        _memory.move_to(self.version)
+        return _memory

@@ -1,0 +1,104 @@
+"""The route of each question, made from its declaration."""
+
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+
+from farpam.query.question import Question
+from farpam.service.http import limits
+from farpam.service.http.answering import MEDIA_TYPES, HttpQuestion
+from farpam.service.http.backend import Backend
+from farpam.service.http.daemon_inputs import DaemonInputs, StoreVersion
+from farpam.service.http.replies import Document
+from farpam.service.http.request import Ask, Route
+from farpam_core.options.declare import Options, Spec, option
+from farpam_core.options.mining import ResourceOptions
+from farpam_core.options.values import choice, text, whole
+from farpam_storage.snapshot_cache import Edition
+from farpam_storage.store.reader import Reader
+
+#: The daemon itself answers a question whose passes over the snapshot add up to this many bytes: eight passes
+#: over a million patterns. Others go to a worker.
+_QUICK_BYTES = 128 << 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class _JobOptions(Options):
+    job: str | None = option(text, "NAME", "The job, if the configuration has several.")
+
+
+_LIMIT = Spec(
+    whole(0, limits.MOST_PAGE_ROWS),
+    f"At most this many rows, up to {limits.MOST_PAGE_ROWS:,}. Default: {limits.PAGE_ROWS}.",
+    metavar="N",
+    repeats=False,
+)
+
+
+def route_of(question: Question) -> Route:
+    formats = [name for name in question.formats if name in MEDIA_TYPES]
+    parameters = {} if question.of == "store" else dict(_JobOptions.specs())
+    for name, spec in question.specs.items():
+        if name not in ResourceOptions.specs():  # what a question may cost is for the configuration to say
+            parameters[question.parameter_names.get(name, name)] = spec
+    if question.is_paged:
+        parameters["limit"] = _LIMIT
+    parameters["format"] = Spec(choice(*formats), "Default: json.", "|".join(formats), repeats=False)
+
+    async def handler(backend: Backend, ask: Ask) -> Document:
+        asked = _parse(question, parameters, backend, ask)
+        if question.of == "events":
+            return await _ask_of_events(backend, asked)
+        if question.of == "snapshots":
+            return await _ask_of_snapshots(backend, asked, question)
+        return await backend.look_up(partial(_ask_of_store, asked))
+
+    handler.__name__ = question.name
+    handler.__doc__ = question.help
+    return Route(
+        f"/v1/{question.name}",
+        handler,
+        parameters=parameters,
+        required=() if question.argument is None else (question.argument,),
+        gives=tuple(MEDIA_TYPES[name] for name in formats),
+    )
+
+
+def _parse(question: Question, parameters: dict[str, Spec], backend: Backend, ask: Ask) -> HttpQuestion:
+    values = question.typed(ask.values, parameters)
+    for name, parameter in question.parameter_names.items():
+        if parameter in values:
+            values[name] = values.pop(parameter)
+    if question.is_paged:
+        values.setdefault("limit", limits.PAGE_ROWS)
+    format = values.pop("format", "json")
+    config = backend.daemon.config
+    if question.of != "store":  # it may go to a worker, which needs only the jobs and the state folder
+        config = replace(config, sources={}, alerts={}, document={})
+    inputs = DaemonInputs(config, values.pop("job", None))
+    return HttpQuestion(question.name, values, format, inputs, ask.path, ask.pairs)
+
+
+async def _ask_of_events(backend: Backend, asked: HttpQuestion) -> Document:
+    position, n_events = await backend.look_up(lambda reader: (reader.position(), reader.n_events()))
+    has_horizon = "horizon" in asked.values or any(job.mining.horizon for job in asked.inputs.jobs.values())
+    minute = int(time.time() // 60) if has_horizon else 0
+    asked.inputs.version = StoreVersion(position, n_events, minute)
+    work_out = partial(backend.event_worker.ask, asked.answer, backend.query_timeout)
+    key = (asked.path, asked.pairs, asked.inputs.version, asked.jobs_key)
+    return await backend.answers.get(key, work_out)
+
+
+async def _ask_of_snapshots(backend: Backend, asked: HttpQuestion, question: Question) -> Document:
+    edition = Edition.find(backend.state, asked.inputs.job().name, asked.values.get("snapshot"))
+    n_passes = question.n_passes(asked.values) if question.n_passes else 0
+    if n_passes * edition.n_bytes > _QUICK_BYTES:
+        work_out = partial(backend.snapshot_worker.ask, asked.answer, backend.query_timeout)
+    else:
+        work_out = partial(backend.queries.run, asked.answer)
+    return await backend.answers.get((asked.path, asked.pairs, edition), work_out)
+
+
+def _ask_of_store(asked: HttpQuestion, reader: Reader) -> Document:
+    asked.inputs.store_reader = reader
+    return asked.answer()
