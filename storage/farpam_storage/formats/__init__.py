@@ -11,14 +11,14 @@ The folders are layers, and each imports only those listed below it:
 
 The modules beside this one hold what all the layers share, and import none of them:
 
-    options    the options that say how rows are read
-    names      the format and the stem that a file's name gives
-    cells      columns of text, and the tables made of them
-    parts      what a parser gives: a table, its bad rows, and the place after them
-    objects    makes parts from rows that each have their own keys
-    batch      the result: events, readings and rejects
-    cursor     a place in a file, from which a later import can go on
-    findings   what the rows so far have shown about how a file is written
+    options      the options that say how rows are read
+    names        the format and the stem that a file's name gives
+    cells        columns of text, and the tables made of them
+    parts        what a parser gives: a table, its bad rows, and the place after them
+    objects      makes parts from rows that each have their own keys
+    batch        the result: events, readings and rejects
+    cursor       a place in a file, from which a later import can go on
+    inferences   what the rows so far have shown about how a file is written
 
 Cells stay text until a compiled kernel converts them and marks those that it cannot read. So a bad row costs
 no more than a good one, and text such as `007` or `NA` stays as it is.

@@ -23,8 +23,6 @@ from farpam_storage.formats.text.sequences import read_sequence_lines, read_spmf
 from farpam_storage.formats.typed.message_pack import msgpack_parts
 from farpam_storage.formats.typed.xes import with_standard_columns, xes_parts
 
-Piece = FilePiece
-
 #: How much of a file that is followed goes into one piece.
 PIECE_BYTES = 2 * MIB
 #: The same for an input that is read whole. So many bytes and their cells stay in the processor's cache.

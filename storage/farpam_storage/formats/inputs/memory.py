@@ -111,10 +111,6 @@ def _joined_pieces(
     n_items = 0
     for piece in read(file):
         batch = piece.batch
-        if batch.starts_over:
-            batches.clear()
-            yield piece
-            continue
         batches.append(batch)
         n_items += len(batch.events) + len(batch.readings or ()) + len(batch.rejects)
         if n_items > most_items or (batch.rejects and not skips_bad_rows):
