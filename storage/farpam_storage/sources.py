@@ -56,12 +56,6 @@ class Source:
         signals = SignalOptions.parse({"changes": values.pop("changes")})
         return cls(name, files=(), read=ReadOptions.from_stored(values), signals=signals)
 
-    from_reading = from_stored
-
-    @property
-    def reading(self) -> str:
-        return self.stored_options
-
 
 @lru_cache(256)
 def unrotated(path: str) -> str:

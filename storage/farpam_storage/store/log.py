@@ -15,8 +15,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from farpam_core.data.events import Events
-from farpam_core.data.present import clock
-from farpam_core.times import TICKS
+from farpam_core.times import TICKS, now_in_ticks
 from farpam_storage import packing
 from farpam_storage.store.rows import without
 
@@ -121,7 +120,7 @@ def restart(connection: sqlite3.Connection) -> None:
 
 def drop_older(connection: sqlite3.Connection, seconds: int) -> bool:
     """Deletes the events of the entries that are older than this, and says whether there were any."""
-    cutoff = clock(dated=True) - seconds * TICKS
+    cutoff = now_in_ticks() - seconds * TICKS
     query = "SELECT 1 FROM changes WHERE position < ? AND previous IS NOT NULL LIMIT 1"
     if not connection.execute(query, [cutoff]).fetchall():
         return False
@@ -140,4 +139,4 @@ def _end(connection: sqlite3.Connection) -> _LogEnd:
 
 
 def _position_after(last: int) -> int:
-    return max(last + 1, clock(dated=True))
+    return max(last + 1, now_in_ticks())

@@ -18,9 +18,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from farpam_core.data.arrays import Bools, Int64s
-from farpam_core.signals._series import search_runs
-from farpam_core.signals.series import offsets_of, rows_between
+from farpam_core.data.arrays import Bools, Int64s, offsets_of
+from farpam_core.signals.series import rows_between, search_runs
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.rows import execute_rows
 from farpam_storage.store.series.recipes import StoredSeries
@@ -194,7 +193,7 @@ def _load_parameters(edits: Sequence[Edit], margin: int) -> dict[str, str | int]
 
 
 def _byte_offsets(parts: Sequence[memoryview | bytes]) -> Int64s:
-    return offsets_of(list(map(len, parts)))
+    return offsets_of(np.fromiter(map(len, parts), np.int64, len(parts)))
 
 
 def packed_parts(readings: ReadingRows, offsets: Int64s) -> list[memoryview]:

@@ -7,13 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from farpam_core.data.arrays import Bools, Int64s
-from farpam_core.signals._crossings import NO_BAND
-from farpam_core.signals._series import search_runs
-from farpam_core.signals.crossings import Found, cross, find_changes
+from farpam_core.data.arrays import Bools, Int64s, offsets_of
+from farpam_core.signals.crossings import NO_BAND, Found, cross, find_changes
 from farpam_core.signals.curves import draw, draw_states, reach
 from farpam_core.signals.levels import as_table
-from farpam_core.signals.series import Runs, offsets_of, rows_between
+from farpam_core.signals.series import Runs, rows_between, search_runs
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.series.blocks import INSTANT, Edit, Excerpts
 from farpam_storage.store.series.changes import FIRST_BAND_KIND, ChangeCollector
@@ -174,7 +172,7 @@ def _in_order_of_text(runs: Runs, series: list[StoredSeries]) -> Runs:
     states = [json.loads(each.states) for each in series]
     all_names = [name for names in states for name in names]
     ranks = np.argsort(sorted(range(len(all_names)), key=all_names.__getitem__))
-    name_offsets = offsets_of([len(names) for names in states])
+    name_offsets = offsets_of(np.array([len(names) for names in states]))
     offset_of_row = np.repeat(name_offsets[:-1], np.diff(runs.offsets))  # it also keeps the series apart
     rank_of_row = ranks[offset_of_row + runs.value.astype(np.int64)]
     order = np.lexsort((rank_of_row, runs.time, offset_of_row))

@@ -54,7 +54,7 @@ def retain(store: TableWriter, period: Duration | None, holds: Iterable[Callable
     dated = store.kind_of_time()
     if dated is None:
         return False
-    ticks = period.on_clock(dated, "`retention`")
+    ticks = period.on_clock(dated, "retention")
     has_more = False
     with store.transaction() as connection:
         cutoff = _cutoff(_timeline(store), ticks, dated)

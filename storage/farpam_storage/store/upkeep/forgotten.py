@@ -1,5 +1,0 @@
-"""The former place of store/forgotten.py."""
-
-from farpam_storage.store.forgotten import Forgotten
-
-__all__ = ["Forgotten"]
