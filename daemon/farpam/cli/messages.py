@@ -1,32 +1,16 @@
 """What a command says on standard error, with options named the way they are typed."""
 
-import re
-
 import click
 
 from farpam.table.text import flag_of, visible
 from farpam_core.messages import Mention, Message
 
-# Messages from the layers below name options as Python and TOML do. Many names are ordinary words too, so a
-# name counts as an option only where the sentence shows that it is one. Quoted text is the user's own.
-_MENTION = re.compile(
-    r"""
-      (?<!\w)(?:'[^'\n]*'|"[^"\n]*")(?!\w)
-    | `(?P<marked>[a-z_]+)`
-    | (?<![\w./\\-])(?:
-          (?P<assigned>[a-z_]+)=(?=\S)
-        | (?P<compound>[a-z]+(?:_[a-z]+)+)(?![\w/\\-]|\.\w)
-        | ^(?P<subject>[a-z]+)(?=:\ |\ (?:needs|must|says|has\ no)\ )
-        | (?:(?<=[Gg]ive\ )|(?<=needs\ ))(?P<wanted>[a-z]+)(?=$|[,.;:)]|\ (?:or|and|for|to|too)\b)
-        | (?<=\ or\ )(?P<rival>[a-z]+)(?=,\ not\ both)
-    )
-    """,
-    re.VERBOSE,
-)
-
 
 def as_typed(message: str, command: click.Command) -> str:
-    """A `Message` with `min_support` as `--min-support`, and so on for every option of the command."""
+    """A `Message` with `min_support` as `--min-support`, and so on for every option of the command.
+
+    Other text is left as it is.
+    """
     flags = {flag for parameter in command.params for flag in parameter.opts}
 
     def spell(mention: Mention) -> str:
@@ -35,14 +19,7 @@ def as_typed(message: str, command: click.Command) -> str:
             return mention.text
         return flag if mention.value is None else f"{flag} {mention.value}"
 
-    def typed(mention: re.Match[str]) -> str:  # LEGACY
-        kind = mention.lastgroup
-        if kind is None or (flag := flag_of(mention[kind])) not in flags:
-            return mention[0]
-        return flag + " " * (kind == "assigned")
-
-    text = message.with_options(spell) if isinstance(message, Message) else message
-    return text if re.match(r"[^:'\"]+\.toml:", text) else _MENTION.sub(typed, text)
+    return message.with_options(spell) if isinstance(message, Message) else message
 
 
 def as_typed_here(message: str) -> str:
