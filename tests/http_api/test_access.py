@@ -17,8 +17,8 @@ from daemons import HEADER, Site, until
 from farpam import FarpamError, OptionError
 from farpam.client import ask_daemon, connect
 from farpam.service.http import limits
-from farpam.service.http.options import WebOptions
 from farpam.service.http.routes import ROUTES
+from farpam.service.web_options import WebOptions
 from farpam_storage.state import State
 
 pytestmark = pytest.mark.unchecked

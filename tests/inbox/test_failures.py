@@ -6,13 +6,10 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 
 import pytest
 
-from daemons import PATIENCE, until
-from farpam.service.config import load_config
-from farpam.service.sources import inbox as intake
+from daemons import PATIENCE
 from farpam_core.messages import Message
 from farpam_storage.inbox import crash_log, importer, tailer
 from farpam_storage.state import DiskError
@@ -216,25 +213,3 @@ def test_a_file_that_kills_the_writer_is_held_in_the_end(feed, dies):
     assert (feed.counts(), list(held(feed))) == ((2, 0, 0), ["b.csv"])
     os.utime(feed.inbox / "b.csv", (0, 0))
     assert (feed.counts(), held(feed)) == ((4, 0, 0), {})
-
-
-def test_a_step_that_hangs_shows_while_it_does(feed, monkeypatch):
-    monkeypatch.setattr(intake, "_STALLED_AFTER", 0.05)
-    feed.write("a.csv", HEADER + lines([1]))
-    may_go_on = threading.Event()
-    feed.store.on_added.append(lambda events: may_go_on.wait(PATIENCE))
-    config = load_config(None, {"inbox": feed.inbox, "state": feed.state.folder})
-    running = intake.Intake(feed.store, feed.state, config, None)
-
-    def problems():
-        return [problem.text for problem in running.problems if problem.text]
-
-    writer = threading.Thread(target=running.advance)
-    writer.start()
-    assert "no progress" in until(problems)[0]
-    may_go_on.set()
-    writer.join()
-    while running.is_behind:
-        running.advance()
-    assert problems() == []
-    running.close()

@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from farpam.jobs import ScheduleOptions
-from farpam.service.config import DaemonOptions, config_in_force, load_config, put_in_force
+from farpam.service.config import config_in_force, load_config, put_in_force, with_only_job
+from farpam.service.options import DaemonOptions
+from farpam.service.sources.inbox import InboxOptions
 from farpam_core.errors import OptionError
 from farpam_core.options.mining import MiningOptions
 from farpam_core.options.resolve import overlay
@@ -111,7 +113,7 @@ def test_jobs_take_the_zone_of_their_sources(toml):
 )
 def test_a_prediction_takes_the_ties_that_its_job_gives(toml, job, alert, ties):
     config = load_config(toml(f'{job}\n[alerts.x]\npredict = "a"\nwindow = "1h"\n{alert}'))
-    assert config.alerts["x"].rules.ties == ties
+    assert config.alerts["x"].record_options.ties == ties
 
 
 def test_a_job_must_be_named_among_several(toml):
@@ -123,11 +125,13 @@ def test_a_job_must_be_named_among_several(toml):
 
 
 def test_the_configuration_in_force_comes_back_the_same(toml, tmp_path):
-    config = load_config(toml(TWO_OF_EACH), {"state": tmp_path, "exclude": ("x",)}).with_only_job("daily")
+    config = load_config(toml(TWO_OF_EACH), {"state": tmp_path, "exclude": ("x",)})
+    config = with_only_job(config, "daily")
     assert config_in_force(tmp_path) is None
     put_in_force(config, tmp_path)
     again = config_in_force(tmp_path)
     assert (again.daemon, again.sources, again.jobs) == (config.daemon, config.sources, config.jobs)
+    assert again.inbox == config.inbox
 
 
 def test_a_file_saved_on_windows_is_read(toml):
@@ -191,8 +195,8 @@ def test_check_tries_each_source_and_writes_nothing(cli, toml, tmp_path):
         ('inbox = "farpam.toml"', "must be a folder"),
         ('inbox = "x"\nstate = "x"', "different folders"),
         ('period = "1d"\n[jobs.a]\nwindow = 5', "[jobs.a] `period` has a unit and `window` has none"),
-        ('period = "1d"\norigin = "Tuesday"', "origin must be a date"),
-        ('clock = "position"\nwindow = "5m"', "window is a number of positions"),
+        ('period = "1d"\norigin = "Tuesday"', "`origin` must be a date"),
+        ('clock = "position"\nwindow = "5m"', "`window` is a number of positions"),
         ('before = "a"\nlookback = "5m"\nwindow = 3', "`lookback` has a unit and `window` has none"),
         ('inbox = "gone/in"', "`inbox` cannot be made"),
         ('state = "farpam.toml"', "`state` must be a folder"),
@@ -221,7 +225,7 @@ def test_check_says_which_job_does_not_suit_the_times_in_the_inbox(cli, site):
     site.append([("x", "a", "2026-01-01")])
     site.config.write_text('inbox = "in"\n[jobs.slip]\nwindow = 5\n[jobs.sound]\nwindow = "5m"')
     said = cli("check", site.config).stdout
-    assert "job slip would fail on it: window needs a unit" in said
+    assert "job slip would fail on it: `window` needs a unit" in said
     assert "job sound would fail" not in said
 
 
@@ -275,7 +279,7 @@ def test_any_text_is_a_duration_that_reads_back_or_a_clear_error():
     "value", ["true", "-1", "nan", '""', "[[]]", '[1, "a"]', "{ a = { b = 1 } }", "12:00:00"]
 )
 def test_an_odd_value_of_any_option_is_taken_or_named(toml, value):
-    groups = (DaemonOptions, ScheduleOptions, ReadOptions, SignalOptions, MiningOptions)
+    groups = (DaemonOptions, InboxOptions, ScheduleOptions, ReadOptions, SignalOptions, MiningOptions)
     for name in ["jobs", "sources", *(name for group in groups for name in group.specs())]:
         try:
             load_config(toml(f"{name} = {value}"))

@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 
 from daemons import PATIENCE
-from farpam.service.children import start_child
 from farpam.service.http.query_worker import Analyst
-from farpam.service.logs import cause_of
+from farpam.service.problems import cause_of
+from farpam.service.workers import start_worker
 from farpam_core.errors import InputError
 
 SECRET = "Ann Smith"
@@ -49,10 +49,12 @@ def leak_in_every_way(channel):
 
 def test_a_child_logs_what_happened_and_not_to_whom(capfd, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]), prepend=os.pathsep)
-    process, channel = start_child(leak_in_every_way)
-    with channel:
-        channel.send(SECRET)
-        assert process.wait(PATIENCE) == 1
+    worker = start_worker(leak_in_every_way, "mining")
+    try:
+        worker.send(SECRET)
+        assert worker.exit_status(PATIENCE) == 1
+    finally:
+        worker.stop()
     log = capfd.readouterr().err
     assert SECRET not in log
     for kind in ("UserWarning", "from library", "ArithmeticError", "LookupError", "BufferError"):

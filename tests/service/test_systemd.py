@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from daemons import PATIENCE, until
-from farpam.service.notify import Notifier
+from farpam.service.systemd import SystemdNotifier
 from farpam_core.runtime import machine as control
 
 pytestmark = pytest.mark.unchecked
@@ -102,7 +102,7 @@ def test_pings_go_on_through_long_work(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("NOTIFY_SOCKET", "notify")
     monkeypatch.setenv("WATCHDOG_USEC", "40000")
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, Notifier().pinging():
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, SystemdNotifier().pinging():
         channel.bind("notify")
         assert [Manager(channel).hear(".") for _ in range(3)] == ["WATCHDOG=1"] * 3
 
@@ -111,7 +111,7 @@ def test_pings_go_on_through_long_work(tmp_path, monkeypatch):
 def notifier(manager, monkeypatch):
     monkeypatch.setenv("NOTIFY_SOCKET", manager.address)
     monkeypatch.setenv("WATCHDOG_USEC", "40000")
-    return Notifier()
+    return SystemdNotifier()
 
 
 def test_a_start_is_given_more_time_until_it_is_ready(notifier, manager):
@@ -136,7 +136,7 @@ def test_pings_stop_in_a_step_that_never_ends(notifier, manager):
 SLOW_THEN_STUCK = """
 import os, sys
 from farpam.cli import cli
-from farpam.service.sources.inbox import Intake
+from farpam.service.importing import ImportScheduler
 from farpam_storage.store import database
 
 def busy_while(path):
@@ -151,7 +151,7 @@ def open_slowly(state, opening=database.open_for_writing):
     busy_while(sys.argv[1] + "/slow start")
     return opening(state)
 
-Intake.advance, database.open_for_writing = advance, open_slowly
+ImportScheduler.advance, database.open_for_writing = advance, open_slowly
 cli(sys.argv[5:])
 """
 

@@ -2,19 +2,19 @@
 
 import pytest
 
-from farpam.service.writer import MOST_WAITING, OverloadedError, StoppingError, Writer
+from farpam.service.writer import MOST_WAITING, OverloadedError, StoppingError, WriteQueue
 
 pytestmark = pytest.mark.unchecked
 
 
 def serve_all(writer):
-    while len(writer):
+    while writer.has_work:
         writer.serve()
 
 
 def test_work_is_done_in_order_and_a_failure_goes_to_its_sender():
     done = []
-    writer = Writer(wake=lambda: None)
+    writer = WriteQueue(wake=lambda: None)
     first, failing, withdrawn, last = map(
         writer.submit, [lambda: done.append(1), lambda: 1 / 0, lambda: done.append(2), lambda: [*done, 3]]
     )
@@ -25,7 +25,7 @@ def test_work_is_done_in_order_and_a_failure_goes_to_its_sender():
 
 
 def test_a_full_queue_refuses_until_it_is_served():
-    writer = Writer(wake=lambda: None)
+    writer = WriteQueue(wake=lambda: None)
     for _ in range(MOST_WAITING):
         writer.submit(list)
     with pytest.raises(OverloadedError):

@@ -1,108 +1,57 @@
-"""The commands that write. They run in the daemon, or under its lock while it is stopped."""
+"""Has a command that writes carried out: by the running daemon, or else by this process under its lock."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
-from farpam.service.config import Config, config_in_force, put_in_force
+from farpam.client import ask_daemon
+from farpam.service.admin_commands import COMMANDS, Outcome
+from farpam.service.config import config_in_force, put_in_force
+from farpam.service.daemon import Daemon
+from farpam.service.options import Config
 from farpam_core.errors import InputError, OptionError
-from farpam_core.options.declare import Options, flag, option
-from farpam_core.options.values import text
+from farpam_core.options.declare import Options
 from farpam_storage.state import LockedError, State, StateError
 
-if TYPE_CHECKING:
-    from farpam.service.daemon import Daemon
 
-Answer = dict[str, Any]
+def carry_out(name: str, options: Options, config: Config) -> Outcome:
+    """Runs the command of this name. In the outcome, `running` says whether a running daemon did it.
 
-
-@dataclass(frozen=True, kw_only=True)
-class ForgetOptions(Options):
-    entity: tuple[str, ...] = option(text, "NAME", "The entity to remove, exactly as stored.", repeats=True)
-
-    def __post_init__(self) -> None:
-        if not self.entity:
-            raise OptionError("give `entity`, the name to forget")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReimportOptions(Options):
-    source: tuple[str, ...] = option(
-        text,
-        "NAME",
-        "The source to read again. Default: those whose options changed, or else all.",
-        repeats=True,
-    )
-    keep_missing: bool = flag("Keep as they are the events whose files have left the inbox.")
-    drop_missing: bool = flag("Delete the events that cannot be read again. Otherwise nothing is changed.")
-
-    def __post_init__(self) -> None:
-        if self.keep_missing and self.drop_missing:
-            raise OptionError("give keep_missing or drop_missing, not both")
-
-    @property
-    def missing(self) -> Literal["refuse", "keep", "drop"]:
-        return "drop" if self.drop_missing else "keep" if self.keep_missing else "refuse"
-
-
-def _forget(daemon: "Daemon", arguments: Mapping[str, Any]) -> Answer:
-    from farpam_storage.store.upkeep.forgetting import not_stored
-
-    entities = ForgetOptions.parse(arguments).entity
-    unknown = not_stored(daemon.store, entities)
-    daemon.stop_mining()  # the processes hold the entity in memory, and might write it to a checkpoint
-    return {"events": daemon.store.forget(*entities), "unknown": unknown}
-
-
-def _reimport(daemon: "Daemon", arguments: Mapping[str, Any]) -> Answer:
-    options = ReimportOptions.parse(arguments)
-    done = daemon.intake.importer.reimport(options.source, options.missing)
-    return {"files": done.n_files, "events_before": done.n_events_before, "events": done.n_events_after}
-
-
-def _clear_rejects(daemon: "Daemon", arguments: Mapping[str, Any]) -> Answer:
-    from farpam_storage.store import rejects
-
-    return {"cleared": rejects.clear(daemon.store)}
-
-
-COMMANDS: dict[str, Callable[["Daemon", Mapping[str, Any]], Answer]] = {
-    "clear-rejects": _clear_rejects,
-    "forget": _forget,
-    "reimport": _reimport,
-}
-
-
-def _go_back(daemon: "Daemon") -> None:
-    """Looks at the inbox under the options in force, since files were held for those that were refused."""
-    in_force = config_in_force(daemon.state.folder)
-    if in_force and (in_force.inbox, in_force.sources) != (daemon.config.inbox, daemon.config.sources):
-        daemon.intake.configure(in_force)
-        daemon.intake.importer.run()
-
-
-def carry_out(name: str, arguments: Options, config: Config) -> Answer:
-    """Has the command done. `config` applies only if no daemon is running, which the answer tells."""
-    from farpam.service.daemon import Daemon
-
+    Only if none did is `config` used, and it is then put in force.
+    """
     assert config.state is not None
     state = State(config.state)
     if not state.database.exists():
-        raise StateError(f"there is no store in {state.folder}")
-    if not state.is_locked():
-        try:
-            daemon = Daemon(config, once=True)
-        except LockedError:
-            pass  # one has started just now
-        else:
-            with daemon:
-                try:
-                    answer = COMMANDS[name](daemon, arguments.non_default())
-                except (InputError, OptionError):
-                    _go_back(daemon)
-                    raise
-                put_in_force(config, state.folder)
-            return answer | {"running": False}
-    from farpam.client import ask_daemon
+        raise StateError("there is no store in {folder}", folder=state.folder)
+    arguments = options.stored()
+    daemon = _daemon_in_this_process(state, config)
+    if daemon is None:
+        return ask_daemon(state, name, arguments) | {"running": True}
+    with daemon:
+        return _run_here(daemon, name, arguments) | {"running": False}
 
-    return ask_daemon(state, name, arguments.non_default()) | {"running": True}
+
+def _daemon_in_this_process(state: State, config: Config) -> Daemon | None:
+    """One that holds the lock, and is never run. None if another process holds it."""
+    if state.is_locked():
+        return None
+    try:
+        return Daemon(config, once=True)
+    except LockedError:  # one has started just now
+        return None
+
+
+def _run_here(daemon: Daemon, name: str, arguments: dict[str, Any]) -> Outcome:
+    try:
+        outcome = COMMANDS[name](daemon, arguments)
+    except (InputError, OptionError):
+        _import_as_before(daemon)
+        raise
+    put_in_force(daemon.config, daemon.state.folder)
+    return outcome
+
+
+def _import_as_before(daemon: Daemon) -> None:
+    """Imports the inbox under the options in force, since files were held under those that were refused."""
+    in_force = config_in_force(daemon.state.folder)
+    if in_force is not None and not in_force.imports_like(daemon.config):
+        daemon.inbox.configure(in_force)
+        daemon.inbox.importer.run()

@@ -1,139 +1,65 @@
-"""The configuration: a TOML file of options, with sources and jobs over one store.
+"""Loads a configuration: a TOML file of options, with sources, jobs and alerts over one store.
 
-Any option may stand at the top level, where it is the default for every `[sources.NAME]` and `[jobs.NAME]`.
-Options from the command line win over all of them. Imports nothing heavy.
+Options of sources and of jobs may also stand at the top level, where they are the defaults for every
+`[sources.NAME]` and `[jobs.NAME]`. Options from the command line win over all of them. Imports nothing heavy.
 """
 
 import json
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from farpam.jobs import Job, ScheduleOptions
-from farpam.service.alerts.options import Alert, parse_alert
-from farpam.service.http.options import WebOptions
+from farpam.service.alerts.options import parse_alert
+from farpam.service.options import DEFAULT_NAME, DaemonOptions, choose_named
+from farpam.service.options import Config as Config
+from farpam.service.sources import table_groups, top_level_groups
+from farpam.service.sources.inbox import FileOptions
+from farpam.service.web_options import WebOptions
 from farpam_core.errors import OptionError
-from farpam_core.options.declare import Options, option, refuse_unknown, split_options
+from farpam_core.messages import Message
+from farpam_core.options.declare import Options, refuse_unknown, specs_of, split_options
 from farpam_core.options.onsets import ContrastOptions
 from farpam_core.options.resolve import overlay
-from farpam_core.options.values import path_text, positive_duration, positive_seconds, text
+from farpam_core.options.values import path_text
 from farpam_core.signals.options import SignalOptions
-from farpam_core.times import Duration
 from farpam_storage.formats.options import ReadOptions
-from farpam_storage.sources import Source, source_of
+from farpam_storage.sources import Source
 from farpam_storage.state import State, checked_name, replacing
 
-T = TypeVar("T")
+#: Loose values by name, as TOML or the command line gives them.
 Values = Mapping[str, Any]
 
-#: The name of the one source, and of the one job, of a configuration that names none.
-DEFAULT = "default"
 #: The file in the state folder that holds the configuration in force.
 _IN_FORCE = "config.json"
 
-#: The options whose relative paths start at the file's folder.
-_PATHS = ("inbox", "state", "tls_cert", "tls_key")
-
-
-@dataclass(frozen=True, kw_only=True)
-class DaemonOptions(Options):
-    """Where the daemon reads and writes, and what it keeps."""
-
-    inbox: str | None = option(path_text, "DIR", "The folder to watch. Its files are never changed.")
-    state: str | None = option(path_text, "DIR", "The folder for the store and the snapshots.")
-    retention: Duration | None = option(
-        positive_duration, "DURATION", "Delete events this much older than recent ones. Default: keep all."
-    )
-    scan_interval: float = option(
-        positive_seconds,
-        "DURATION",
-        "Look at the inbox this often, for changes that come with no notice, as on NFS. Default: 2s.",
-        default=2.0,
-    )
-
-
-@dataclass(frozen=True, kw_only=True)
-class _FileOptions(Options):
-    files: tuple[str, ...] = option(text, "GLOB", "The files of the inbox that it reads.", repeats=True)
-
-
+#: The options that a table inherits from the top level.
 _SOURCE_GROUPS = (ReadOptions, SignalOptions)
 _JOB_GROUPS = (ContrastOptions, ScheduleOptions)
 
 
-@dataclass(frozen=True)
-class Config:
-    daemon: DaemonOptions
-    web: WebOptions
-    sources: Mapping[str, Source]
-    jobs: Mapping[str, Job]
-    alerts: Mapping[str, Alert]
-    document: Values  #: what it was made from, with the command line's options in every table
-
-    @property
-    def inbox(self) -> Path | None:
-        return Path(self.daemon.inbox) if self.daemon.inbox else None
-
-    @property
-    def state(self) -> Path | None:
-        return Path(self.daemon.state) if self.daemon.state else None
-
-    def job(self, name: str | None = None) -> Job:
-        return _choose(self.jobs, name, "job")
-
-    def source(self, name: str | None = None) -> Source:
-        return _choose(self.sources, name, "source")
-
-    def source_of(self, path: Path | str) -> Source | None:
-        """The first source that would take the file, if any of the folders above it were the inbox."""
-        path = Path(path)
-        is_in_inbox = self.inbox and path.is_relative_to(self.inbox)
-        inboxes = [self.inbox] if self.inbox and is_in_inbox else path.parents
-        sources = (source_of(self.sources.values(), path.relative_to(inbox).as_posix()) for inbox in inboxes)
-        return next(filter(None, sources), None)
-
-    def under(self, given: Values) -> "Config":
-        """With these options laid over the top level and every table."""
-        return _parse(_overridden(self.document, _anchored(given, Path())))
-
-    def without_sources(self) -> "Config":
-        about_sources = {"sources", *_declared(*_SOURCE_GROUPS)}
-        return _parse({name: value for name, value in self.document.items() if name not in about_sources})
-
-    def with_only_job(self, name: str) -> "Config":
-        job = self.job(name)
-        document = {**self.document, "jobs": {name: self.document.get("jobs", {}).get(name, {})}}
-        alerts = {key: alert for key, alert in self.alerts.items() if alert.job == name}
-        document["alerts"] = {key: self.document["alerts"][key] for key in alerts}
-        return replace(self, jobs={name: job}, alerts=alerts, document=document)
-
-
 def load_config(path: Path | None, given: Values | None = None) -> Config:
-    """The file's configuration under the options `given`. An error names the file, table and field."""
-    if path is None:
-        return _parse({}).under(given or {})
-    with _blaming(f"{path}: "):
-        try:
-            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise OptionError(f"not valid TOML: {error}") from None
-        config = _parse(_anchored(document, path.parent))
-    return config.under(given) if given else config
+    """The file's configuration under the options `given`. An error names the file, table and option."""
+    config = _parse({}) if path is None else _parse_file(path)
+    return with_options(config, given) if given else config
 
 
 def state_of(folder: Path | None, path: Path | None) -> State:
     """The state folder that is named, or else that of the configuration file."""
-    if found := folder or (path and load_config(path).state):
-        return State(found)
-    raise OptionError("give `state`, the daemon's folder, or a `config` that names it")
+    if folder is None and path is not None:
+        folder = load_config(path).state
+    if folder is None:
+        raise OptionError("give `state`, the daemon's folder, or a `config` that names it")
+    return State(folder)
 
 
 def put_in_force(config: Config, state: Path) -> None:
-    """Notes the configuration for `config_in_force`. The caller holds the state folder's lock."""
-    path, content = state / _IN_FORCE, json.dumps(config.document, indent=2, default=str).encode()
+    """Saves the configuration for `config_in_force`. The caller holds the state folder's lock."""
+    path = state / _IN_FORCE
+    content = json.dumps(config.document, indent=2, default=str).encode()
     with suppress(OSError):
         if path.read_bytes() == content:
             return
@@ -142,15 +68,16 @@ def put_in_force(config: Config, state: Path) -> None:
 
 
 def config_in_force(state: Path) -> Config | None:
-    """What the daemon on this state folder runs with, or last ran with."""
+    """What the daemon on this state folder runs with, or last ran with. None if none has run."""
     path = state / _IN_FORCE
-    with _blaming(f"{path}: "):
+    with _errors_at(f"{path}: "):
         try:
-            return _parse(json.loads(path.read_bytes()) | {"state": str(state.absolute())})
+            document = json.loads(path.read_bytes())
         except FileNotFoundError:
             return None
         except json.JSONDecodeError:
             raise OptionError("it is damaged; starting the daemon writes it anew") from None
+        return _parse(document | {"state": str(state.absolute())})
 
 
 def config_of_store(state: Path) -> Config:
@@ -158,97 +85,152 @@ def config_of_store(state: Path) -> Config:
     return config_in_force(state) or load_config(None, {"state": state})
 
 
+def with_options(config: Config, given: Values) -> Config:
+    """The configuration with these options laid over the top level and over every table."""
+    given = _with_absolute_paths(given, Path())
+    document = overlay(config.document, given)
+    for kind, groups in (("sources", _SOURCE_GROUPS), ("jobs", _JOB_GROUPS)):
+        if kind in config.document:
+            tables = _tables(config.document, kind)
+            document[kind] = {name: overlay(table, _among(given, *groups)) for name, table in tables.items()}
+    return _parse(document)
+
+
+def without_sources(config: Config) -> Config:
+    """The configuration with the default source, and none of its options for parsing rows."""
+    dropped = {"sources", *specs_of(*_SOURCE_GROUPS)}
+    return _parse({name: value for name, value in config.document.items() if name not in dropped})
+
+
+def with_only_job(config: Config, name: str) -> Config:
+    """The configuration with one of its jobs, and the alerts that go by that job."""
+    job = config.job(name)
+    alerts = {alert_name: alert for alert_name, alert in config.alerts.items() if alert.job == name}
+    document = dict(config.document)
+    document["jobs"] = {name: _tables(config.document, "jobs").get(name, {})}
+    document["alerts"] = {alert_name: config.document["alerts"][alert_name] for alert_name in alerts}
+    return replace(config, jobs={name: job}, alerts=alerts, document=document)
+
+
+def _parse_file(path: Path) -> Config:
+    with _errors_at(f"{path}: "):
+        try:
+            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise OptionError("not valid TOML: {reason}", reason=Message.verbatim(error)) from None
+        return _parse(_with_absolute_paths(document, path.parent))
+
+
 def _parse(document: Values) -> Config:
-    tables = ("sources", "jobs", "alerts")
-    refuse_unknown(document, [*tables, *_declared(DaemonOptions, WebOptions, *_SOURCE_GROUPS, *_JOB_GROUPS)])
+    declared = specs_of(*_daemon_groups(), *_SOURCE_GROUPS, *_JOB_GROUPS)
+    refuse_unknown(document, ["sources", "jobs", "alerts", *declared])
     sources = {name: _source(name, document, table) for name, table in _tables(document, "sources").items()}
     jobs = {name: _job(name, document, table) for name, table in _tables(document, "jobs").items()}
-    zones = {source.read.timezone for source in sources.values()}
-    if len(zones) == 1:
-        jobs = {name: _in_zone(job, *zones) for name, job in jobs.items()}
-    daemon = DaemonOptions.parse(_part(document, DaemonOptions))
-    watched = _tables(document, "alerts") if document.get("alerts") else {}
-    alerts = {name: _alert(name, table, jobs) for name, table in watched.items()}
-    return Config(daemon, WebOptions.parse(_part(document, WebOptions)), sources, jobs, alerts, document)
+    jobs = _in_zone_of_sources(jobs, sources)
+    config = Config(
+        daemon=DaemonOptions.parse(DaemonOptions.among(document)),
+        web=WebOptions.parse(WebOptions.among(document)),
+        sources=sources,
+        jobs=jobs,
+        alerts=_alerts(document, jobs),
+        document=document,
+    )
+    for group in top_level_groups():
+        config.top_level(group)  # refuses a wrong value now, and not when the source starts
+    return config
 
 
-def _alert(name: str, table: Values, jobs: Mapping[str, Job]) -> Alert:
-    with _blaming(f"[alerts.{name}] "):
-        job = _choose(jobs, None if "job" not in table else str(table["job"]), "job")
-        return parse_alert(name, table, job)
+def _daemon_groups() -> list[type[Options]]:
+    """The options that stand only at the top level."""
+    return [DaemonOptions, WebOptions, *top_level_groups()]
 
 
 def _source(name: str, top: Values, table: Values) -> Source:
-    with _blaming(f"[sources.{name}] " * ("sources" in top), _inherited(top, table)):
-        values = overlay(_part(top, *_SOURCE_GROUPS), table)
-        files, read, signals = split_options(values, _FileOptions, *_SOURCE_GROUPS)
-        globs = _FileOptions.parse(files).files if "files" in files else ("*",)
-        return Source(name, globs, ReadOptions.parse(read), SignalOptions.parse(signals))
+    with _errors_in_table("sources", name, top, table):
+        values = overlay(_among(top, *_SOURCE_GROUPS), table)
+        refuse_unknown(values, specs_of(*table_groups(), *_SOURCE_GROUPS))
+        ways_in = {group: group.parse(group.among(table)) for group in table_groups() if group.among(table)}
+        # A table that names another way in takes no files, unless it says so. One that names none takes all.
+        files = FileOptions.parse(FileOptions.among(table)).files if ways_in else ("*",)
+        read = ReadOptions.parse(ReadOptions.among(values))
+        signals = SignalOptions.parse(SignalOptions.among(values))
+        return Source(name, files, read, signals)
 
 
 def _job(name: str, top: Values, table: Values) -> Job:
-    with _blaming(f"[jobs.{name}] " * ("jobs" in top), _inherited(top, table)):
-        mining, schedule = split_options(overlay(_part(top, *_JOB_GROUPS), table), *_JOB_GROUPS)
+    with _errors_in_table("jobs", name, top, table):
+        values = overlay(_among(top, *_JOB_GROUPS), table)
+        mining, schedule = split_options(values, *_JOB_GROUPS)
         return Job.of(name, ContrastOptions.typed(mining), ScheduleOptions.parse(schedule))
 
 
-def _inherited(top: Values, table: Values) -> list[str]:
-    return [name for name, value in top.items() if table.get(name, value) == value]
+def _in_zone_of_sources(jobs: dict[str, Job], sources: Mapping[str, Source]) -> dict[str, Job]:
+    """If all the sources give the same time zone, it is also that of each job that gives none."""
+    zones = {source.read.timezone for source in sources.values()}
+    if len(zones) > 1 or None in zones:
+        return jobs
+    (zone,) = zones
+    zoned = dict(jobs)
+    for name, job in jobs.items():
+        if job.mining.timezone is None:
+            zoned[name] = Job.of(name, {**job.values, "timezone": zone}, job.schedule)
+    return zoned
 
 
-def _in_zone(job: Job, timezone: str | None) -> Job:
-    if job.mining.timezone or timezone is None:
-        return job
-    return Job.of(job.name, {**job.values, "timezone": timezone}, job.schedule)
+def _alerts(document: Values, jobs: Mapping[str, Job]) -> dict[str, Any]:
+    if not document.get("alerts"):
+        return {}
+    alerts = {}
+    for name, table in _tables(document, "alerts").items():
+        with _errors_at(f"[alerts.{name}] "):
+            job_name = str(table["job"]) if "job" in table else None
+            alerts[name] = parse_alert(name, table, choose_named(jobs, job_name, "job"))
+    return alerts
 
 
 def _tables(document: Values, kind: str) -> Mapping[str, Values]:
-    tables = document.get(kind) or {DEFAULT: {}}
+    """The `[KIND.NAME]` tables by name. If there are none, an empty one stands for the top level."""
+    tables = document.get(kind) or {DEFAULT_NAME: {}}
     if not isinstance(tables, Mapping) or not all(isinstance(table, Mapping) for table in tables.values()):
-        raise OptionError(f"{kind}: write each as a table with a name, [{kind}.NAME]")
-    for name in tables:
-        with _blaming(f"{kind}: "):
+        raise OptionError(
+            "{kind}: write each as a table with a name, [{kind}.NAME]", kind=Message.verbatim(kind)
+        )
+    with _errors_at(f"{kind}: "):
+        for name in tables:
             checked_name(name)
     return tables
 
 
-def _overridden(document: Values, given: Values) -> dict[str, Any]:
-    merged = overlay(document, given)
-    for kind, groups in (("sources", _SOURCE_GROUPS), ("jobs", _JOB_GROUPS)):
-        if kind in document:
-            tables = _tables(document, kind).items()
-            merged[kind] = {name: overlay(table, _part(given, *groups)) for name, table in tables}
-    return merged
+def _with_absolute_paths(values: Values, folder: Path) -> dict[str, Any]:
+    """The top-level values, with relative paths taken to start at the folder."""
+    absolute = dict(values)
+    for name, spec in specs_of(*_daemon_groups()).items():
+        value = values.get(name)
+        if spec.parse is path_text and isinstance(value, str | Path) and value != "":
+            absolute[name] = str((folder / value).absolute())
+    return absolute
 
 
-def _anchored(values: Values, folder: Path) -> dict[str, Any]:
-    paths = {name: values[name] for name in _PATHS if isinstance(values.get(name), str | Path)}
-    return {**values} | {name: str((folder / path).absolute()) for name, path in paths.items() if path}
-
-
-def _declared(*groups: type[Options]) -> list[str]:
-    return [name for group in groups for name in group.specs()]
-
-
-def _part(values: Values, *groups: type[Options]) -> dict[str, Any]:
-    return {name: values[name] for name in _declared(*groups) if name in values}
-
-
-def _choose(named: Mapping[str, T], name: str | None, kind: str) -> T:
-    if name is None and len(named) == 1:
-        return next(iter(named.values()))
-    if (chosen := named.get(name or DEFAULT)) is None:
-        problem = f"there are several {kind}s" if name is None else f"there is no {kind} {name!r}"
-        raise OptionError(f"{problem}: give `{kind}`, one of {', '.join(map(repr, named))}")
-    return chosen
+def _among(values: Values, *groups: type[Options]) -> dict[str, Any]:
+    """Those of the values that these groups declare."""
+    return {name: values[name] for name in specs_of(*groups) if name in values}
 
 
 @contextmanager
-def _blaming(place: str, inherited: Collection[str] = ()) -> Iterator[None]:
-    """Says where an error is, unless it is about a value that came from the top level."""
+def _errors_in_table(kind: str, name: str, top: Values, table: Values) -> Iterator[None]:
+    """Names the table in an error, unless the wrong value came from the top level."""
+    place = f"[{kind}.{name}] " if kind in top else ""
+    inherited = [option for option, value in top.items() if table.get(option, value) == value]
+    with _errors_at(place, except_for=inherited):
+        yield
+
+
+@contextmanager
+def _errors_at(place: str, except_for: Collection[str] = ()) -> Iterator[None]:
+    """Puts the place in front of an error, unless the error is about one of the options `except_for`."""
     try:
         yield
     except OptionError as error:
-        if error.option in inherited:
+        if error.option in except_for:
             raise
         raise error.in_configuration(place) from None

@@ -1,4 +1,4 @@
-"""The daemon's loop, and what it offers to its other threads."""
+"""The daemon: its loop, and the list of its parts."""
 
 import logging
 import math
@@ -6,65 +6,96 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from multiprocessing.connection import wait
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
-from farpam.service.admin import COMMANDS
-from farpam.service.checks import check_config
-from farpam.service.config import Config, put_in_force
+from farpam.service.admin_commands import COMMANDS, Outcome
+from farpam.service.alerts.service import AlertService
+from farpam.service.config import put_in_force
+from farpam.service.config_checks import check_jobs
 from farpam.service.config_warnings import warnings_about_config
-from farpam.service.jobs.runner import JobRunner
-from farpam.service.logs import Problem, ProblemKind
-from farpam.service.notify import Notifier
-from farpam.service.parts import Part, part_classes
-from farpam.service.progress import Progress
-from farpam.service.signals import Signals
-from farpam.service.sources.inbox import Intake
+from farpam.service.importing import ImportScheduler
+from farpam.service.jobs.supervisor import JobSupervisor
+from farpam.service.options import Config
+from farpam.service.parts import DaemonPart
+from farpam.service.problems import Problem, ProblemKind
+from farpam.service.process_signals import ProcessSignals
+from farpam.service.progress import ProgressReporter
+from farpam.service.sources import source_kinds
+from farpam.service.sources.inbox import InboxSource
 from farpam.service.status import Status, read_status
-from farpam.service.writer import Doorbell, Writer
+from farpam.service.systemd import SystemdNotifier
+from farpam.service.waker import LoopWaker
+from farpam.service.writer import WriteQueue
 from farpam_core.errors import FarpamError, OptionError
+from farpam_core.messages import Message, joined
+from farpam_storage.formats.batch import Batch
 from farpam_storage.snapshots import SnapshotInfo
 from farpam_storage.sources import Source
 from farpam_storage.state import DamagedError, State
 from farpam_storage.store.writer import Added, Store
 
-if TYPE_CHECKING:
-    from farpam_storage.formats.batch import Batch
-
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-_TICK = 1.0
-#: Until the daemon has been through the inbox, the jobs hear of new events only this often.
-_MINE_WHILE_STARTING = 1.0
-#: A loop that has not come round for this long is stuck.
-_UNRESPONSIVE = 60.0
-#: systemd is left to restart a daemon that has been busy with one step of its loop for this long.
-_LONGEST_STEP = 3600.0
+#: Most seconds between two ticks, at which progress is reported and the parts do their routine work.
+_TICK_EVERY = 1.0
+#: Until the daemon has been through the inbox, the jobs are told of new events only this often, in seconds.
+_ANNOUNCE_WHILE_CATCHING_UP = 1.0
+#: A loop that has not come round for this many seconds is reported as stuck.
+_UNRESPONSIVE_AFTER = 60.0
+#: systemd is left to restart a daemon that has been busy with one turn of its loop for this many seconds.
+_LONGEST_TURN = 3600.0
+
+
+def check_config(config: Config, *, once: bool = False) -> None:
+    """Raises a FarpamError or OSError if a daemon could not run with this configuration."""
+    check_jobs(config)
+    for part_class in _part_classes(once=once):
+        part_class.check(config)
+
+
+def _part_classes(*, once: bool) -> list[type[DaemonPart]]:
+    """The parts of a daemon, in the order in which they start. A single run waits for nothing to arrive."""
+    if once:
+        return [AlertService, InboxSource]
+    from farpam.service.http.server import WebServer  # slow to import
+
+    return [AlertService, WebServer, *source_kinds()]
 
 
 class Daemon:
-    """Holds the store's lock from when it is made until it is closed. With `once`, `run` ends when done."""
+    """Holds the store's lock from when it is made until its `with` block ends.
 
-    def __init__(self, config: Config, once: bool = False) -> None:
+    The methods for any thread are those of `DaemonInterface`, which describes them.
+    """
+
+    def __init__(self, config: Config, *, once: bool = False) -> None:
+        """With `once`, `run` ends when all that is in the inbox has been imported and mined."""
         assert config.state is not None
-        self.config, self.once, self.state = config, once, State(config.state)
-        self._notifier = Notifier()
-        self._runners: dict[str, JobRunner] = {}
+        self.config = config
+        self.once = once
+        self.state = State(config.state)
+        self._jobs = JobSupervisor(self.state, self._published)
         self._reload_problem = Problem("the configuration was not reloaded", "configuration")
-        self._started_at = self._looped_at = self._announced_at = time.monotonic()
+        self._started_at = time.monotonic()
+        self._looped_at = self._started_at
+        self._announced_at = self._started_at
         self._tick_due = -math.inf
+        self._notifier = SystemdNotifier()
         self._notifier.starting()
         with self._notifier.pinging(), ExitStack() as stack:
             self.store = stack.enter_context(Store(self.state))
-            self._doorbell = Doorbell()
-            stack.callback(self._doorbell.close)
-            self._writer = Writer(self._doorbell.ring)
-            self.intake = Intake(self.store, self.state, config, None if once else self._doorbell.ring)
-            stack.callback(self.intake.close)
-            self._progress = Progress(self.store, self._notifier)
-            self._parts = {kind(self): Problem(kind.__name__) for kind in part_classes(once)}
+            self._waker = stack.enter_context(closing(LoopWaker()))
+            self._queue = WriteQueue(self._waker.wake)
+            self._progress = ProgressReporter(self.store, self._notifier)
+            self._parts = [part_class(self) for part_class in _part_classes(once=once)]
+            #: For each part, what its calls from the loop raise.
+            self._part_failures = {part: Problem(type(part).__name__) for part in self._parts}
+            self.inbox = next(part for part in self._parts if isinstance(part, InboxSource))
+            stack.callback(self.inbox.close)
+            self._imports = ImportScheduler(self.store, self.inbox, config, once=once)
             self._cleanup = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -75,62 +106,60 @@ class Daemon:
 
     # For any thread.
 
-    def submit(self, work: Callable[[], T]) -> Future[T]:
-        """Runs the function on the writer's thread. Raises OverloadedError or StoppingError."""
-        return self._writer.submit(work)
+    @property
+    def intake(self) -> Any:
+        from types import SimpleNamespace
 
-    def post(self, source: Source, batch: "Batch") -> Future[Added]:
-        """Stores the rows. They are durable once the future has its result."""
+        return SimpleNamespace(is_behind=self.is_importing, has_caught_up=self.has_caught_up)
 
-        def store() -> Added:
-            added = self.store.post(source, batch)
-            self.intake.is_behind = True  # readings may need settling
-            return added
+    @property
+    def is_importing(self) -> bool:
+        return self._imports.has_work
 
-        return self.submit(store)
-
-    def admin(self, name: str, arguments: Mapping[str, Any]) -> Future[dict[str, Any]]:
-        """Carries out a command that writes, such as `forget`."""
-        if name not in COMMANDS:
-            raise OptionError(f"there is no command {name!r}")
-
-        def carry_out() -> dict[str, Any]:
-            with self._notifier.pinging():
-                answer = COMMANDS[name](self, arguments)
-            self.intake.rescan()
-            log.info("%s is done", name)
-            return answer
-
-        return self.submit(carry_out)
+    @property
+    def has_caught_up(self) -> bool:
+        return self._imports.has_caught_up
 
     @property
     def is_responsive(self) -> bool:
-        return time.monotonic() - self._looped_at < _UNRESPONSIVE
+        return time.monotonic() - self._looped_at < _UNRESPONSIVE_AFTER
 
-    def problems(self) -> list[str]:
-        return [text for problem in self._all_problems() if (text := problem.text)]
+    def wake(self) -> None:
+        self._waker.wake()
 
-    def trouble(self) -> list[ProblemKind]:
-        """The kinds of the problems. Files that are not being read count too, though they fail no run."""
-        kinds = {problem.kind for problem in self._all_problems() if problem.text}
-        if self._progress.has_unread_files:
-            kinds.add("unread_files")
-        return sorted(kinds)
+    def submit(self, work: Callable[[], T]) -> Future[T]:
+        return self._queue.submit(work)
 
-    def _all_problems(self) -> list[Problem]:
-        jobs = [runner.problem for runner in self._runners.values()]
-        problems = [*self.intake.problems, *jobs, *self._parts.values(), self._reload_problem]
-        return problems + [problem for part in self._parts for problem in part.problems()]
+    def post(self, source: Source, batch: Batch) -> Future[Added]:
+        def store_rows() -> Added:
+            added = self.store.post(source, batch)
+            self._imports.has_work = True  # its next step derives the events of any readings
+            return added
+
+        return self.submit(store_rows)
+
+    def admin(self, name: str, arguments: Mapping[str, Any]) -> Future[Outcome]:
+        if name not in COMMANDS:
+            raise OptionError("there is no command {name!r}", name=name)
+
+        def run_command() -> Outcome:
+            with self._notifier.pinging():
+                outcome = COMMANDS[name](self, arguments)
+            self._imports.rescan()
+            log.info("%s is done", name)
+            return outcome
+
+        return self.submit(run_command)
 
     def status(self) -> Status:
-        jobs = {name: runner.status() for name, runner in self._runners.items()}
+        jobs = self._jobs.status()
         live = {
             "pid": os.getpid(),
             "uptime": round(time.monotonic() - self._started_at, 3),
             "lag": max((job["lag"] for job in jobs.values()), default=0.0),
-            "importing": self.intake.is_behind,
-            "catching_up": not self.intake.has_caught_up,
-            "problems": self.problems(),
+            "importing": self.is_importing,
+            "catching_up": not self.has_caught_up,
+            "problems": self._problem_texts(),
             "trouble": self.trouble(),
             "jobs": jobs,
         }
@@ -138,117 +167,131 @@ class Daemon:
             live |= part.status()
         return read_status(self.state, self.config, live)
 
+    def trouble(self) -> list[ProblemKind]:
+        kinds = {problem.kind for problem in self._all_problems() if problem.text}
+        if self._progress.has_unread_files:  # They are no `Problem`, since they do not fail a single run.
+            kinds.add("unread_files")
+        return sorted(kinds)
+
+    def _problem_texts(self) -> list[Message]:
+        texts = [problem.text for problem in self._all_problems()]
+        return [text for text in texts if text is not None]
+
+    def _all_problems(self) -> list[Problem]:
+        problems = [*self._imports.problems(), *self._jobs.problems(), *self._part_failures.values()]
+        problems.append(self._reload_problem)
+        for part in self._parts:
+            problems += part.problems()
+        return problems
+
     # For the writer's thread.
 
-    def run(self, signals: Signals, reread: Callable[[], Config]) -> None:
-        """Runs until a signal says to stop. `reread` gives the configuration for a reload."""
+    def run(self, signals: ProcessSignals, load_config: Callable[[], Config]) -> None:
+        """Runs until a signal says to stop, or a single run is done. A reload calls `load_config`."""
         put_in_force(self.config, self.state.folder)
         self._log_unused_options()
-        if self.store.value("SELECT needs_scrub FROM store"):
+        if self.store.needs_scrub():
             log.warning("a forgotten entity's bytes may still be in the store: run `farpam forget` again")
         with ExitStack() as stack:
-            stack.enter_context(self._notifier.pinging(longest_block=0, longest_step=_LONGEST_STEP))
-            stack.enter_context(signals.ringing(self._doorbell))
-            stack.callback(self.stop_mining)
-            self._assign_jobs()
-            for part in self._parts:
-                part.start()
-                stack.callback(part.stop)
-            stack.callback(self._writer.close)
-            stack.callback(self._notifier.stopping)
-            if not self.once:
-                log.info("watching %s", self.config.inbox or "no inbox: events arrive over HTTP only")
-            self._notifier.ready()
-            while not signals.stop and not self._turn():
+            stack.enter_context(self._notifier.pinging(longest_block=0, longest_step=_LONGEST_TURN))
+            stack.enter_context(signals.waking(self._waker))
+            self._start(stack)
+            while not signals.should_stop:
+                is_done = self._turn()
+                if is_done:
+                    break
                 if signals.take_reload():
-                    self._reload(reread)
+                    self._reload(load_config)
         self._report_progress(is_last=True)
-        if signals.stop and self.once:
-            raise FarpamError("stopped before the snapshot was published")
-        if self.once and (problems := self.problems()):
-            raise FarpamError("; ".join(problems))
-        if signals.stop:
+        if not self.once:
             log.info("stopped")
+        elif signals.should_stop:
+            raise FarpamError("stopped before the snapshot was published")
+        elif self._problem_texts():
+            raise FarpamError(joined("; ", self._problem_texts()))
 
     def stop_mining(self) -> None:
-        """Ends the mining processes. While the loop runs, it starts them again."""
-        for runner in self._runners.values():
-            runner.stop()
+        """Ends the jobs' workers. While the loop runs, it starts them again."""
+        self._jobs.stop()
+
+    def _start(self, stack: ExitStack) -> None:
+        """Starts the jobs and the parts. The stack stops them, in the reverse order."""
+        stack.callback(self.stop_mining)
+        self._jobs.configure(self.config.jobs)
+        for part in self._parts:
+            part.start()
+            stack.callback(part.stop)
+        stack.callback(self._queue.close)  # before the parts stop, so that none of their threads is waiting
+        stack.callback(self._notifier.stopping)
+        if not self.once:
+            log.info("watching %s", self.config.inbox or "no inbox: events arrive over HTTP only")
+        self._notifier.ready()
 
     def _turn(self) -> bool:
-        """Gives everything one bounded step, then waits until something is due. True when `once` is done."""
+        """Gives everything one bounded step, then waits until more is due. True when a single run is done."""
         self._looped_at = time.monotonic()
-        self._writer.serve()
-        due = self.intake.advance()
-        self._announce()
-        due = min(due, *(runner.advance() for runner in self._runners.values()))
-        if self.once and not self.intake.is_behind and self._have_all_answered():
-            for runner in self._runners.values():
-                runner.finish()
+        self._queue.serve()
+        import_due = self._imports.advance()
+        self._announce_position()
+        jobs_due = self._jobs.advance()
+        if self.once and not self.is_importing and self._jobs.have_all_reported:
+            self._jobs.finish()
             return True
         if time.monotonic() >= self._tick_due:
             self._tick()
-        channels = [runner.channel for runner in self._runners.values() if runner.channel]
-        timeout = 0 if len(self._writer) else max(0, min(due, self._tick_due) - time.monotonic())
-        wait([self._doorbell.bell, *channels], timeout)
-        self._doorbell.clear()
+        self._wait_until(min(import_due, jobs_due, self._tick_due))
         return False
 
-    def _announce(self) -> None:
+    def _wait_until(self, due: float) -> None:
+        """Returns sooner if there is work in the queue, a worker reports, or something wakes the loop."""
+        timeout = 0.0 if self._queue.has_work else max(0.0, due - time.monotonic())
+        wait([self._waker.receiver, *self._jobs.channels()], timeout)
+        self._waker.clear()
+
+    def _announce_position(self) -> None:
+        """Tells the jobs how far the store has come. A single run mines only when it has imported all."""
         now = time.monotonic()
-        if not self.intake.has_caught_up and (self.once or now < self._announced_at + _MINE_WHILE_STARTING):
+        is_too_soon = self.once or now < self._announced_at + _ANNOUNCE_WHILE_CATCHING_UP
+        if is_too_soon and not self.has_caught_up:
             return
         self._announced_at = now
-        if (position := self.store.position()) or self.once or self.state.jobs():
-            for runner in self._runners.values():
-                runner.want(position)
-
-    def _have_all_answered(self) -> bool:
-        return all(runner.snapshot or runner.problem.text for runner in self._runners.values())
+        position = self.store.position()
+        # A new daemon publishes nothing before its first event, unless older snapshots must be replaced.
+        if position or self.once or self.state.jobs():
+            self._jobs.want(position)
 
     def _tick(self) -> None:
-        self._tick_due = time.monotonic() + min(_TICK, self._notifier.ping_every or _TICK)
+        self._tick_due = time.monotonic() + min(_TICK_EVERY, self._notifier.ping_every or _TICK_EVERY)
         self._notifier.ping()
-        self._report_progress()
-        self._tell_parts(lambda part: part.tick())
+        self._report_progress(is_last=False)
+        self._call_parts(lambda part: part.tick())
 
-    def _report_progress(self, is_last: bool = False) -> None:
-        snapshots = {name: runner.snapshot for name, runner in self._runners.items() if runner.snapshot}
-        self._progress.report(self.config, snapshots, self.problems(), is_last)
+    def _report_progress(self, *, is_last: bool) -> None:
+        self._progress.report(self.config, self._jobs.snapshots(), self._problem_texts(), is_last=is_last)
 
     def _published(self, info: SnapshotInfo) -> None:
-        self._tell_parts(lambda part: part.published(info))
+        self._call_parts(lambda part: part.published(info))
 
-    def _tell_parts(self, call: Callable[[Part], None]) -> None:
-        """A part that fails must not stop the import."""
-        for part, problem in self._parts.items():
+    def _call_parts(self, call: Callable[[DaemonPart], None]) -> None:
+        """A part that fails is reported, and does not stop the import."""
+        for part, failure in self._part_failures.items():
             try:
                 call(part)
             except DamagedError:
                 raise
             except Exception as error:
-                problem.report(error)
+                failure.report(error)
             else:
-                problem.clear()
+                failure.clear()
 
-    def _assign_jobs(self) -> None:
-        """Gives each job of the configuration a runner, and keeps those whose job is unchanged."""
-        jobs = self.config.jobs
-        kept = {name: each for name, each in self._runners.items() if each.job == jobs.get(name)}
-        for name in self._runners.keys() - kept.keys():
-            self._runners[name].stop()
-        self._runners = {
-            name: kept.get(name) or JobRunner(self.state, job, len(jobs), self._published)
-            for name, job in jobs.items()
-        }
-
-    def _reload(self, reread: Callable[[], Config]) -> None:
+    def _reload(self, load_config: Callable[[], Config]) -> None:
+        """If the new configuration fails in any way, the daemon goes on with the old one."""
         self._notifier.reloading()
         old = self.config
         try:
-            new = reread()
+            new = load_config()
             if new.state != old.state:
-                raise OptionError("state cannot change while the daemon runs: restart it")
+                raise OptionError("`state` cannot change while the daemon runs", "restart it")
             check_config(new)
             self._adopt(new)
         except Exception as error:
@@ -256,20 +299,20 @@ class Daemon:
             if self.config is not old:
                 self._adopt(old)
         else:
-            self._reload_problem.text = None
+            self._reload_problem.text = None  # `clear` would log that this failure is "working again"
             self._log_unused_options()
             log.info("reloaded the configuration")
         self._notifier.ready()
         self._tick_due = -math.inf
 
-    def _log_unused_options(self) -> None:
-        for sentence in warnings_about_config(self.config):
-            log.warning("%s", sentence)
-
     def _adopt(self, config: Config) -> None:
         self.config = config
         for part in self._parts:
             part.reload()
-        self.intake.configure(config)
+        self._imports.configure(config)
         put_in_force(config, self.state.folder)
-        self._assign_jobs()
+        self._jobs.configure(config.jobs)
+
+    def _log_unused_options(self) -> None:
+        for warning in warnings_about_config(self.config):
+            log.warning("%s", warning)

@@ -1,23 +1,78 @@
-"""What can be plugged into the daemon, such as the HTTP server and the alerts."""
+"""The base class of the daemon's parts, and what the daemon offers them. Imports nothing heavy.
 
-from typing import TYPE_CHECKING, Any
+The parts are the alerts, the HTTP server and the kinds of source. They know the daemon only as a
+`DaemonInterface`, and `daemon` alone lists them.
+"""
 
-from farpam.service.config import Config
-from farpam.service.logs import Problem
-from farpam_storage.snapshots import SnapshotInfo
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 if TYPE_CHECKING:
-    from farpam.service.daemon import Daemon
+    from concurrent.futures import Future
+
+    from farpam.service.options import Config
+    from farpam.service.problems import Problem, ProblemKind
+    from farpam_storage.formats.batch import Batch
+    from farpam_storage.snapshots import SnapshotInfo
+    from farpam_storage.sources import Source
+    from farpam_storage.state import State
+    from farpam_storage.store.writer import Added, Store
+
+T = TypeVar("T")
 
 
-class Part:
-    """Every method but `status` runs on the writer's thread: it may use `daemon.store`, and must be brief.
+class DaemonInterface(Protocol):
+    """What a part may use of the daemon. Any thread may use all of it but `store`."""
+
+    state: State
+    store: Store  #: only for the writer's thread
+    config: Config  #: replaced at a reload
+    once: bool  #: whether the daemon ends when it has imported and mined what is there
+
+    @property
+    def is_importing(self) -> bool:
+        """Whether the import has work left."""
+
+    @property
+    def has_caught_up(self) -> bool:
+        """Whether it has been through the whole inbox under this configuration."""
+
+    @property
+    def is_responsive(self) -> bool:
+        """Whether the loop has come round lately."""
+
+    def submit(self, work: Callable[[], T]) -> Future[T]:
+        """Runs the function on the writer's thread. Raises OverloadedError or StoppingError."""
+
+    def post(self, source: Source, batch: Batch) -> Future[Added]:
+        """Submits rows for storing. They are durable once the future has its result."""
+
+    def admin(self, name: str, arguments: Mapping[str, Any]) -> Future[dict[str, Any]]:
+        """Submits a command that writes, such as `forget`."""
+
+    def wake(self) -> None:
+        """Has the loop come round now."""
+
+    def status(self) -> dict[str, Any]:
+        """What `farpam status` shows."""
+
+    def trouble(self) -> list[ProblemKind]:
+        """The kinds of the present problems."""
+
+
+class DaemonPart:
+    """Something that is started, reloaded and stopped with the daemon.
+
+    Every method but `status` and `problems` runs on the writer's thread. It may use `daemon.store`, and must
+    be brief. `reload` must not wait for a thread that may itself be waiting for the writer.
 
     A part is made as soon as the store is open, and adds its hooks to the store then. That also happens for a
     command that writes while no daemon runs, and such a part is never started.
     """
 
-    def __init__(self, daemon: "Daemon") -> None:
+    def __init__(self, daemon: DaemonInterface) -> None:
         self.daemon = daemon
 
     @staticmethod
@@ -28,13 +83,13 @@ class Part:
         """Called before the daemon says that it is ready."""
 
     def reload(self) -> None:
-        """`daemon.config` is new, and has passed `check`."""
+        """Called when `daemon.config` is new. It has passed `check`."""
 
     def tick(self) -> None:
         """Called about once a second. It must not write unless something has happened."""
 
     def published(self, info: SnapshotInfo) -> None:
-        """A job has a new snapshot."""
+        """Called when a job has a new snapshot."""
 
     def status(self) -> dict[str, Any]:
         """Fields to add to the daemon's status. Called from any thread."""
@@ -45,15 +100,7 @@ class Part:
         return []
 
     def stop(self) -> None:
-        """Ends the part's threads. Work handed to the writer is already done or refused."""
+        """Ends the part's threads. Work that they handed to the writer is already done or refused."""
 
 
-def part_classes(once: bool) -> list[type[Part]]:
-    """The parts of a daemon, in the order in which they start. With `once`, it does not stay to serve."""
-    from farpam.service.alerts.service import Alerts
-
-    if once:
-        return [Alerts]
-    from farpam.service.http.server import WebServer
-
-    return [Alerts, WebServer]
+Part = DaemonPart

@@ -4,11 +4,13 @@ import logging
 import time
 from collections.abc import Mapping, Sequence
 
-from farpam.service.config import DEFAULT, Config
 from farpam.service.logs import without_data
-from farpam.service.notify import Notifier
+from farpam.service.options import Config
+from farpam.service.systemd import SystemdNotifier
 from farpam_core.messages import counted
 from farpam_storage.snapshots import SnapshotInfo
+from farpam_storage.sources import Source
+from farpam_storage.state import DEFAULT_JOB
 from farpam_storage.store.writer import Store
 
 log = logging.getLogger(__name__)
@@ -19,65 +21,81 @@ _LOG_EVERY = 10.0
 _MOST_NAMED = 10
 
 
-class Progress:
-    def __init__(self, store: Store, notifier: Notifier) -> None:
-        self._store, self._notifier = store, notifier
-        self._n_writes = -1
-        self._stored = self._logged = ""
+class ProgressReporter:
+    """Reports what is stored and mined, the files that are not read, and the warnings from parsing rows."""
+
+    def __init__(self, store: Store, notifier: SystemdNotifier) -> None:
+        self._store = store
+        self._notifier = notifier
+        self._n_writes: int | None = None  #: of the store, when it was last looked at
+        self._stored_text = ""
+        self._logged_line = ""
         self._log_due = time.monotonic() + _LOG_EVERY
         self._n_jobs_logged = 0
-        self._noticed: set[tuple[str, str]] = set()
-        self._warnings: set[tuple[str, str]] = set()  #: of reading, since the last report, by source
+        self._unread_files: set[tuple[str, str]] = set()  #: each with "held" or "skipped"
+        self._new_warnings: set[tuple[str, str]] = set()  #: each after its source's name
         self._logged_warnings: set[tuple[str, str]] = set()
-        store.on_warning.append(lambda source, warning: self._warnings.add((source.name, warning)))
+        store.on_warning.append(self._note_warning)
 
     @property
     def has_unread_files(self) -> bool:
         """Whether any file was held or skipped at the last report. Any thread may ask."""
-        return bool(self._noticed)
+        return bool(self._unread_files)
 
     def report(
-        self, config: Config, snapshots: Mapping[str, SnapshotInfo], problems: Sequence[str], is_last: bool
+        self, config: Config, snapshots: Mapping[str, SnapshotInfo], problems: Sequence[str], *, is_last: bool
     ) -> None:
-        if self._n_writes != self._store.connection.total_changes:
-            self._n_writes = self._store.connection.total_changes
-            self._count_rows()
-            self._log_new_notices(config)
+        """`snapshots` has the newest of each job that has one."""
+        if self._n_writes != self._store.n_writes():
+            self._n_writes = self._store.n_writes()
+            self._stored_text = _describe_store(self._store)
+            self._log_new_unread_files(config)
         self._log_new_warnings(config)
-        line = "; ".join([self._stored, *map(_snapshot_text, snapshots.values())])
+        line = "; ".join([self._stored_text, *map(_describe_snapshot, snapshots.values())])
         self._notifier.status("; ".join([*problems, line]))
-        is_due = is_last or len(snapshots) > self._n_jobs_logged or time.monotonic() >= self._log_due
-        if is_due and line != self._logged:
-            self._n_jobs_logged = len(snapshots)
+
+        has_first_snapshot = len(snapshots) > self._n_jobs_logged
+        is_due = is_last or has_first_snapshot or time.monotonic() >= self._log_due
+        if is_due and line != self._logged_line:
             log.info("%s", line)
-            self._logged, self._log_due = line, time.monotonic() + _LOG_EVERY
+            self._logged_line = line
+            self._n_jobs_logged = len(snapshots)
+            self._log_due = time.monotonic() + _LOG_EVERY
 
-    def _count_rows(self) -> None:
-        stored = self._store.status()
-        rejected = f", {counted(stored.n_rejected, 'rejected row')}" if stored.n_rejected else ""
-        self._stored = counted(stored.n_events, "event") + rejected
+    def _note_warning(self, source: Source, warning: str) -> None:
+        self._new_warnings.add((source.name, warning))
 
-    def _log_new_notices(self, config: Config) -> None:
+    def _log_new_unread_files(self, config: Config) -> None:
         notices = self._store.notices()
-        new = [each for each in notices if (each.file, each.kind) not in self._noticed]
-        self._noticed = {(each.file, each.kind) for each in notices}
-        for each in new[:_MOST_NAMED]:
-            log.warning(
-                "%s is %s: %s", each.file, each.kind, without_data(each.reason, repr(config.document))
-            )
+        new = [notice for notice in notices if (notice.file, notice.kind) not in self._unread_files]
+        self._unread_files = {(notice.file, notice.kind) for notice in notices}
+        for notice in new[:_MOST_NAMED]:
+            reason = without_data(notice.reason, repr(config.document))
+            log.warning("%s is %s: %s", notice.file, notice.kind, reason)
         if new:
             log.warning("%s held or skipped: `farpam status` says why", counted(len(notices), "file"))
 
     def _log_new_warnings(self, config: Config) -> None:
-        while self._warnings:
-            source, warning = self._warnings.pop()
+        while self._new_warnings:
+            source, warning = self._new_warnings.pop()
             text = without_data(warning, repr(config.document))
             if (source, text) not in self._logged_warnings:
                 self._logged_warnings.add((source, text))
                 log.warning("source %s: %s", source, text)
 
 
-def _snapshot_text(info: SnapshotInfo) -> str:
-    job = f"{info.job} " * (info.job != DEFAULT)
-    found = f"{counted(info.n_patterns, 'pattern')} in {counted(info.n_records, 'record')}"
-    return f"{job}snapshot {info.id}: {found}" + " (cut back)" * bool(info.cutback)
+def _describe_store(store: Store) -> str:
+    stored = store.status()
+    events = counted(stored.n_events, "event")
+    if stored.n_rejected:
+        return f"{events}, {counted(stored.n_rejected, 'rejected row')}"
+    return events
+
+
+def _describe_snapshot(info: SnapshotInfo) -> str:
+    text = f"snapshot {info.id}: {counted(info.n_patterns, 'pattern')} in {counted(info.n_records, 'record')}"
+    if info.job != DEFAULT_JOB:
+        text = f"{info.job} {text}"
+    if info.cutback:
+        text += " (cut back)"
+    return text

@@ -1,4 +1,4 @@
-"""What is stored and how fresh the snapshots are, as the command and HTTP both give it."""
+"""What is stored and how fresh the snapshots are, as `farpam status` and HTTP both give it."""
 
 import time
 from collections.abc import Mapping
@@ -6,44 +6,50 @@ from functools import lru_cache
 from typing import Any
 
 from farpam.jobs import Job
-from farpam.service.config import Config
+from farpam.service.options import Config
+from farpam_core.options.mining import ResourceOptions
 from farpam_core.times import TICKS, format_time
 from farpam_storage.snapshot_cache import Edition
 from farpam_storage.snapshots import NoSnapshotError, SnapshotInfo, Snapshots
 from farpam_storage.state import DEFAULT_JOB, State, StateError
-from farpam_storage.store.alerts import outbox as alerts
+from farpam_storage.store.alerts import outbox
 from farpam_storage.store.reader import Reader
 
+#: Fields by name, as data for JSON.
 Status = dict[str, Any]
 
 #: The most files and levels that a status lists. It counts them all.
 MOST_LISTED = 100
-#: Options that bear on how a result is found, and not on what it is.
-_RESOURCES = ("threads", "max_memory", "engine")
-#: What only a running daemon knows of itself, and of a job.
-_NOT_LIVE: Status = {
-    **dict.fromkeys(["pid", "uptime", "lag", "importing", "catching_up"]),
+
+#: What only a running daemon knows of itself, as it is shown without one.
+_STOPPED_DAEMON: Status = {
+    "pid": None,
+    "uptime": None,
+    "lag": None,
+    "importing": None,
+    "catching_up": None,
     "problems": [],
     "trouble": [],
     "refused_posts": [],
 }
-_JOB_NOT_LIVE: Status = dict.fromkeys(["pid", "mining", "lag", "restarts", "problem"])
+#: The same for a job.
+_STOPPED_JOB: Status = {"pid": None, "mining": None, "lag": None, "restarts": None, "problem": None}
 
 
 def read_status(state: State, config: Config | None, live: Mapping[str, Any] | None = None) -> Status:
-    """`live` is what the daemon knows beyond the files. `snapshot` is that of the first job."""
+    """The status from the state folder's files. A running daemon adds what only it knows as `live`.
+
+    The field `snapshot` is that of the default job, or else of the first.
+    """
     with Reader(state) as reader, reader.consistent():
-        stored, notices, levels = reader.status(), reader.notices(), reader.levels()
-        n_pending, n_failed = alerts.n_undelivered(reader.connection)
-    jobs = {
-        name: _job_status(state, name, config.jobs[name] if config else None, stored.position)
-        | (live or {}).get("jobs", {}).get(name, _JOB_NOT_LIVE)
-        for name in (config.jobs if config else state.jobs() or [DEFAULT_JOB])
-    }
-    files = {
-        kind: [{"file": each.file, "reason": each.reason} for each in notices if each.kind == kind]
-        for kind in ("held", "skipped")
-    }
+        stored = reader.status()
+        notices = reader.notices()
+        levels = reader.levels()
+        n_pending, n_failed = outbox.count_undelivered(reader)
+    jobs = _jobs_status(state, config, stored.position, live["jobs"] if live else {})
+    main_job = jobs.get(DEFAULT_JOB) or next(iter(jobs.values()))
+    held = [{"file": each.file, "reason": each.reason} for each in notices if each.kind == "held"]
+    skipped = [{"file": each.file, "reason": each.reason} for each in notices if each.kind == "skipped"]
     return {
         "running": live is not None or state.is_locked(),
         "events": stored.n_events,
@@ -56,42 +62,23 @@ def read_status(state: State, config: Config | None, live: Mapping[str, Any] | N
         "alerts_pending": n_pending,
         "alerts_failed": n_failed,
         "up_to_date": all(job["up_to_date"] for job in jobs.values()),
-        "snapshot": jobs.get(DEFAULT_JOB, next(iter(jobs.values())))["snapshot"],
-        "inbox": config.daemon.inbox if config else None,
-        **_NOT_LIVE,
+        "snapshot": main_job["snapshot"],
+        "inbox": str(config.inbox) if config and config.inbox else None,
+        **_STOPPED_DAEMON,
         **(live or {}),
         "jobs": jobs,
-        **{f"n_{name}": len(rows) for name, rows in (*files.items(), ("levels", levels))},
-        **{name: rows[:MOST_LISTED] for name, rows in (*files.items(), ("levels", levels))},
+        "n_held": len(held),
+        "n_skipped": len(skipped),
+        "n_levels": len(levels),
+        "held": held[:MOST_LISTED],
+        "skipped": skipped[:MOST_LISTED],
+        "levels": levels[:MOST_LISTED],
     }
 
 
 def answers_job(info: SnapshotInfo, job: Job) -> bool:
     """Whether the snapshot was mined under the job's present options."""
-    asked = job.mining.non_default()
-    names = (asked.keys() | info.options.keys()).difference(_RESOURCES)
-    return all(asked.get(name) == info.options.get(name) for name in names)
-
-
-def _job_status(state: State, name: str, job: Job | None, position: int) -> Status:
-    try:
-        info, warning = _checked(Edition.find(state, name))
-    except NoSnapshotError:
-        return {"snapshot": None, "up_to_date": position == 0, "warning": None}
-    except StateError as error:
-        return {"snapshot": None, "up_to_date": False, "warning": str(error)}
-    return {
-        "snapshot": describe_snapshot(info),
-        "up_to_date": info.position == position and (job is None or answers_job(info, job)),
-        "warning": warning,
-    }
-
-
-@lru_cache(maxsize=64)
-def _checked(edition: Edition) -> tuple[SnapshotInfo, str | None]:
-    """Only reading a snapshot whole shows that it is sound, so that is done once for each."""
-    snapshot = Snapshots(edition.state, edition.job).load()
-    return snapshot.info, snapshot.warning
+    return _deciding_result(info.stored_options) == _deciding_result(job.mining.stored())
 
 
 def describe_snapshot(info: SnapshotInfo) -> Status:
@@ -108,3 +95,42 @@ def describe_snapshot(info: SnapshotInfo) -> Status:
         "age": round(max(0.0, time.time() - info.created), 3),
         "seconds": info.extra.get("seconds"),
     }
+
+
+def _deciding_result(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the options that bear only on how a result is found."""
+    ignored = {*ResourceOptions.specs(), "engine"}
+    return {name: value for name, value in options.items() if name not in ignored}
+
+
+def _jobs_status(
+    state: State, config: Config | None, position: int, live_jobs: Mapping[str, Status]
+) -> dict[str, Status]:
+    """By job. Without a configuration, the jobs are those that have snapshots."""
+    jobs: Mapping[str, Job | None] = config.jobs if config else dict.fromkeys(state.jobs() or [DEFAULT_JOB])
+    return {
+        name: _snapshot_status(state, name, job, position) | live_jobs.get(name, _STOPPED_JOB)
+        for name, job in jobs.items()
+    }
+
+
+def _snapshot_status(state: State, name: str, job: Job | None, position: int) -> Status:
+    """A job's newest snapshot, and whether it is of the store at this position."""
+    try:
+        info, warning = _verified(Edition.find(state, name))
+    except NoSnapshotError:
+        return {"snapshot": None, "up_to_date": position == 0, "warning": None}
+    except StateError as error:
+        return {"snapshot": None, "up_to_date": False, "warning": str(error)}
+    return {
+        "snapshot": describe_snapshot(info),
+        "up_to_date": info.position == position and (job is None or answers_job(info, job)),
+        "warning": warning,
+    }
+
+
+@lru_cache(maxsize=64)
+def _verified(edition: Edition) -> tuple[SnapshotInfo, str | None]:
+    """The newest sound snapshot, and any warning. That takes loading it whole, so it is done only once."""
+    snapshot = Snapshots(edition.state, edition.job).load()
+    return snapshot.info, snapshot.warning

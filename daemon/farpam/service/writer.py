@@ -1,11 +1,9 @@
-"""How other threads get work done on the one thread that writes to the store."""
+"""How other threads get work done on the writer: the main thread, which alone writes to the store."""
 
-import socket
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -13,10 +11,10 @@ from farpam_core.errors import FarpamError
 
 T = TypeVar("T")
 
-#: Requests that may wait for the writer. Each holds its rows in memory.
+#: How many requests may wait for the writer. Each holds its rows in memory.
 MOST_WAITING = 64
 #: Seconds that requests may take in a row before the inbox and the jobs get their turn.
-_TURN = 0.1
+_TURN_SECONDS = 0.1
 
 
 class OverloadedError(FarpamError):
@@ -27,53 +25,35 @@ class StoppingError(FarpamError):
     """The daemon is stopping, and takes no more work."""
 
 
-class Doorbell:
-    """Wakes the main thread out of its wait, from another thread or from a signal."""
-
-    def __init__(self) -> None:
-        self.bell, self.button = socket.socketpair()
-        self.bell.setblocking(False)
-        self.button.setblocking(False)
-
-    def ring(self) -> None:
-        with suppress(OSError):  # full, so it is ringing already; or closed
-            self.button.send(b"!")
-
-    def clear(self) -> None:
-        with suppress(BlockingIOError):
-            self.bell.recv(1 << 16)
-
-    def close(self) -> None:
-        self.button.close()
-        self.bell.close()
-
-
-class Writer:
-    """A bounded queue of functions, which the main thread runs in order."""
+class WriteQueue:
+    """A bounded queue of functions, which any thread may add to and the writer runs in order."""
 
     def __init__(self, wake: Callable[[], None]) -> None:
+        """`wake` tells the writer that there is work."""
         self._wake = wake
         self._waiting: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         self._lock = Lock()
         self._is_closed = False
 
-    def __len__(self) -> int:
-        return len(self._waiting)
+    @property
+    def has_work(self) -> bool:
+        return bool(self._waiting)
 
     def submit(self, work: Callable[[], T]) -> Future[T]:
+        """Queues the function. Raises OverloadedError or StoppingError."""
         future: Future[T] = Future()
         with self._lock:
             if self._is_closed:
                 raise StoppingError("the daemon is stopping")
             if len(self._waiting) >= MOST_WAITING:
-                raise OverloadedError("the daemon has too much to write: try again shortly")
+                raise OverloadedError("the daemon has too much to write", "try again shortly")
             self._waiting.append((work, future))
         self._wake()
         return future
 
     def serve(self) -> None:
         """Runs what is waiting, for one turn."""
-        deadline = time.monotonic() + _TURN
+        deadline = time.monotonic() + _TURN_SECONDS
         while self._waiting and time.monotonic() < deadline:
             work, future = self._waiting.popleft()
             if future.set_running_or_notify_cancel():

@@ -1,3 +1,5 @@
+"""`farpam backup`."""
+
 from pathlib import Path
 
 import click
@@ -5,6 +7,9 @@ import click
 from farpam.cli.messages import note
 from farpam.cli.options import config_option, state_option, subcommand
 from farpam.service.config import state_of
+from farpam_core.messages import Message
+
+_MEGABYTE = 10**6
 
 
 @subcommand
@@ -23,10 +28,17 @@ def command(file: Path, state: Path | None, config: Path | None, restore: bool) 
     """
     from farpam_storage.store.upkeep import backup
 
-    folder = state_of(state, config)
+    chosen = state_of(state, config)
     if restore:
-        backup.restore(file, folder)
-        note(f"Restored the store in {str(folder.folder)!r}. The daemon mines it when it starts.")
+        backup.restore(file, chosen)
+        note(
+            Message(
+                "Restored the store in {folder!r}. The daemon mines it when it starts.", folder=chosen.folder
+            )
+        )
         return
-    backup.backup(folder, file)
-    note(f"Wrote {str(file)!r} ({file.stat().st_size / 1e6:,.1f} MB). It is as confidential as the store.")
+    backup.backup(chosen, file)
+    size = file.stat().st_size / _MEGABYTE
+    note(
+        Message("Wrote {file!r} ({size:,.1f} MB). It is as confidential as the store.", file=file, size=size)
+    )

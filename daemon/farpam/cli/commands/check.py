@@ -1,3 +1,5 @@
+"""`farpam check`."""
+
 from pathlib import Path
 
 import click
@@ -5,6 +7,7 @@ import click
 from farpam.cli.messages import note_verbatim
 from farpam.cli.options import config_option, state_option, subcommand
 from farpam.service.config import load_config
+from farpam.service.sources import source_kinds
 from farpam.table.text import visible
 from farpam_core.errors import OptionError
 
@@ -23,27 +26,35 @@ def command(file: Path | None, config: Path | None, state: Path | None, quiet: b
     \b
     farpam check --config /etc/farpam/farpam.toml
     """
-    from farpam.service.checks import check_config, try_sources
+    from farpam.service.config_checks import check_folders, warnings_about_folders
     from farpam.service.config_warnings import warnings_about_config
-    from farpam.service.readiness import check_folders, warnings_about_folders
+    from farpam.service.daemon import check_config
 
-    if file and config and file != config:
-        raise OptionError("give one file to check: FILE or `config`, not both")
-    if (path := file or config) is None:
-        raise OptionError("give `config`, the file to check")
+    path = _file_to_check(file, config)
     loaded = load_config(path, {"state": state} if state else {})
     try:
         check_config(loaded)
         check_folders(loaded)
     except OptionError as error:
-        raise OptionError(f"{path}: {error}") from None
+        raise error.in_configuration(f"{path}: ") from None
     if quiet:
         return
-    for sentence in (*warnings_about_config(loaded), *warnings_about_folders(loaded)):
-        note_verbatim(f"Warning: {sentence}")
-    for line in try_sources(loaded):
-        click.echo(visible(line))
+    # These are about the file, so they name options as the file does, and not as flags.
+    for warning in (*warnings_about_config(loaded), *warnings_about_folders(loaded)):
+        note_verbatim(f"Warning: {warning}")
+    for kind in source_kinds():
+        for line in kind.try_out(loaded):
+            click.echo(visible(line))
     for job in loaded.jobs.values():
         given = ", ".join(f"{name} = {value!r}" for name, value in job.mining.non_default().items())
         click.echo(visible(f"job {job.name}: {given or 'default options'}"))
     click.echo(visible(f"{path} is valid"))
+
+
+def _file_to_check(argument: Path | None, option: Path | None) -> Path:
+    if argument and option and argument != option:
+        raise OptionError("give one file to check: FILE or `config`, not both")
+    path = argument or option
+    if path is None:
+        raise OptionError("give `config`, the file to check")
+    return path

@@ -1,3 +1,5 @@
+"""`farpam dashboard`."""
+
 from pathlib import Path
 
 import click
@@ -20,10 +22,11 @@ def command(state: Path | None, config: Path | None) -> None:
     """
     from farpam.service.http.access import dashboard_url
 
-    place = state_of(state, config)
-    if url := dashboard_url(place):
+    chosen = state_of(state, config)
+    url = dashboard_url(chosen)
+    if url:
         click.echo(url)
-    elif place.is_locked():
-        raise FarpamError("the daemon is not on TCP, which a browser needs: start it with --listen 8750")
+    elif chosen.is_locked():
+        raise FarpamError("the daemon is not on TCP, which a browser needs", "start it with --listen 8750")
     else:
-        raise FarpamError(f"no daemon is running on {place.folder}")
+        raise FarpamError("no daemon is running on {folder}", folder=chosen.folder)

@@ -1,11 +1,13 @@
+"""`farpam forget`."""
+
 from pathlib import Path
 
-from farpam.cli.messages import note, note_verbatim
+from farpam.cli.messages import note
 from farpam.cli.options import Given, config_option, format_option, options, state_option, subcommand
-from farpam.service.admin import ForgetOptions, carry_out
+from farpam.service.admin_commands import ForgetOptions
 from farpam.service.config import config_of_store, state_of
 from farpam.table.tables import write_fields
-from farpam_core.messages import counted
+from farpam_core.messages import Message, counted
 
 
 @subcommand
@@ -25,17 +27,21 @@ def command(state: Path | None, config: Path | None, format: str, given: Given) 
     farpam forget --state st --entity 'patient 4711'
     farpam forget --state st --entity pump1 --entity pump2
     """
+    from farpam.service.admin import carry_out
+
     arguments = ForgetOptions.parse(given)
     folder = state_of(state, config).folder
-    answer = carry_out("forget", arguments, config_of_store(folder))
-    unknown = answer.pop("unknown")
+    outcome = carry_out("forget", arguments, config_of_store(folder))
+    unknown = outcome.pop("unknown")
     if format != "table":
-        write_fields(answer, format)
-    removed = counted(answer["events"], "event")
-    note(f"Forgot {removed}." if answer["events"] else "No event had exactly that entity.")
+        write_fields(outcome, format)
+    if outcome["events"]:
+        note(Message("Forgot {events}.", events=counted(outcome["events"], "event")))
+    else:
+        note("No event had exactly that entity.")
     if len(arguments.entity) > 1:
         for entity in unknown:
-            note_verbatim(f"Warning: no event or reading had exactly the entity {entity!r}.")
+            note(Message("Warning: no event or reading had exactly the entity {entity!r}.", entity=entity))
     note("What was forgotten stays out from now on. Backups and the inbox's files still hold it.")
-    if answer["events"] and not answer["running"]:
+    if outcome["events"] and not outcome["running"]:
         note("The latest snapshot has none of its own labels, but counts it until the daemon runs again.")

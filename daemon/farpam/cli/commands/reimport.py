@@ -1,19 +1,23 @@
+"""`farpam reimport`."""
+
 from pathlib import Path
 
 from farpam.cli.messages import note
 from farpam.cli.options import Given, config_option, format_option, options, state_option, subcommand
 from farpam.cli.source import reading_options
-from farpam.service.admin import ReimportOptions, carry_out
-from farpam.service.config import Config, DaemonOptions, config_in_force, load_config, state_of
+from farpam.service.admin_commands import ReimportOptions
+from farpam.service.config import config_in_force, load_config, state_of, with_options, without_sources
+from farpam.service.options import Config
+from farpam.service.sources.inbox import InboxOptions
 from farpam.table.tables import write_fields
 from farpam_core.errors import FarpamError
-from farpam_core.messages import counted
+from farpam_core.messages import Message, counted
 
 
 @subcommand
 @state_option
 @config_option
-@options(DaemonOptions, "reading", "Options", only=["inbox"])
+@options(InboxOptions, "reading", "Options", only=["inbox"])
 @options(ReimportOptions, "given", "Options")
 @format_option()
 @reading_options
@@ -28,26 +32,32 @@ def command(state: Path | None, config: Path | None, format: str, given: Given, 
     farpam reimport --state st
     farpam reimport --state st --timezone Europe/Dublin
     """
+    from farpam.service.admin import carry_out
+
     arguments = ReimportOptions.parse(given)
-    folder = state_of(state, config)
-    in_force = config_in_force(folder.folder)
-    wanted = _configuration(config, in_force, reading | {"state": folder.folder})
-    if (
-        folder.is_locked()
-        and in_force
-        and (wanted.inbox, wanted.sources) != (in_force.inbox, in_force.sources)
-    ):
-        raise FarpamError("the running daemon reads in another way: reload or restart it first, or stop it")
-    answer = carry_out("reimport", arguments, wanted)
+    chosen = state_of(state, config)
+    in_force = config_in_force(chosen.folder)
+    wanted = _wanted_config(config, in_force, reading | {"state": chosen.folder})
+    if chosen.is_locked() and in_force is not None and not wanted.imports_like(in_force):
+        raise FarpamError("the running daemon reads in another way", "reload or restart it first, or stop it")
+    outcome = carry_out("reimport", arguments, wanted)
     if format != "table":
-        write_fields(answer, format)
-    before, after = answer["events_before"], counted(answer["events"], "event")
-    note(f"Read {counted(answer['files'], 'file')} again: {after}, in place of {before:,}.")
-    if not answer["running"]:
+        write_fields(outcome, format)
+    summary = Message(
+        "Read {files} again: {events}, in place of {n_before:,}.",
+        files=counted(outcome["files"], "file"),
+        events=counted(outcome["events"], "event"),
+        n_before=outcome["events_before"],
+    )
+    note(summary)
+    if not outcome["running"]:
         note("The snapshots follow when the daemon runs again, with these options.")
 
 
-def _configuration(path: Path | None, in_force: Config | None, given: Given) -> Config:
-    if path or not in_force:
+def _wanted_config(path: Path | None, in_force: Config | None, given: Given) -> Config:
+    """The configuration to import under, as the command's help describes it."""
+    if path is not None or in_force is None:
         return load_config(path, given)
-    return (in_force.without_sources() if "inbox" in given else in_force).under(given)
+    if "inbox" in given:
+        return with_options(without_sources(in_force), given)
+    return with_options(in_force, given)

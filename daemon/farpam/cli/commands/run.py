@@ -1,4 +1,8 @@
+"""`farpam run`."""
+
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -7,9 +11,23 @@ from farpam.cli.messages import note
 from farpam.cli.options import Given, config_option, options, state_option, subcommand
 from farpam.cli.source import mining_options, reading_options
 from farpam.jobs import ScheduleOptions
-from farpam.service.config import Config, DaemonOptions, load_config
-from farpam.service.http.options import WebOptions
+from farpam.service.config import load_config, with_only_job
+from farpam.service.options import Config, DaemonOptions
+from farpam.service.sources import top_level_groups
+from farpam.service.sources.inbox import provide_inbox
+from farpam.service.web_options import WebOptions
 from farpam_core.errors import OptionError
+from farpam_core.messages import Message
+
+#: The options that matter only to a daemon that stays.
+_UNUSED_BY_ONCE = {*WebOptions.specs(), "interval", "scan_interval"}
+
+
+def _source_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the top-level options of every kind of source, such as --inbox."""
+    for group in reversed(top_level_groups()):
+        function = options(group, "daemon", group.heading)(function)
+    return function
 
 
 @subcommand
@@ -17,6 +35,7 @@ from farpam_core.errors import OptionError
 @config_option
 @click.option("--job", metavar="NAME", help="Run only this job of the configuration.")
 @click.option("--once", is_flag=True, help="Import, mine, publish and exit.")
+@_source_options
 @options(DaemonOptions, "daemon", "Daemon", without=["state"])
 @options(ScheduleOptions, "daemon", "Daemon")
 @options(WebOptions, "daemon", "HTTP")
@@ -40,26 +59,31 @@ def command(
     farpam run --inbox in --state st --period 1d --window 10m --min-support 0.05
     farpam run --config farpam.toml
     """
-    from farpam.service.signals import Signals
+    from farpam.service.process_signals import ProcessSignals
 
     if once:
-        for name in sorted(daemon.keys() & {*WebOptions.specs(), "interval", "scan_interval"}):
-            note(f"Warning: `{name}` is not used: with `once`, it imports, mines and exits.")
+        for name in sorted(daemon.keys() & _UNUSED_BY_ONCE):
+            note(
+                Message("Warning: `{name}` is not used: with `once`, it imports, mines and exits.", name=name)
+            )
+    given = daemon | reading | mining
+    if state is not None:
+        given["state"] = state
 
     def read_config() -> Config:
-        loaded = load_config(config, daemon | reading | mining | ({"state": state} if state else {}))
+        loaded = load_config(config, given)
         if loaded.state is None:
             raise OptionError("give `state`, the folder for the store and the snapshots")
-        return loaded.with_only_job(job) if job else loaded
+        return with_only_job(loaded, job) if job else loaded
 
-    with Signals() as signals:  # from the first moment, so that a signal during the imports is not lost
-        from farpam.service.checks import check_config, provide_inbox
-        from farpam.service.daemon import Daemon
+    # The handlers come first, so that a signal during the slow imports below is not lost.
+    with ProcessSignals() as signals:
+        from farpam.service.daemon import Daemon, check_config
         from farpam.service.logs import start_logging
 
-        first = read_config()
-        check_config(first, once)
+        first_config = read_config()
+        check_config(first_config, once=once)
         start_logging()
-        provide_inbox(first, once)
-        with Daemon(first, once) as running:
+        provide_inbox(first_config, once=once)
+        with Daemon(first_config, once=once) as running:
             running.run(signals, read_config)

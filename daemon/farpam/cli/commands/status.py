@@ -1,3 +1,5 @@
+"""`farpam status`."""
+
 from pathlib import Path
 from typing import Any
 
@@ -5,15 +7,19 @@ import click
 
 from farpam.cli.messages import note
 from farpam.cli.options import config_option, format_option, job_option, state_option, subcommand
-from farpam.service.config import DEFAULT, state_of
+from farpam.service.config import state_of
 from farpam.table.tables import TABLE_ROWS, write_fields, write_rows
 from farpam.table.text import visible
 from farpam_core.errors import OptionError
-from farpam_core.messages import counted
+from farpam_core.messages import Message, counted, quoted
 from farpam_core.options.values import seconds
 from farpam_core.times import rough_span
+from farpam_storage.state import DEFAULT_JOB
 
+#: As `service.status` gives it, or one of the tables within that.
 Status = dict[str, Any]
+#: A line of the summary: its title, which may be empty, and its text.
+Line = tuple[str, str]
 
 
 @subcommand
@@ -39,75 +45,97 @@ def command(
     from farpam.service.waiting import current_status, wait_until_mined
     from farpam_storage.store.reader import Reader
 
-    folder = state_of(state, config)
+    chosen = state_of(state, config)
     if wait is not None:
-        wait_until_mined(folder, seconds(wait), job)
+        wait_until_mined(chosen, seconds(wait), job)
     if levels:
         if job is not None and wait is None:
-            note("Warning: `job` is not used: all jobs share the levels.")
-        with Reader(folder) as reader:
-            write_rows(reader.levels(), format, shown={"levels": _numbers})
+            note(Message("Warning: `job` is not used: all jobs share the levels."))
+        with Reader(chosen) as reader:
+            write_rows(reader.levels(), format, shown={"levels": _numbers_text})
         return
-    status = current_status(folder)
+    status = current_status(chosen)
     if job is not None:
-        status = _of_job(status, job)
+        status = _of_one_job(status, job)
     if format == "table":
-        _show(status)
+        _print_summary(status)
     else:
         write_fields(status, format)
 
 
-def _of_job(status: Status, name: str) -> Status:
-    if (job := status["jobs"].get(name)) is None:
-        raise OptionError(f"there is no job {name!r}: there are {', '.join(map(repr, status['jobs']))}")
+def _of_one_job(status: Status, name: str) -> Status:
+    if name not in status["jobs"]:
+        raise OptionError(
+            "there is no job {name!r}: there are {jobs}", name=name, jobs=quoted(status["jobs"])
+        )
+    job = status["jobs"][name]
     return status | {"snapshot": job["snapshot"], "up_to_date": job["up_to_date"], "jobs": {name: job}}
 
 
-def _show(status: Status) -> None:
-    lines = [("daemon", _daemon_text(status))]
-    if status["inbox"]:
-        lines.append(("inbox", f"{status['inbox']} ({counted(status['files'], 'file')})"))
-    lines.append(("events", f"{status['events']:,}"))
-    lines += [(name, f"{status[name]:,}") for name in ("provisional", "readings", "expired") if status[name]]
-    lines.append(("duplicates", f"{status['duplicates']:,}"))
-    lines.append(
-        ("rejected", f"{status['rejected']:,}" + " (see `farpam rejects`)" * bool(status["rejected"]))
-    )
+def _print_summary(status: Status) -> None:
+    lines = [("daemon", _daemon_text(status)), *_store_lines(status)]
     for name, job in status["jobs"].items():
-        lines += _job_lines("snapshot" if name == DEFAULT else f"job {name}", job)
+        title = "snapshot" if name == DEFAULT_JOB else f"job {name}"
+        lines += _job_lines(title, job)
     for kind in ("held", "skipped"):
         files = [f"{each['file']}: {each['reason']}" for each in status[kind]]
-        lines += _some(kind, files, status[f"n_{kind}"], "")
-    lines += _some("levels", list(map(_levels_text, status["levels"])), status["n_levels"], ": see --levels")
+        lines += _first_lines(kind, files, status[f"n_{kind}"])
+    levels = [_levels_text(row) for row in status["levels"]]
+    lines += _first_lines("levels", levels, status["n_levels"], hint=": see --levels")
     lines += _alert_lines(status)
     lines += [("refused", _refusal_text(row)) for row in status["refused_posts"]]
     lines += [("problem", problem) for problem in status["problems"]]
-    width = max(len(name) for name, _ in lines)
-    for name, text in lines:
-        click.echo(f"{name:{width}}  {visible(text)}")
+    width = max(len(title) for title, _ in lines)
+    for title, text in lines:
+        click.echo(f"{title:{width}}  {visible(text)}")
 
 
 def _daemon_text(status: Status) -> str:
     if status["pid"] is None:
         return "running" if status["running"] else "stopped"
-    doing = ", importing" if status["importing"] else ""
-    return f"running for {rough_span(status['uptime'])} (process {status['pid']}){doing}"
+    text = f"running for {rough_span(status['uptime'])} (process {status['pid']})"
+    if status["importing"]:
+        text += ", importing"
+    return text
 
 
-def _job_lines(title: str, job: Status) -> list[tuple[str, str]]:
-    if (snapshot := job["snapshot"]) is None:
+def _store_lines(status: Status) -> list[Line]:
+    lines = []
+    if status["inbox"]:
+        lines.append(("inbox", f"{status['inbox']} ({counted(status['files'], 'file')})"))
+    lines.append(("events", f"{status['events']:,}"))
+    for name in ("provisional", "readings", "expired"):
+        if status[name]:
+            lines.append((name, f"{status[name]:,}"))
+    lines.append(("duplicates", f"{status['duplicates']:,}"))
+    rejected = f"{status['rejected']:,}"
+    if status["rejected"]:
+        rejected += " (see `farpam rejects`)"
+    lines.append(("rejected", rejected))
+    return lines
+
+
+def _job_lines(title: str, job: Status) -> list[Line]:
+    snapshot = job["snapshot"]
+    if snapshot is None:
         return [(title, job["warning"] or "none yet")]
-    behind = f"behind the store by {rough_span(job['lag'])}" if job["lag"] else "behind the store"
-    freshness = "up to date" if job["up_to_date"] else behind
     found = f"{counted(snapshot['patterns'], 'pattern')} in {counted(snapshot['records'], 'record')}"
     lines = [
-        (title, f"{snapshot['id']}, {rough_span(snapshot['age'])} old, {freshness}"),
+        (title, f"{snapshot['id']}, {rough_span(snapshot['age'])} old, {_freshness_text(job)}"),
         ("", f"{found} of {counted(snapshot['events'], 'event')}, count at least {snapshot['min_count']:,}"),
     ]
-    return lines + [("", note) for note in (snapshot["cutback"], job["warning"]) if note]
+    return lines + [("", remark) for remark in (snapshot["cutback"], job["warning"]) if remark]
 
 
-def _alert_lines(status: Status) -> list[tuple[str, str]]:
+def _freshness_text(job: Status) -> str:
+    if job["up_to_date"]:
+        return "up to date"
+    if job["lag"]:
+        return f"behind the store by {rough_span(job['lag'])}"
+    return "behind the store"
+
+
+def _alert_lines(status: Status) -> list[Line]:
     pending = status["alerts_pending"]
     failed = status["alerts_failed"]
     if not pending and not failed:
@@ -116,22 +144,33 @@ def _alert_lines(status: Status) -> list[tuple[str, str]]:
 
 
 def _refusal_text(row: Status) -> str:
-    whither = f" to source {row['source']!r}" if row["source"] else ""
-    error = f": {row['error']}" if row["error"] else ""
-    posts = counted(row["count"], "post")
-    return f"{posts}{whither} with {row['status']}, the last {rough_span(row['age'])} ago{error}"
+    text = str(counted(row["count"], "post"))
+    if row["source"]:
+        text += f" to source {row['source']!r}"
+    text += f" with {row['status']}, the last {rough_span(row['age'])} ago"
+    if row["error"]:
+        text += f": {row['error']}"
+    return text
 
 
-def _some(title: str, texts: list[str], n_all: int, hint: str) -> list[tuple[str, str]]:
+def _first_lines(title: str, texts: list[str], n_all: int, hint: str = "") -> list[Line]:
+    """As many of the texts as a table shows, and then how many of `n_all` are left out."""
     lines = [(title, text) for text in texts[:TABLE_ROWS]]
-    return lines + [(title, f"and {n_all - len(lines):,} more{hint}")] * (n_all > len(lines))
+    n_left_out = n_all - len(lines)
+    if n_left_out > 0:
+        lines.append((title, f"and {n_left_out:,} more{hint}"))
+    return lines
 
 
 def _levels_text(row: Status) -> str:
-    whose = " ".join(str(each) for each in (row["entity"], row["signal"]) if each)
-    month = f" in month {row['month']}" if row["month"] else ""
-    return f"{whose}{month}: {_numbers(row['levels'])}" + " (still learning)" * (not row["final"])
+    text = " ".join(str(name) for name in (row["entity"], row["signal"]) if name)
+    if row["month"]:
+        text += f" in month {row['month']}"
+    text += f": {_numbers_text(row['levels'])}"
+    if not row["final"]:
+        text += " (still learning)"
+    return text
 
 
-def _numbers(levels: list[float]) -> str:
+def _numbers_text(levels: list[float]) -> str:
     return ", ".join(f"{level:.6g}" for level in levels)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from farpam.client import ask_daemon
-from farpam.service.http.options import WebOptions
+from farpam.service.web_options import WebOptions
 from farpam_core.errors import FarpamError, OptionError
 from farpam_storage.state import State, StateError, replacing
 

@@ -18,10 +18,10 @@ from farpam.service.config import Config
 from farpam.service.http.access import Tokens, check_tokens, load_tokens, tls_context
 from farpam.service.http.backend import Backend
 from farpam.service.http.listener import Listener
-from farpam.service.http.options import Address, WebOptions
 from farpam.service.http.refusals import Refusals
 from farpam.service.logs import Problem
 from farpam.service.parts import Part
+from farpam.service.web_options import Address, WebOptions
 from farpam_core.errors import FarpamError
 from farpam_storage.snapshots import SnapshotInfo
 from farpam_storage.state import State

@@ -1,9 +1,8 @@
-"""Rows that arrive over HTTP."""
+"""The route that takes posted rows. `service.sources.posts` parses them."""
 
 import asyncio
-from dataclasses import dataclass, replace
-from email.message import Message
-from functools import partial
+import email.message
+from http import HTTPStatus
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
@@ -13,13 +12,8 @@ from farpam.service.http.backend import Backend
 from farpam.service.http.bodies import received
 from farpam.service.http.replies import NoSourceError, json_response
 from farpam.service.http.request import Ask, Route
+from farpam.service.sources.posts import PostOptions, parse_post
 from farpam_core.errors import InputError, OptionError
-from farpam_core.options.declare import Options, option
-from farpam_core.options.values import choice, text
-from farpam_storage.formats.batch import Batch
-from farpam_storage.formats.files import read_bytes
-from farpam_storage.formats.options import encoding_name
-from farpam_storage.sources import Source
 from farpam_storage.state import StateError
 from farpam_storage.store.reader import Reader
 
@@ -33,15 +27,8 @@ _FORMAT_OF_TYPE = {
     "application/vnd.msgpack": "msgpack",
     "application/x-msgpack": "msgpack",
 }
-_FORMATS = tuple(dict.fromkeys(_FORMAT_OF_TYPE.values()))
-
-
-@dataclass(frozen=True, kw_only=True)
-class PostOptions(Options):
-    source: str | None = option(text, "NAME", "The source whose options read the rows, if there are several.")
-    input_format: str | None = option(
-        choice(*_FORMATS), "|".join(_FORMATS), "The format of the body. Default: what Content-Type says."
-    )
+#: How many bytes of a body without a known Content-Type are looked at to tell whether it is JSON.
+_SNIFFED_BYTES = 100
 
 
 async def events(backend: Backend, ask: Ask) -> Response:
@@ -54,18 +41,19 @@ async def events(backend: Backend, ask: Ask) -> Response:
     try:
         source = backend.daemon.config.source(options.source)
     except OptionError as error:
-        raise NoSourceError(str(error)) from None
-    content = Message()
-    content["content-type"] = ask.request.headers.get("content-type", "")
+        raise NoSourceError(error.message) from None
+    media_type, charset = _content_type(ask.request.headers.get("content-type", ""))
     async with received(backend, ask.request) as body:
-        format = options.input_format or _format_of(content.get_content_type(), body)
-        charset = content.get_content_charset()
-        dated = await backend.look_up(_stored_kind_of_time)
-        batch = await backend.posts.run(lambda: _read(body, format, charset, source, dated))
+        format = options.input_format or _format_of(media_type, body)
+        dated = await backend.look_up(Reader.kind_of_time)
+        batch = await backend.posts.run(
+            lambda: parse_post(body, format, source, charset=charset, dated=dated)
+        )
         try:
             added = await asyncio.wrap_future(backend.daemon.post(source, batch))
-        except InputError as error:  # not 400, which senders give up on: other options would let the rows in
-            raise StateError(str(error)) from None
+        except InputError as error:
+            # Not 400, which senders give up on: under other options, the daemon would take these rows.
+            raise StateError(error.message) from None
     rejects = batch.rejects[: limits.REJECTS_IN_REPLY]
     return json_response(
         {
@@ -78,36 +66,23 @@ async def events(backend: Backend, ask: Ask) -> Response:
     )
 
 
+def _content_type(header: str) -> tuple[str, str | None]:
+    """The media type in a Content-Type header, and the charset if it names one."""
+    parsed = email.message.Message()
+    parsed["content-type"] = header
+    return parsed.get_content_type(), parsed.get_content_charset()
+
+
 def _format_of(media_type: str, body: bytes) -> str:
     if media_type in _FORMAT_OF_TYPE:
         return _FORMAT_OF_TYPE[media_type]
-    if body[:100].lstrip().startswith((b"{", b"[")):  # Telegraf calls its JSON text/plain unless told
+    # Telegraf calls its JSON text/plain unless it is told otherwise.
+    if body[:_SNIFFED_BYTES].lstrip().startswith((b"{", b"[")):
         return "json"
     raise HTTPException(
-        415, "Content-Type must be text/csv, application/jsonl, application/json or application/msgpack"
+        HTTPStatus.UNSUPPORTED_MEDIA_TYPE.value,
+        "Content-Type must be text/csv, application/jsonl, application/json or application/msgpack",
     )
-
-
-def _stored_kind_of_time(reader: Reader) -> bool | None:
-    """True for dates, False for plain numbers, and None if nothing was ever stored."""
-    dated = reader.value("SELECT dated FROM store")
-    return None if dated is None else bool(dated)
-
-
-def _read(body: bytes, format: str, charset: str | None, source: Source, dated: bool | None) -> Batch:
-    """Times of another kind than `dated` are rejects, unless all are: that is for the store to judge."""
-    options = replace(source.read, encoding=encoding_name(charset)) if charset else source.read
-    read = partial(read_bytes, body, format, options, changes=source.signals.changes)
-    batch = read(dated=dated)
-    if dated is not None and batch.n_rejected and not _has_rows(batch):
-        other = read(dated=not dated)
-        if _has_rows(other):
-            return other
-    return batch
-
-
-def _has_rows(batch: Batch) -> bool:
-    return len(batch.events) > 0 or batch.readings is not None
 
 
 EVENTS = Route("/v1/events", events, (PostOptions,), methods=("POST", "PUT"), takes=tuple(_FORMAT_OF_TYPE))

@@ -1,4 +1,4 @@
-"""A job's follower, against a batch run on what is stored."""
+"""A job's publisher, against a batch run on what is stored."""
 
 import random
 from contextlib import closing
@@ -8,7 +8,7 @@ import pytest
 
 from daemons import counts
 from farpam.service.config import load_config
-from farpam.service.jobs.publisher import Follower
+from farpam.service.jobs.publisher import SnapshotPublisher
 from farpam_core.mining.mine import mine
 from farpam_storage import checkpoint
 from farpam_storage.inbox.importer import Importer
@@ -27,10 +27,10 @@ def _checkpoints_of_any_size(monkeypatch):
     monkeypatch.setattr(checkpoint, "LEAST_EVENTS", 0)
 
 
-def keep_checkpoint(follower):
-    follower.keep_checkpoint()
-    if follower._saver:
-        follower._saver.join()
+def keep_checkpoint(publisher):
+    publisher.keep_checkpoint()
+    if publisher._checkpoint_thread:
+        publisher._checkpoint_thread.join()
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -39,7 +39,8 @@ def test_any_history_gives_the_snapshot_of_a_batch_run(site, seed):
     config = load_config(None, {"window": 15, "min_count": 3, "max_length": 4, **OPTIONS[seed % 3]})
     site.append([(f"e{rng.randrange(8)}", rng.choice("abc"), rng.randrange(now)) for _ in range(500)])
     with Store(state) as store:
-        importer, follower = Importer(store, site.inbox, [config.source()]), Follower(state, config.job(), 1)
+        importer = Importer(store, site.inbox, [config.source()])
+        publisher = SnapshotPublisher(state, config.job())
         for step in range(30):
             now += rng.randrange(20)
             match rng.choice(["add", "add", "late", "taken back", "expire", "forget", "restart"]):
@@ -52,17 +53,17 @@ def test_any_history_gives_the_snapshot_of_a_batch_run(site, seed):
                 case "taken back":  # the latest event, until its line grows into a reject
                     site.append(f"entity,event,time\ne1,b,{now + 100}", f"{step}.csv")
                     importer.run()
-                    follower.publish()
+                    publisher.publish()
                     site.append("x\n", f"{step}.csv")
                 case "expire":
                     store.retain(load_config(None, {"retention": rng.randrange(150, 900)}).daemon.retention)
                 case "forget":
                     store.forget(f"e{rng.randrange(5, 20)}")
                 case "restart":
-                    follower = Follower(state, config.job(), 1)
+                    publisher = SnapshotPublisher(state, config.job())
             importer.run()
-            info, _ = follower.publish()
-            keep_checkpoint(follower)
+            info, _ = publisher.publish()
+            keep_checkpoint(publisher)
             expected = mine(store.events(), config.job().mining)
             assert (info.position, info.n_events) == (store.position(), expected.n_events)
             assert counts(Snapshots(state).load().result) == counts(expected)
@@ -72,17 +73,18 @@ def test_any_history_gives_the_snapshot_of_a_batch_run(site, seed):
 def test_the_tables_are_read_once_and_then_only_changes_and_the_checkpoint(site, monkeypatch):
     state, config = State(site.state), load_config(None, {"min_count": 2})
     with Store(state) as store:
-        importer, follower = Importer(store, site.inbox, [config.source()]), Follower(state, config.job(), 1)
+        importer = Importer(store, site.inbox, [config.source()])
+        publisher = SnapshotPublisher(state, config.job())
         for entity in "wxyz":
             site.append([(entity, "a", 1)])
             importer.run()
-            info, is_new = follower.publish()
+            info, is_new = publisher.publish()
             assert (info.n_records, is_new) == ("wxyz".index(entity) + 1, True)
             monkeypatch.setattr(Reader, "events", lambda *_: pytest.fail("it read the tables again"))
             if entity == "x":
-                keep_checkpoint(follower)
-                follower = Follower(state, config.job(), 1)
-        assert follower.publish() == (info, False)
+                keep_checkpoint(publisher)
+                publisher = SnapshotPublisher(state, config.job())
+        assert publisher.publish() == (info, False)
         importer.close()
 
 
@@ -94,6 +96,6 @@ def test_a_job_past_its_budget_publishes_all_the_shorter_patterns(site, budget, 
     site.append([(entity, f"l{step:02}", step) for entity in "xyz" for step in range(60)])
     with Store(state) as store, closing(Importer(store, site.inbox, [config.source()])) as importer:
         importer.run()
-    info, _ = Follower(state, config.job(), 1).publish()
+    info, _ = SnapshotPublisher(state, config.job()).publish()
     assert cause in info.cutback
     assert info.n_patterns == sum(comb(60, length) for length in range(1, info.max_length + 1))

@@ -1,0 +1,83 @@
+"""Failures that last, as the log, `farpam status` and systemd show them. Imports nothing heavy."""
+
+import logging
+import re
+from typing import Literal
+
+from farpam_core.errors import FarpamError, InputError
+from farpam_core.messages import Message, joined
+
+log = logging.getLogger(__name__)
+
+#: What /healthz and /metrics say of a problem, in place of its text. docs/daemon.md explains each.
+ProblemKind = Literal[
+    "alerts",
+    "configuration",
+    "fault",
+    "import",
+    "mining",
+    "posts",
+    "rejects",
+    "retention",
+    "unread_files",
+    "webhook",
+]
+
+
+def cause_of(error: Exception) -> Message:
+    """What may be said of a failure in the log and in the status. It quotes no row."""
+    if isinstance(error, OSError) and error.strerror:
+        if error.filename:
+            return Message.verbatim(f"{error.filename}: {error.strerror}")
+        return Message.verbatim(error.strerror)
+    if isinstance(error, InputError):
+        return Message.verbatim(_without_quotations(str(error), configuration=""))
+    if isinstance(error, MemoryError):
+        return Message("out of memory")
+    if isinstance(error, FarpamError):
+        return error.message
+    return Message("a fault in farpam ({kind})", kind=Message.verbatim(type(error).__name__))
+
+
+class Problem:
+    """Something that keeps failing. It is logged when it begins, changes and ends, and not at every try."""
+
+    def __init__(self, subject: str, kind: ProblemKind = "fault") -> None:
+        """`subject` says what fails, such as "job daily"."""
+        self._subject = Message.verbatim(subject)
+        self.kind = kind
+        self.text: Message | None = None  #: None while all is well
+
+    def report(self, cause: str | Exception) -> None:
+        """Text is shown as it is, so it must not quote a row. An error is shown as `cause_of` gives it."""
+        unforeseen = None
+        if isinstance(cause, Exception):
+            if not isinstance(cause, FarpamError | OSError | MemoryError):
+                unforeseen = cause
+            reason = cause_of(cause)
+        elif isinstance(cause, Message):
+            reason = cause
+        else:
+            reason = Message.verbatim(cause)
+        text = joined(": ", [self._subject, reason])
+        if text != self.text:
+            log.error("%s", text, exc_info=unforeseen)
+        self.text = text
+
+    def clear(self) -> None:
+        if self.text:
+            log.info("%s: working again", self._subject)
+        self.text = None
+
+
+#: What `repr` makes of text or bytes.
+_QUOTED = re.compile(r"""(?<!\w)b?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
+#: How advice spells out a date that it has read.
+_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
+
+
+def _without_quotations(message: str, configuration: str) -> str:
+    known = configuration + "'farpam reimport'"
+    hidden = _QUOTED.sub(lambda quoted: quoted[0] if quoted[0] in known else "...", message)
+    hidden = _DATE.sub("...", hidden)
+    return re.sub(r"\.\.\.(, \.\.\.)+", "...", hidden)
