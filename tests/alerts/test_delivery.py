@@ -9,7 +9,7 @@ import pytest
 from alerting import cascade, raised, start
 from daemons import PATIENCE, until
 from farpam.service.alerts import delivery
-from farpam.service.alerts.options import AlertOptions
+from farpam.service.alerts.settings import AlertOptions
 from farpam.service.alerts.webhook import post
 from farpam_storage.state import State
 from farpam_storage.store.alerts import outbox as alerts
@@ -54,8 +54,8 @@ class Outbox:
     def __init__(self, store, receiver, monkeypatch):
         self.store, self.receiver, self.now, self.times = store, receiver, 0.0, []
         monkeypatch.setattr(delivery, "time", SimpleNamespace(monotonic=lambda: self.now))
-        options = AlertOptions.parse({"match": "a", "webhook": f"{receiver.url}/hook"})
-        self.sender = delivery.Sender(SimpleNamespace(name="m", options=options))
+        options = AlertOptions.parse({"webhook": f"{receiver.url}/hook"})
+        self.sender = delivery.AlertSender("m", options)
 
     def add(self, *ids):
         alerts.add(
@@ -65,7 +65,7 @@ class Outbox:
     def send_all(self):
         """When each post was made, and of which alert."""
         while (seconds := self.sender.send_next(self.store)) is not None:
-            self.sender.note_posts(self.store)
+            self.sender.record_posts(self.store)
             if seconds == 0:
                 self.times.append(round(self.now))
             self.now += seconds
@@ -133,6 +133,6 @@ def test_a_post_goes_to_its_address_alone_and_ends_in_time(receiver, monkeypatch
     monkeypatch.setenv("no_proxy", "")
     receiver.script[:] = [answer]
     timeout = "0.3s" if failure == "timed out" else "2m"
-    options = AlertOptions.parse({"match": "a", "webhook": f"{receiver.url}/hook?k=1", "timeout": timeout})
+    options = AlertOptions.parse({"webhook": f"{receiver.url}/hook?k=1", "timeout": timeout})
     assert post({"id": "1", "attempts": 3}, options).error == failure
     assert until(lambda: [(path, body) for path, _, body in receiver.posts]) == [("/hook?k=1", {"id": "1"})]

@@ -1,21 +1,19 @@
-"""Alerts: what the daemon watches for, keeps and sends on. Importing this package costs nothing.
+"""Alerts: what the daemon watches for, stores and sends on. Imports nothing heavy.
 
-The transaction that stores an event also stores a *check* for each alert that it may bear on. A thread for
-each alert works through those, and replaces them by any alerts in one transaction; another thread sends them.
-So a crash at any point loses nothing, and nothing is raised twice.
+The transaction that stores an event also stores a *check* for each alert that the event may bear on. One
+thread for each alert works through its checks, and replaces them by any alerts in one transaction. Another
+thread sends the alerts. So a crash at any point loses nothing, and nothing is raised twice.
 
-    options      the `[alerts.NAME]` tables
-    service      the daemon's part, and the threads
-    renaming     which stored state belongs to which table
-    watch        what all kinds share: which events are news, and what time it is
-    events       what the kinds on an entity's events share: checks, and which occurrences are new
-    pairing      which occurrences have had their alert
-    matches      alerts on a pattern that completes, and on a label that fails to come
-    predictions  alerts on a label that becomes likely
-    support      alerts on a pattern's support
-    learner      the process that learns what to predict
-    delivery     when to post which alert
-    webhook      one post
+    settings   what every `[alerts.NAME]` table has, whatever its kind
+    alert      the base class of the kinds
+    kinds/     one file for each kind of alert
+    options    parses a table into an alert of the right kind
+    monitors/  how the kinds watch the store
+    service    the daemon's part, which keeps one runner for each alert
+    runner     the two threads of one alert
+    renaming   which stored state belongs to which table
+    delivery   when to post which alert, and when a backlog is a problem
+    webhook    one post
 """
 
 from os import PathLike

@@ -1,34 +1,51 @@
-"""Matches the alerts of a configuration with what the store keeps for those of the last one."""
+"""Matches the alerts of a configuration with the states that the store keeps for those of the last one."""
 
 from collections.abc import Mapping
 
-from farpam.service.alerts.options import Alert
-from farpam_storage.store.alerts import states as watches
+from farpam.service.alerts.settings import AlertSettings
+from farpam_storage.store.alerts import states
+from farpam_storage.store.alerts.states import AlertState
 from farpam_storage.store.writer import Store
 
 
-def hand_over(store: Store, wanted: Mapping[str, Alert]) -> None:
-    """Gives a renamed alert its state, and pauses those that are left out.
+def hand_over(store: Store, wanted: Mapping[str, AlertSettings]) -> None:
+    """Gives each renamed alert its state, and pauses those that are no longer wanted.
 
     A paused alert keeps its state, since it may only be missing from one run, as under `--job`.
     """
-    watches.rename(store, _new_names(watches.load_all(store), wanted))
-    for name, state in watches.load_all(store).items():
+    states.rename(store, _new_names(states.load_all(store), wanted))
+    for name, state in states.load_all(store).items():
         if name not in wanted and not state.get("is_paused"):
-            watches.update(store, name, is_paused=True)
+            states.update(store, name, is_paused=True)
 
 
-def _new_names(states: Mapping[str, watches.AlertState], wanted: Mapping[str, Alert]) -> dict[str, str]:
-    """An alert with no state for its subject takes that of one which has gone, with the same rules if any."""
-    kept = {name for name, alert in wanted.items() if states.get(name, {}).get("subject") == alert.subject}
-    gone = {name: state for name, state in states.items() if name not in kept}
-    new_names: dict[str, str] = {}
-    for needs_same_rules in (True, False):
-        for name in sorted(wanted.keys() - kept - set(new_names.values())):
-            alert = wanted[name]
-            for old, state in gone.items():
-                is_alike = state.get("rules") == alert.stored_rules or not needs_same_rules
-                if old not in new_names and state["subject"] == alert.subject and is_alike:
-                    new_names[old] = name
-                    break
+def _new_names(stored: Mapping[str, AlertState], wanted: Mapping[str, AlertSettings]) -> dict[str, str]:
+    """For each stored state that now belongs to a table of another name, that name.
+
+    A table with no state for its subject takes a spare one that has it, with the same options if possible.
+    """
+    spare = dict(stored)
+    stateless = {}
+    for name, alert in sorted(wanted.items()):
+        if name in stored and stored[name].get("subject") == alert.subject:
+            del spare[name]
+        else:
+            stateless[name] = alert
+
+    new_names = {}
+    for fits in (_has_same_subject_and_options, _has_same_subject):
+        for name, alert in list(stateless.items()):
+            fitting = [old_name for old_name, state in spare.items() if fits(state, alert)]
+            if fitting:
+                new_names[fitting[0]] = name
+                del spare[fitting[0]]
+                del stateless[name]
     return new_names
+
+
+def _has_same_subject(state: AlertState, alert: AlertSettings) -> bool:
+    return state.get("subject") == alert.subject
+
+
+def _has_same_subject_and_options(state: AlertState, alert: AlertSettings) -> bool:
+    return _has_same_subject(state, alert) and state.get("rules") == alert.stored_options

@@ -5,8 +5,7 @@
     checks    the entities whose events each has still to look at
     alerted   the occurrences that have had their alert
     recent    the stored events that an alert looks at
-    writable  what the functions that write need of the store
 
-Functions that read take a `Reader`, and those that write take the `Store`. A write joins the caller's
-transaction if there is one.
+Functions that read take a `Reader`, and those that write take a `TableWriter`, such as the `Store`.
+A write joins the caller's transaction if there is one.
 """

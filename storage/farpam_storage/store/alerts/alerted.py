@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from farpam_core.times import TICK_LIMIT
-from farpam_storage.store.alerts.writable import WritableStore
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.rows import execute_rows, places_for
+from farpam_storage.store.table_writer import TableWriter
 
 
 class Occurrence(NamedTuple):
@@ -36,7 +36,7 @@ def load(reader: Reader, name: str, entities: Sequence[str], since: int) -> list
     ]
 
 
-def save(store: WritableStore, name: str, occurrences: Iterable[AlertedOccurrence]) -> None:
+def save(store: TableWriter, name: str, occurrences: Iterable[AlertedOccurrence]) -> None:
     """Adds those that have no id, and replaces the others."""
     replace = "REPLACE INTO alerted (id, name, entity, label, first, last, known_until) VALUES {}"
     rows = [(each.id, name, *each.occurrence, each.known_until) for each in occurrences]
@@ -44,7 +44,7 @@ def save(store: WritableStore, name: str, occurrences: Iterable[AlertedOccurrenc
         execute_rows(connection, replace, rows)
 
 
-def allow_moves(store: WritableStore, until: Mapping[str, int]) -> None:
+def allow_moves(store: TableWriter, until: Mapping[str, int]) -> None:
     """Lets the occurrences of some entities move, each entity's up to its time in `until`.
 
     This is for when their events are made anew. An occurrence cannot move as far as one that was there

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from farpam_core.times import TICK_LIMIT
-from farpam_storage.store.alerts.writable import WritableStore
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.rows import execute_rows
+from farpam_storage.store.table_writer import TableWriter
 
 #: The stored `due` of a check that could not be made. No clock reaches it, so it waits for `resume`.
 _SET_ASIDE = TICK_LIMIT + 1
@@ -40,29 +40,29 @@ def earliest_since(reader: Reader, name: str) -> int | None:
     return since
 
 
-def add(store: WritableStore, name: str, checks: Iterable[EntityCheck]) -> None:
+def add(store: TableWriter, name: str, checks: Iterable[EntityCheck]) -> None:
     insert = "INSERT INTO alert_checks (name, entity, since, due) VALUES {}"
     with store.transaction() as connection:
         execute_rows(connection, insert, [(name, *check) for check in checks])
 
 
-def remove(store: WritableStore, ids: Iterable[int]) -> None:
+def remove(store: TableWriter, ids: Iterable[int]) -> None:
     delete = "DELETE FROM alert_checks WHERE id IN (SELECT value FROM json_each(?))"
     with store.transaction() as connection:
         connection.execute(delete, [json.dumps(list(ids))])
 
 
-def resume(store: WritableStore, name: str) -> None:
+def resume(store: TableWriter, name: str) -> None:
     """Makes the checks that were set aside due at once."""
     _bring_forward(store, name, due_from=_SET_ASIDE)
 
 
-def make_all_due(store: WritableStore, name: str) -> None:
+def make_all_due(store: TableWriter, name: str) -> None:
     """Makes every check due at once, also those that wait for a deadline."""
     _bring_forward(store, name, due_from=-TICK_LIMIT)
 
 
-def _bring_forward(store: WritableStore, name: str, due_from: int) -> None:
+def _bring_forward(store: TableWriter, name: str, due_from: int) -> None:
     update = "UPDATE alert_checks SET due = since WHERE name = ? AND due >= ?"
     with store.transaction() as connection:
         connection.execute(update, [name, due_from])

@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
-from farpam_storage.store.alerts.writable import WritableStore
 from farpam_storage.store.reader import Reader
+from farpam_storage.store.table_writer import TableWriter
 
 #: An alert as users see it: in a listing, and in the body of a post.
 AlertRow = dict[str, Any]
@@ -104,7 +104,7 @@ def next_pending(reader: Reader, sender: str) -> AlertRow | None:
     return _alert_row(rows[0]) if rows else None
 
 
-def add(store: WritableStore, name: str, alerts: Sequence[RaisedAlert], now: float, *, to_send: bool) -> None:
+def add(store: TableWriter, name: str, alerts: Sequence[RaisedAlert], now: float, *, to_send: bool) -> None:
     """Stores those of the alerts whose ids are new. `now` is in seconds since the epoch."""
     insert = """INSERT INTO alerts (id, name, sender, entity, ticks, raised, body, delivery)
         SELECT ?1, ?2, ?2, ?3, ?4, ?5, ?6, ?7 WHERE NOT EXISTS (SELECT 1 FROM alerts WHERE id = ?1)"""
@@ -114,7 +114,7 @@ def add(store: WritableStore, name: str, alerts: Sequence[RaisedAlert], now: flo
         connection.executemany(insert, rows)
 
 
-def record_attempt(store: WritableStore, seq: int, outcome: PostOutcome, error: str | None) -> None:
+def record_attempt(store: TableWriter, seq: int, outcome: PostOutcome, error: str | None) -> None:
     """Stores how a post of this alert ended. It stays pending unless it was sent or is given up."""
     update = """UPDATE alerts SET attempts = attempts + 1, error = :error,
         n_refusals = iif(:outcome = 'refused', n_refusals + 1, n_refusals),
@@ -127,23 +127,25 @@ def record_attempt(store: WritableStore, seq: int, outcome: PostOutcome, error: 
         connection.execute(update, {"seq": seq, "outcome": outcome, "error": error, "most": MOST_REFUSALS})
 
 
-def retry_failed(store: WritableStore, sender: str, since: float) -> None:
+def retry_failed(store: TableWriter, sender: str, since: float) -> None:
     """Gives one more try to the alerts that were raised since that time and given up."""
     update = "UPDATE alerts SET delivery = 'pending' WHERE delivery = 'failed' AND sender = ? AND raised >= ?"
     with store.transaction() as connection:
         connection.execute(update, [sender, since])
 
 
-def forget_entity(store: WritableStore, entity: str) -> None:
+def forget_entity(store: TableWriter, entity: str) -> None:
     """Deletes the entity's alerts, and all else that alerts keep about it."""
     with store.transaction() as connection:
-        forget(connection, entity)
+        for table in ("alerts", "alert_checks", "alerted"):
+            connection.execute(f"DELETE FROM {table} WHERE entity = ?", [entity])
 
 
-def expire_before(store: WritableStore, ticks: int) -> None:
+def expire_before(store: TableWriter, ticks: int) -> None:
     """Deletes the alerts about earlier events, unless they are still to be sent."""
     with store.transaction() as connection:
-        expire(connection, ticks)
+        connection.execute("DELETE FROM alerts WHERE ticks < ? AND delivery != 'pending'", [ticks])
+        connection.execute("DELETE FROM alerted WHERE last < ?", [ticks])
 
 
 def _alert_row(values: Sequence[Any]) -> AlertRow:
@@ -164,16 +166,6 @@ def _alert_row(values: Sequence[Any]) -> AlertRow:
 
 
 # The forms that take a connection, until their last callers have switched.
-
-
-def forget(connection: sqlite3.Connection, entity: str) -> None:
-    for table in ("alerts", "alert_checks", "alerted"):
-        connection.execute(f"DELETE FROM {table} WHERE entity = ?", [entity])
-
-
-def expire(connection: sqlite3.Connection, ticks: int) -> None:
-    connection.execute("DELETE FROM alerts WHERE ticks < ? AND delivery != 'pending'", [ticks])
-    connection.execute("DELETE FROM alerted WHERE last < ?", [ticks])
 
 
 def _reader_on(connection: sqlite3.Connection) -> Reader:

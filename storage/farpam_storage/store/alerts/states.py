@@ -5,14 +5,13 @@ import sqlite3
 from collections.abc import Mapping
 from typing import Any
 
-from farpam_storage.store.alerts.writable import WritableStore
 from farpam_storage.store.reader import Reader
+from farpam_storage.store.table_writer import TableWriter
 
 AlertState = dict[str, Any]
 
 #: The tables that hold what an `[alerts.NAME]` keeps for itself, under its name.
 _TABLES = ("alert_states", "alert_checks", "alerted")
-_SELECT_STATE = "SELECT state FROM alert_states WHERE name = ?"
 
 
 def load_all(reader: Reader) -> dict[str, AlertState]:
@@ -22,25 +21,25 @@ def load_all(reader: Reader) -> dict[str, AlertState]:
 
 def load(reader: Reader, name: str) -> AlertState:
     """One alert's state, which is empty if it has none."""
-    return _parse(reader.query(_SELECT_STATE, [name]))
+    text = reader.value("SELECT state FROM alert_states WHERE name = ?", [name])
+    return {} if text is None else dict(json.loads(text))
 
 
-def update(store: WritableStore, name: str, **changes: Any) -> None:
+def update(store: TableWriter, name: str, **changes: Any) -> None:
     """Sets some keys of an alert's state, and keeps the others."""
     with store.transaction() as connection:
-        state = _parse(connection.execute(_SELECT_STATE, [name]).fetchall())
-        text = json.dumps(state | changes)
+        text = json.dumps(load(store, name) | changes)
         connection.execute("REPLACE INTO alert_states (name, state) VALUES (?, ?)", [name, text])
 
 
-def remove(store: WritableStore, name: str) -> None:
+def remove(store: TableWriter, name: str) -> None:
     """Deletes an alert's state, its checks and its occurrences. The alerts that it has raised stay."""
     with store.transaction() as connection:
         for table in _TABLES:
             connection.execute(f"DELETE FROM {table} WHERE name = ?", [name])
 
 
-def rename(store: WritableStore, new_names: Mapping[str, str]) -> None:
+def rename(store: TableWriter, new_names: Mapping[str, str]) -> None:
     """Moves all that some alerts keep, and have still to send, from their old names to their new ones."""
     with store.transaction() as connection:
         # Two steps let names be swapped. A real name has no space, so a temporary one is always free.
@@ -55,10 +54,3 @@ def _move(connection: sqlite3.Connection, old: str, new: str) -> None:
     for table in _TABLES:
         connection.execute(f"UPDATE {table} SET name = ? WHERE name = ?", [new, old])
     connection.execute("UPDATE alerts SET sender = ? WHERE sender = ?", [new, old])
-
-
-def _parse(rows: list[tuple[str]]) -> AlertState:
-    if not rows:
-        return {}
-    (text,) = rows[0]
-    return dict(json.loads(text))

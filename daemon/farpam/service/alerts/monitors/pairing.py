@@ -1,7 +1,7 @@
 """Tells which occurrences have had their alert already.
 
-An occurrence cannot be known by its events: a late event may take the place of one of them, and a later
-reading or a reimport may move them. So each alert that was raised accounts for one occurrence of those that
+An occurrence cannot be recognised by its events: a late event may take the place of one of them, and a later
+reading or a reimport may move them. So each alert that was raised accounts for one of the occurrences that
 are there now, and only the rest are new.
 """
 
@@ -16,9 +16,10 @@ from farpam_storage.store.alerts.alerted import AlertedOccurrence, Occurrence
 def pair(
     latest: Mapping[Occurrence, int], alerted: Iterable[AlertedOccurrence]
 ) -> dict[Occurrence, AlertedOccurrence]:
-    """Each alert with its own occurrence if that is unchanged, and else with the nearest that has none.
+    """Pairs each alerted occurrence with itself if it is still there, and else with the nearest free one.
 
-    `latest` has the occurrences, each with the last time at which one of its events can have happened.
+    `latest` has the occurrences that are there now, each with the last time at which one of its events can
+    have happened. Those that are missing from the result are new.
     """
     pairs: dict[Occurrence, AlertedOccurrence] = {}
     changed: dict[tuple[str, str], list[AlertedOccurrence]] = defaultdict(list)
@@ -31,26 +32,27 @@ def pair(
     unpaired: dict[tuple[str, str], list[Occurrence]] = defaultdict(list)
     for occurrence in sorted(latest.keys() - pairs.keys()):
         unpaired[occurrence.entity, occurrence.label].append(occurrence)
-    for subject in changed.keys() & unpaired.keys():
-        pairs |= _pair_nearest(unpaired[subject], latest, changed[subject])
+    for entity_and_label in changed.keys() & unpaired.keys():
+        pairs |= _pair_nearest(unpaired[entity_and_label], latest, changed[entity_and_label])
     return pairs
 
 
 def _pair_nearest(
     occurrences: list[Occurrence], latest: Mapping[Occurrence, int], alerted: list[AlertedOccurrence]
 ) -> dict[Occurrence, AlertedOccurrence]:
-    """The alerts with the least choice choose first, so that as many as possible find an occurrence."""
+    """The alerts with the fewest choices choose first, so that as many as possible find an occurrence."""
     firsts = np.array([each.first for each in occurrences])
     lasts = np.array([each.last for each in occurrences])
     ends = np.array([latest[each] for each in occurrences])
     is_free = np.ones(len(occurrences), np.bool_)
     pairs = {}
     for each in sorted(alerted, key=lambda each: each.known_until):
-        was = each.occurrence
-        can_be_it = (firsts <= was.last) | (ends <= each.known_until)
-        choices = np.flatnonzero(is_free & can_be_it)
+        old = each.occurrence
+        # An occurrence that began after the old one, and that ends beyond what was known, is really new.
+        may_be_the_same = (firsts <= old.last) | (ends <= each.known_until)
+        choices = np.flatnonzero(is_free & may_be_the_same)
         if len(choices):
-            distances = np.maximum(firsts[choices] - was.last, was.first - lasts[choices])
+            distances = np.maximum(firsts[choices] - old.last, old.first - lasts[choices])
             nearest = choices[distances.argmin()]
             is_free[nearest] = False
             pairs[occurrences[nearest]] = each

@@ -1,0 +1,24 @@
+"""The kinds of alert, one to a file. Imports nothing heavy.
+
+    match       a pattern completes
+    absence     a label fails to follow a pattern in time
+    prediction  a label becomes likely
+    support     a pattern's support rises or falls
+
+To add a kind, add a file that sets `KIND` to a subclass of `Alert`. All these files are imported to parse any
+`[alerts.NAME]` table, so each imports its monitor only when that is made.
+"""
+
+import pkgutil
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from farpam.service.alerts.alert import Alert
+
+
+@cache
+def all_kinds() -> tuple[type[Alert[Any]], ...]:
+    """The `KIND` of each file of this package, in the order of their names."""
+    names = sorted(module.name for module in pkgutil.iter_modules(__path__))
+    return tuple(import_module(f"{__name__}.{name}").KIND for name in names)

@@ -1,0 +1,67 @@
+"""`predict = GLOB`: an alert when such a label becomes likely. Imports nothing heavy."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from farpam.jobs import Job
+from farpam.service.alerts.alert import Alert
+from farpam_core.errors import OptionError
+from farpam_core.messages import Message
+from farpam_core.options.declare import Options, option
+from farpam_core.options.mining import RecordOptions
+from farpam_core.options.prediction import LearningOptions, PredictOptions
+from farpam_core.options.resolve import resolve
+from farpam_core.options.values import share, text
+
+if TYPE_CHECKING:
+    from farpam.service.alerts.monitors.base import Monitor, MonitorContext
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictionAlertOptions(Options):
+    predict: tuple[str, ...] = option(
+        text, "GLOB", "Alert when one of these labels becomes likely.", repeats=True
+    )
+    probability: Decimal = option(
+        share, "SHARE", "How likely, for `predict`. Default: 0.5.", default=Decimal("0.5")
+    )
+
+
+class PredictionAlert(Alert[PredictionAlertOptions]):
+    kind = "prediction"
+    key = "predict"
+    own_group = PredictionAlertOptions
+    record_group = LearningOptions
+
+    record_options: PredictOptions
+
+    @classmethod
+    def resolve_record_options(
+        cls, own: PredictionAlertOptions, given: Mapping[str, Any], job: Job
+    ) -> PredictOptions:
+        wanted = {"then": own.predict, "min_probability": own.probability}
+        return resolve(PredictOptions, job=job.inherited(RecordOptions), table=given, alert=wanted).options
+
+    @property
+    def watched(self) -> list[str]:
+        return list(self.own.predict)
+
+    def check(self) -> None:
+        if self.record_options.window is None:
+            raise OptionError("`predict` needs a `window`, to say how far to look ahead")
+        super().check()
+
+    def warnings(self, table: Mapping[str, Any]) -> Iterator[Message]:
+        yield from super().warnings(table)
+        if "then" in table:
+            yield Message("`then` is not used: `predict` names the labels.")
+
+    def monitor(self, context: "MonitorContext") -> "Monitor":
+        from farpam.service.alerts.monitors.prediction import PredictionMonitor
+
+        return PredictionMonitor(self, self.record_options, context)
+
+
+KIND = PredictionAlert

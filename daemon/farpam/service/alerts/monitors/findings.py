@@ -1,0 +1,60 @@
+"""What a look at some entities' events finds."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from farpam_core.data.arrays import Int64s
+from farpam_core.data.events import Texts
+from farpam_core.times import TICK_LIMIT
+from farpam_storage.store.alerts.alerted import AlertedOccurrence, Occurrence
+from farpam_storage.store.alerts.checks import EntityCheck
+from farpam_storage.store.alerts.outbox import RaisedAlert
+
+#: When the alert is due for an occurrence that needs none.
+NEVER = np.iinfo(np.int64).max
+
+
+@dataclass(frozen=True)
+class FoundOccurrences:
+    """The occurrences among some events, whether or not they have had their alert."""
+
+    occurrences: list[Occurrence]
+    latest: Int64s  #: for each, the last time at which one of its events can have happened
+    make_alerts: Callable[[Int64s], list[RaisedAlert]]  #: for the occurrences with these indices
+    due: Int64s | None = None  #: for each, when its alert is due, or NEVER; None if all are due at once
+
+
+@dataclass
+class LookFindings:
+    """What a look leaves to be stored."""
+
+    raised: list[RaisedAlert] = field(default_factory=list)
+    alerted: list[AlertedOccurrence] = field(default_factory=list)  #: the new ones, and those that moved
+    checks: list[EntityCheck] = field(default_factory=list)  #: for what has to be looked at again
+
+    def joined_with(self, other: "LookFindings") -> "LookFindings":
+        return LookFindings(
+            self.raised + other.raised, self.alerted + other.alerted, self.checks + other.checks
+        )
+
+    def without(self, entities: Collection[str]) -> "LookFindings":
+        return LookFindings(
+            [each for each in self.raised if each.entity not in entities],
+            [each for each in self.alerted if each.occurrence.entity not in entities],
+            [each for each in self.checks if each.entity not in entities],
+        )
+
+
+def checks_for(entities: Texts, since: Int64s, due: Int64s) -> list[EntityCheck]:
+    """One check for each distinct entity, with the least `since` and the least `due` of its rows."""
+    codes, group_of_row = np.unique(entities.codes, return_inverse=True)
+
+    def least_by_entity(times: Int64s) -> list[int]:
+        least = np.full(len(codes), np.iinfo(np.int64).max)
+        np.minimum.at(least, group_of_row, times)
+        return list(least.tolist())
+
+    names = [entities.names[code] for code in codes.tolist()]
+    return list(map(EntityCheck, names, least_by_entity(since), least_by_entity(due.clip(max=TICK_LIMIT))))

@@ -1,0 +1,164 @@
+"""Watches for a pattern's support to rise or fall from one snapshot to a later one."""
+
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from farpam.questions.explain import FEW_RECORDS
+from farpam.service.alerts.monitors.base import Conclusion, Monitor
+from farpam.service.alerts.settings import AlertSettings
+from farpam.table.listing import plain_times
+from farpam_core.analysis.diff import count_of
+from farpam_core.data.events import Events
+from farpam_core.data.result import Result
+from farpam_core.errors import OptionError
+from farpam_core.pattern_text import WrittenPattern
+from farpam_storage.snapshots import SnapshotInfo, Snapshots
+from farpam_storage.state import State
+from farpam_storage.store.alerts.outbox import RaisedAlert
+from farpam_storage.store.reader import Reader
+from farpam_storage.store.writer import Store
+
+#: Once so large a share of the events has come as history, the support is that of other data: it starts anew.
+_MUCH_HISTORY = 0.01
+
+
+class _SupportLevel(NamedTuple):
+    """What one snapshot says of the pattern's count. It is stored under the names of these fields."""
+
+    snapshot: int
+    records: int
+    least: int  #: the count itself if the snapshot has the pattern, and else 0
+    most: int  #: the count itself, and else the highest count that the snapshot leaves out
+
+    def is_surely_above(self, other: "_SupportLevel", share: Decimal) -> bool:
+        """Whether the support is higher by this share or more, whatever the counts that are not known."""
+        least_difference = Fraction(self.least, self.records) - Fraction(other.most, other.records)
+        return least_difference >= Fraction(share)
+
+    def details(self) -> dict[str, Any]:
+        """As an alert shows it: with the support if that is known, and else with what it is below."""
+        is_known = self.least == self.most
+        return {
+            "snapshot": self.snapshot,
+            "records": self.records,
+            "support": self.least / self.records if is_known else None,
+            "below": None if is_known else (self.most + 1) / self.records,
+        }
+
+    def text(self) -> str:
+        details = self.details()
+        if details["support"] is None:
+            return f"below {details['below']:.1%}"
+        return f"{details['support']:.1%}"
+
+
+class SupportMonitor(Monitor):
+    """Compares each new snapshot with the level at the last alert. Its stored state also has these keys:
+
+    level             the support at the last alert, or at the start
+    n_history         how many events have come as history since then
+    history_position  the store's position after the last of those
+    """
+
+    def __init__(
+        self,
+        alert: AlertSettings,
+        state: State,
+        pattern: WrittenPattern,
+        rises: Decimal | None,
+        falls: Decimal | None,
+    ) -> None:
+        super().__init__(alert)
+        self._snapshots = Snapshots(state, alert.job)
+        self._pattern = pattern
+        self._rises = rises
+        self._falls = falls
+        self._seen_id: int | None = None  # of the latest snapshot that was compared
+
+    def options_changed(self, store: Store) -> None:
+        self.update_state(store, level=None)
+
+    def added(self, store: Store, events: Events) -> bool:
+        n_old = self.count_history(events)
+        if n_old:
+            n_history = self.load_state(store).get("n_history", 0) + n_old
+            self.update_state(store, n_history=n_history, history_position=store.position())
+        return False
+
+    def look(self, reader: Reader, may_wait: bool) -> Conclusion | None:
+        latest_id = max(self._snapshots.ids(), default=None)
+        if latest_id == self._seen_id:
+            return None
+        snapshot = self._snapshots.load()
+        level = self._level_in(snapshot.info, snapshot.result)
+
+        def conclude(store: Store) -> None:
+            if level is not None:
+                self._compare(store, snapshot.info, level)
+            self._seen_id = latest_id
+
+        return conclude
+
+    def _level_in(self, info: SnapshotInfo, result: Result) -> _SupportLevel | None:
+        """None if the snapshot says nothing: it was mined under other options, or has too few records."""
+        if result.options.meaning() != self.alert.stored_options or result.n_records < FEW_RECORDS:
+            return None
+        if result.max_length and len(self._pattern.labels) > result.max_length:
+            raise OptionError(
+                "the snapshot has no patterns longer than {length}",
+                "give its job a `max_length`",
+                length=result.max_length,
+            )
+        steps = self._pattern.steps if result.options.ties == "together" else tuple(self._pattern.labels)
+        count = count_of(result, steps)
+        if count is not None:
+            return _SupportLevel(info.id, result.n_records, least=count, most=count)
+        # Under `top`, a pattern that is left out may tie with the last one that is kept.
+        most = result.min_count - 1 if result.options.top is None else result.min_count
+        return _SupportLevel(info.id, result.n_records, least=0, most=most)
+
+    def _compare(self, store: Store, info: SnapshotInfo, level: _SupportLevel) -> None:
+        state = self.load_state(store)
+        has_much_history = state.get("n_history", 0) >= _MUCH_HISTORY * info.n_events
+        if not state.get("level") or has_much_history:
+            is_history_mined = info.position >= state.get("history_position", 0)
+            if is_history_mined:
+                self._start_from(store, level)
+            return
+        before = _SupportLevel(**state["level"])
+        change = self._change(before, level)
+        if change is not None:
+            self.raise_alerts(store, [self._alert_for(store, info, change, before, level)])
+            self._start_from(store, level)
+
+    def _start_from(self, store: Store, level: _SupportLevel) -> None:
+        self.update_state(store, level=level._asdict(), n_history=0)
+
+    def _change(self, before: _SupportLevel, after: _SupportLevel) -> str | None:
+        if self._rises is not None and after.is_surely_above(before, self._rises):
+            return "rose"
+        if self._falls is not None and before.is_surely_above(after, self._falls):
+            return "fell"
+        return None
+
+    def _alert_for(
+        self, reader: Reader, info: SnapshotInfo, change: str, before: _SupportLevel, after: _SupportLevel
+    ) -> RaisedAlert:
+        ticks = reader.present(self.alert.time_limit or 0) or 0
+        return self.make_alert(
+            reader,
+            entity=None,
+            ticks=ticks,
+            key=info.id,
+            time=plain_times(np.array([ticks]), info.dated)[0],
+            message=f"the support of {self._pattern} {change} from {before.text()} to {after.text()}",
+            details={
+                "pattern": str(self._pattern),
+                "change": change,
+                "before": before.details(),
+                "after": after.details(),
+            },
+        )
