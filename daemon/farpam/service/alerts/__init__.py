@@ -16,21 +16,11 @@ thread sends the alerts. So a crash at any point loses nothing, and nothing is r
     webhook    one post
 """
 
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 
-def list_alerts(state: str | PathLike[str], **filters: Any) -> list[dict[str, Any]]:
-    """The alerts that the daemon has raised, oldest first. Filters: `name`, `entity`, `after` and `limit`."""
-    from farpam.service.alerts.options import AlertFilters
-    from farpam_core.options.analysis import PageOptions
-    from farpam_core.options.declare import split_options
-    from farpam_storage.state import State
-    from farpam_storage.store.alerts import outbox as alerts
-    from farpam_storage.store.reader import Reader
+def list_alerts(state: Any) -> Any:
+    """For cli/demo, until it calls `farpam.list_alerts` itself."""
+    import farpam
 
-    chosen, page = split_options(filters, AlertFilters, PageOptions)
-    wanted = vars(AlertFilters.parse(chosen)) | vars(PageOptions.parse(page))
-    with Reader(State(Path(state))) as reader:
-        return alerts.list_raised(reader, **wanted)
+    return farpam.list_alerts(state)

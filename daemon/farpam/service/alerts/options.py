@@ -1,7 +1,6 @@
 """Parses an `[alerts.NAME]` table into an alert of the kind that it selects. Imports nothing heavy."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from farpam.jobs import Job
@@ -10,9 +9,8 @@ from farpam.service.alerts.kinds import all_kinds
 from farpam.service.alerts.settings import AlertOptions
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message, joined
-from farpam_core.options.declare import Options, Spec, option, refuse_unknown, specs_of
+from farpam_core.options.declare import Spec, refuse_unknown, specs_of
 from farpam_core.options.mining import RecordOptions
-from farpam_core.options.values import text, whole
 
 
 def alert_specs() -> dict[str, Spec]:
@@ -58,12 +56,3 @@ def _refuse_options_of_other_kinds(table: Mapping[str, Any], kind: type[Alert[An
         for name in other.own_group.among(table):
             if name not in allowed and name != other.key:
                 raise OptionError("`{name}` needs `{key}`", name=name, key=other.key)
-
-
-@dataclass(frozen=True, kw_only=True)
-class AlertFilters(Options):
-    """Which of the raised alerts to list."""
-
-    name: str | None = option(text, "NAME", "Only those of this [alerts.NAME].")
-    entity: str | None = option(text, "NAME", "Only those about this entity.")
-    after: int = option(whole(0, 2**62), "N", "Only those whose seq is above this.", default=0)

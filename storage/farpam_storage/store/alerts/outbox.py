@@ -176,15 +176,3 @@ def _reader_on(connection: sqlite3.Connection) -> Reader:
 
 def listed(connection: sqlite3.Connection, **arguments: Any) -> list[AlertRow]:
     return list_raised(_reader_on(connection), **arguments)
-
-
-def count(connection: sqlite3.Connection, **filters: Any) -> int:
-    return count_raised(_reader_on(connection), **filters)
-
-
-def backlogs(connection: sqlite3.Connection, delivery: Literal["pending", "failed"]) -> list[DeliveryBacklog]:
-    return list(delivery_backlogs(_reader_on(connection), delivery).values())
-
-
-def n_undelivered(connection: sqlite3.Connection) -> tuple[int, int]:
-    return count_undelivered(_reader_on(connection))

@@ -4,12 +4,10 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from farpam.questions.explain import FEW_RECORDS
 from farpam.service.alerts.monitors.base import Conclusion, Monitor
 from farpam.service.alerts.settings import AlertSettings
-from farpam.table.listing import plain_times
+from farpam.table.listing import plain_time
 from farpam_core.analysis.diff import count_of
 from farpam_core.data.events import Events
 from farpam_core.data.result import Result
@@ -153,7 +151,7 @@ class SupportMonitor(Monitor):
             entity=None,
             ticks=ticks,
             key=info.id,
-            time=plain_times(np.array([ticks]), info.dated)[0],
+            time=plain_time(ticks, info.dated),
             message=f"the support of {self._pattern} {change} from {before.text()} to {after.text()}",
             details={
                 "pattern": str(self._pattern),
