@@ -9,7 +9,7 @@ import pytest
 from clients import CSV, get, metrics, post, tcp_client, unix_client
 from daemons import HEADER, Site, until
 from farpam.service.http import limits
-from farpam.service.http.refusals import Cause, Refusals, Sender
+from farpam.service.http.refusals import PostSender, RefusalCause, Refusals
 from service.test_faults import files_limited
 
 pytestmark = pytest.mark.unchecked
@@ -96,14 +96,14 @@ def test_what_the_guard_turns_away_is_counted_and_is_no_problem_unless_it_posts_
 
 def test_a_refusal_lasts_an_hour_or_a_minute_once_its_own_sender_succeeds():
     refusals = Refusals()
-    mended, rare, healthy = (Sender("127.0.0.1", agent, None) for agent in ("mended", "rare", "healthy"))
+    mended, rare, healthy = (PostSender("127.0.0.1", agent, None) for agent in ("mended", "rare", "healthy"))
 
     def causes_after(seconds):
         refusals.clear_old_problems(time.monotonic() + seconds)
         return [problem.text.rpartition(": ")[2] for problem in refusals.problems() if problem.text]
 
-    refusals.note_refused(Cause("default", 401, "token"), mended, "")
-    refusals.note_refused(Cause("default", 413, "request"), rare, "")
+    refusals.note_refused(RefusalCause("default", 401, "token"), mended, "")
+    refusals.note_refused(RefusalCause("default", 413, "request"), rare, "")
     refusals.note_stored(mended)
     refusals.note_stored(healthy)
     assert causes_after(0) == ["the token is missing or wrong", "the body is too large"]

@@ -1,4 +1,4 @@
-"""What lets a client in on TCP: tokens and the certificate. Imports nothing heavy."""
+"""What lets a client in on TCP: the tokens and the TLS certificate. Imports nothing heavy."""
 
 import os
 import re
@@ -6,70 +6,74 @@ import secrets
 import ssl
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal, get_args
 
 from farpam.client import ask_daemon
 from farpam.service.web_options import WebOptions
 from farpam_core.errors import FarpamError, OptionError
+from farpam_core.messages import Message
 from farpam_storage.state import State, StateError, replacing
 
-#: A token for each right.
-Tokens = Mapping[str, str]
-READ, WRITE = "read", "write"
+#: What a token allows. Neither includes the other.
+Right = Literal["read", "write"]
+#: The token of each right.
+Tokens = Mapping[Right, str]
 
-_TOKEN = re.compile(rb"[A-Za-z0-9._~+/=-]{20,500}")
-
-
-def token_path(state: State, right: str) -> Path:
-    return state.folder / f"{right}.token"
+_RIGHTS: tuple[Right, ...] = get_args(Right)
+_VALID_TOKEN = re.compile(rb"[A-Za-z0-9._~+/=-]{20,500}")
+_RANDOM_BYTES = 24
 
 
 def load_tokens(state: State) -> Tokens:
     """The tokens in the state folder. One that is missing is made."""
     check_tokens(state)
-    return {right: _load_token(token_path(state, right)) for right in (READ, WRITE)}
+    return {right: _load_or_make_token(_token_path(state, right)) for right in _RIGHTS}
 
 
 def check_tokens(state: State) -> None:
     """Refuses tokens that are malformed or the same, among those that this user can read. It makes none."""
-    paths = [token_path(state, right) for right in (READ, WRITE)]
-    tokens = [_load_token(path) for path in paths if os.access(path, os.R_OK)]
+    paths = [_token_path(state, right) for right in _RIGHTS]
+    tokens = [_load_or_make_token(path) for path in paths if os.access(path, os.R_OK)]
     if len(set(tokens)) < len(tokens):
-        raise StateError(f"the two tokens in {state.folder} are the same: delete one, and a new one is made")
+        raise StateError(
+            "the two tokens in {folder} are the same",
+            "delete one, and a new one is made",
+            folder=state.folder,
+        )
 
 
-def _load_token(path: Path) -> str:
-    if not path.exists():
-        with replacing(path) as file:
-            file.write(f"{secrets.token_hex(24)}\n".encode())
-    token = path.read_bytes().strip()
-    if not _TOKEN.fullmatch(token):
-        raise StateError(f"{path} is not a token of 20 or more letters and digits: delete it for a new one")
-    return token.decode()
-
-
-def right_of(authorization: str, tokens: Tokens) -> str | None:
+def right_of(authorization: str, tokens: Tokens) -> Right | None:
     """The right that the value of an Authorization header proves."""
     scheme, _, offered = authorization.partition(" ")
+    if scheme.lower() != "bearer":
+        return None
     for right, token in tokens.items():
-        if secrets.compare_digest(offered.strip().encode(), token.encode()) and scheme.lower() == "bearer":
+        if secrets.compare_digest(offered.strip().encode(), token.encode()):
             return right
     return None
 
 
 def tls_context(options: WebOptions) -> ssl.SSLContext | None:
+    """The server's side of TLS, or None if no certificate is configured."""
     if options.tls_cert is None:
         return None
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    files = " and ".join(repr(path) for path in (options.tls_cert, options.tls_key) if path)
+    paths = [path for path in (options.tls_cert, options.tls_key) if path]
+    files = Message.verbatim(" and ".join(map(repr, paths)))
     try:
         # Without a password of some kind, OpenSSL would ask the terminal for that of an encrypted key.
         context.load_cert_chain(options.tls_cert, options.tls_key, password="")
     except ssl.SSLError:
         raise OptionError(
-            f"tls_cert and tls_key must be a certificate and its unencrypted key, in PEM: {files} are not"
+            "`tls_cert` and `tls_key` must be a certificate and its unencrypted key, in PEM: {files} are not",
+            files=files,
         ) from None
     except OSError as error:
-        raise OptionError(f"tls_cert and tls_key: cannot read {files}: {error.strerror}") from None
+        raise OptionError(
+            "`tls_cert` and `tls_key`: cannot read {files}: {why}",
+            files=files,
+            why=Message.verbatim(error.strerror),
+        ) from None
     return context
 
 
@@ -79,7 +83,26 @@ def dashboard_url(state: State) -> str | None:
     The token is in the fragment, which a browser does not send.
     """
     try:
-        url: str | None = ask_daemon(state, "address", {})["url"]
+        url = ask_daemon(state, "address", {})["url"]
     except FarpamError:
         return None
-    return url and f"{url}/#token={_load_token(token_path(state, READ))}"
+    if url is None:
+        return None
+    token = _load_or_make_token(_token_path(state, "read"))
+    return f"{url}/#token={token}"
+
+
+def _token_path(state: State, right: Right) -> Path:
+    return state.folder / f"{right}.token"
+
+
+def _load_or_make_token(path: Path) -> str:
+    if not path.exists():
+        with replacing(path) as file:
+            file.write(f"{secrets.token_hex(_RANDOM_BYTES)}\n".encode())
+    token = path.read_bytes().strip()
+    if not _VALID_TOKEN.fullmatch(token):
+        raise StateError(
+            "{path} is not a token of 20 or more letters and digits", "delete it for a new one", path=path
+        )
+    return token.decode()

@@ -1,4 +1,4 @@
-"""The routes as an application, for the Unix socket or for TCP."""
+"""The routes as an ASGI application, for the Unix socket or for TCP."""
 
 from pathlib import Path
 
@@ -11,40 +11,51 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from farpam.service.http.access import Tokens
-from farpam.service.http.accounting import Accounting
+from farpam.service.http.accounting import AccountingMiddleware
 from farpam.service.http.backend import Backend
-from farpam.service.http.guard import Guard
-from farpam.service.http.lingering import Lingering
-from farpam.service.http.replies import Document, explain_error
+from farpam.service.http.draining import DrainingMiddleware
+from farpam.service.http.replies import Document, response_to_error
 from farpam.service.http.request import Ask, Route
 from farpam.service.http.routes import ROUTES
 from farpam.service.http.routes.admin import ADMIN
+from farpam.service.http.security import SecurityMiddleware
 
-STATIC = Path(__file__).with_name("static")
+_STATIC = Path(__file__).with_name("static")
 
 
 def make_app(backend: Backend, tokens: Tokens | None) -> ASGIApp:
     """Without `tokens` it is for the Unix socket, which alone has the commands that write."""
-    files = StaticFiles(directory=STATIC, check_dir=False)
+    files = StaticFiles(directory=_STATIC, check_dir=False)
 
-    async def page(request: Request) -> Response:
+    async def dashboard(request: Request) -> Response:
         return await files.get_response("index.html", request.scope)
 
-    routes = [_bind(route, backend) for route in (ROUTES if tokens else (*ROUTES, ADMIN))]
-    app = Starlette(
-        routes=[*routes, routing.Route("/", page), routing.Mount("/static", files)],
-        exception_handlers={HTTPException: explain_error},
+    routes = [_bind(route, backend) for route in ROUTES]
+    if tokens is None:
+        routes.append(_bind(ADMIN, backend))
+    router = Starlette(
+        routes=[*routes, routing.Route("/", dashboard), routing.Mount("/static", files)],
+        exception_handlers={HTTPException: _handle_routing_error},
     )
-    app.router.redirect_slashes = False
-    return Lingering(Accounting(Guard(app, tokens), backend))
+    router.router.redirect_slashes = False
+    secured = SecurityMiddleware(router, tokens)
+    counted = AccountingMiddleware(secured, backend)
+    return DrainingMiddleware(counted)
 
 
 def _bind(route: Route, backend: Backend) -> routing.Route:
+    """One of farpam's routes as one of Starlette's."""
+
     async def endpoint(request: Request) -> Response:
         try:
             answer = await route.handler(backend, Ask(route, request))
             return answer.response(request) if isinstance(answer, Document) else answer
         except Exception as error:
-            return await explain_error(request, error)
+            return response_to_error(error, with_marks=route is ADMIN)
 
     return routing.Route(route.path, endpoint, methods=list(route.methods))
+
+
+async def _handle_routing_error(request: Request, error: Exception) -> Response:
+    """For an unknown path or method. It is a coroutine, since Starlette would run a function in a thread."""
+    return response_to_error(error)

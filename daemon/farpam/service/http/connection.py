@@ -1,45 +1,80 @@
-"""One client's connection: uvicorn's, with limits on a request's head and on how long a client may dawdle."""
+"""HTTP on one connection: uvicorn's protocol, with limits on a request's head and on slow clients.
+
+This is the only file that imports uvicorn, and it depends on uvicorn's internals, which is why pyproject.toml
+allows only one minor version. Its public interface has no way to do what docs/security.md promises: it does
+not limit a head that arrives in one piece, count a connection before its first request, time out a client
+that stalls within a head or stops reading, or report a malformed request. A wrapper around its protocol would
+have to parse HTTP a second time to learn where each request starts.
+"""
 
 import asyncio
 import re
+from http import HTTPStatus
 from typing import Any
 
 import h11
-from uvicorn import Config
+import uvicorn
+from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.server import ServerState
 
 from farpam.service.http import limits
 from farpam.service.http.accounting import note_bad_head
 from farpam.service.http.backend import Backend
-from farpam.service.http.replies import error_response
+from farpam.service.http.replies import ErrorResponse
+from farpam_core.errors import FarpamError
+from farpam_core.messages import Message
 
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
-_BAD_HEAD = f"a request's line and headers must be valid HTTP, and at most {limits.HEAD_BYTES >> 10} KB"
+#: Enough of a request to show its method and path.
+_START_BYTES = 32
+_BAD_HEAD = Message(
+    "a request's line and headers must be valid HTTP, and at most {most} KB",
+    most=limits.HEAD_BYTES // limits.KB,
+)
 
 
-class _Parser(h11.Connection):
-    """h11 limits only a head that has not yet ended. This also refuses a long one that arrives whole."""
+class ConnectionGroup:
+    """What the connections of one listening socket share."""
 
-    start = b""  #: the first bytes of the latest request, enough for its method and path
+    def __init__(self, app: ASGIApp, backend: Backend, client_timeout: float) -> None:
+        self.backend = backend
+        self.client_timeout = client_timeout  #: a change applies to later connections
+        self.closing = asyncio.Event()  #: routes get it as `request.state.closing`, so that streams can end
+        self.server_state = ServerState()
+        self.config = uvicorn.Config(
+            app,
+            interface="asgi3",
+            http="h11",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            log_level="critical",  # its messages can quote requests; `replies` logs failures without them
+            access_log=False,
+            proxy_headers=False,
+        )
 
-    def next_event(self) -> h11.Event | type[h11.NEED_DATA] | type[h11.PAUSED]:
-        if self.their_state is h11.IDLE:
-            received = self.trailing_data[0]
-            self.start = received[:32]
-            if len(received) > limits.HEAD_BYTES and not _END_OF_HEAD.search(received, 0, limits.HEAD_BYTES):
-                raise h11.RemoteProtocolError(_BAD_HEAD)
-        return super().next_event()
+    @property
+    def request_tasks(self) -> set[asyncio.Task[None]]:
+        """One for each request that is being answered."""
+        return self.server_state.tasks
+
+    def shut_down(self) -> None:
+        """Closes the idle connections, and has the others close after their present response."""
+        self.closing.set()
+        for connection in list(self.server_state.connections):
+            connection.shutdown()
 
 
-class Connection(H11Protocol):
-    """Hangs up on a client that takes longer than the keep-alive time to send a head or to read."""
+class LimitedConnection(H11Protocol):
+    """Hangs up on a client that takes longer than `client_timeout` to send a head or to read a response."""
 
-    def __init__(self, config: Config, shared: ServerState, closing: asyncio.Event, backend: Backend) -> None:
-        super().__init__(config, shared, app_state={"closing": closing})  # a stream ends when it sees that
-        self.conn: _Parser = _Parser(h11.SERVER, limits.HEAD_BYTES)
+    def __init__(self, group: ConnectionGroup) -> None:
+        super().__init__(group.config, group.server_state, app_state={"closing": group.closing})
+        self.conn: _HeadLimitingParser = _HeadLimitingParser(h11.SERVER, limits.HEAD_BYTES)
+        self.timeout_keep_alive = group.client_timeout  # type: ignore[assignment]
         self.closed = asyncio.Event()
-        self._backend = backend
+        self._backend = group.backend
         self._is_refused = False
         self._timer: asyncio.TimerHandle | None = None
 
@@ -52,18 +87,21 @@ class Connection(H11Protocol):
             super().data_received(data)
 
     def send_400_response(self, msg: str) -> None:
-        """Leaves the closing to the client or the timer, or a client that is still sending gets a reset."""
+        """Answers a bad head with JSON, and counts it.
+
+        It leaves the closing to the client or the timer. Otherwise a client that is still sending would get a
+        reset in place of the response.
+        """
         if self.conn.our_state is not h11.IDLE:  # the fault is in a body, which a route is waiting for
             super().send_400_response(msg)
             return
         self._is_refused = True
-        note_bad_head(self._backend, self.conn.start, _BAD_HEAD)
-        response = error_response(400, "request", _BAD_HEAD)
-        headers = [*response.raw_headers, (b"connection", b"close")]
-        self.transport.write(
-            self.conn.send(h11.Response(status_code=400, headers=headers, reason=b"Bad Request"))
-        )
-        self.transport.write(response.body)
+        refusal = ErrorResponse(HTTPStatus.BAD_REQUEST, "request", FarpamError(_BAD_HEAD))
+        note_bad_head(self._backend, self.conn.request_start, refusal)
+        headers = [*refusal.raw_headers, (b"connection", b"close")]
+        head = h11.Response(status_code=refusal.status_code, headers=headers, reason=b"Bad Request")
+        self.transport.write(self.conn.send(head))
+        self.transport.write(refusal.body)
         if self.transport.can_write_eof():
             self.transport.write_eof()
 
@@ -90,5 +128,21 @@ class Connection(H11Protocol):
             self._timer.cancel()
 
     def _hang_up_if_waiting(self) -> None:
-        if self.cycle is None or self.cycle.response_complete or self.flow.write_paused:
+        """A request that is still being answered is not the client's delay, so it is left alone."""
+        is_waiting_for_a_head = self.cycle is None or self.cycle.response_complete
+        if is_waiting_for_a_head or self.flow.write_paused:
             self.transport.abort()
+
+
+class _HeadLimitingParser(h11.Connection):
+    """h11 limits only a head that has not yet ended. This also refuses a long one that arrives whole."""
+
+    request_start = b""  #: the first bytes of the latest request
+
+    def next_event(self) -> h11.Event | type[h11.NEED_DATA] | type[h11.PAUSED]:
+        if self.their_state is h11.IDLE:
+            received, _ = self.trailing_data
+            self.request_start = received[:_START_BYTES]
+            if len(received) > limits.HEAD_BYTES and not _END_OF_HEAD.search(received, 0, limits.HEAD_BYTES):
+                raise h11.RemoteProtocolError(_BAD_HEAD)
+        return super().next_event()

@@ -2,14 +2,16 @@
 
 import time
 from dataclasses import dataclass
+from http import HTTPStatus
 from typing import Any, NamedTuple
 
-from farpam.service.logs import Problem
+from farpam.service.problems import Problem
+from farpam_core.messages import Message
 
 #: Seconds for which a refusal is a problem. Other senders' posts do not shorten that.
-_LASTS = 3600.0
+_PROBLEM_SECONDS = 3600.0
 #: The same, once its own sender has had a post stored. Not zero: two programs can look like one sender.
-_LASTS_AFTER_SUCCESS = 60.0
+_PROBLEM_SECONDS_AFTER_SUCCESS = 60.0
 
 #: What the log may say of each kind of error. The error's own text can quote the post.
 _CAUSES = {
@@ -25,17 +27,17 @@ _CAUSES = {
     "stopping": "the daemon is stopping",
 }
 #: The same for errors of the kind `request`, by status.
-_REQUEST_CAUSES = {
-    400: "the request is too long, malformed or cut short",
-    404: "the path is not /v1/events",
-    405: "the path is not /v1/events",
-    408: "the body is too slow",
-    413: "the body is too large",
-    415: "the type or encoding of the body is unknown",
+_REQUEST_CAUSES: dict[int, str] = {
+    HTTPStatus.BAD_REQUEST: "the request is too long, malformed or cut short",
+    HTTPStatus.NOT_FOUND: "the path is not /v1/events",
+    HTTPStatus.METHOD_NOT_ALLOWED: "the path is not /v1/events",
+    HTTPStatus.REQUEST_TIMEOUT: "the body is too slow",
+    HTTPStatus.REQUEST_ENTITY_TOO_LARGE: "the body is too large",
+    HTTPStatus.UNSUPPORTED_MEDIA_TYPE: "the type or encoding of the body is unknown",
 }
 
 
-class Sender(NamedTuple):
+class PostSender(NamedTuple):
     """As much as a request shows of who sent it."""
 
     address: str | None  #: None on the Unix socket
@@ -43,66 +45,71 @@ class Sender(NamedTuple):
     source: str | None  #: as the request spells it
 
 
-class Cause(NamedTuple):
-    """Why posts were refused. No part of it is text from a request, so there are only so many."""
+class RefusalCause(NamedTuple):
+    """Why posts were refused. No part of it is text from a request, so the number of causes is bounded."""
 
     source: str | None  #: None if the post was for no source of the configuration
     status: int
-    kind: str
+    kind: str  #: as in the error's JSON
 
     @property
-    def subject(self) -> str:
-        return f"posts to source {self.source!r}" if self.source else "posts"
+    def subject(self) -> Message:
+        if self.source is None:
+            return Message("posts")
+        return Message("posts to source {name!r}", name=Message.verbatim(self.source))
 
     @property
-    def text(self) -> str:
+    def text(self) -> Message:
         if self.kind == "request":
             reason = _REQUEST_CAUSES[self.status]
         else:
             reason = _CAUSES.get(self.kind, "a fault in farpam")
-        return f"refused with {self.status}: {reason}"
+        return Message("refused with {status}: {reason}", status=self.status, reason=Message(reason))
 
 
 @dataclass
-class _Tally:
-    """The posts that were refused for one cause. `sender`, `error` and `at` are those of the last."""
+class _RefusalTally:
+    """The posts that were refused for one cause."""
 
     problem: Problem
     count: int = 0
-    sender: Sender | None = None
-    error: str | None = None
-    at: float = 0.0
-    lasts: float = _LASTS
+    last_sender: PostSender | None = None
+    last_error: Message | None = None
+    last_time: float = 0.0  #: by the monotonic clock
+    problem_seconds: float = _PROBLEM_SECONDS  #: for how long after `last_time` it is a problem
 
 
 class Refusals:
     """Only the event loop's thread changes it. Any thread may call `problems` and `listed`."""
 
     def __init__(self) -> None:
-        self._tallies: dict[Cause, _Tally] = {}
+        self._tallies: dict[RefusalCause, _RefusalTally] = {}
 
-    def note_refused(self, cause: Cause, sender: Sender | None, error: str) -> None:
-        tally = self._tallies.get(cause) or _Tally(Problem(cause.subject, "posts"))
+    def note_refused(self, cause: RefusalCause, sender: PostSender | None, error: Message) -> None:
+        tally = self._tallies.get(cause)
+        if tally is None:
+            tally = _RefusalTally(Problem(cause.subject, "posts"))
         tally.count += 1
-        tally.sender = sender
-        tally.error = error
-        tally.at = time.monotonic()
-        tally.lasts = _LASTS
+        tally.last_sender = sender
+        tally.last_error = error
+        tally.last_time = time.monotonic()
+        tally.problem_seconds = _PROBLEM_SECONDS
         tally.problem.report(cause.text)
         self._tallies = self._tallies | {cause: tally}  # a new dict, since another thread may be reading
 
-    def note_stored(self, sender: Sender) -> None:
+    def note_stored(self, sender: PostSender) -> None:
+        """Shortens the problems whose last refusal was this sender's, since it seems to be mended."""
         for cause, tally in self._tallies.items():
-            if tally.sender != sender:
+            if tally.last_sender != sender:
                 continue
             if cause.kind == "disk":  # the write has shown that there is room again
                 tally.problem.clear()
-            tally.lasts = _LASTS_AFTER_SUCCESS
+            tally.problem_seconds = _PROBLEM_SECONDS_AFTER_SUCCESS
 
     def clear_old_problems(self, now: float) -> None:
-        """`now` is a reading of `time.monotonic`."""
+        """`now` is by the monotonic clock."""
         for tally in self._tallies.values():
-            if now > tally.at + tally.lasts:
+            if now > tally.last_time + tally.problem_seconds:
                 tally.problem.clear()
 
     def clear_problems(self) -> None:
@@ -110,16 +117,24 @@ class Refusals:
             tally.problem.clear()
 
     def drop_errors(self) -> None:
-        """They can quote the rows of an entity that is to be forgotten."""
+        """Drops the errors' texts, which can quote the rows of an entity that is to be forgotten."""
         for tally in self._tallies.values():
-            tally.error = None
+            tally.last_error = None
 
     def problems(self) -> list[Problem]:
         return [tally.problem for tally in self._tallies.values()]
 
     def listed(self) -> list[dict[str, Any]]:
+        """The `refused_posts` of the status."""
         now = time.monotonic()
         return [
-            cause._asdict() | {"count": tally.count, "age": round(now - tally.at, 3), "error": tally.error}
+            {
+                "source": cause.source,
+                "status": cause.status,
+                "kind": cause.kind,
+                "count": tally.count,
+                "age": round(now - tally.last_time, 3),
+                "error": tally.last_error,
+            }
             for cause, tally in self._tallies.items()
         ]

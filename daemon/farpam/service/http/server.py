@@ -11,57 +11,58 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, NamedTuple
 
 from farpam.client import socket_address, socket_path
-from farpam.service.config import Config
 from farpam.service.http.access import Tokens, check_tokens, load_tokens, tls_context
 from farpam.service.http.backend import Backend
 from farpam.service.http.listener import Listener
 from farpam.service.http.refusals import Refusals
-from farpam.service.logs import Problem
-from farpam.service.parts import Part
+from farpam.service.options import Config
+from farpam.service.parts import DaemonInterface, DaemonPart
+from farpam.service.problems import Problem
 from farpam.service.web_options import Address, WebOptions
 from farpam_core.errors import FarpamError
+from farpam_core.messages import Message
 from farpam_storage.snapshots import SnapshotInfo
 from farpam_storage.state import State
 
-if TYPE_CHECKING:
-    from farpam.service.daemon import Daemon
-
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Door:
-    """All that the TCP listener is made from. A reload that leaves it equal disturbs no client."""
+class _TcpSettings:
+    """All that the TCP listener is made from. A reload that leaves these equal disturbs no client."""
 
     address: Address
     tokens: Tokens = field(repr=False)
-    pems: tuple[bytes, ...] = field(repr=False)
+    pem_contents: tuple[bytes, ...] = field(repr=False)  #: compared in place of `tls`
     tls: ssl.SSLContext | None = field(compare=False)
 
     @classmethod
-    def of(cls, options: WebOptions, state: State) -> "_Door | None":
+    def load(cls, options: WebOptions, state: State) -> "_TcpSettings | None":
+        """None if TCP is not to be served."""
         if options.listen is None:
             return None
         tls = tls_context(options)
-        pems = tuple(Path(path).read_bytes() for path in (options.tls_cert, options.tls_key) if path)
-        return cls(options.listen, load_tokens(state), pems, tls)
+        pem_contents = tuple(Path(path).read_bytes() for path in (options.tls_cert, options.tls_key) if path)
+        return cls(options.listen, load_tokens(state), pem_contents, tls)
 
 
-class WebServer(Part):
-    """The Unix socket is always served, and TCP if `listen` is given."""
+class _OpenPort(NamedTuple):
+    settings: _TcpSettings
+    address: Address  #: with the port that it got, if the settings ask for any free one
+    listener: Listener
 
-    _door: _Door | None = None
-    _tcp: Listener | None = None
-    _unix: Listener | None = None
-    _bound: Address | None = None  #: the door's address, with the port that it got
 
-    def __init__(self, daemon: "Daemon") -> None:
+class WebServer(DaemonPart):
+    """Serves the Unix socket always, and TCP if `listen` is given."""
+
+    def __init__(self, daemon: DaemonInterface) -> None:
         super().__init__(daemon)
         self._refusals = Refusals()
+        self._unix: Listener | None = None
+        self._tcp: _OpenPort | None = None
 
     @staticmethod
     def check(config: Config) -> None:
@@ -76,14 +77,15 @@ class WebServer(Part):
         self._thread.start()
         try:
             self.reload()
-            self._wait_for(self._open_unix())
+            self._run_in_loop(self._open_unix())
         except BaseException:
             self.stop()
             raise
 
     def reload(self) -> None:
-        self._wait_for(self._configure(_Door.of(self.daemon.config.web, self.daemon.state)))
-        # The new configuration may have mended them. If not, the next post says so.
+        settings = _TcpSettings.load(self.daemon.config.web, self.daemon.state)
+        self._run_in_loop(self._configure(settings))
+        # The new configuration may have mended what posts were refused for. If not, the next post says so.
         self._loop.call_soon_threadsafe(self._refusals.clear_problems)
 
     def tick(self) -> None:
@@ -100,68 +102,97 @@ class WebServer(Part):
 
     def stop(self) -> None:
         socket_path(self.daemon.state).unlink(missing_ok=True)
-        self._wait_for(self._close())
+        self._run_in_loop(self._close())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
 
-    def _wait_for(self, work: Coroutine[None, None, T]) -> T:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+    def _run_in_loop(self, work: Coroutine[None, None, None]) -> None:
+        """Waits for it, and raises what it raises."""
+        asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
-    # For the event loop's thread.
+    # The rest is for the event loop's thread.
 
     @property
-    def _patience(self) -> float:
+    def _client_timeout(self) -> float:
         return self.daemon.config.web.client_timeout
+
+    def _listeners(self) -> list[Listener]:
+        listeners = []
+        if self._unix:
+            listeners.append(self._unix)
+        if self._tcp:
+            listeners.append(self._tcp.listener)
+        return listeners
 
     async def _open_unix(self) -> None:
         path = socket_path(self.daemon.state)
         path.unlink(missing_ok=True)  # the lock is ours, so it was left by a daemon that was killed
         with socket_address(self.daemon.state) as address:
-            bound = socket.create_server(address, family=socket.AF_UNIX, backlog=socket.SOMAXCONN)
+            listening = socket.create_server(address, family=socket.AF_UNIX, backlog=socket.SOMAXCONN)
         path.chmod(0o600)
-        self._unix = Listener(bound, self._backend, None, self._patience)
+        self._unix = Listener(listening, self._backend, self._client_timeout)
 
-    async def _configure(self, door: _Door | None) -> None:
-        for listener in filter(None, (self._unix, self._tcp)):
-            listener.set_patience(self._patience)
-        if door == self._door:
+    async def _configure(self, settings: _TcpSettings | None) -> None:
+        """Serves TCP with these settings. If their port cannot be opened, it goes back to the old ones."""
+        for listener in self._listeners():
+            listener.set_client_timeout(self._client_timeout)
+        old = self._tcp
+        if settings == (old.settings if old else None):
             return
-        old, bound = self._door, self._bound
         await self._close_tcp()  # first, since the new address may overlap the old
+        if settings is None:
+            return
+        address = settings.address
+        if old and old.settings.address == address:
+            address = old.address  # so that port 0 keeps the port that it got
         try:
-            if door:
-                self._open_tcp(door, bound if old and bound and door.address == old.address else door.address)
+            self._open_tcp(settings, address)
         except FarpamError:
-            if old and bound:
+            if old:
                 with suppress(FarpamError):
-                    self._open_tcp(old, bound)
+                    self._open_tcp(old.settings, old.address)
             raise
 
-    def _open_tcp(self, door: _Door, address: Address) -> None:
-        family = socket.AF_INET6 if address.host.version == 6 else socket.AF_INET
-        try:
-            bound = socket.create_server(
-                (str(address.host), address.port), family=family, backlog=socket.SOMAXCONN
-            )
-        except OSError as error:
-            raise FarpamError(f"cannot listen on {address}: {os.strerror(error.errno or 0)}") from None
-        self._door, self._bound = door, Address(address.host, bound.getsockname()[1])
-        self._tcp = Listener(bound, self._backend, door.tokens, self._patience, door.tls)
-        host = socket.gethostname() if address.host.is_unspecified else None
-        place = f"{host}:{self._bound.port}" if host else self._bound
-        self._backend.url = f"{'https' if door.tls else 'http'}://{place}"
+    def _open_tcp(self, settings: _TcpSettings, address: Address) -> None:
+        listening = _listen_on(address)
+        bound = Address(address.host, listening.getsockname()[1])
+        listener = Listener(listening, self._backend, self._client_timeout, settings.tokens, settings.tls)
+        self._tcp = _OpenPort(settings, bound, listener)
+        self._backend.url = _url_of(bound, is_tls=settings.tls is not None)
         log.info("listening on %s; `farpam dashboard` gives the link with the token", self._backend.url)
 
     async def _close_tcp(self) -> None:
-        listener, self._tcp, self._door, self._backend.url = self._tcp, None, None, None
-        if listener:
-            await listener.close()
+        port = self._tcp
+        self._tcp = None
+        self._backend.url = None
+        if port:
+            await port.listener.close()
 
     async def _close(self) -> None:
-        await asyncio.gather(*(listener.close() for listener in filter(None, (self._unix, self._tcp))))
-        left = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in left:
+        await asyncio.gather(*(listener.close() for listener in self._listeners()))
+        unfinished = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in unfinished:
             task.cancel()
-        await asyncio.gather(*left, return_exceptions=True)
+        await asyncio.gather(*unfinished, return_exceptions=True)
         self._backend.close()
+
+
+def _listen_on(address: Address) -> socket.socket:
+    family = socket.AF_INET6 if address.host.version == 6 else socket.AF_INET
+    try:
+        return socket.create_server(
+            (str(address.host), address.port), family=family, backlog=socket.SOMAXCONN
+        )
+    except OSError as error:
+        why = Message.verbatim(os.strerror(error.errno or 0))  # Python's own text repeats the address
+        raise FarpamError(
+            "cannot listen on {address}: {why}", address=Message.verbatim(address), why=why
+        ) from None
+
+
+def _url_of(address: Address, *, is_tls: bool) -> str:
+    scheme = "https" if is_tls else "http"
+    if address.host.is_unspecified:  # such as 0.0.0.0, which a browser cannot open
+        return f"{scheme}://{socket.gethostname()}:{address.port}"
+    return f"{scheme}://{address}"

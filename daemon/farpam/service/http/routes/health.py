@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, get_args
+from http import HTTPStatus
+from typing import Any, NamedTuple, get_args
 
 from prometheus_client import ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -12,40 +13,52 @@ from starlette.responses import Response
 from farpam.service.http.backend import Backend
 from farpam.service.http.replies import Document, json_response
 from farpam.service.http.request import Ask, Route
-from farpam.service.logs import ProblemKind
+from farpam.service.problems import ProblemKind
 
-_EXPOSITION = "text/plain; version=0.0.4; charset=utf-8"
+_PROMETHEUS_MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+#: Prometheus gives each series a `job` label of its own, so farpam's jobs need another.
+_JOB_LABEL = "farpam_job"
 
-#: Gauges: the name after `farpam_`, the field of the status, and the help.
-_OF_THE_STORE = (
-    ("events", "events", "Distinct events in the store."),
-    ("readings", "readings", "Sensor readings in the store."),
-    ("duplicate_rows", "duplicates", "Events and readings that came again."),
-    ("rejected_rows", "rejected", "Rows that could not be read."),
-    ("expired_events", "expired", "Events that retention deleted or turned away."),
-    ("files", "files", "Files in the inbox that are read."),
-    ("held_files", "n_held", "Files that wait for other options or more rows."),
-    ("skipped_files", "n_skipped", "Files that cannot be opened."),
-    ("importing", "importing", "1 while the import has work left."),
-    ("alerts_pending", "alerts_pending", "Alerts that wait to be sent to a webhook."),
-    ("alerts_failed", "alerts_failed", "Alerts whose delivery was given up."),
+
+class _Gauge(NamedTuple):
+    name: str  #: what follows `farpam_`
+    field: str  #: of the status, or of one job, alert or snapshot in it
+    help: str
+
+
+_STORE_GAUGES = (
+    _Gauge("events", "events", "Distinct events in the store."),
+    _Gauge("readings", "readings", "Sensor readings in the store."),
+    _Gauge("duplicate_rows", "duplicates", "Events and readings that came again."),
+    _Gauge("rejected_rows", "rejected", "Rows that could not be read."),
+    _Gauge("expired_events", "expired", "Events that retention deleted or turned away."),
+    _Gauge("files", "files", "Files in the inbox that are read."),
+    _Gauge("held_files", "n_held", "Files that wait for other options or more rows."),
+    _Gauge("skipped_files", "n_skipped", "Files that cannot be opened."),
+    _Gauge("importing", "importing", "1 while the import has work left."),
+    _Gauge("alerts_pending", "alerts_pending", "Alerts that wait to be sent to a webhook."),
+    _Gauge("alerts_failed", "alerts_failed", "Alerts whose delivery was given up."),
 )
-_OF_A_JOB = (
-    ("lag_seconds", "lag", "Age of the oldest stored change that is in no snapshot."),
-    ("miner_restarts", "restarts", "Times that the mining process was started again."),
+_JOB_GAUGES = (
+    _Gauge("lag_seconds", "lag", "Age of the oldest stored change that is in no snapshot."),
+    _Gauge("miner_restarts", "restarts", "Times that the mining process was started again."),
 )
-_OF_AN_ALERT = (
-    ("alert_pending", "pending", "Those of one alert that wait to be sent."),
-    ("alert_failed", "failed", "Those of one alert whose delivery was given up."),
+_ALERT_GAUGES = (
+    _Gauge("alert_pending", "pending", "Those of one alert that wait to be sent."),
+    _Gauge("alert_failed", "failed", "Those of one alert whose delivery was given up."),
 )
-_OF_A_SNAPSHOT = (
-    ("snapshot_id", "id", "Number of the newest snapshot."),
-    ("snapshot_age_seconds", "age", "Time since it was published."),
-    ("snapshot_patterns", "patterns", "Its patterns."),
-    ("snapshot_records", "records", "Its records."),
-    ("snapshot_events", "events", "Its events."),
-    ("snapshot_cut_back", "cutback", "1 if a budget made it shorter or its threshold higher than was asked."),
-    ("mining_seconds", "seconds", "Time that it took to mine."),
+_SNAPSHOT_GAUGES = (
+    _Gauge("snapshot_id", "id", "Number of the newest snapshot."),
+    _Gauge("snapshot_age_seconds", "age", "Time since it was published."),
+    _Gauge("snapshot_patterns", "patterns", "Its patterns."),
+    _Gauge("snapshot_records", "records", "Its records."),
+    _Gauge("snapshot_events", "events", "Its events."),
+    _Gauge(
+        "snapshot_cut_back",
+        "cutback",
+        "1 if a budget made it shorter or its threshold higher than was asked.",
+    ),
+    _Gauge("mining_seconds", "seconds", "Time that it took to mine."),
 )
 
 
@@ -61,54 +74,64 @@ async def healthz(backend: Backend, ask: Ask) -> Response:
     and `trouble` lists the kinds.
     """
     if not backend.daemon.is_responsive:
-        return json_response({"status": "stuck"}, 503)
-    if trouble := backend.daemon.trouble():
+        return json_response({"status": "stuck"}, HTTPStatus.SERVICE_UNAVAILABLE)
+    trouble = backend.daemon.trouble()
+    if trouble:
         return json_response({"status": "degraded", "trouble": trouble})
     return json_response({"status": "ok"})
 
 
 async def metrics(backend: Backend, ask: Ask) -> Response:
     """Figures for Prometheus. They name routes and what is configured, and no entity, label or file."""
-    counts = dict(backend.n_requests), dict(backend.n_dropped_connections)
-    text = await backend.lookups.run(lambda: generate_latest(_Figures(backend.daemon.status(), *counts)))
-    return Response(text, media_type=_EXPOSITION)
+    # The counters belong to the event loop, so another thread gets copies.
+    n_requests = dict(backend.n_requests)
+    n_dropped_connections = dict(backend.n_dropped_connections)
+
+    def render() -> bytes:
+        return generate_latest(_StatusCollector(backend.daemon.status(), n_requests, n_dropped_connections))
+
+    return Response(await backend.lookups.run(render), media_type=_PROMETHEUS_MEDIA_TYPE)
 
 
 @dataclass
-class _Figures(Collector):
+class _StatusCollector(Collector):
+    """Turns the daemon's status and the counters of HTTP into metrics."""
+
     status: Mapping[str, Any]
     n_requests: Mapping[tuple[str, int], int]
     n_dropped_connections: Mapping[str, int]
 
     def collect(self) -> Iterator[Metric]:
-        for name, field, help in _OF_THE_STORE:
-            yield GaugeMetricFamily(f"farpam_{name}", help, self.status[field])
-        yield from self._of_trouble()
-        yield from self._of_jobs()
-        for gauge in _OF_AN_ALERT:
-            yield _labelled("alert", self.status["alerts"], *gauge)
-        yield from self._of_http()
+        for gauge in _STORE_GAUGES:
+            yield GaugeMetricFamily(f"farpam_{gauge.name}", gauge.help, self.status[gauge.field])
+        yield from self._trouble_metrics()
+        yield from self._job_metrics()
+        for gauge in _ALERT_GAUGES:
+            yield _labelled(gauge, "alert", self.status["alerts"])
+        yield from self._http_metrics()
         yield from ProcessCollector(registry=None).collect()
 
-    def _of_trouble(self) -> Iterator[Metric]:
+    def _trouble_metrics(self) -> Iterator[Metric]:
         yield GaugeMetricFamily("farpam_problems", "Things that keep failing.", len(self.status["problems"]))
         trouble = GaugeMetricFamily("farpam_trouble", "1 while there is trouble of a kind.", labels=["kind"])
         for kind in get_args(ProblemKind):
             trouble.add_metric([kind], kind in self.status["trouble"])
         yield trouble
 
-    def _of_jobs(self) -> Iterator[Metric]:
+    def _job_metrics(self) -> Iterator[Metric]:
         jobs = self.status["jobs"]
-        snapshots = {
-            name: snapshot | {"cutback": bool(snapshot["cutback"])}
-            for name, job in jobs.items()
-            if (snapshot := job["snapshot"])
-        }
-        # Prometheus gives each series a `job` label of its own.
-        yield from (_labelled("farpam_job", jobs, *gauge) for gauge in _OF_A_JOB)
-        yield from (_labelled("farpam_job", snapshots, *gauge) for gauge in _OF_A_SNAPSHOT)
+        for gauge in _JOB_GAUGES:
+            yield _labelled(gauge, _JOB_LABEL, jobs)
 
-    def _of_http(self) -> Iterator[Metric]:
+        snapshots = {}
+        for name, job in jobs.items():
+            snapshot = job["snapshot"]
+            if snapshot:
+                snapshots[name] = snapshot | {"cutback": bool(snapshot["cutback"])}  # a sentence or None
+        for gauge in _SNAPSHOT_GAUGES:
+            yield _labelled(gauge, _JOB_LABEL, snapshots)
+
+    def _http_metrics(self) -> Iterator[Metric]:
         requests = CounterMetricFamily("farpam_http_requests", "Requests answered.", labels=["route", "code"])
         for (route, code), count in self.n_requests.items():
             requests.add_metric([route, str(code)], count)
@@ -129,13 +152,14 @@ class _Figures(Collector):
         yield dropped
 
 
-def _labelled(label: str, rows: Mapping[str, Mapping[str, Any]], name: str, field: str, help: str) -> Metric:
-    """A gauge with a series for each row, whose key is the value of the label."""
-    gauge = GaugeMetricFamily(f"farpam_{name}", help, labels=[label])
+def _labelled(gauge: _Gauge, label: str, rows: Mapping[str, Mapping[str, Any]]) -> Metric:
+    """The gauge with a series for each row that has its field. The row's key is the value of the label."""
+    family = GaugeMetricFamily(f"farpam_{gauge.name}", gauge.help, labels=[label])
     for key, row in rows.items():
-        if row.get(field) is not None:
-            gauge.add_metric([key], row[field])
-    return gauge
+        value = row.get(gauge.field)
+        if value is not None:
+            family.add_metric([key], value)
+    return family
 
 
 STATUS = Route("/v1/status", status)

@@ -23,13 +23,17 @@ from farpam.table.tables import json_text
 from farpam_core.errors import FarpamError
 from farpam_core.options.values import whole
 from farpam_storage.snapshots import SnapshotInfo
-from farpam_storage.store.alerts import outbox as alerts
-from farpam_storage.store.reader import Reader
+from farpam_storage.store.alerts import outbox
 
 _MEDIA_TYPE = "text/event-stream"
-_LOOK_EVERY = 0.25  # seconds, for alerts
+#: How often the store is asked for new alerts. A new snapshot wakes the stream at once.
+_POLL_SECONDS = 0.25
 #: A comment this often keeps proxies from closing the stream.
-_HEARTBEAT = 15.0
+_HEARTBEAT_SECONDS = 15.0
+#: How long a client is told to wait before it connects again.
+_RETRY_MILLISECONDS = 2000
+#: Well within the integers that SQLite can compare.
+_HIGHEST_SEQ = 2**62
 
 
 async def stream(backend: Backend, ask: Ask) -> Response:
@@ -37,20 +41,27 @@ async def stream(backend: Backend, ask: Ask) -> Response:
 
     An alert's id is its `seq`. A client that comes back with Last-Event-ID is sent those that it missed.
     """
-    published = dict(backend.newest)
-    last_given = await backend.look_up(_last_seq)
-    if last_seen := ask.request.headers.get("last-event-id"):
-        after = whole(0, 2**62)(last_seen)
-        if after > last_given:  # by another store, so the client has seen none of this one's
-            after = 0
-    else:
-        after = last_given
+    known_snapshots = dict(backend.newest)
+    last_seq = await _last_seq_seen(backend, ask.request.headers.get("last-event-id"))
     if backend.n_streams >= limits.STREAMS:
-        raise OverloadedError(f"{limits.STREAMS} streams are open already")
-    return _Stream(backend, _events(backend, published, after, ask.request.state.closing))
+        raise OverloadedError("{n} streams are open already", n=limits.STREAMS)
+    events = _events(backend, known_snapshots, last_seq, ask.request.state.closing)
+    return _EventStreamResponse(backend, events)
 
 
-class _Stream(StreamingResponse):
+async def _last_seq_seen(backend: Backend, last_event_id: str | None) -> int:
+    """The client is sent the alerts after this one."""
+    highest = await backend.look_up(outbox.last_seq)
+    if not last_event_id:
+        return highest
+    seen: int = whole(0, _HIGHEST_SEQ)(last_event_id)
+    is_from_another_store = seen > highest
+    return 0 if is_from_another_store else seen
+
+
+class _EventStreamResponse(StreamingResponse):
+    """Counts as an open stream for as long as it is being sent."""
+
     def __init__(self, backend: Backend, events: AsyncIterator[str]) -> None:
         super().__init__(events, media_type=_MEDIA_TYPE, headers={"X-Accel-Buffering": "no"})
         self._backend = backend
@@ -64,40 +75,38 @@ class _Stream(StreamingResponse):
 
 
 async def _events(
-    backend: Backend, sent: dict[str, SnapshotInfo], after: int, closing: asyncio.Event
+    backend: Backend, known_snapshots: dict[str, SnapshotInfo], last_seq: int, closing: asyncio.Event
 ) -> AsyncIterator[str]:
-    yield f"retry: 2000\nid: {after}\n\n"
-    heartbeat_due = time.monotonic() + _HEARTBEAT
+    """The text of the stream until `closing` is set. `known_snapshots` has the last one of each job."""
+    yield f"retry: {_RETRY_MILLISECONDS}\nid: {last_seq}\n\n"
+    heartbeat_due = time.monotonic() + _HEARTBEAT_SECONDS
     while not closing.is_set():
-        news, rows = backend.news, []
+        next_snapshot = backend.news  # taken first, so that one which comes meanwhile ends the wait below
         for job, info in list(backend.newest.items()):
-            if sent.get(job) is not info:
-                sent[job] = info
+            if known_snapshots.get(job) is not info:
+                known_snapshots[job] = info
                 yield _event("snapshot", snapshot_row(info))
-        with suppress(FarpamError):  # busy; the next look will do
-            rows = await backend.look_up(partial(_alerts_after, after))
-        for row in rows:
-            after = row["seq"]
-            yield f"id: {after}\n{_event('alert', row)}"
+        alerts = await _alerts_after(backend, last_seq)
+        for alert in alerts:
+            last_seq = alert["seq"]
+            yield f"id: {last_seq}\n{_event('alert', alert)}"
         if time.monotonic() > heartbeat_due:
-            heartbeat_due = time.monotonic() + _HEARTBEAT
+            heartbeat_due = time.monotonic() + _HEARTBEAT_SECONDS
             yield ":\n\n"
-        if not rows:
+        if not alerts:
             with suppress(TimeoutError):
-                await asyncio.wait_for(news.wait(), _LOOK_EVERY)
+                await asyncio.wait_for(next_snapshot.wait(), _POLL_SECONDS)
+
+
+async def _alerts_after(backend: Backend, seq: int) -> list[dict[str, Any]]:
+    try:
+        return await backend.look_up(partial(outbox.list_raised, after=seq, limit=limits.PAGE_ROWS))
+    except FarpamError:  # the daemon is busy, and the next poll will do
+        return []
 
 
 def _event(name: str, data: Any) -> str:
     return f"event: {name}\ndata: {json_text(data)}\n\n"
-
-
-def _last_seq(reader: Reader) -> int:
-    """The highest that the store has given, even if that alert has since been deleted."""
-    return int(reader.value("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'alerts'"))
-
-
-def _alerts_after(seq: int, reader: Reader) -> list[dict[str, Any]]:
-    return alerts.listed(reader.connection, after=seq, limit=limits.PAGE_ROWS)
 
 
 STREAM = Route("/v1/stream", stream, gives=(_MEDIA_TYPE,))
