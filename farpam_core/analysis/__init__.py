@@ -1,3 +1,18 @@
-"""The algorithms behind the questions. Arrays in, arrays out."""
+"""The algorithms behind the questions, each under the name that its users know. Arrays in, arrays out.
+
+    match        the records that contain a pattern, with a witness in each
+    features     the matrix of records by patterns (kernel: `_features`)
+    diff         what changed between two results
+    sweep        how many patterns there are under each of several settings
+    trend        a pattern's support over time
+    compare/     the patterns that tell two groups of records apart
+    surprise/    patterns ranked by how far they exceed chance
+    onsets/      the spans before or after the onsets of some labels, and their patterns
+    rules/       what follows what
+    predict/     forecasts from rules, and their backtest
+    statistics   the tests and bounds that several of them share (kernel: `_fisher`)
+
+Among the folders, imports run one way: predict -> rules -> onsets.
+"""
 
 import farpam_core.data  # noqa: F401 (it loads OpenMP)

@@ -1,4 +1,4 @@
-"""From rows of presence bits to a sparse matrix, and how often a record holds a pattern."""
+"""Turns rows of presence bits into a sparse matrix, and counts how often a record holds a pattern."""
 
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t, int64_t, uint64_t
@@ -11,12 +11,16 @@ from farpam_core.data._layout cimport JOINED, Layout, Timeline, Triples, first_a
 from farpam_core.matching._matcher cimport Matchers, Slot, contains
 from farpam_core.runtime.intrinsics cimport lowest_bit
 
+cdef enum:
+    FIRST_STRIDE = 4  # events
+
 
 def set_bits(const uint64_t[:, ::1] words, Py_ssize_t n_set):
-    """The places of the set bits of each row, end to end."""
+    """The places of the set bits of each row, end to end. `n_set` is how many there are in all."""
     result = np.empty(n_set, np.int32)
     cdef int32_t[::1] places = result
-    cdef Py_ssize_t row, i, n = 0
+    cdef Py_ssize_t n = 0
+    cdef Py_ssize_t row, i
     cdef uint64_t word
     with nogil:
         for row in range(words.shape[0]):
@@ -29,44 +33,54 @@ def set_bits(const uint64_t[:, ::1] words, Py_ssize_t n_set):
     return result
 
 
-cdef struct Piece:  # a stretch of one record, which the matcher is shown in place of the whole
+# A range of one record's events, which the matcher is shown in place of the whole record.
+#
+# The matcher finds a label's events through `Triples`, whose runs lie end to end. So `shown` has two runs for
+# each of the pattern's labels: the events that are passed over, and then those in the range. Of two runs with
+# one label, the matcher takes the second.
+cdef struct RangeView:
     Slot* slot
     const Triples* whole
     Triples shown
     int32_t record
-    const int32_t* symbols
+    const int32_t* symbols  # the pattern
     int length
-    int n_labels
-    int32_t* run_stop  # of each of the pattern's labels, in the whole record
+    int n_labels  # distinct ones in the pattern
+    int32_t* run_stop  # of each of those labels, in the whole record
 
 
-def count_pieces(
+def count_disjoint(
     Layout layout,
     const int64_t[::1] offsets,
     const int32_t[::1] symbols,
     const int64_t[::1] record_offsets,
     const int32_t[::1] records,
 ):
-    """For each pattern and each of its records: the most stretches that each contain the pattern."""
+    """For each pattern and each of its records: into how many intervals that each contain it that can be cut.
+
+    Pattern i is `symbols[offsets[i]:offsets[i + 1]]`, and `record_offsets` cuts `records` likewise. Each of
+    those records must contain its pattern.
+    """
     cdef Matchers matchers = Matchers(layout, np.diff(offsets).max(initial=1))
     cdef Slot* slots = matchers.slots
     cdef int n_threads = layout.control.n_threads
-    cdef int32_t[:, ::1] first_runs = np.empty((n_threads, layout.timeline.n_records + 1), np.int32)
-    result = np.empty(records.shape[0] + 1, np.int32)
+    cdef Py_ssize_t per_thread = layout.timeline.n_records + 1
+    cdef int32_t* first_runs = <int32_t*>take(&layout.stack, n_threads * per_thread * sizeof(int32_t))
+    result = np.empty(records.shape[0], np.int32)
     cdef int32_t[::1] counts = result
     cdef Py_ssize_t i
     for i in prange(offsets.shape[0] - 1, nogil=True, num_threads=n_threads, schedule="dynamic"):
         if record_offsets[i] < record_offsets[i + 1]:
             count_for_pattern(
                 &slots[threadid()],
-                &first_runs[threadid(), 0],
+                first_runs + threadid() * per_thread,
                 &symbols[offsets[i]],
                 offsets[i + 1] - offsets[i],
                 &records[record_offsets[i]],
                 record_offsets[i + 1] - record_offsets[i],
                 &counts[record_offsets[i]],
             )
-    return result[:records.shape[0]]
+    return result
 
 
 cdef int count_for_pattern(
@@ -78,83 +92,103 @@ cdef int count_for_pattern(
     Py_ssize_t n_records,
     int32_t* counts,
 ) except -1 nogil:
-    """Runs must lie end to end, so each label is shown as two: what is passed over, and then its own.
-
-    Of runs with one label, the matcher takes the last.
-    """
+    """Writes a count for each of the records. `first_run` is scratch, for `RangeView.shown`."""
     cdef Mark mark = slot.stack.at
-    cdef int32_t* labels = <int32_t*>take(&slot.stack, (6 * length + 1) * sizeof(int32_t))
+    cdef int32_t* labels = <int32_t*>take(&slot.stack, length * sizeof(int32_t))
     cdef Py_ssize_t i
     for i in range(length):
         labels[i] = symbols[i] & ~JOINED
     sort(labels, labels + length)
-    cdef int n_labels = unique(labels, labels + length) - labels
-    cdef const Triples* whole = slot.matcher.triples
-    cdef Piece piece = Piece(slot, whole, whole[0], 0, symbols, length, n_labels, labels + length)
-    piece.shown.first_run = first_run
-    piece.shown.run_label, piece.shown.run_start = labels + 2 * length, labels + 4 * length
-    for i in range(2 * n_labels):
-        piece.shown.run_label[i] = labels[i >> 1]
-    slot.matcher.triples = &piece.shown
+
+    cdef RangeView view
+    view.slot = slot
+    view.whole = slot.matcher.triples
+    view.symbols = symbols
+    view.length = length
+    view.n_labels = unique(labels, labels + length) - labels
+    view.run_stop = <int32_t*>take(&slot.stack, view.n_labels * sizeof(int32_t))
+    cdef int n_runs = 2 * view.n_labels
+    view.shown = view.whole[0]
+    view.shown.first_run = first_run
+    view.shown.run_label = <int32_t*>take(&slot.stack, n_runs * sizeof(int32_t))
+    view.shown.run_start = <int32_t*>take(&slot.stack, (n_runs + 1) * sizeof(int32_t))
+    for i in range(n_runs):
+        view.shown.run_label[i] = labels[i // 2]
+
+    slot.matcher.triples = &view.shown
     for i in range(n_records):
-        open_record(&piece, records[i])
-        counts[i] = count_in_record(&piece)
-    slot.matcher.triples, slot.stack.at = whole, mark
+        open_record(&view, records[i])
+        counts[i] = count_in_record(&view)
+    slot.matcher.triples = view.whole
+    slot.stack.at = mark
     return 0
 
 
-cdef void open_record(Piece* piece, int32_t record) noexcept nogil:
-    """The record must have all of the pattern's labels."""
-    cdef int32_t* labels = piece.whole.run_label
-    cdef int32_t first = piece.whole.first_run[record], stop = piece.whole.first_run[record + 1], i
-    piece.record = record
-    piece.shown.first_run[record], piece.shown.first_run[record + 1] = 0, 2 * piece.n_labels
-    for i in range(piece.n_labels):
-        first = lower_bound(labels + first, labels + stop, piece.shown.run_label[2 * i]) - labels
-        piece.shown.run_start[2 * i + 1] = piece.whole.run_start[first]
-        piece.run_stop[i] = piece.whole.run_start[first + 1]
+cdef inline int32_t* shown_range(RangeView* view, int label) noexcept nogil:
+    """The start, and after it the stop, of the triples that are shown of one of the pattern's labels."""
+    return view.shown.run_start + 2 * label + 1
 
 
-cdef int count_in_record(Piece* piece) except -1 nogil:
-    """Cuts off the shortest stretch that contains the pattern, again and again."""
-    cdef const Timeline* timeline = piece.slot.matcher.timeline
-    cdef int32_t low = timeline.start[piece.record], last = timeline.start[piece.record + 1] - 1
-    cdef int32_t n_pieces = 0, high, step, i
-    while low <= last:
-        poll(piece.slot.stack.budget)
-        # Searching outwards keeps the cost near the length of the stretch, however long the record is.
-        step = 4
-        high = min(low + step, last)
-        while not contains_until(piece, timeline.latest[high]):
-            if high == last:
-                return n_pieces
-            low, step = high + 1, 2 * step
-            high = low + min(step, last - low)
-        while low < high:
-            i = (low + high) >> 1
-            if contains_until(piece, timeline.latest[i]):
-                high = i
-            else:
-                low = i + 1
-        end_at(piece, timeline.latest[high])
-        for i in range(piece.n_labels):
-            piece.shown.run_start[2 * i + 1] = piece.shown.run_start[2 * i + 2]
-        low, n_pieces = high + 1, n_pieces + 1
-    return n_pieces
-
-
-cdef inline bint end_at(Piece* piece, int64_t time) noexcept nogil:
-    """Shows the events that end by that time, and says whether each label has one."""
-    cdef int32_t* starts = piece.shown.run_start + 1
+cdef void open_record(RangeView* view, int32_t record) noexcept nogil:
+    """Puts the start of the range at that of the record, which must have all of the pattern's labels."""
+    cdef int32_t* labels = view.whole.run_label
+    cdef int32_t run = view.whole.first_run[record]
+    cdef int32_t stop = view.whole.first_run[record + 1]
     cdef int i
-    for i in range(piece.n_labels):
-        starts[2 * i + 1] = first_at_least(piece.whole.latest, starts[2 * i], piece.run_stop[i], time + 1)
-        if starts[2 * i + 1] == starts[2 * i]:
+    view.record = record
+    view.shown.first_run[record] = 0
+    view.shown.first_run[record + 1] = 2 * view.n_labels
+    for i in range(view.n_labels):
+        run = lower_bound(labels + run, labels + stop, view.shown.run_label[2 * i]) - labels
+        shown_range(view, i)[0] = view.whole.run_start[run]
+        view.run_stop[i] = view.whole.run_start[run + 1]
+
+
+cdef int count_in_record(RangeView* view) except -1 nogil:
+    """Cuts off the shortest range that contains the pattern, again and again."""
+    cdef const Timeline* timeline = view.slot.matcher.timeline
+    cdef int32_t low = timeline.start[view.record]
+    cdef int32_t last = timeline.start[view.record + 1] - 1
+    cdef int32_t n_ranges = 0
+    cdef int32_t high, stride, middle, i
+    while low <= last:
+        poll(view.slot.stack.budget)
+        # Doubling the stride keeps the cost near the length of the range, however long the record is.
+        stride = FIRST_STRIDE
+        high = min(low + stride, last)
+        while not contains_until(view, timeline.latest[high]):
+            if high == last:
+                return n_ranges
+            low = high + 1
+            stride *= 2
+            high = low + min(stride, last - low)
+        while low < high:
+            middle = (low + high) >> 1
+            if contains_until(view, timeline.latest[middle]):
+                high = middle
+            else:
+                low = middle + 1
+        end_at(view, timeline.latest[high])
+        for i in range(view.n_labels):  # the next range starts where this one stops
+            shown_range(view, i)[0] = shown_range(view, i)[1]
+        low = high + 1
+        n_ranges += 1
+    return n_ranges
+
+
+cdef inline bint end_at(RangeView* view, int64_t time) noexcept nogil:
+    """Shows the events that end by that time, and says whether each label has one."""
+    cdef int32_t* bounds
+    cdef int i
+    for i in range(view.n_labels):
+        bounds = shown_range(view, i)
+        bounds[1] = first_at_least(view.whole.latest, bounds[0], view.run_stop[i], time + 1)
+        if bounds[1] == bounds[0]:
             return False
     return True
 
 
-cdef inline int contains_until(Piece* piece, int64_t time) except -1 nogil:
-    if not end_at(piece, time):
+cdef inline int contains_until(RangeView* view, int64_t time) except -1 nogil:
+    if not end_at(view, time):
         return False
-    return contains(&piece.slot.matcher, piece.record, piece.symbols, piece.length, piece.slot.witness)
+    return contains(&view.slot.matcher, view.record, view.symbols, view.length, view.slot.witness)

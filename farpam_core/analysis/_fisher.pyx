@@ -1,4 +1,4 @@
-"""Fisher's exact test for many tables with the same two groups.
+"""Fisher's exact test for many two-by-two tables with the same two groups.
 
 SciPy's takes one table a call, and its p-values underflow where ours must still be put in order.
 """
@@ -8,27 +8,40 @@ from libc.stdint cimport int64_t
 
 import numpy as np
 
-cdef double NEGLIGIBLE = 1e-14
+from farpam_core.runtime._control cimport Control, Stack, close_stack, open_stack, poll, take
+
+cdef double NEGLIGIBLE = 1e-14  # a tail is summed until its terms are this small, beside the table seen
 cdef double SAME_ODDS = 1e-7  # tables whose probabilities differ only by rounding are equally extreme
 
 
-cdef struct Margins:
-    int64_t n_a, n_b, total
-    const double* log_factorial
+cdef struct Margins:  # given these, a table is fixed by its count in the first group
+    int64_t n_a, n_b  # the sizes of the groups
+    int64_t total  # the two counts together
+    const double* log_factorial  # from 0 to n_a + n_b
 
 
-def log_p_values(const int64_t[::1] counts_a, int64_t n_a, const int64_t[::1] counts_b, int64_t n_b):
-    """Two-sided: the probability of all tables that are no more probable than the one seen."""
+def log_p_values(
+    Control control, const int64_t[::1] counts_a, int64_t n_a, const int64_t[::1] counts_b, int64_t n_b
+):
+    """The logarithm of each two-sided p-value: that of all tables no more probable than the one seen."""
     result = np.empty(counts_a.shape[0])
-    cdef double[::1] log_p = result, log_factorial = np.empty(n_a + n_b + 1)
-    cdef Margins margins = Margins(n_a, n_b, 0, &log_factorial[0])
+    cdef double[::1] log_p = result
+    cdef double* log_factorial
+    cdef Margins margins
     cdef Py_ssize_t i
-    with nogil:
-        for i in range(n_a + n_b + 1):
-            log_factorial[i] = lgamma(i + 1)
-        for i in range(counts_a.shape[0]):
-            margins.total = counts_a[i] + counts_b[i]
-            log_p[i] = two_sided(&margins, counts_a[i])
+    cdef Stack stack
+    open_stack(&stack, &control.budget)
+    try:
+        with nogil:
+            log_factorial = <double*>take(&stack, (n_a + n_b + 1) * sizeof(double))
+            for i in range(n_a + n_b + 1):
+                log_factorial[i] = lgamma(i + 1)
+            for i in range(counts_a.shape[0]):
+                poll(stack.budget)
+                margins = Margins(n_a, n_b, counts_a[i] + counts_b[i], log_factorial)
+                log_p[i] = two_sided(&margins, counts_a[i])
+    finally:
+        close_stack(&stack)
     return result
 
 
@@ -37,31 +50,42 @@ cdef inline double log_choose(const Margins* margins, int64_t n, int64_t k) noex
 
 
 cdef inline double log_ways(const Margins* margins, int64_t a) noexcept nogil:
+    """The logarithm of the number of ways to have `a` of the total in the first group."""
     return log_choose(margins, margins.n_a, a) + log_choose(margins, margins.n_b, margins.total - a)
 
 
 cdef double two_sided(const Margins* margins, int64_t seen) noexcept nogil:
-    cdef int64_t n = margins.n_a + margins.n_b, mode = (margins.total + 1) * (margins.n_a + 1) // (n + 2)
-    cdef double own = log_ways(margins, seen)
-    if log_ways(margins, mode) <= own + SAME_ODDS:
+    cdef int64_t n = margins.n_a + margins.n_b
+    cdef int64_t mode = (margins.total + 1) * (margins.n_a + 1) // (n + 2)  # the most probable table
+    cdef double log_seen = log_ways(margins, seen)
+    if log_ways(margins, mode) <= log_seen + SAME_ODDS:
         return 0
-    cdef Margins mirrored = Margins(margins.n_b, margins.n_a, margins.total, margins.log_factorial)
-    cdef double tails = upper_tail(margins, mode, own) + upper_tail(&mirrored, margins.total - mode, own)
-    return min(0.0, own + log(tails) - log_choose(margins, n, margins.total))
+    # The lower tail is the upper one with the groups swapped.
+    cdef Margins swapped = Margins(margins.n_b, margins.n_a, margins.total, margins.log_factorial)
+    cdef double upper = upper_tail(margins, mode, log_seen)
+    cdef double lower = upper_tail(&swapped, margins.total - mode, log_seen)
+    return min(0.0, log_seen + log(upper + lower) - log_choose(margins, n, margins.total))
 
 
-cdef double upper_tail(const Margins* margins, int64_t mode, double own) noexcept nogil:
-    """The tables above the mode that are no more probable than `own`, as a multiple of it."""
-    cdef int64_t last = min(margins.n_a, margins.total), a = mode + 1, stop = last + 1, middle
-    while a < stop:
+cdef double upper_tail(const Margins* margins, int64_t mode, double log_seen) noexcept nogil:
+    """The sum of the tables above the mode that are no more probable than the one seen, as its multiple."""
+    cdef int64_t last = min(margins.n_a, margins.total)
+    cdef int64_t a = mode + 1
+    cdef int64_t stop = last + 1
+    cdef int64_t middle
+    while a < stop:  # a binary search for the first such table
         middle = (a + stop) >> 1
-        if log_ways(margins, middle) <= own + SAME_ODDS:
+        if log_ways(margins, middle) <= log_seen + SAME_ODDS:
             stop = middle
         else:
             a = middle + 1
-    cdef double term = exp(log_ways(margins, a) - own) if a <= last else 0, tail = 0
+    if a > last:
+        return 0
+    cdef double term = exp(log_ways(margins, a) - log_seen)
+    cdef double tail = 0
     while term > NEGLIGIBLE:
         tail += term
+        # The ratio of the next hypergeometric probability to this one.
         term *= (margins.n_a - a) / (a + 1.0) * (margins.total - a) / (margins.n_b - margins.total + a + 1)
         a += 1
     return tail

@@ -1,13 +1,13 @@
-"""Many patterns in many records: their counts, or the whole matrix."""
+"""The matrix of records by patterns: whether each record contains each pattern, or how often."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from farpam_core.analysis._features import count_pieces, set_bits
+from farpam_core.analysis._features import count_disjoint, set_bits
 from farpam_core.data._layout import Layout
-from farpam_core.data.arrays import Int32s, Int64s
+from farpam_core.data.arrays import Int32s, Int64s, offsets_of
 from farpam_core.data.records import Records
 from farpam_core.errors import LimitError
 from farpam_core.matching.patterns import presence_blocks, translate
@@ -18,7 +18,7 @@ _BYTES_PER_CELL = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class SparseColumns:
     """A sparse matrix: pattern i is in `records[offsets[i]:offsets[i + 1]]`, with those `values`."""
 
     offsets: Int64s
@@ -28,27 +28,39 @@ class Columns:
 
 def tabulate(
     records: Records, labels: Sequence[str], offsets: Int64s, symbols: Int32s, occurrences: bool
-) -> Columns:
+) -> SparseColumns:
+    """The matrix for patterns that are spelled as by `PatternTree.spell`.
+
+    A cell is 1 if the record contains the pattern. With `occurrences`, it is the most intervals into which
+    the record can be cut so that each contains the pattern.
+    """
     limits = Limits.of(records.options)
-    sizes, members, n_cells = [np.zeros(1, np.int64)], [np.empty(0, np.int32)], 0
+    sizes = [np.empty(0, np.int64)]
+    members = [np.empty(0, np.int32)]
+    n_cells = 0
     for bits, counts in presence_blocks(records, labels, offsets, symbols):
-        n_cells += int(counts.sum())
+        n_set = int(counts.sum())
+        n_cells += n_set
         check_size(n_cells, limits)
         sizes.append(counts)
-        members.append(set_bits(bits, counts.sum()))
-    starts, found = np.concatenate(sizes).cumsum(), np.concatenate(members)
+        members.append(set_bits(bits, n_set))
+    starts = offsets_of(np.concatenate(sizes))
+    found = np.concatenate(members)
     if not occurrences or not n_cells:
-        return Columns(starts, found, np.ones(n_cells, np.int32))
+        return SparseColumns(starts, found, np.ones(n_cells, np.int32))
     wanted, symbols, _ = translate(records, labels, symbols)
     values = limits.run(
-        lambda control: count_pieces(Layout(records, wanted, control), offsets, symbols, starts, found)
+        lambda control: count_disjoint(Layout(records, wanted, control), offsets, symbols, starts, found)
     )
-    return Columns(starts, found, values)
+    return SparseColumns(starts, found, values)
 
 
 def check_size(n_cells: int, limits: Limits) -> None:
+    """Refuses a matrix whose cells that are not 0 would not fit the memory budget."""
     if n_cells * _BYTES_PER_CELL > limits.max_bytes:
         raise LimitError(
-            f"the matrix needs more than {limits.max_bytes / 2**20:,.0f} MB of memory: take fewer patterns, "
-            "with `limit`, max_length or a higher min_support; or raise max_memory"
+            "the matrix needs more than {megabytes:,.0f} MB of memory",
+            "take fewer patterns, with `limit`, `max_length` or a higher `min_support`; "
+            "or raise `max_memory`",
+            megabytes=limits.max_bytes / 2**20,
         )

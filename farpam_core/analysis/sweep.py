@@ -36,25 +36,39 @@ def sweep(
 ) -> list[Point]:
     """By window, then uncertainty, then threshold falling. `options` fills in what `ranges` leaves out."""
     events = events.distinct()
-    widths: list[tuple[Uncertainty, ...]] = [
-        (Uncertainty(width),) for width in ranges.tried("uncertainty")
-    ] or [options.uncertainty]
-    settings = [
-        replace(options, window=window, uncertainty=uncertainty, min_support=None, min_count=None, top=None)
-        for window, uncertainty in product(ranges.tried("window") or [options.window], widths)
-    ]
-    for setting in settings if len(events) else ():  # a wrong unit is refused before any time is spent
-        Rules.of(setting, events.dated)
-        for each in setting.uncertainty:
-            each.width.on_clock(events.dated, "uncertainty")
+    settings = _settings(options, ranges)
+    if len(events):
+        for setting in settings:  # a wrong unit is refused before any time is spent
+            Rules.of(setting, events.dated)
+            for uncertainty in setting.uncertainty:
+                uncertainty.width.on_clock(events.dated, "uncertainty")
     points: list[Point] = []
     for setting in settings:
-        rising = [replace(setting, min_count=count) for count in sorted(ranges.tried("min_count"))] or [
-            replace(setting, min_support=share)
-            for share in sorted(ranges.tried("min_support") or SWEPT_SUPPORTS)
-        ]
-        points += reversed(list(_points(records_of(events, setting), rising, progress)))
+        rising = list(_points(records_of(events, setting), _with_thresholds(setting, ranges), progress))
+        points.extend(reversed(rising))
     return points
+
+
+def _settings(options: MiningOptions, ranges: SweepOptions) -> list[MiningOptions]:
+    """The options for each window and uncertainty, as yet without a threshold."""
+    windows = ranges.tried("window") or [options.window]
+    uncertainties: list[tuple[Uncertainty, ...]] = [options.uncertainty]
+    widths = ranges.tried("uncertainty")
+    if widths:
+        uncertainties = [(Uncertainty(width),) for width in widths]
+    return [
+        replace(options, window=window, uncertainty=uncertainty, min_support=None, min_count=None, top=None)
+        for window, uncertainty in product(windows, uncertainties)
+    ]
+
+
+def _with_thresholds(setting: MiningOptions, ranges: SweepOptions) -> list[MiningOptions]:
+    """The setting with each threshold, rising."""
+    counts = ranges.tried("min_count")
+    if counts:
+        return [replace(setting, min_count=count) for count in sorted(counts)]
+    supports = ranges.tried("min_support") or SWEPT_SUPPORTS
+    return [replace(setting, min_support=support) for support in sorted(supports)]
 
 
 def _points(
@@ -64,17 +78,20 @@ def _points(
     result = None
     for options in rising:
         if result is None:
-            every = replace(options, closed=False, maximal=False)
+            uncondensed = replace(options, closed=False, maximal=False)
+            limits = replace(limits_of(uncondensed), progress=progress)
             try:
-                result = mine_records(records, every, replace(limits_of(every), progress=progress))
+                result = mine_records(records, uncondensed, limits)
             except LimitError as failure:
                 yield Point(options, len(records), failure=failure)
                 continue
         kept = _at_threshold(result, options)
-        yield Point(options, len(records), len(kept), int(kept.tree.lengths(kept.nodes.max(initial=-1))))
+        longest = int(kept.tree.lengths(kept.nodes.max())) if len(kept) else 0  # nodes are by length
+        yield Point(options, len(records), n_patterns=len(kept), longest=longest)
 
 
 def _at_threshold(result: Result, options: MiningOptions) -> Result:
+    """What mining with these options would give, from a result with a threshold that is no higher."""
     min_count = options.threshold(result.n_records)
     frequent = result[: np.count_nonzero(result.counts >= min_count)]
     return select(replace(frequent, min_count=min_count, options=options))

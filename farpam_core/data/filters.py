@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from farpam_core.data._filters import accepted
+from farpam_core.data._tree import accepted
 from farpam_core.data.arrays import Bools
 from farpam_core.data.labels import matching
 from farpam_core.data.result import Result

@@ -1,20 +1,21 @@
-"""The patterns of the stretches around onsets, set against the control stretches."""
+"""The patterns of the spans around onsets, set against the control spans."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from farpam_core.data.arrays import Floats, Int64s
-from farpam_core.data.result import Result
+from farpam_core.data.result import Result, result_fields
 
+#: A pattern is significant if its adjusted p-value is at most this.
 SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Contrast(Result):
-    """A result whose records are stretches. The patterns most clearly tied to the onsets come first."""
+    """A result whose records are spans. The patterns most clearly tied to the onsets come first."""
 
     n_controls: int = field(kw_only=True)
     control_count: Int64s = field(kw_only=True)  #: of each node of the tree, like the next
@@ -22,17 +23,19 @@ class Contrast(Result):
 
     @classmethod
     def of(cls, result: Result, n_controls: int, control_count: Int64s, adjusted_p: Floats) -> "Contrast":
-        plain = {each.name: getattr(result, each.name) for each in fields(Result)}
-        return cls(**plain, n_controls=n_controls, control_count=control_count, adjusted_p=adjusted_p)
+        return cls(
+            **result_fields(result), n_controls=n_controls, control_count=control_count, adjusted_p=adjusted_p
+        )
 
     @property
     def columns(self) -> dict[str, NDArray[Any]]:
         """For each pattern: in how many controls it is, and how sure it is that this is a smaller share."""
-        controls, adjusted_p = self.control_count[self.nodes], self.adjusted_p[self.nodes]
+        controls = self.control_count[self.nodes]
+        adjusted_p = self.adjusted_p[self.nodes]
         return {
             "controls": controls,
             "control_support": controls / max(self.n_controls, 1),
-            # Half a control stands in for none, to keep the ratio finite.
+            # Half a control stands in for none, to keep the ratio finite. Without controls, it is unknown.
             "lift": self.supports * (self.n_controls or np.nan) / np.maximum(controls, 0.5),
             "adjusted_p": adjusted_p,
             "significant": adjusted_p <= SIGNIFICANCE,

@@ -1,4 +1,4 @@
-"""The stretches before or after the onsets of some labels, and control stretches to set them against.
+"""The spans before or after the onsets of some labels, and control spans to set them against.
 
 Whatever a fault causes also comes "before" the fault's next alarm. Looking only before *onsets*, the first
 alarms after a quiet time, is what tells a warning from a symptom.
@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from farpam_core.analysis.predict._forecasts import first_rows
-from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s
+from farpam_core.data._sorting import first_rows
+from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s, first_of_each
 from farpam_core.data.events import Events, Texts
-from farpam_core.data.labels import choose_labels
+from farpam_core.data.labels import matching_with_groups
 from farpam_core.data.records import Records, cut
 from farpam_core.errors import LimitError, OptionError
 from farpam_core.messages import SEE_LABELS, did_you_mean
@@ -20,14 +20,15 @@ from farpam_core.options.onsets import MatchOptions
 
 #: More controls than this would add time but hardly any certainty.
 CONTROLS_PER_ONSET = 20
+#: But with few onsets, up to this many are still taken.
 LEAST_CONTROLS = 5000
-#: Stretches overlap if `quiet` is shorter than `lookback`, and each has its own copy of the events.
+#: Spans overlap if `quiet` is shorter than `lookback`, and each has its own copy of the events.
 _MOST_ROWS = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
-    """Times of entities, by entity and then by time."""
+class EntityTimes:
+    """Times of entities, ordered by entity and then by time."""
 
     entity: Int32s
     time: Int64s
@@ -35,115 +36,147 @@ class Marks:
     def __len__(self) -> int:
         return len(self.time)
 
-    def take(self, rows: Bools | Int64s) -> "Marks":
-        return Marks(self.entity[rows], self.time[rows])
+    def take(self, rows: Bools | Int64s) -> "EntityTimes":
+        return EntityTimes(self.entity[rows], self.time[rows])
 
-    def around(self, others: "Marks", low: int, high: int) -> tuple[Int64s, Int64s]:
-        """For each of the others, the start and stop of these marks from `low` to `high` ticks after it."""
-        starts, stops = (self.entity.searchsorted(others.entity, side) for side in ("left", "right"))
-        return (
-            first_rows(self.time, starts, stops, others.time + low),
-            first_rows(self.time, starts, stops, others.time + high + 1),
-        )
+    def ranges_around(self, anchors: "EntityTimes", low: int, high: int) -> tuple[Int64s, Int64s]:
+        """For each anchor, the start and stop of its entity's rows from `low` to `high` ticks after it."""
+        entity_starts = self.entity.searchsorted(anchors.entity, side="left")
+        entity_stops = self.entity.searchsorted(anchors.entity, side="right")
+        starts = first_rows(self.time, entity_starts, entity_stops, anchors.time + low)
+        stops = first_rows(self.time, entity_starts, entity_stops, anchors.time + high + 1)
+        return starts, stops
 
 
 @dataclass(frozen=True, eq=False)
 class Onsets:
+    """The onsets among some events. A *target* is an event that `before` or `after` names."""
+
     events: Events  #: distinct, and within the horizon
     is_target: Bools  #: of each event
     rows: Int64s  #: the events that are onsets
     options: MatchOptions
-    far: int  #: a stretch is from this many ticks from its onset...
-    near: int  #: ...to this many, which is at least 1
-    quiet: int
+    far: int  #: the ticks from an onset to the far end of its span
+    near: int  #: and to the near end; at least 1
+    quiet: int  #: a target is an onset if its entity had none for longer than this
 
     @classmethod
     def of(cls, events: Events, options: MatchOptions, may_be_none: bool = False) -> "Onsets":
+        """It is an error if no event is a target, unless `may_be_none`."""
         assert options.lookback is not None
         events = cut(events, RecordOptions(horizon=options.horizon)).events
-        # A target goes by its own name or its group's, whatever `include` and `exclude` say.
-        choice = choose_labels(
-            events.label.names, RecordOptions(include=options.target, group=options.group), None
-        )
-        is_target = choice.label_of_code[events.label.codes] >= 0
-        if not (may_be_none or is_target.any()):
-            option, glob = "before" if options.before else "after", options.target[0]
+        names = events.label.names
+        is_target = matching_with_groups(names, options.target, options)[events.label.codes]
+        if not may_be_none and not is_target.any():
+            glob = options.target[0]
             raise OptionError(
-                f"`{option}`: no event matches {glob!r}{did_you_mean(glob, events.label.names, SEE_LABELS)}"
+                "`{side}`: no event matches {glob!r}{hint}",
+                side="before" if options.before else "after",
+                glob=glob,
+                hint=did_you_mean(glob, names, SEE_LABELS),
             )
         dated = events.dated if len(events) else options.lookback.has_unit
-        far = options.lookback.on_clock(dated, "`lookback`")
-        near = max(options.lead.on_clock(dated, "`lead`") if options.lead else 0, 1)
-        quiet = (options.quiet or options.lookback).on_clock(dated, "`quiet`")
-        rows = np.flatnonzero(is_target)
-        is_onset = np.ones(len(rows), np.bool_)
-        is_onset[1:] = (np.diff(events.entity.codes[rows]) != 0) | (np.diff(events.midpoints[rows]) > quiet)
-        return cls(events, is_target, rows[is_onset], options, far, near, quiet)
+        far = options.lookback.on_clock(dated, "lookback")
+        lead = options.lead.on_clock(dated, "lead") if options.lead else 0
+        quiet = (options.quiet or options.lookback).on_clock(dated, "quiet")
+
+        targets = np.flatnonzero(is_target)
+        is_onset = np.ones(len(targets), np.bool_)
+        is_new_entity = np.diff(events.entity.codes[targets]) != 0
+        is_onset[1:] = is_new_entity | (np.diff(events.midpoints[targets]) > quiet)
+        return cls(events, is_target, targets[is_onset], options, far, near=max(lead, 1), quiet=quiet)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def stretches(self) -> Records:
-        """A record for each onset, even if nothing happened in it. Its `start` is the onset."""
-        return self._records(self._marks.take(self.rows))
+    def spans(self) -> Records:
+        """A record for each onset, even if nothing happened in its span. Its `start` is the onset."""
+        return self._records(self._event_times.take(self.rows))
+
+    stretches = spans
 
     def controls(self) -> Records:
-        """Stretches of the same length, end to end over each entity's time, or an even sample of those.
+        """Spans of the same length, end to end over each entity's time, or an even sample of those.
 
         Each is at a time that could have been an onset but was not: no target comes within the quiet time
-        before it, nor within the lookback after it, nor in the stretch itself.
+        before it, nor within the lookback after it, nor in the span itself.
         """
         if not len(self):
-            return self.stretches()
-        entity, time = self._marks.entity, self._marks.time
-        firsts = np.flatnonzero(np.diff(entity, prepend=-1))
-        length = self.far - self.near + 1
-        sizes = (time[np.append(firsts[1:], len(time)) - 1] - time[firsts]) // length + 1
-        stops = np.cumsum(sizes, dtype=np.float64)  # too many for 64 bits, if the lookback is tiny
-        n_sampled = int(min(stops[-1], max(LEAST_CONTROLS, CONTROLS_PER_ONSET * len(self))))
-        places = _spread_out(n_sampled, stops[-1])
-        owner = stops.searchsorted(places, side="right").clip(max=len(stops) - 1)
-        begin = time[firsts[owner]] + (places - (stops - sizes)[owner]).astype(np.int64) * length
-        marks = Marks(entity[firsts[owner]], begin + self.far if self.options.before else begin - self.near)
-        earlier = max(self.quiet, self.far if self.options.before else 0)
-        starts, ends = self._marks.take(self.is_target).around(marks, -earlier, self.far)
-        return self._records(marks.take(starts == ends))
+            return self.spans()
+        anchors = self._control_anchors()
+        clear_before = max(self.quiet, self.far) if self.options.before else self.quiet
+        targets = self._event_times.take(self.is_target)
+        starts, stops = targets.ranges_around(anchors, -clear_before, self.far)
+        return self._records(anchors.take(starts == stops))
 
     @property
-    def _marks(self) -> Marks:
-        return Marks(self.events.entity.codes, self.events.midpoints)
+    def _event_times(self) -> EntityTimes:
+        return EntityTimes(self.events.entity.codes, self.events.midpoints)
 
-    def _records(self, marks: Marks) -> Records:
-        bounds = (-self.far, -self.near) if self.options.before else (self.near, self.far)
-        starts, stops = self._marks.around(marks, *bounds)
-        sizes = stops - starts
-        if sizes.sum() > max(_MOST_ROWS, len(self.events)):
-            raise LimitError("the stretches overlap too much: give a longer `quiet` or a shorter `lookback`")
-        stretch = np.repeat(np.arange(len(marks), dtype=np.int32), sizes)
-        rows = np.arange(len(stretch)) + (stops - sizes.cumsum())[stretch]
-        is_kept = ~self.is_target[rows]
-        numbered = Texts(stretch[is_kept], list(map(str, range(len(marks)))))
-        filled = cut(replace(self.events.take(rows[is_kept]), entity=numbered), uncut(self.options))
-        kept = np.arange(len(marks)) if self.options.min_events == 1 else filled.entity.codes
-        places = filled.entity.codes.searchsorted(np.append(kept, len(marks)))
-        windows, names = filled.rules.record_window, self.events.entity.names
+    def _control_anchors(self) -> EntityTimes:
+        """The times that stand in for onsets, before those near a target are dropped."""
+        entity = self.events.entity.codes
+        time = self.events.midpoints
+        firsts = first_of_each(entity)
+        lasts = np.append(firsts[1:], len(time)) - 1
+        length = self.far - self.near + 1
+
+        # The spans of all entities are numbered in one sequence, in floats: if the lookback is tiny, there
+        # are too many for 64-bit integers.
+        n_spans = (time[lasts] - time[firsts]) // length + 1
+        stops = np.cumsum(n_spans, dtype=np.float64)
+        starts = stops - n_spans
+        n_wanted = max(LEAST_CONTROLS, CONTROLS_PER_ONSET * len(self))
+        sampled = _spread_out(int(min(stops[-1], n_wanted)), stops[-1])
+
+        owner = stops.searchsorted(sampled, side="right").clip(max=len(stops) - 1)
+        place_in_entity = (sampled - starts[owner]).astype(np.int64)
+        span_start = time[firsts[owner]] + place_in_entity * length
+        anchor = span_start + self.far if self.options.before else span_start - self.near
+        return EntityTimes(entity[firsts[owner]], anchor)
+
+    def _records(self, anchors: EntityTimes) -> Records:
+        """A record for the span of each anchor."""
+        # `cut` makes a record only of a span that has events. The empty ones are put back here, and the
+        # spans get their real entities again.
+        filled = cut(self._events_by_span(anchors), uncut(self.options))
+        kept = np.arange(len(anchors)) if self.options.min_events == 1 else filled.entity.codes
+        places = filled.entity.codes.searchsorted(np.append(kept, len(anchors)))
+        rules = filled.rules
+        if rules.record_window is not None:
+            rules = replace(rules, record_window=np.append(rules.record_window, 0)[places])
+        names = self.events.entity.names
         return replace(
             filled,
-            events=replace(filled.events, entity=Texts(marks.entity[filled.events.entity.codes], names)),
+            events=replace(filled.events, entity=Texts(anchors.entity[filled.events.entity.codes], names)),
             offsets=filled.offsets[places],
-            entity=Texts(marks.entity[kept], names),
-            start=marks.time[kept],
-            rules=replace(
-                filled.rules, record_window=None if windows is None else np.append(windows, 0)[places]
-            ),
+            entity=Texts(anchors.entity[kept], names),
+            start=anchors.time[kept],
+            rules=rules,
             n_events=len(self.events),
         )
 
+    def _events_by_span(self, anchors: EntityTimes) -> Events:
+        """A copy of each span's events but its targets, with the span's number as their entity."""
+        if self.options.before:
+            starts, stops = self._event_times.ranges_around(anchors, -self.far, -self.near)
+        else:
+            starts, stops = self._event_times.ranges_around(anchors, self.near, self.far)
+        sizes = stops - starts
+        if sizes.sum() > max(_MOST_ROWS, len(self.events)):
+            raise LimitError("the spans overlap too much", "give a longer `quiet` or a shorter `lookback`")
+        span = np.repeat(np.arange(len(anchors), dtype=np.int32), sizes)
+        shift = stops - sizes.cumsum()  # from a place in the copy to its row in the events
+        rows = np.arange(len(span)) + shift[span]
+        is_kept = ~self.is_target[rows]
+        numbers = Texts(span[is_kept], list(map(str, range(len(anchors)))))
+        return replace(self.events.take(rows[is_kept]), entity=numbers)
+
 
 def records_of(events: Events, options: RecordOptions) -> Records:
-    """The stretches around onsets if the options name any, and else what `cut` gives."""
+    """The spans around onsets if the options name any, and else what `cut` gives."""
     if isinstance(options, MatchOptions) and options.target:
-        return Onsets.of(events, options).stretches()
+        return Onsets.of(events, options).spans()
     return cut(events, options)
 
 
@@ -153,7 +186,10 @@ def uncut(options: RecordOptions) -> RecordOptions:
 
 
 def _spread_out(n: int, total: float) -> Floats:
-    """One place from each nth part of the total, by a fixed lot, so as not to lock on to a rhythm."""
+    """A whole number from each of `n` equal parts of the range up to `total`.
+
+    It is drawn at random, with a fixed seed, so that the sample does not lock on to a rhythm in the data.
+    """
     bounds = np.floor(np.arange(n + 1) * (total / n))
     places: Floats = bounds[:-1] + np.random.default_rng(0).random(n) * np.diff(bounds)
     return np.floor(places)

@@ -1,4 +1,4 @@
-"""Which rule speaks for a label at each moment, and whether the label then came.
+"""Which rule forecasts each label at each moment, and whether the label then came.
 
 A *moment* is a time at which a record has events. A rule is *open* from a moment at which its condition is
 completed until its label comes, the window passes, or the condition is completed again. A *cell* is a rule at
@@ -14,105 +14,145 @@ from libcpp.algorithm cimport lower_bound
 import numpy as np
 
 from farpam_core.runtime._control cimport (
-    Budget, Buffer, Control, Stack, close_buffer, close_stack, open_stack, poll, reserve, take, take_zeroed
+    Budget, Buffer, Control, Stack,
+    close_buffer, close_stack, open_stack, poll, reserve, take, take_zeroed,
 )
-from farpam_core.data._layout cimport first_at_least
+
+include "completions.pxi"
 
 cdef enum:
-    AGES = 4  # this very moment; up to a sixteenth of the window; up to a quarter; the rest
-    LONGEST_OPEN = 32  # moments
+    AGES = 4  # see `age_class`
+    LONGEST_OPEN = 32  # a rule is closed after this many moments, which bounds the work for each completion
+    DID_NOT_COME = -1
+    LONG_STRIDE = 32
 
-N_AGES, MOST_OPEN = AGES, LONGEST_OPEN
+N_AGES = AGES
+MOST_OPEN = LONGEST_OPEN
+NEVER = DID_NOT_COME
 
 
 cdef struct Forecast:
-    int32_t moment, cell
-    int32_t came  # the moment at which the label came within the window, or -1
+    int32_t moment
+    int32_t cell
+    int32_t came  # the moment at which the label came within the window, or DID_NOT_COME
 
 
-cdef struct Problem:
-    const int64_t* time  # per moment
-    const int32_t* record_stop  # per moment: the first moment of the next record
-    const uint8_t* is_asked  # per moment
-    int64_t window
-    const int64_t* label_start  # per label, and one more: where its moments are
+cdef struct CellTally:
+    int64_t n_made
+    int64_t n_true
+
+
+cdef struct Problem:  # `Moments` and a `JudgeRequest`, which say what the fields are
+    const int64_t* time
+    const int32_t* record_stop
+    const int64_t* label_start
     const int32_t* label_moments
-    const int64_t* condition_start  # per condition, and one more: where the moments that complete it are
+    int64_t window
+    const int64_t* condition_start
     const int32_t* condition_moments
-    const int64_t* rule_start  # per label, and one more: its rules
+    const int64_t* rule_start
     const int32_t* rule_condition
-    const double* scores  # per cell; a negative one never speaks
-    bint hears_all  # every open cell speaks, and not just the best
-    const uint8_t* is_listed  # per cell: whether its forecasts are wanted one by one
+    const uint8_t* is_asked
+    const double* scores
+    bint counts_all
+    const uint8_t* is_listed
 
 
 cdef struct Judge:  # one thread's
     int32_t start, stop  # the moments of its block
-    int64_t* tallies  # per cell: forecasts made, and those that came true
-    int32_t* place  # per moment of the block: one more than its place in `best`, or 0
-    Forecast* best
+    CellTally* tallies  # per cell
+    Forecast* best  # for the label in hand, the best forecast so far at each moment that has one
     Py_ssize_t n_best
-    Buffer listed
+    int32_t* place  # per moment of the block: one more than its place in `best`, or 0
+    Buffer listed  # of `Forecast`
     Py_ssize_t n_listed
-    char padding[64]
+    char padding[64]  # keeps threads off each other's cache lines
 
 
-def judge(
-    Control control,
-    moments,
-    const uint8_t[::1] is_asked,
-    int64_t window,
-    const int64_t[::1] condition_start,
-    const int32_t[::1] condition_moments,
-    const int64_t[::1] rule_start,
-    const int32_t[::1] rule_condition,
-    const double[::1] scores,
-    bint hears_all,
-    const uint8_t[::1] is_listed,
-    Py_ssize_t block_size,
-):
-    """The tallies of each cell, and the listed forecasts as rows of moment, cell and came, in any order."""
-    tallies = np.zeros((control.n_threads, rule_condition.shape[0] * AGES, 2), np.int64)
-    if not condition_moments.shape[0] or not rule_condition.shape[0]:
-        return tallies[0], np.empty((0, 3), np.int32)
-    cdef int64_t[:, :, ::1] tally_view = tallies
-    cdef const int64_t[::1] time = moments.time, label_start = moments.label_start
-    cdef const int32_t[::1] record_stop = moments.record_stop, label_moments = moments.label_moments
-    cdef Problem problem = Problem(
-        &time[0], &record_stop[0], &is_asked[0], window, &label_start[0], &label_moments[0],
-        &condition_start[0], &condition_moments[0], &rule_start[0], &rule_condition[0],
-        &scores[0], hears_all, &is_listed[0],
-    )
-    cdef Stack stack
+def judge(Control control, moments, request):
+    """Takes `Moments` and a `JudgeRequest`, and returns two matrices.
+
+    The first has a `CellTally` for each cell. The second has a `Forecast` for each listed one, in any order.
+    """
+    cdef int n_threads = control.n_threads
+    cdef Py_ssize_t n_cells = len(request.rule_condition) * AGES
+    charge(&control.budget, n_threads * n_cells * sizeof(CellTally))
+    tallies = np.zeros((n_threads, n_cells, 2), np.int64)
+    listed = [np.empty((0, 3), np.int32)]
+    if not len(request.completions.moments) or not n_cells:
+        return tallies[0], listed[0]
+
+    cdef int64_t[:, :, ::1] tallies_view = tallies
+    cdef Problem problem = problem_of(moments, request)
+    cdef Py_ssize_t n_moments = len(moments)
+    cdef Py_ssize_t block_size = request.block_size
+    cdef Py_ssize_t n_blocks = (n_moments - 1) // block_size + 1
+    cdef Py_ssize_t n_labels = len(request.rule_start) - 1
+    cdef Py_ssize_t task, thread
     cdef Judge* judges = NULL
-    cdef Py_ssize_t n_labels = rule_start.shape[0] - 1, task, thread
-    cdef Py_ssize_t n_tasks = n_labels * ((time.shape[0] - 1) // block_size + 1)
+    cdef Stack stack
     open_stack(&stack, &control.budget)
     try:
-        judges = <Judge*>take_zeroed(&stack, control.n_threads * sizeof(Judge))
-        for thread in range(control.n_threads):
-            judges[thread].tallies = &tally_view[thread, 0, 0]
+        judges = <Judge*>take_zeroed(&stack, n_threads * sizeof(Judge))
+        for thread in range(n_threads):
+            judges[thread].tallies = <CellTally*>&tallies_view[thread, 0, 0]
             judges[thread].place = <int32_t*>take_zeroed(&stack, block_size * sizeof(int32_t))
             judges[thread].best = <Forecast*>take(&stack, block_size * sizeof(Forecast))
-        for task in prange(n_tasks, nogil=True, num_threads=control.n_threads, schedule="dynamic"):
+        for task in prange(n_blocks * n_labels, nogil=True, num_threads=n_threads, schedule="dynamic"):
             thread = threadid()
             judges[thread].start = task // n_labels * block_size
-            judges[thread].stop = min(judges[thread].start + block_size, time.shape[0])
+            judges[thread].stop = min(judges[thread].start + block_size, n_moments)
             judge_label(&judges[thread], &problem, task % n_labels, stack.budget)
-        listed = [np.empty((0, 3), np.int32)]
-        for thread in range(control.n_threads):
+        for thread in range(n_threads):
             if judges[thread].n_listed:
                 listed.append(<int32_t[:judges[thread].n_listed, :3]><int32_t*>judges[thread].listed.data)
         return tallies.sum(axis=0), np.concatenate(listed)
     finally:
-        for thread in range(control.n_threads if judges != NULL else 0):
-            close_buffer(&judges[thread].listed, stack.budget)
+        if judges != NULL:
+            for thread in range(n_threads):
+                close_buffer(&judges[thread].listed, stack.budget)
         close_stack(&stack)
 
 
+cdef Problem problem_of(moments, request) except *:
+    """The pointers are valid as long as the arguments, which own the arrays. None may be empty."""
+    cdef const int64_t[::1] time = moments.time
+    cdef const int32_t[::1] record_stop = moments.record_stop
+    cdef const int64_t[::1] label_start = moments.label_start
+    cdef const int32_t[::1] label_moments = moments.label_moments
+    cdef const int64_t[::1] condition_start = request.completions.starts
+    cdef const int32_t[::1] condition_moments = request.completions.moments
+    cdef const int64_t[::1] rule_start = request.rule_start
+    cdef const int32_t[::1] rule_condition = request.rule_condition
+    cdef const uint8_t[::1] is_asked = request.is_asked.view(np.uint8)
+    cdef const double[::1] scores = request.scores
+    cdef const uint8_t[::1] is_listed = request.is_listed.view(np.uint8)
+    if is_asked.shape[0] != time.shape[0]:
+        raise ValueError("is_asked must have a value for each moment")
+    if not scores.shape[0] == is_listed.shape[0] == AGES * rule_condition.shape[0]:
+        raise ValueError("scores and is_listed must have a value for each cell")
+    return Problem(
+        time=&time[0],
+        record_stop=&record_stop[0],
+        label_start=&label_start[0],
+        label_moments=&label_moments[0],
+        window=request.window,
+        condition_start=&condition_start[0],
+        condition_moments=&condition_moments[0],
+        rule_start=&rule_start[0],
+        rule_condition=&rule_condition[0],
+        is_asked=&is_asked[0],
+        scores=&scores[0],
+        counts_all=request.counts_all,
+        is_listed=&is_listed[0],
+    )
+
+
 cdef int judge_label(Judge* judge, const Problem* problem, Py_ssize_t label, Budget* budget) except -1 nogil:
+    """Finds the best forecast of one label at each moment of the block, and tallies and lists those."""
     cdef Py_ssize_t rule, i
     cdef Forecast forecast
+    cdef Forecast* listed
     judge.n_best = 0
     for rule in range(problem.rule_start[label], problem.rule_start[label + 1]):
         poll(budget)
@@ -120,63 +160,91 @@ cdef int judge_label(Judge* judge, const Problem* problem, Py_ssize_t label, Bud
     for i in range(judge.n_best):
         forecast = judge.best[i]
         judge.place[forecast.moment - judge.start] = 0
-        count(judge, forecast)
+        tally(judge, forecast)
         if problem.is_listed[forecast.cell]:
-            reserve(&judge.listed, (judge.n_listed + 1) * sizeof(Forecast), budget)
-            (<Forecast*>judge.listed.data)[judge.n_listed] = forecast
+            listed = <Forecast*>reserve(&judge.listed, (judge.n_listed + 1) * sizeof(Forecast), budget)
+            listed[judge.n_listed] = forecast
             judge.n_listed += 1
     return 0
 
 
 cdef void follow_rule(Judge* judge, const Problem* problem, Py_ssize_t label, Py_ssize_t rule) noexcept nogil:
-    cdef int32_t condition = problem.rule_condition[rule], longest = 0, opened, came, moment, stop, cell
-    cdef int64_t window = problem.window, age
-    for age in range(AGES):
-        if problem.scores[rule * AGES + age] >= 0:
-            longest = LONGEST_OPEN if age else 1
-    if not longest:
+    """Offers the rule's forecast at each moment of the block at which it is open."""
+    cdef int32_t longest = longest_open(problem, rule)
+    if longest == 0:
         return
-    cdef int32_t first = judge.start - longest + 1
-    cdef const int32_t* end = problem.condition_moments + problem.condition_start[condition + 1]
-    cdef const int32_t* at = problem.condition_moments + problem.condition_start[condition]
-    cdef const int32_t* never = problem.label_moments + problem.label_start[label + 1]
-    cdef const int32_t* coming = problem.label_moments + problem.label_start[label]
-    at, coming = lower_bound(at, end, first), lower_bound(coming, never, first)
-    while at < end and at[0] < judge.stop:
-        opened = at[0]
-        at += 1
-        coming = first_after(coming, never, opened)
-        came = coming[0] if coming < never and coming[0] < problem.record_stop[opened] else -1
-        stop = min(came if came >= 0 else problem.record_stop[opened], opened + longest, judge.stop)
-        if at < end:
-            stop = min(stop, at[0])
-        for moment in range(max(opened, judge.start), stop):
+    cdef int64_t window = problem.window
+    cdef int32_t condition = problem.rule_condition[rule]
+    # Two cursors: over the moments that complete the condition, and over those that have the label.
+    cdef const int32_t* completion = problem.condition_moments + problem.condition_start[condition]
+    cdef const int32_t* completions_end = problem.condition_moments + problem.condition_start[condition + 1]
+    cdef const int32_t* arrival = problem.label_moments + problem.label_start[label]
+    cdef const int32_t* arrivals_end = problem.label_moments + problem.label_start[label + 1]
+    cdef int32_t first_that_matters = judge.start - longest + 1
+    completion = lower_bound(completion, completions_end, first_that_matters)
+    arrival = lower_bound(arrival, arrivals_end, first_that_matters)
+
+    cdef int32_t opened, closed, came, moment, cell
+    cdef int64_t age
+    while completion < completions_end and completion[0] < judge.stop:
+        opened = completion[0]
+        completion += 1
+        arrival = first_after(arrival, arrivals_end, opened)
+        came = DID_NOT_COME
+        closed = problem.record_stop[opened]
+        if arrival < arrivals_end and arrival[0] < closed:
+            came = arrival[0]
+            closed = came
+        closed = min(closed, opened + longest, judge.stop)
+        if completion < completions_end:
+            closed = min(closed, completion[0])
+        for moment in range(max(opened, judge.start), closed):
             age = problem.time[moment] - problem.time[opened]
             if age > window:
                 break
-            if problem.is_asked[moment]:
-                cell = rule * AGES + (age > 0) + (age > window >> 4) + (age > window >> 2)
-                if came >= 0 and problem.time[came] - problem.time[moment] <= window:
-                    offer(judge, problem, Forecast(moment, cell, came))
-                else:
-                    offer(judge, problem, Forecast(moment, cell, -1))
+            if not problem.is_asked[moment]:
+                continue
+            cell = rule * AGES + age_class(age, window)
+            if came != DID_NOT_COME and problem.time[came] - problem.time[moment] <= window:
+                offer(judge, problem, Forecast(moment, cell, came))
+            else:
+                offer(judge, problem, Forecast(moment, cell, DID_NOT_COME))
+
+
+cdef inline int32_t longest_open(const Problem* problem, Py_ssize_t rule) noexcept nogil:
+    """For how many moments from a completion the rule may have a cell that is in use."""
+    cdef const double* scores = problem.scores + rule * AGES
+    cdef int age
+    for age in range(1, AGES):
+        if scores[age] >= 0:
+            return LONGEST_OPEN
+    return 1 if scores[0] >= 0 else 0
+
+
+cdef inline int age_class(int64_t age, int64_t window) noexcept nogil:
+    """0 at the moment of completion, 1 up to a sixteenth of the window, 2 up to a quarter, and 3 beyond.
+
+    It counts the bounds that are passed, since branches on the age would be mispredicted in the inner loop.
+    """
+    return (age > 0) + (age > window >> 4) + (age > window >> 2)
 
 
 cdef inline const int32_t* first_after(const int32_t* at, const int32_t* end, int32_t moment) noexcept nogil:
     """Takes long strides and then short ones, so that a rare condition skips a common label."""
-    while end - at > 32 and at[32] <= moment:
-        at += 32
+    while end - at > LONG_STRIDE and at[LONG_STRIDE] <= moment:
+        at += LONG_STRIDE
     while at < end and at[0] <= moment:
         at += 1
     return at
 
 
 cdef inline void offer(Judge* judge, const Problem* problem, Forecast forecast) noexcept nogil:
+    """Keeps the forecast if it is the best so far at its moment. Of equal scores, the first stays."""
     if problem.scores[forecast.cell] < 0:
         return
     cdef int32_t* place = &judge.place[forecast.moment - judge.start]
-    if problem.hears_all:
-        count(judge, forecast)
+    if problem.counts_all:
+        tally(judge, forecast)
     elif place[0] == 0:
         judge.best[judge.n_best] = forecast
         judge.n_best += 1
@@ -185,54 +253,6 @@ cdef inline void offer(Judge* judge, const Problem* problem, Forecast forecast) 
         judge.best[place[0] - 1] = forecast
 
 
-cdef inline void count(Judge* judge, Forecast forecast) noexcept nogil:
-    judge.tallies[2 * forecast.cell] += 1
-    judge.tallies[2 * forecast.cell + 1] += forecast.came >= 0
-
-
-def count_followed(records, int64_t reach, int64_t gap):
-    """For each label, the rows whose midpoints it can follow by at least `gap` and at most `reach`."""
-    cdef const int64_t[::1] offsets = records.offsets, earliest = records.earliest, latest = records.latest
-    cdef const int32_t[::1] label = records.label
-    cdef const int64_t[::1] times = (records.earliest + records.latest) >> 1
-    result = np.zeros(len(records.labels), np.int64)
-    cdef int64_t[::1] counts = result, counted_to = result.copy()
-    cdef int32_t record, row, start, stop, first, end
-    cdef int64_t slack
-    with nogil:
-        for record in range(offsets.shape[0] - 1):
-            start, stop = offsets[record], offsets[record + 1]
-            first = start
-            for row in range(start, stop):
-                slack = latest[row] - earliest[row]
-                first = first_near(&times[0], start, stop, first, times[row] - slack - reach)
-                end = first_near(&times[0], start, stop, row, times[row] + slack - gap + 1)
-                counts[label[row]] += max(0, end - max(first, counted_to[label[row]]))
-                counted_to[label[row]] = max(end, counted_to[label[row]])
-    return result
-
-
-cdef inline int32_t first_near(
-    const int64_t* times, int32_t start, int32_t stop, int32_t guess, int64_t time
-) noexcept nogil:
-    """`first_at_least`, but quicker if the answer is at the guess or a little after it."""
-    if guess > start and times[guess - 1] >= time:
-        return first_at_least(times, start, guess, time)
-    if guess + 8 > stop or times[guess + 7] < time:
-        return first_at_least(times, guess, stop, time)
-    cdef int32_t i, n_earlier = 0
-    for i in range(7):
-        n_earlier += times[guess + i] < time
-    return guess + n_earlier
-
-
-def first_rows(
-    const int64_t[::1] times, const int64_t[::1] starts, const int64_t[::1] stops, const int64_t[::1] wanted
-):
-    """For each wanted time, the first row from its start up to its stop that is no earlier."""
-    result = np.array(starts)
-    cdef int64_t[::1] rows = result
-    cdef Py_ssize_t i
-    for i in range(rows.shape[0] if times.shape[0] else 0):
-        rows[i] = first_at_least(&times[0], starts[i], stops[i], wanted[i])
-    return result
+cdef inline void tally(Judge* judge, Forecast forecast) noexcept nogil:
+    judge.tallies[forecast.cell].n_made += 1
+    judge.tallies[forecast.cell].n_true += 0 if forecast.came == DID_NOT_COME else 1

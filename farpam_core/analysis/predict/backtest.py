@@ -4,23 +4,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from farpam_core.analysis.predict import model as prediction
-from farpam_core.analysis.predict.model import DEFAULT_PROBABILITY, Forecasts, Hearing, Model
+from farpam_core.analysis.predict.forecaster import Forecaster, Forecasts, Model
+from farpam_core.analysis.predict.model import DEFAULT_PROBABILITY, is_settled, learn, timelines
 from farpam_core.analysis.predict.moments import Moments
-from farpam_core.analysis.rules.counting import check_then
-from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s
+from farpam_core.analysis.rules.defaults import then_labels_for
+from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s, first_of_each
 from farpam_core.data.records import Records
 from farpam_core.errors import InputError
 from farpam_core.options.prediction import PredictOptions
 from farpam_core.runtime.limits import Limits
 
+#: By default, a forecast with at least this probability is a warning.
 DEFAULT_WARNING = 0.5
 _N_BANDS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """By band of probability, from 0-10% to 90-100%."""
+    """How often forecasts came true, by band of probability, from 0-10% to 90-100%."""
 
     n_forecasts: Int64s
     n_expected: Floats  #: the sum of their probabilities
@@ -35,7 +36,7 @@ class Calibration:
         return cls(
             np.bincount(band, sizes, _N_BANDS).astype(np.int64),
             np.bincount(band, sizes * probability, _N_BANDS).astype(np.float64),
-            np.bincount(band[forecasts.cell[forecasts.came >= 0]], minlength=_N_BANDS),
+            np.bincount(band[forecasts.cell[forecasts.came_true]], minlength=_N_BANDS),
         )
 
     @property
@@ -47,6 +48,8 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Score:
+    """How well one method warned."""
+
     method: str
     n_warnings: int
     n_true: int  #: warnings whose label came within the window
@@ -57,6 +60,8 @@ class Score:
 
 @dataclass(frozen=True, eq=False)
 class Backtest:
+    """The scores of the rules and of the baselines, on the same later events."""
+
     split: int  #: events up to this time were learned on
     n_learned: int
     n_moments: int  #: at which predictions were made
@@ -67,40 +72,50 @@ class Backtest:
 
 
 def backtest(records: Records, options: PredictOptions, limits: Limits) -> Backtest:
-    """Takes what `prediction.timelines` gives."""
+    """Takes what `timelines` gives, and splits it in time at `learn_share` of the events."""
     times = records.events.midpoints
     split = int(np.quantile(times, float(options.learn_share), method="lower")) if len(times) else 0
     if not (times > split).any():
-        raise InputError("a backtest needs events later than those that it learns on: lower learn_share")
-    earlier = prediction.timelines(records.events.take(times <= split), options)
-    least = float(options.min_probability or DEFAULT_WARNING)
+        raise InputError("a backtest needs events later than those that it learns on", "lower `learn_share`")
+    earlier = timelines(records.events.take(times <= split), options)
+    min_probability = float(options.min_probability or DEFAULT_WARNING)
 
-    model = prediction.learn(earlier, options, limits)
-    hearing = Hearing(records, model, limits)
-    moments = hearing.moments
+    forecaster = Forecaster(records, learn(earlier, options, limits), limits)
+    moments = forecaster.moments
     is_later = moments.when > split
-    is_asked = is_later & prediction.is_settled(records, moments)
-    is_asked = is_asked if is_asked.any() else is_later
-    found = hearing.forecasts(model, is_asked, min(least, DEFAULT_PROBABILITY))
-    warnings = {"rules": found.take(found.probability >= least), "rules, likeliest": _likeliest(found)}
-    is_then = check_then(records, options)
+    is_asked = is_later & is_settled(records, moments)
+    if not is_asked.any():
+        is_asked = is_later
+    found = forecaster.forecasts(is_asked, min(min_probability, DEFAULT_PROBABILITY))
+    warnings = {
+        "rules": found.take(found.probability >= min_probability),
+        "rules, likeliest": _likeliest(found),
+    }
+    is_then = then_labels_for(options, records)
     for name, baseline in _baselines(earlier, is_then, limits).items():
-        warnings[name] = _likeliest(Hearing(records, baseline, limits).forecasts(baseline, is_asked, 0))
+        guesses = Forecaster(records, baseline, limits).forecasts(is_asked, min_probability=0)
+        warnings[name] = _likeliest(guesses)
 
     is_target = is_asked[moments.of_row] & is_then[records.label]
-    n_targets = _n_distinct(moments.of_row[is_target].astype(np.int64) << 32 | records.label[is_target])
-    scores = [_score(name, each, is_asked) for name, each in warnings.items()]
+    targets = _event_keys(moments.of_row[is_target], records.label[is_target])
     return Backtest(
-        split, len(earlier.events), int(is_asked.sum()), n_targets, least, scores, Calibration.of(found)
+        split=split,
+        n_learned=len(earlier.events),
+        n_moments=int(is_asked.sum()),
+        n_targets=len(first_of_each(np.sort(targets))),
+        min_probability=min_probability,
+        scores=[_score(method, each, is_asked) for method, each in warnings.items()],
+        calibration=Calibration.of(found),
     )
 
 
-def _n_distinct(keys: Int64s) -> int:
-    return int(np.count_nonzero(np.diff(np.sort(keys), prepend=-1)))
+def _event_keys(moment: Int32s, label: Int32s) -> Int64s:
+    """One number for each pair of a moment and a label."""
+    return (moment.astype(np.int64) << 32) | label
 
 
 def _likeliest(found: Forecasts) -> Forecasts:
-    """One forecast at each moment."""
+    """Only the most probable forecast at each moment."""
     # Cells are ranked, so that the choice is the same in whatever order the threads listed the forecasts.
     rank = np.argsort(found.model.probabilities, kind="stable").argsort()[found.cell]
     best = np.zeros(len(found.moments), np.int64)
@@ -109,44 +124,62 @@ def _likeliest(found: Forecasts) -> Forecasts:
 
 
 def _score(method: str, warnings: Forecasts, is_asked: Bools) -> Score:
-    true = warnings.take(warnings.came >= 0)
-    early = true.take(is_asked[true.came])
-    event = early.came.astype(np.int64) << 32 | early.label
-    order = event.argsort()
-    firsts = np.flatnonzero(np.diff(event[order], prepend=-1))
-    leads = (warnings.moments.when[early.came] - warnings.moments.when[early.moment])[order]
-    lead = float(np.median(np.maximum.reduceat(leads, firsts))) if len(firsts) else None
-    return Score(method, len(warnings), len(true), len(firsts), lead, Calibration.of(warnings).error)
+    true = warnings.take(warnings.came_true)
+    of_targets = true.take(is_asked[true.came])
+    event = _event_keys(of_targets.came, of_targets.label)
+    by_event = event.argsort()
+    firsts = first_of_each(event[by_event])
+    lead = None
+    if len(firsts):
+        leads = warnings.moments.when[of_targets.came] - warnings.moments.when[of_targets.moment]
+        lead = float(np.median(np.maximum.reduceat(leads[by_event], firsts)))
+    return Score(
+        method=method,
+        n_warnings=len(warnings),
+        n_true=len(true),
+        n_foreseen=len(firsts),
+        lead=lead,
+        calibration_error=Calibration.of(warnings).error,
+    )
 
 
 def _baselines(records: Records, is_then: Bools, limits: Limits) -> dict[str, Model]:
     """Each names one label after any event, with the share of the times that it came within the window."""
     sizes = np.bincount(records.label, minlength=len(records.labels))
-    commonest = np.full(len(sizes), np.where(is_then, sizes, -1).argmax(), np.int32)
-    markov = _tried(records, _likeliest_next(records, is_then, commonest), limits)
-    constant = _tried(records, commonest, limits)
+    commonest = np.where(is_then, sizes, -1).argmax()
+    always_commonest = np.full(len(sizes), commonest, np.int32)
+    markov = _one_rule_per_label(records, _likeliest_next(records, is_then, always_commonest), limits)
+    constant = _one_rule_per_label(records, always_commonest, limits)
+    # That guess does not depend on the label before, and so neither should its probability.
     pooled = np.broadcast_to(constant.tallies.sum(axis=0), constant.tallies.shape)
     return {"first-order Markov": markov, "commonest label": replace(constant, tallies=pooled)}
 
 
 def _likeliest_next(records: Records, is_then: Bools, fallback: Int32s) -> Int32s:
-    """For each label, the one that is most often at the next moment."""
+    """For each label, the one that is most often at the next moment; its `fallback` if none is."""
     from scipy.sparse import csr_array
 
     moments = Moments.of(records, records.labels)
-    shape, row = (len(moments) + 1, len(records.labels)), moments.of_row
-    goes_on = (moments.record_stop[row] > row + 1).astype(np.int64)
-    before = csr_array((goes_on, (row + 1, records.label)), shape)
-    after = csr_array((is_then[records.label].astype(np.int64), (row, records.label)), shape)
+    moment = moments.of_row
+    # Two matrices of moments by labels: the labels at the moment before in the record, and at this one.
+    shape = (len(moments) + 1, len(records.labels))
+    has_next = (moments.record_stop[moment] > moment + 1).astype(np.int64)
+    before = csr_array((has_next, (moment + 1, records.label)), shape)
+    after = csr_array((is_then[records.label].astype(np.int64), (moment, records.label)), shape)
     transitions = before.T @ after
     return np.where(transitions.sum(axis=1) > 0, transitions.argmax(axis=1), fallback).astype(np.int32)
 
 
-def _tried(records: Records, then: Int32s, limits: Limits) -> Model:
+def _one_rule_per_label(records: Records, then: Int32s, limits: Limits) -> Model:
+    """The model in which label i forecasts `then[i]`, tallied on the records."""
     order = then.argsort(kind="stable")
-    condition, no_lead = order.astype(np.int32)[:, None], np.zeros_like(order)
-    model = prediction.untried(records.labels, condition, then[order], no_lead, np.zeros(len(then), np.bool_))
-    hearing = Hearing(records, model, limits)
-    return replace(
-        model, tallies=hearing.tally(prediction.is_settled(records, hearing.moments), model.scores)
+    model = Model.untried(
+        records.labels,
+        condition=order.astype(np.int32)[:, None],
+        then=then[order],
+        lead=np.zeros_like(order),
+        is_lasting=np.zeros(len(then), np.bool_),
     )
+    forecaster = Forecaster(records, model, limits)
+    tallies = forecaster.tally(is_settled(records, forecaster.moments), model.scores)
+    return replace(model, tallies=tallies)

@@ -5,60 +5,89 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from farpam_core.analysis.predict import _completions
+from farpam_core.analysis.predict._forecasts import find_completions
 from farpam_core.analysis.predict.moments import Moments, window_of
-from farpam_core.data.arrays import Bools, Int32s, Int64s
+from farpam_core.data.arrays import Bools, Int32s, Int64s, offsets_of
+from farpam_core.data.labels import NO_LABEL
 from farpam_core.data.records import Records
+from farpam_core.data.tree import EMPTY_PATTERN
 from farpam_core.matching.occurrences import mirrored, witnesses
 from farpam_core.runtime.limits import Limits
+
+_NO_CONDITION = -1
 
 
 @dataclass(frozen=True, eq=False)
 class Completions:
+    """For each of some conditions, the moments at which it is completed."""
+
     starts: Int64s  #: per condition, and one more: where its moments are
     moments: Int32s  #: rising within each condition
 
     def among(self, is_kept: Bools) -> "Completions":
-        """Only those at some moments."""
+        """Only the completions at the moments that are kept."""
         kept = np.flatnonzero(is_kept[self.moments])
         return Completions(kept.searchsorted(self.starts), self.moments[kept])
+
+
+@dataclass(frozen=True, eq=False)
+class ConditionTrie:
+    """A node for each distinct beginning of some conditions."""
+
+    n_conditions: int
+    parent: Int32s  #: per node; perhaps EMPTY_PATTERN
+    condition: Int32s  #: per node: the condition that ends at it, or _NO_CONDITION
+    label_nodes: Int32s  #: the nodes, by their last labels
+    node_start: Int64s  #: per label of `Moments`, and one more: where its nodes are in `label_nodes`
+
+    @classmethod
+    def of(cls, conditions: Int32s, n_labels: int) -> "ConditionTrie":
+        # The trie grows a level at a time. A node's key packs its parent and its label into one number.
+        node_of_condition = np.full(len(conditions), EMPTY_PATTERN)
+        keys = np.empty(0, np.int64)
+        for column in conditions.T:
+            goes_on = column != NO_LABEL
+            own_keys = (node_of_condition[goes_on] + 1) * n_labels + column[goes_on]
+            level, places = np.unique(own_keys, return_inverse=True)
+            node_of_condition[goes_on] = len(keys) + places
+            keys = np.append(keys, level)
+        parent = (keys // n_labels - 1).astype(np.int32)
+        label = keys % n_labels
+        condition = np.full(len(keys), _NO_CONDITION, np.int32)
+        condition[node_of_condition] = np.arange(len(conditions))
+        label_nodes = label.argsort().astype(np.int32)
+        n_with_unwanted = n_labels + 1
+        node_start = label[label_nodes].searchsorted(np.arange(n_with_unwanted + 1))
+        return cls(len(conditions), parent, condition, label_nodes, node_start)
 
 
 def completions(
     records: Records, moments: Moments, labels: Sequence[str], conditions: Int32s, limits: Limits
 ) -> Completions:
-    """`conditions` are different rows of labels, filled out with -1. The records have exact times."""
+    """`conditions` are different rows of labels, filled out with NO_LABEL. The records have exact times."""
     rules = records.rules
     has_gaps = rules.min_gap or rules.max_gap is not None or rules.max_inner_gap is not None
     if rules.ties == "any" or has_gaps or rules.record_window is not None:
         return _by_matcher(records, moments, labels, conditions, limits)
-    parent, label, condition = _trie(conditions, len(labels))
-    by_label = label.argsort().astype(np.int32)
-    node_start = label[by_label].searchsorted(np.arange(len(labels) + 2))
-    trie = node_start, by_label, parent, condition, len(conditions)
+    trie = ConditionTrie.of(conditions, len(labels))
     window = window_of(records)
-    return Completions(*limits.run(lambda control: _completions.find(control, moments, window, *trie)))
-
-
-def _trie(conditions: Int32s, n_labels: int) -> tuple[Int32s, Int64s, Int32s]:
-    """For each beginning of a condition: its parent, its last label, and the condition that it is, or -1."""
-    node, keys = np.full(len(conditions), -1), np.empty(0, np.int64)
-    for column in conditions.T:
-        goes_on = column >= 0
-        level, places = np.unique((node[goes_on] + 1) * n_labels + column[goes_on], return_inverse=True)
-        node[goes_on], keys = len(keys) + places, np.append(keys, level)
-    condition = np.full(len(keys), -1, np.int32)
-    condition[node] = np.arange(len(conditions))
-    return (keys // n_labels - 1).astype(np.int32), keys % n_labels, condition
+    return Completions(*limits.run(lambda control: find_completions(control, moments, window, trie)))
 
 
 def _by_matcher(
     records: Records, moments: Moments, labels: Sequence[str], conditions: Int32s, limits: Limits
 ) -> Completions:
-    backwards, lengths = conditions[:, ::-1], (conditions >= 0).sum(axis=1)
-    offsets, symbols = np.append(0, lengths.cumsum()), backwards[backwards >= 0]
-    first_rows, rows = witnesses(mirrored(records), labels, offsets, symbols, limits)
-    sizes = np.diff(first_rows) // lengths
-    owner, starts = np.repeat(np.arange(len(conditions)), sizes), np.append(0, sizes.cumsum())
-    last_rows = rows[first_rows[owner] + (np.arange(len(owner)) - starts[owner]) * lengths[owner]]
-    return Completions(starts, np.sort(owner << 32 | moments.of_row[last_rows]).astype(np.int32))
+    """The slower way, for any constraints: matches each condition backwards, from its last event."""
+    lengths = (conditions != NO_LABEL).sum(axis=1)
+    backwards = conditions[:, ::-1]
+    symbols = backwards[backwards != NO_LABEL]
+    row_starts, rows = witnesses(mirrored(records), labels, offsets_of(lengths), symbols, limits)
+
+    n_witnesses = np.diff(row_starts) // lengths
+    starts = offsets_of(n_witnesses)
+    condition = np.repeat(np.arange(len(conditions)), n_witnesses)  # of each witness
+    place_in_condition = np.arange(len(condition)) - starts[condition]
+    last_rows = rows[row_starts[condition] + place_in_condition * lengths[condition]]
+    # With the condition in the high half of a key, one sort orders the moments within each.
+    keys = np.sort((condition << 32) | moments.of_row[last_rows])
+    return Completions(starts, keys.astype(np.int32))

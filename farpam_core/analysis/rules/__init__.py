@@ -1,1 +1,7 @@
-"""Rules: what follows what."""
+"""Rules: "after a and then b, c follows".
+
+find         the rules that a user asks for
+defaults     what the options mean for some records, where they are left out or are globs
+counting     counts the rules and judges which are telling
+_counting    its kernel, with `chance.pxi`
+"""

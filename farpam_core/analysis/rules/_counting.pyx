@@ -1,4 +1,8 @@
-"""Grows patterns a label at a time from each event, and counts their occurrences: the makings of rules."""
+"""Counts the occurrences of patterns, from which `counting.py` makes rules.
+
+An *occurrence* is an event from which a pattern can be completed. Each task starts from all the events of one
+label and grows patterns depth first, a label at a time, with the matcher's frontier for each occurrence.
+"""
 
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, uint8_t
@@ -14,14 +18,23 @@ from farpam_core.matching._matcher cimport Frontier, Matcher, Span, State, advan
 from farpam_core.matching._occurrences cimport Index, Output, Run, Tasks, extend, start_at
 from farpam_core.runtime.intrinsics cimport atomic_add, prefetch
 
-ctypedef int64_t Delay
+include "chance.pxi"
+
+ctypedef int64_t Delay  # ticks
 
 cdef enum:
     AHEAD = 12  # one label's events lie far apart, so what is known of them is fetched this many turns early
+    CACHE_LINE = 64  # bytes
+    LIKELY_REACH = 5  # how many events after an occurrence are commonly in its reach
+    # Trying one label with the matcher costs about as much as looking at this many events in reach.
+    EVENTS_PER_TRY_IF_GREEDY = 16
+    EVENTS_PER_TRY = 2
+    NO_PARENT = -1
+    TOO_RARE = -1  # in `Grower.tally`
 
 
 cdef struct Node:  # a pattern, as `grow` gives it
-    int64_t parent  # among the nodes of its task, or -1
+    int64_t parent  # among the nodes of its task, or NO_PARENT
     int64_t label, n_occurrences, n_records
     int64_t n_ends  # different last events: many occurrences may share one
     Delay delay  # the median, from the step before to the last
@@ -35,10 +48,10 @@ cdef struct Hit:  # a label that can follow an occurrence
 cdef struct Ending:  # the hits of one label at the greatest length, where only their sums are needed
     int32_t n_hits, n_records, n_ends
     int32_t record, event  # of the last hit
-    Buffer delays
+    Buffer delays  # of `Delay`
 
 
-cdef struct Wanted:
+cdef struct Wanted:  # which patterns are kept
     int64_t min_occurrences, min_records
     double min_confidence  # this and `is_end` apply only to patterns of the greatest length
     const uint8_t* is_end
@@ -48,14 +61,14 @@ cdef struct Wanted:
 cdef struct Grower:  # one thread's
     Matcher* matcher
     const Wanted* wanted
-    Buffer hits
+    Buffer hits  # of `Hit`
     Py_ssize_t n_hits
     int64_t turn  # rises with each occurrence looked at
     int64_t* seen  # per label, the last turn in which it was tried
     Py_ssize_t* tally  # per label; all 0 between uses
     Ending* endings  # per label; without hits between uses
     int32_t* ended  # the labels whose endings have hits
-    char padding[64]
+    char padding[CACHE_LINE]
 
 
 def grow(
@@ -67,19 +80,22 @@ def grow(
     int64_t min_records,
     double min_confidence,
 ):
-    """The patterns that occur often enough, as a matrix with a `Node` in each row."""
+    """The patterns that begin with `first_labels` and occur often enough, as a matrix of `Node` rows."""
     cdef Tasks tasks = Tasks(layout, first_labels.shape[0])
     cdef Wanted wanted = Wanted(min_occurrences, min_records, min_confidence, &is_end[0], max_length)
-    cdef int n_threads = layout.control.n_threads, thread
+    cdef int n_threads = layout.control.n_threads
+    cdef Py_ssize_t n_labels = layout.timeline.n_labels
     cdef Grower* growers = <Grower*>take_zeroed(&layout.stack, n_threads * sizeof(Grower))
-    cdef Py_ssize_t i, n_labels = layout.timeline.n_labels
+    cdef Py_ssize_t i
+    cdef int thread
     layout.stack.budget.work_total = layout.timeline.n_events
     for thread in range(n_threads):
-        growers[thread].matcher, growers[thread].wanted = &tasks.matchers.slots[thread].matcher, &wanted
-        growers[thread].seen = <int64_t*>take_zeroed(&layout.stack, (n_labels + 8) * sizeof(int64_t))
-        growers[thread].tally = <Py_ssize_t*>take_zeroed(&layout.stack, (n_labels + 8) * sizeof(Py_ssize_t))
-        growers[thread].endings = <Ending*>take_zeroed(&layout.stack, (n_labels + 2) * sizeof(Ending))
-        growers[thread].ended = <int32_t*>take(&layout.stack, (n_labels + 16) * sizeof(int32_t))
+        growers[thread].matcher = &tasks.matchers.slots[thread].matcher
+        growers[thread].wanted = &wanted
+        growers[thread].seen = <int64_t*>take_per_label(layout, sizeof(int64_t))
+        growers[thread].tally = <Py_ssize_t*>take_per_label(layout, sizeof(Py_ssize_t))
+        growers[thread].endings = <Ending*>take_per_label(layout, sizeof(Ending))
+        growers[thread].ended = <int32_t*>take_per_label(layout, sizeof(int32_t))
     try:
         for i in prange(tasks.n_tasks, nogil=True, num_threads=n_threads, schedule="dynamic"):
             grow_label(&growers[threadid()], &tasks.index, first_labels[i], &tasks.outputs[i])
@@ -89,14 +105,33 @@ def grow(
             for i in range(n_labels):
                 close_buffer(&growers[thread].endings[i].delays, layout.stack.budget)
     starts, nodes = tasks.joined(np.dtype((np.int64, sizeof(Node) // sizeof(int64_t))))
-    nodes[:, 0] += np.repeat(starts[:tasks.n_tasks], np.diff(starts)) * (nodes[:, 0] >= 0)
+    # Parents are renumbered from the rows of their task to those of the whole matrix.
+    parents = nodes[:, 0]
+    task_starts = np.repeat(starts[:tasks.n_tasks], np.diff(starts))
+    np.add(parents, task_starts, out=parents, where=parents != NO_PARENT)
     return nodes
 
 
+cdef void* take_per_label(Layout layout, size_t item_size) except NULL:
+    """A zeroed array for one thread. The slack keeps it off the next thread's cache lines.
+
+    `grow_leaves` also writes one item past the last label.
+    """
+    return take_zeroed(&layout.stack, layout.timeline.n_labels * item_size + CACHE_LINE)
+
+
+cdef inline int add_node(Output* output, Node node, Matcher* matcher) except -1 nogil:
+    (<Node*>extend(output, sizeof(Node), matcher))[0] = node
+    return 0
+
+
 cdef int grow_label(Grower* grower, const Index* index, int32_t label, Output* output) except -1 nogil:
+    """Adds all the patterns that begin with the label. It has one run in each record that has it."""
     cdef Matcher* matcher = grower.matcher
     cdef const Run* runs = index.runs + index.first_run[label]
-    cdef int32_t n_runs = index.first_run[label + 1] - index.first_run[label], n = 0, run, triple
+    cdef int32_t n_runs = index.first_run[label + 1] - index.first_run[label]
+    cdef int32_t n = 0
+    cdef int32_t run, triple
     for run in range(n_runs):
         n += runs[run].stop - runs[run].start
     if n < grower.wanted.min_occurrences or n_runs < grower.wanted.min_records:
@@ -110,7 +145,7 @@ cdef int grow_label(Grower* grower, const Index* index, int32_t label, Output* o
         for triple in range(runs[run].start, runs[run].stop):
             frontiers[n] = start_at(matcher, runs[run].record, triple, &states[n])
             n += 1
-    (<Node*>extend(output, sizeof(Node), matcher))[0] = Node(-1, label, n, n_runs, n, 0)
+    add_node(output, Node(NO_PARENT, label, n_occurrences=n, n_records=n_runs, n_ends=n, delay=0), matcher)
     grow_children(grower, frontiers, n, 2, output)
     atomic_add(&matcher.stack.budget.work_done, n)
     matcher.stack.at = mark
@@ -120,39 +155,53 @@ cdef int grow_label(Grower* grower, const Index* index, int32_t label, Output* o
 cdef int grow_children(
     Grower* grower, const Frontier* frontiers, int32_t n, int length, Output* output
 ) except -1 nogil:
-    """Adds the patterns of this length, and longer, that begin with the last one in the output."""
+    """Adds the patterns of this length, and longer, that begin with the last one in the output.
+
+    That one has `n` occurrences, with these frontiers.
+    """
     cdef Matcher* matcher = grower.matcher
-    cdef const Wanted* wanted = grower.wanted
-    cdef int64_t parent = output.size // sizeof(Node) - 1, n_records, n_ends
-    cdef Py_ssize_t i, start = 0, stop, n_hits
-    if length == wanted.max_length:
+    cdef int64_t parent = output.size // sizeof(Node) - 1
+    if length == grower.wanted.max_length:
         return grow_leaves(grower, frontiers, n, parent, output)
+    cdef Py_ssize_t i, n_hits
     grower.n_hits = 0
     for i in range(n):
         list_hits(grower, &frontiers[i], i, n)
     cdef Hit* hits = by_label(grower, &n_hits)
     cdef Mark mark = matcher.stack.at
+    cdef Py_ssize_t start = 0
     cdef Frontier* children
     cdef Delay* delays
+    cdef Node node
     while start < n_hits:
-        stop, n_records, n_ends = start + 1, 1, 1
-        while stop < n_hits and hits[stop].label == hits[start].label:
-            n_records += hits[stop].record != hits[stop - 1].record
-            n_ends += hits[stop].event != hits[stop - 1].event
-            stop += 1
-        if n_records >= wanted.min_records:
+        node = sum_first_label(hits + start, n_hits - start, parent)
+        if node.n_records >= grower.wanted.min_records:
             add_patterns(matcher.stack.budget, 1)
-            delays = <Delay*>take(matcher.stack, (stop - start) * sizeof(Delay))
-            for i in range(start, stop):
-                delays[i - start] = hits[i].delay
-            (<Node*>extend(output, sizeof(Node), matcher))[0] = Node(
-                parent, hits[start].label, stop - start, n_records, n_ends, median(delays, stop - start)
-            )
-            children = frontiers_after(matcher, frontiers, hits + start, stop - start)
-            grow_children(grower, children, stop - start, length + 1, output)
+            delays = <Delay*>take(matcher.stack, node.n_occurrences * sizeof(Delay))
+            for i in range(node.n_occurrences):
+                delays[i] = hits[start + i].delay
+            node.delay = median(delays, node.n_occurrences)
+            add_node(output, node, matcher)
+            children = frontiers_after(matcher, frontiers, hits + start, node.n_occurrences)
+            grow_children(grower, children, node.n_occurrences, length + 1, output)
             matcher.stack.at = mark
-        start = stop
+        start += node.n_occurrences
     return 0
+
+
+cdef inline Node sum_first_label(const Hit* hits, Py_ssize_t n_hits, int64_t parent) noexcept nogil:
+    """The node, but for its delay, of the hits at the front that have one label."""
+    cdef Node node = Node(parent, hits[0].label, n_occurrences=1, n_records=1, n_ends=1, delay=0)
+    cdef Py_ssize_t i
+    for i in range(1, n_hits):
+        if hits[i].label != node.label:
+            break
+        node.n_occurrences += 1
+        if hits[i].record != hits[i - 1].record:
+            node.n_records += 1
+        if hits[i].event != hits[i - 1].event:
+            node.n_ends += 1
+    return node
 
 
 cdef int grow_leaves(
@@ -162,7 +211,8 @@ cdef int grow_leaves(
     cdef Matcher* matcher = grower.matcher
     cdef const Wanted* wanted = grower.wanted
     cdef int64_t least = max(wanted.min_occurrences, <int64_t>(wanted.min_confidence * n))
-    cdef int32_t i, label, n_ended = 0
+    cdef int32_t n_ended = 0
+    cdef int32_t i, label
     cdef Ending* ending
     cdef Delay delay
     cdef Hit hit
@@ -172,31 +222,40 @@ cdef int grow_leaves(
         for hit in (<Hit*>grower.hits.data)[:grower.n_hits]:
             if wanted.is_end[hit.label]:
                 grower.ended[n_ended] = hit.label
-                n_ended += grower.endings[hit.label].n_hits == 0
+                if grower.endings[hit.label].n_hits == 0:
+                    n_ended += 1
                 add_hit(&grower.endings[hit.label], hit, matcher.stack.budget)
     for label in grower.ended[:n_ended]:
         ending = &grower.endings[label]
         if ending.n_hits >= least and ending.n_records >= wanted.min_records:
             add_patterns(matcher.stack.budget, 1)
             delay = median(<Delay*>ending.delays.data, ending.n_hits)
-            (<Node*>extend(output, sizeof(Node), matcher))[0] = Node(
-                parent, label, ending.n_hits, ending.n_records, ending.n_ends, delay
+            add_node(
+                output, Node(parent, label, ending.n_hits, ending.n_records, ending.n_ends, delay), matcher
             )
-        ending.n_hits = ending.n_records = ending.n_ends = 0
+        ending.n_hits = 0
+        ending.n_records = 0
+        ending.n_ends = 0
     return 0
 
 
 cdef inline int add_hit(Ending* ending, Hit hit, Budget* budget) except -1 nogil:
-    (<Delay*>reserve(&ending.delays, (ending.n_hits + 1) * sizeof(Delay), budget))[ending.n_hits] = hit.delay
-    ending.n_records += (ending.n_hits == 0) | (hit.record != ending.record)
-    ending.n_ends += (ending.n_hits == 0) | (hit.event != ending.event)
-    ending.n_hits, ending.record, ending.event = ending.n_hits + 1, hit.record, hit.event
+    cdef Delay* delays = <Delay*>reserve(&ending.delays, (ending.n_hits + 1) * sizeof(Delay), budget)
+    delays[ending.n_hits] = hit.delay
+    # Written without branches, which would be mispredicted here, in the innermost loop.
+    cdef bint is_first = ending.n_hits == 0
+    ending.n_records += 1 if is_first | (hit.record != ending.record) else 0
+    ending.n_ends += 1 if is_first | (hit.event != ending.event) else 0
+    ending.n_hits += 1
+    ending.record = hit.record
+    ending.event = hit.event
     return 0
 
 
 cdef Frontier* frontiers_after(
     Matcher* matcher, const Frontier* frontiers, const Hit* hits, Py_ssize_t n
 ) except NULL nogil:
+    """For each of the hits, which have one label, the frontier of its occurrence after that label."""
     cdef Frontier* children = <Frontier*>take(matcher.stack, n * sizeof(Frontier))
     cdef Py_ssize_t i
     if not is_greedy(matcher):
@@ -221,6 +280,7 @@ cdef inline bint is_greedy(const Matcher* matcher) noexcept nogil:
 
 
 cdef inline Delay median(Delay* delays, Py_ssize_t n) noexcept nogil:
+    """Rounded down. It reorders the delays."""
     nth_element(delays, delays + n // 2, delays + n)
     if n & 1:
         return delays[n // 2]
@@ -230,31 +290,37 @@ cdef inline Delay median(Delay* delays, Py_ssize_t n) noexcept nogil:
 cdef inline int list_hits(
     Grower* grower, const Frontier* frontier, int32_t occurrence, int32_t n_occurrences
 ) except -1 nogil:
-    """Tries the labels of the events in reach, or those of the whole record if they are fewer."""
+    """Adds to `grower.hits` each label that can follow the occurrence, whose frontier is one of an array.
+
+    It tries the labels of the events in reach, or those of the whole record if that is less work.
+    """
     cdef Matcher* matcher = grower.matcher
     cdef const Timeline* timeline = matcher.timeline
     cdef const Triples* triples = matcher.triples
-    cdef int32_t record = frontier.record, i, label
-    cdef Span reach = Span(INT64_MAX, INT64_MIN), span
+    cdef int32_t record = frontier.record
+    cdef int32_t i, label
     poll(matcher.stack.budget)
     if occurrence + 2 * AHEAD < n_occurrences:  # GCC would drop a function that did only this
         prefetch(&triples.event[frontier[2 * AHEAD].states.triple])
         i = triples.event[frontier[AHEAD].states.triple]
         prefetch(timeline.latest + i)
-        prefetch(timeline.latest + i + 6)
+        prefetch(timeline.latest + i + 1 + LIKELY_REACH)
         prefetch(timeline.label + i + 1)
-    for i in range(frontier.n_states):
-        span = next_span(matcher.rules, window_of(matcher.rules, record), &frontier.states[i], False)
-        reach = Span(min(reach.low, span.low), max(reach.high, span.high))
-    cdef int32_t n_runs = triples.first_run[record + 1] - triples.first_run[record]
-    cdef int32_t end = timeline.start[record + 1], last = triples.event[frontier.states.triple]
-    cdef bint is_plain = is_greedy(matcher)
-    cdef int32_t first = last + 1
-    if not is_plain or first < end and 2 * timeline.latest[first] < reach.low:
+
+    cdef Span reach = reach_of(matcher, frontier)
+    cdef bint is_greedy_step = is_greedy(matcher)
+    cdef int32_t last = triples.event[frontier.states.triple]
+    cdef int32_t end = timeline.start[record + 1]
+    cdef int32_t first = last + 1  # the first event in reach
+    if not is_greedy_step or (first < end and 2 * timeline.latest[first] < reach.low):
         first = first_at_least(timeline.latest, timeline.start[record], end, (reach.low + 1) >> 1)
+
+    cdef int32_t n_runs = triples.first_run[record + 1] - triples.first_run[record]  # the most hits
     cdef Hit* hits = <Hit*>reserve(&grower.hits, (grower.n_hits + n_runs) * sizeof(Hit), matcher.stack.budget)
-    cdef Py_ssize_t far = first + <Py_ssize_t>n_runs * (16 if is_plain else 2)
-    if far < end and is_reached(timeline, min(far, first + 5), reach) and is_reached(timeline, far, reach):
+    cdef Py_ssize_t events_per_try = EVENTS_PER_TRY_IF_GREEDY if is_greedy_step else EVENTS_PER_TRY
+    cdef Py_ssize_t far = first + n_runs * events_per_try
+    cdef Py_ssize_t near = min(far, first + LIKELY_REACH)  # asked about first, as it is in the cache
+    if far < end and is_reached(timeline, near, reach) and is_reached(timeline, far, reach):
         for i in range(triples.first_run[record], triples.first_run[record + 1]):
             try_label(grower, frontier, occurrence, triples.run_label[i])
         return 0
@@ -267,7 +333,7 @@ cdef inline int list_hits(
         if grower.seen[label] == grower.turn:
             continue
         grower.seen[label] = grower.turn
-        if is_plain:
+        if is_greedy_step:
             hits[grower.n_hits] = Hit(label, occurrence, record, i, timeline.latest[i] - last_time)
             grower.n_hits += 1
         else:
@@ -275,13 +341,27 @@ cdef inline int list_hits(
     return 0
 
 
+cdef inline Span reach_of(const Matcher* matcher, const Frontier* frontier) noexcept nogil:
+    """When the next step can be, after any state of the frontier, in the matcher's half ticks."""
+    cdef int64_t window = window_of(matcher.rules, frontier.record)
+    cdef Span reach = Span(INT64_MAX, INT64_MIN)
+    cdef Span own
+    cdef int32_t i
+    for i in range(frontier.n_states):
+        own = next_span(matcher.rules, window, &frontier.states[i], False)
+        reach = Span(min(reach.low, own.low), max(reach.high, own.high))
+    return reach
+
+
 cdef inline bint is_reached(const Timeline* timeline, Py_ssize_t event, Span reach) noexcept nogil:
+    """Whether this event, or a later one of its record, begins before the reach ends."""
     return 2 * timeline.least_earliest[event] <= reach.high
 
 
 cdef inline int try_label(
     Grower* grower, const Frontier* frontier, int32_t occurrence, int32_t label
 ) except -1 nogil:
+    """Adds a hit if the matcher finds that the label can follow. `grower.hits` must have room."""
     cdef const Triples* triples = grower.matcher.triples
     cdef Mark mark = grower.matcher.stack.at
     cdef Frontier child
@@ -305,24 +385,28 @@ cdef Hit* by_label(Grower* grower, Py_ssize_t* n_kept) except NULL nogil:
     """The hits of the labels that have enough, label by label. Labels without hits cost no time."""
     cdef const Hit* hits = <Hit*>grower.hits.data
     cdef Py_ssize_t* tally = grower.tally
-    cdef Py_ssize_t i, n_labels = 0, size
+    cdef Py_ssize_t n_labels = 0
+    cdef Py_ssize_t i, size
     cdef int32_t label
     cdef int32_t* labels = <int32_t*>take(
         grower.matcher.stack, (min(grower.n_hits, grower.matcher.timeline.n_labels) + 1) * sizeof(int32_t)
     )
     for i in range(grower.n_hits):
-        labels[n_labels] = hits[i].label
-        n_labels += tally[hits[i].label] == 0
+        labels[n_labels] = hits[i].label  # overwritten unless it is new; hence the one spare place
+        if tally[hits[i].label] == 0:
+            n_labels += 1
         tally[hits[i].label] += 1
+    # From here, a label's tally is the place for its next hit.
     n_kept[0] = 0
     for label in labels[:n_labels]:
-        size, tally[label] = tally[label], -1
+        size = tally[label]
+        tally[label] = TOO_RARE
         if size >= grower.wanted.min_occurrences:
             tally[label] = n_kept[0]
             n_kept[0] += size
     cdef Hit* kept = <Hit*>take(grower.matcher.stack, n_kept[0] * sizeof(Hit))
     for i in range(grower.n_hits):
-        if tally[hits[i].label] >= 0:
+        if tally[hits[i].label] != TOO_RARE:
             kept[tally[hits[i].label]] = hits[i]
             tally[hits[i].label] += 1
     for label in labels[:n_labels]:

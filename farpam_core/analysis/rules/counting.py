@@ -1,26 +1,44 @@
-"""Rules: "after a then b, c follows", counted per occurrence of the condition."""
+"""Counts rules such as "after a and then b, c follows", per occurrence of the condition.
+
+The kernel gives a tree of patterns. Each of two or more events is a rule: its parent is the condition, and
+its last label is the one that follows.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from farpam_core.analysis.predict._forecasts import count_followed, first_rows
-from farpam_core.analysis.rules import _counting as _rules
+from farpam_core.analysis.rules._counting import count_followed, grow
+from farpam_core.analysis.statistics import wilson_lower_bound
 from farpam_core.data._layout import Layout, count_labels
 from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s
-from farpam_core.data.labels import choose_labels
+from farpam_core.data.labels import NO_LABEL, matching_with_groups
 from farpam_core.data.records import Records
-from farpam_core.errors import LimitError, OptionError, TimeLimitError
-from farpam_core.messages import SEE_LABELS, did_you_mean
-from farpam_core.options.mining import RecordOptions
-from farpam_core.options.prediction import LearningOptions
+from farpam_core.data.tree import EMPTY_PATTERN
+from farpam_core.errors import LimitError, TimeLimitError, TooManyPatternsError
+from farpam_core.messages import Message
+from farpam_core.runtime._control import Control
 from farpam_core.runtime.limits import Limits
 
-#: Rules of three events are sought by default within either of these amounts of work: a few seconds' worth.
-_PAIRS_PER_EVENT, _PAIRS_IN_ALL = 100, 300_000_000
-_SAMPLE = 10_000
+_FEWER_RULES = Message(
+    "give a shorter `window`, a higher `min_followed`, a lower `max_length`, `then` or fewer labels"
+)
+#: Shares are kept below 1 by this much, so that the logarithms of their complements are finite.
+_ALMOST_ONE = 1 - 1e-12
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RuleSearch:
+    """Which rules are wanted."""
+
+    max_length: int  #: events, with the one that follows
+    min_followed: int
+    min_count: int = 1
+    min_confidence: float = 0
+    is_then: Bools  #: per label: whether a rule may end in it
+    is_first: Bools | None = None  #: per label: whether a rule may begin with it; by default all
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +46,8 @@ class RuleSet:
     """Rules as columns."""
 
     labels: Sequence[str]
-    condition: Int32s  #: a row of labels for each rule, filled out with -1
-    then: Int32s
+    condition: Int32s  #: a row of labels for each rule, filled out with NO_LABEL
+    then: Int32s  #: the label that follows
     count: Int64s  #: records that contain the condition and then the label
     occurrences: Int64s  #: events from which the condition can be completed
     followed: Int64s  #: those from which it can be completed with the label after it
@@ -47,6 +65,11 @@ class RuleSet:
         return int(self.condition.shape[1]) + 1
 
     @property
+    def condition_lengths(self) -> Int64s:
+        lengths: Int64s = (self.condition != NO_LABEL).sum(axis=1)
+        return lengths
+
+    @property
     def confidence(self) -> Floats:
         return self.followed / self.occurrences
 
@@ -56,182 +79,180 @@ class RuleSet:
 
     @property
     def n_trials(self) -> Floats:
-        """The occurrences, where those that one event answered together count as one."""
+        """The occurrences, where those that were followed by the same event count as one."""
         return self.occurrences * (self.n_ends / self.followed)
 
     def take(self, rows: Bools | Int64s | slice) -> "RuleSet":
-        columns: dict[str, Any] = {each.name: getattr(self, each.name)[rows] for each in fields(self)[1:]}
+        names = [field.name for field in fields(self) if field.name != "labels"]
+        columns: dict[str, Any] = {name: getattr(self, name)[rows] for name in names}
         return replace(self, **columns)
 
     def best_first(self) -> "RuleSet":
-        """Telling rules first, then by the confidence that their evidence vouches for, then by labels."""
-        vouched = lower_bound(self.confidence, self.n_trials)
-        lengths = (self.condition >= 0).sum(axis=1)
-        return self.take(
-            np.lexsort((self.then, *self.condition.T[::-1], lengths, -vouched, ~self.is_telling))
-        )
+        """Telling rules first, then by the lower bound of their confidence, then by length and labels."""
+        bound = wilson_lower_bound(self.confidence, self.n_trials)
+        keys = [~self.is_telling, -bound, self.condition_lengths, *self.condition.T, self.then]
+        return self.take(np.lexsort(keys[::-1]))
 
 
-def lower_bound(share: Floats, n: Floats | Int64s) -> Floats:
-    """The low end of Wilson's interval, at two standard errors."""
-    bound: Floats = (share * n + 2 - 2 * np.sqrt(share * (1 - share) * n + 1)) / (n + 4)
-    return bound.clip(0)
+class _GrownPatterns(NamedTuple):
+    """The kernel's `Node` as columns, with a row for each pattern."""
 
-
-def least_followed(options: LearningOptions, records: Records) -> int:
-    return options.min_followed or min(5, max(2, len(records.events) // 100))
-
-
-def longest_rule(options: LearningOptions, records: Records) -> int:
-    """Unless it is given: 3, or 2 where so many labels are in reach of an event that most pairs are."""
-    n_events = len(records.events)
-    if options.max_length or not n_events:
-        return options.max_length or 3
-    rows = np.arange(0, n_events, n_events // _SAMPLE + 1)
-    stops = records.offsets[records.offsets.searchsorted(rows, side="right")]
-    if (reach := _reach(records)) is not None:
-        stops = first_rows(records.latest, rows, stops, records.latest[rows] + reach + 1)
-    n_pairs = (np.minimum(stops - rows, len(records.labels)) ** 2).mean() / 2
-    return 3 if n_pairs <= max(_PAIRS_PER_EVENT, _PAIRS_IN_ALL / n_events) else 2
-
-
-def _reach(records: Records) -> int | None:
-    """The most ticks from a first event to the next."""
-    return min(
-        (most for most in (records.rules.window, records.rules.max_gap) if most is not None), default=None
-    )
+    parent: Int64s  #: a row, or EMPTY_PATTERN
+    label: Int64s
+    n_occurrences: Int64s
+    n_records: Int64s
+    n_ends: Int64s
+    delay: Int64s
 
 
 def labels_matching(records: Records, globs: Sequence[str]) -> Bools:
-    """Which labels `then` asks for, by their own names or their groups'. Without globs, all."""
-    wanted = np.zeros(len(records.labels) + 1, np.bool_)
-    choice = choose_labels(
-        records.events.label.names, RecordOptions(include=tuple(globs), group=records.options.group), None
-    )
-    wanted[records.label_of_code[choice.label_of_code >= 0]] = True
-    return wanted[:-1]
+    """Which of the records' labels match, by their own names or their groups'. Without globs, all do."""
+    if not globs:
+        return np.ones(len(records.labels), np.bool_)
+    is_named = matching_with_groups(records.events.label.names, globs, records.options)
+    named = records.label_of_code[is_named]
+    is_matched = np.zeros(len(records.labels), np.bool_)
+    is_matched[named[named != NO_LABEL]] = True
+    return is_matched
 
 
-def count_rules(
-    records: Records,
-    limits: Limits,
-    *,
-    max_length: int,
-    min_followed: int,
-    min_count: int = 1,
-    min_confidence: float = 0,
-    is_then: Bools,
-    is_first: Bools | None = None,
-) -> RuleSet:
-    """Every rule within the limits, in no set order. `is_first` and `is_then` choose the two ends."""
-    nodes = np.empty((0, 6), np.int64)
-    if is_then.any() and len(records.events):
-        nodes = _grow(records, limits, max_length, min_followed, min_count, min_confidence, is_then, is_first)
-    parent, label, followed, count, n_ends, lead = nodes.T
-    spelled = _spell(parent, label, max_length)
-    rules = RuleSet(
-        records.labels,
-        np.where(parent[:, None] >= 0, spelled[parent, :-1], -1),
-        label.astype(np.int32),
-        count,
-        np.where(parent >= 0, followed[parent], followed),
-        followed,
-        n_ends,
-        lead,
-        chances(records)[label],
-        np.zeros(len(nodes), np.bool_),
-    )
-    rules = replace(rules, is_telling=_is_telling(rules, _best_of_parts(rules, parent, spelled)))
-    return rules.take((parent >= 0) & is_then[label] & (rules.confidence >= min_confidence))
-
-
-def _grow(
-    records: Records,
-    limits: Limits,
-    max_length: int,
-    min_followed: int,
-    min_count: int,
-    min_confidence: float,
-    is_then: Bools,
-    is_first: Bools | None,
-) -> Int64s:
-    sizes = np.bincount(records.label, minlength=len(records.labels))
-    if is_first is not None:
-        sizes *= is_first
-    firsts = np.argsort(-sizes)[: np.count_nonzero(sizes)].astype(np.int32)  # the longest tasks first
-    every_label, ends = np.ones(len(sizes), np.bool_), is_then.astype(np.uint8)
+def count_rules(records: Records, search: RuleSearch, limits: Limits) -> RuleSet:
+    """Every rule that the search asks for, in no set order."""
     try:
-        return limits.run(
-            lambda control: _rules.grow(
-                Layout(records, every_label, control),
-                firsts,
-                ends,
-                max_length,
-                min_followed,
-                min_count,
-                min_confidence,
-            )
-        )
+        patterns = _grow(records, search, limits)
+        chances = _chances(records, limits)
     except LimitError as error:
-        cause = str(error).partition(":")[0].replace("patterns", "rules")
-        advice = "give a shorter `window`, a higher min_followed, a lower max_length, `then` or fewer labels"
-        kind = TimeLimitError if isinstance(error, TimeLimitError) else LimitError
-        raise kind(f"{cause}: {advice}") from None
+        raise _about_rules(error, limits) from None
+    parent = patterns.parent
+    is_rule = parent != EMPTY_PATTERN
+    spelled = _spell(patterns, search.max_length)
+    # Single labels stay for now, as rules without a condition, so that `parent` can index the rules.
+    rules = RuleSet(
+        labels=records.labels,
+        condition=np.where(is_rule[:, None], spelled[parent, :-1], NO_LABEL),
+        then=patterns.label.astype(np.int32),
+        count=patterns.n_records,
+        occurrences=np.where(is_rule, patterns.n_occurrences[parent], patterns.n_occurrences),
+        followed=patterns.n_occurrences,
+        n_ends=patterns.n_ends,
+        lead=patterns.delay,
+        chance=chances[patterns.label],
+        is_telling=np.zeros(len(parent), np.bool_),
+    )
+    baseline = _best_of_parts(rules, parent, spelled)
+    rules = replace(rules, is_telling=_is_telling(rules, baseline))
+    return rules.take(is_rule & search.is_then[rules.then] & (rules.confidence >= search.min_confidence))
 
 
-def _spell(parent: Int64s, label: Int64s, max_length: int) -> Int32s:
-    spelled = np.full((len(parent), max_length), -1, np.int32)
-    level = np.flatnonzero(parent < 0)
-    for column in range(max_length):
-        if column:
-            level = np.flatnonzero((parent >= 0) & (spelled[parent, column - 1] >= 0) & (spelled[:, 0] < 0))
-            spelled[level] = spelled[parent[level]]
-        spelled[level, column] = label[level]
+def _about_rules(error: LimitError, limits: Limits) -> LimitError:
+    """The error, with the remedies that suit rules in place of those for mining."""
+    if isinstance(error, TooManyPatternsError):
+        return LimitError("there are more than {most:,} rules", _FEWER_RULES, most=limits.max_patterns)
+    if isinstance(error, TimeLimitError):
+        return TimeLimitError(error.cause, _FEWER_RULES)
+    return LimitError(error.cause, _FEWER_RULES)
+
+
+def _grow(records: Records, search: RuleSearch, limits: Limits) -> _GrownPatterns:
+    if not search.is_then.any() or not len(records.events):
+        return _GrownPatterns(*np.empty((len(_GrownPatterns._fields), 0), np.int64))
+    sizes = np.bincount(records.label, minlength=len(records.labels))
+    if search.is_first is not None:
+        sizes[~search.is_first] = 0
+    # Each first label is one thread's task, and the longest tasks are started first.
+    first_labels = np.argsort(-sizes)[: np.count_nonzero(sizes)].astype(np.int32)
+
+    def kernel(control: Control) -> Int64s:
+        every_label = np.ones(len(records.labels), np.bool_)
+        return grow(
+            Layout(records, every_label, control),
+            first_labels,
+            is_end=search.is_then.astype(np.uint8),
+            max_length=search.max_length,
+            min_occurrences=search.min_followed,
+            min_records=search.min_count,
+            min_confidence=search.min_confidence,
+        )
+
+    return _GrownPatterns(*limits.run(kernel).T)
+
+
+def _spell(patterns: _GrownPatterns, max_length: int) -> Int32s:
+    """A row of labels for each pattern, filled out with NO_LABEL."""
+    parent = patterns.parent
+    spelled = np.full((len(parent), max_length), NO_LABEL, np.int32)
+    has_parent = parent != EMPTY_PATTERN
+    is_in_level = ~has_parent
+    spelled[is_in_level, 0] = patterns.label[is_in_level]
+    for column in range(1, max_length):
+        is_in_level = has_parent & is_in_level[parent]
+        level = np.flatnonzero(is_in_level)
+        spelled[level] = spelled[parent[level]]
+        spelled[level, column] = patterns.label[level]
     return spelled
 
 
+class _PatternIndex:
+    """Finds the rows of patterns, through a sorted key that packs each one's parent and last label."""
+
+    def __init__(self, parent: Int64s, label: Int32s, n_labels: int) -> None:
+        self._n_labels = n_labels
+        keys = self._key(parent, label)
+        self._rows = keys.argsort()
+        self._keys = keys[self._rows]
+
+    def _key(self, parent: Int64s, label: Int32s) -> Int64s:
+        return (parent + 1) * self._n_labels + label
+
+    def find(self, spelled: Int32s) -> tuple[Int64s, Bools]:
+        """For each row of labels, the row of that pattern, and whether there is one at all."""
+        rows = np.full(len(spelled), EMPTY_PATTERN)
+        exists = np.ones(len(spelled), np.bool_)
+        for column in spelled.T:
+            wanted = self._key(rows, column)
+            places = self._keys.searchsorted(wanted).clip(max=len(self._keys) - 1)
+            rows = self._rows[places]
+            exists &= self._keys[places] == wanted
+        return rows, exists
+
+
 def _best_of_parts(rules: RuleSet, parent: Int64s, spelled: Int32s) -> Floats:
-    """The highest of chance and the confidences of the rules that have some of each rule's condition."""
-    n_labels = len(rules.labels)
-    keys = (parent + 1) * n_labels + rules.then
-    order = keys.argsort()
-    keys, lengths = keys[order], (spelled >= 0).sum(axis=1)
-    best, confidence = rules.chance.copy(), rules.confidence
+    """For each rule, the highest of chance and the confidences of the rules with part of its condition."""
+    index = _PatternIndex(parent, rules.then, len(rules.labels))
+    lengths = (spelled != NO_LABEL).sum(axis=1)
+    confidence = rules.confidence
+    best = rules.chance.copy()
+    # Shorter rules come first, so a part's own parts are already in `best`. Those of length 2 have none.
     for length in range(3, spelled.shape[1] + 1):
         level = np.flatnonzero(lengths == length)
         for dropped in range(length - 1):
-            part, exists = np.full(len(level), -1), np.ones(len(level), np.bool_)
-            for column in np.delete(spelled[level, :length], dropped, axis=1).T:
-                wanted = (part + 1) * n_labels + column
-                places = keys.searchsorted(wanted).clip(max=len(keys) - 1)
-                part, exists = order[places], exists & (keys[places] == wanted)
-            best[level] = np.maximum(best[level], exists * np.maximum(best[part], confidence[part]))
+            part, exists = index.find(np.delete(spelled[level, :length], dropped, axis=1))
+            best_of_part = np.where(exists, np.maximum(best[part], confidence[part]), 0)
+            best[level] = np.maximum(best[level], best_of_part)
     return best
 
 
 def _is_telling(rules: RuleSet, baseline: Floats) -> Bools:
-    """By Chernoff's bound, luck would put fewer than one of all the rules so far above its baseline."""
-    share, baseline = rules.confidence.clip(max=1 - 1e-12), baseline.clip(max=1 - 1e-12)
+    """Whether, by Chernoff's bound, luck would put fewer than one of all rules so far above its baseline."""
+    share = rules.confidence.clip(max=_ALMOST_ONE)
+    baseline = baseline.clip(max=_ALMOST_ONE)
     divergence = share * np.log(share / baseline) + (1 - share) * np.log((1 - share) / (1 - baseline))
     is_telling: Bools = (share > baseline) & (rules.n_trials * divergence > np.log(len(rules) + 1))
     return is_telling
 
 
-def chances(records: Records) -> Floats:
-    """For each label, the share of all events that it follows in time; or else of the records with it."""
-    rules, n_events = records.rules, len(records.events)
-    if (reach := _reach(records)) is None or not n_events:
+def _chances(records: Records, limits: Limits) -> Floats:
+    """For each label, the share of all events that it follows within reach.
+
+    If nothing limits the reach, it is the share of the records that have the label.
+    """
+    reach = records.rules.reach
+    n_events = len(records.events)
+    if reach is None or not n_events:
         return count_labels(records) / max(len(records), 1)
-    gap = max(rules.min_gap, rules.ties != "any")
-    shares: Floats = count_followed(records, reach, gap).clip(1) / n_events
+    gap = records.rules.min_gap
+    if records.rules.ties != "any":
+        gap = max(gap, 1)
+    n_followed = limits.run(lambda control: count_followed(control, records, reach, gap))
+    shares: Floats = n_followed.clip(1) / n_events
     return shares
-
-
-def check_then(records: Records, options: LearningOptions) -> Bools:
-    is_then = labels_matching(records, options.then)
-    if options.then and len(records.events) and not is_then.any():
-        glob = options.then[0]
-        raise OptionError(
-            f"`then`: no label matches {glob!r}{did_you_mean(glob, records.labels, SEE_LABELS)}"
-        )
-    return is_then

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from farpam_core.analysis.onsets.spans import Onsets, uncut
-from farpam_core.analysis.rules.counting import RuleSet, check_then, count_rules, least_followed, longest_rule
+from farpam_core.analysis.rules.counting import RuleSearch, RuleSet, count_rules
+from farpam_core.analysis.rules.defaults import max_length_for, min_followed_for, then_labels_for
+from farpam_core.data.arrays import offsets_of
 from farpam_core.data.events import Events, Texts
-from farpam_core.data.labels import choose_labels
+from farpam_core.data.labels import NO_LABEL, choose_labels
 from farpam_core.data.records import Records, cut
 from farpam_core.errors import OptionError
 from farpam_core.matching.patterns import count_records
@@ -17,10 +19,14 @@ from farpam_core.runtime.limits import Limits
 from farpam_core.times import Duration
 
 DEFAULT_CONFIDENCE = 0.1
+#: With few onsets, a rule need by default only have come true at each; but once is no rule.
+_FEWEST_ONSETS = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
+    """The rules that were found, and the thresholds that were in force."""
+
     rules: RuleSet  #: best first
     records: Records  #: those that `rules.count` is of
     min_followed: int
@@ -29,31 +35,23 @@ class Explanation:
 
 
 def explain(events: Events, options: RuleOptions, limits: Limits) -> Explanation:
+    """Finds the rules that the options ask for."""
     onsets = Onsets.of(events, options) if options.target else None
-    records = cut(events, options) if onsets is None else onsets.stretches()
-    min_count, min_followed = 1, least_followed(options, records)
-    if onsets is not None and not options.min_followed:
-        min_followed = min(min_followed, max(2, len(onsets)))
-    if options.min_count or options.min_support:
-        min_count = MiningOptions(min_count=options.min_count, min_support=options.min_support).threshold(
-            len(records)
-        )
-        min_followed = options.min_followed or 1
-    min_confidence = 0.0 if options.then or options.target else DEFAULT_CONFIDENCE
-    if options.min_confidence is not None:
-        min_confidence = float(options.min_confidence)
+    records = cut(events, options) if onsets is None else onsets.spans()
+    min_count = _min_count(options, records)
+    min_followed = _min_followed(options, records, onsets)
+    min_confidence = _min_confidence(options)
     if onsets is None:
-        rules = count_rules(
-            records,
-            limits,
-            max_length=longest_rule(options, records),
+        search = RuleSearch(
+            max_length=max_length_for(options, records),
             min_followed=min_followed,
             min_count=min_count,
             min_confidence=min_confidence,
-            is_then=check_then(records, options),
+            is_then=then_labels_for(options, records),
         )
+        rules = count_rules(records, search, limits)
     else:
-        rules = _around(onsets, records, options, limits, min_followed)
+        rules = _rules_around(onsets, records, options, limits, min_followed)
     is_kept = (
         (rules.count >= min_count) & (rules.confidence >= min_confidence) & (rules.lift >= options.min_lift)
     )
@@ -63,51 +61,95 @@ def explain(events: Events, options: RuleOptions, limits: Limits) -> Explanation
     return Explanation(rules, records, min_followed, min_count, min_confidence)
 
 
-def _around(
-    onsets: Onsets, stretches: Records, options: RuleOptions, limits: Limits, min_followed: int
+def _min_count(options: RuleOptions, records: Records) -> int:
+    if not (options.min_count or options.min_support):
+        return 1
+    return MiningOptions(min_count=options.min_count, min_support=options.min_support).threshold(len(records))
+
+
+def _min_followed(options: RuleOptions, records: Records, onsets: Onsets | None) -> int:
+    if options.min_followed:
+        return options.min_followed
+    if options.min_count or options.min_support:  # that threshold replaces the default one
+        return 1
+    default = min_followed_for(options, records)
+    if onsets is None:
+        return default
+    return min(default, max(_FEWEST_ONSETS, len(onsets)))
+
+
+def _min_confidence(options: RuleOptions) -> float:
+    if options.min_confidence is not None:
+        return float(options.min_confidence)
+    if options.then or options.target:  # the label that was asked about may be rare
+        return 0.0
+    return DEFAULT_CONFIDENCE
+
+
+def _rules_around(
+    onsets: Onsets, spans: Records, options: RuleOptions, limits: Limits, min_followed: int
 ) -> RuleSet:
-    """The rules that end in an onset, or begin with one. Their counts are of stretches."""
+    """The rules that end in an onset, or begin with one. Their counts are of spans."""
     if options.window is not None or options.clock != "time":
-        raise OptionError("a rule about onsets has `lookback` as its window: leave out `window` and `clock`")
-    name = " | ".join(options.target)
-    timelines = _with_onsets_as(name, onsets, options)
-    is_onset = np.array(timelines.labels) == name
-    rules = count_rules(
-        timelines,
-        limits,
-        max_length=longest_rule(options, timelines),
+        raise OptionError(
+            "a rule about onsets has `lookback` as its window", "leave out `window` and `clock`"
+        )
+    onset_name = " | ".join(options.target)
+    timelines = _with_onsets_as(onset_name, onsets, options)
+    is_onset = np.array(timelines.labels) == onset_name
+    if options.before:
+        is_first = ~is_onset
+        is_then = is_onset
+    else:
+        is_first = is_onset
+        is_then = then_labels_for(options, timelines) & ~is_onset
+    search = RuleSearch(
+        max_length=max_length_for(options, timelines),
         min_followed=min_followed,
-        is_then=is_onset if options.before else check_then(timelines, options) & ~is_onset,
-        is_first=~is_onset if options.before else is_onset,
+        is_then=is_then,
+        is_first=is_first,
     )
-    others = rules.condition if options.before else np.column_stack([rules.condition[:, 1:], rules.then])
-    is_kept = (others != is_onset.argmax()).all(axis=1)
-    rules, others = rules.take(is_kept), others[is_kept]
-    offsets = np.append(0, (others >= 0).sum(axis=1).cumsum())
-    is_beside_onset = True if options.before else np.diff(offsets) == 1
-    return replace(
-        rules,
-        count=count_records(stretches, rules.labels, offsets, others[others >= 0]),
-        lead=rules.lead + is_beside_onset * (onsets.near - 1),
-    )
+    rules = count_rules(timelines, search, limits)
+
+    # Without its onset, a rule is a pattern of the spans, unless it has another onset in the middle.
+    patterns = rules.condition if options.before else np.column_stack([rules.condition[:, 1:], rules.then])
+    is_kept = (patterns != is_onset.argmax()).all(axis=1)
+    rules = rules.take(is_kept)
+    patterns = patterns[is_kept]
+    lengths = (patterns != NO_LABEL).sum(axis=1)
+    count = count_records(spans, rules.labels, offsets_of(lengths), patterns[patterns != NO_LABEL])
+
+    # A lead that is measured to or from the onset gets back what the onset was moved by.
+    true_lead = rules.lead + _onset_shift(onsets)
+    if not options.before:
+        true_lead = np.where(lengths == 1, true_lead, rules.lead)
+    return replace(rules, count=count, lead=true_lead)
+
+
+def _onset_shift(onsets: Onsets) -> int:
+    """How far an onset is moved towards its span so that it is next to it. A window can then express both."""
+    return onsets.near - 1
 
 
 def _with_onsets_as(name: str, onsets: Onsets, options: RuleOptions) -> Records:
-    """Each entity's other events, and its onsets under one label, moved up to their stretches."""
+    """A record for each entity, of its events other than targets, and of its moved onsets under one label."""
     events = onsets.events
     choice = choose_labels(events.label.names, options, events.dated)
-    label, width = choice.label_of_code[events.label.codes], choice.widths[events.label.codes]
-    others = replace(
+    label = choice.label_of_code[events.label.codes]
+    width = choice.widths[events.label.codes]
+    as_mined = replace(
         events,
         label=Texts(label, choice.labels),
         earliest=events.earliest - width,
         latest=events.latest + width,
-    ).take((label >= 0) & ~onsets.is_target)
-    shift = onsets.near - 1
+    )
+    others = as_mined.take((label != NO_LABEL) & ~onsets.is_target)
+
+    shift = _onset_shift(onsets)
     time = events.midpoints[onsets.rows] + (-shift if options.before else shift)
-    marks = Events(events.entity.take(onsets.rows), Texts.repeat(name, len(time)), time, time, events.dated)
-    window = Duration(onsets.far - shift, events.dated)
-    plain = replace(
+    moved = Events(events.entity.take(onsets.rows), Texts.repeat(name, len(time)), time, time, events.dated)
+    window = Duration(onsets.far - shift, has_unit=events.dated)
+    not_yet_applied = replace(
         uncut(options), include=(), exclude=(), group=(), uncertainty=(), min_events=1, window=window
     )
-    return cut(Events.concat([marks, others]), plain)
+    return cut(Events.concat([moved, others]), not_yet_applied)

@@ -3,7 +3,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from farpam_core.data._trie import Trie
+from farpam_core.data._tree import Trie
 from farpam_core.data.arrays import Floats, Int32s
 from farpam_core.runtime._control import Control
 

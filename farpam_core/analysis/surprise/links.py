@@ -13,38 +13,48 @@ from statistics import NormalDist
 
 import numpy as np
 
-from farpam_core.data._trie import NOT_FOUND, Trie
+from farpam_core.data._tree import NOT_FOUND, Trie
 from farpam_core.data.arrays import Bools, Floats, Int32s
 from farpam_core.data.result import Result
-from farpam_core.data.tree import JOINED
+from farpam_core.data.tree import EMPTY_PATTERN, JOINED
 
 #: The chance of marking any pair at all when labels are dealt out at random.
 FALSE_ALARMS = 0.01
 #: A pair is marked only if its odds are this many times those of its reverse, or of a stand-in. The second is
 #: higher because labels that merely favour the same records, at unrelated times, can reach twice the odds.
-OVER_REVERSE, OVER_STAND_IN = 2, 3
-#: How many commoner labels are tried in a label's place.
+OVER_REVERSE = 2
+OVER_STAND_IN = 3
+#: How many *stand-ins*, or commoner labels, are tried in a label's place.
 N_STAND_INS = 12
 #: A label in more of the records than this may be far commoner than its count shows.
 SATURATED = 0.95
+#: A pair is tested against its reverse, and against stand-ins for each of its two labels.
+_TESTS_PER_PAIR = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Links:
-    """For each node of two events, in the tree's order."""
+    """The verdict on each node of two events, in the tree's order."""
 
     affinity: Floats  #: its count by chance, over the product of its labels' counts
-    is_real: Bools
+    is_real: Bools  #: whether it is clearly more frequent than that
 
 
 def judge_links(result: Result, trie: Trie, pairs: slice) -> Links:
+    """`pairs` are the nodes of two events in the result's tree, and `trie` is of that tree."""
     table = _PairTable(result, trie, pairs)
-    count, n_first, n_second = table.count, table.label_count[table.first], table.label_count[table.second]
-    n_tests = 3 * len(result.tree.labels) ** 2 * (2 if result.options.ties == "together" else 1)
+    count = table.count
+    n_first = table.label_count[table.first]
+    n_second = table.label_count[table.second]
+    n_tests = _TESTS_PER_PAIR * len(result.tree.labels) ** 2
+    if result.options.ties == "together":
+        n_tests *= 2  # two labels can be in two steps or in one
     least_z = -NormalDist().inv_cdf(FALSE_ALARMS / n_tests)
 
+    # Labels in one step have no order to reverse.
     reverse = np.where(table.joined, count, table.count_of(table.second, table.first))
-    chance, is_real = (count + reverse) / 2, _beats_reverse(count, reverse, result.n_records, least_z)
+    chance = (count + reverse) / 2
+    is_real = _beats_reverse(count, reverse, result.n_records, least_z)
     for n_trials, rival in ((n_first, table.with_other_second()), (n_second, table.with_other_first())):
         chance = np.minimum(chance, rival)
         is_real |= _beats_rival(count, np.minimum(rival, count), n_trials, least_z)
@@ -52,29 +62,39 @@ def judge_links(result: Result, trie: Trie, pairs: slice) -> Links:
 
 
 class _PairTable:
+    """The pairs of a tree as columns, and the counts of other pairs to set them against."""
+
     def __init__(self, result: Result, trie: Trie, pairs: slice) -> None:
-        tree, n_labels = result.tree, len(result.tree.labels)
-        self._trie, self._counts = trie, tree.count
-        self._single = trie.children(np.full(n_labels, -1, np.int32), np.arange(n_labels, dtype=np.int32))
-        # The most that a missing pair can have. `top` may leave out some with the least count.
-        self._unseen = max(result.min_count - (result.options.top is None), 0.5)
-        self.first, self.second = tree.symbol[tree.parent[pairs]], tree.symbol[pairs] & ~JOINED
-        self.joined = tree.symbol[pairs] & JOINED
+        tree = result.tree
+        n_labels = len(tree.labels)
+        self._trie = trie
+        self._counts = tree.count
+        every_label = np.arange(n_labels, dtype=np.int32)
+        self._single = trie.children(np.full(n_labels, EMPTY_PATTERN, np.int32), every_label)
+        # The most that a missing pair can have. `top` may leave out some with the least count. It is never
+        # taken as 0, which would make any pair infinitely surprising.
+        most_unseen = result.min_count - 1 if result.options.top is None else result.min_count
+        self._unseen = max(most_unseen, 0.5)
+
+        self.first = tree.symbol[tree.parent[pairs]]
+        self.second = tree.symbol[pairs] & ~JOINED
+        self.joined = tree.symbol[pairs] & JOINED  #: JOINED or 0
         self.count = tree.count[pairs].astype(np.float64)
         self.label_count = self._count_at(self._single)
-        in_pairs = np.bincount(self.first, self.count, n_labels) + np.bincount(
-            self.second, self.count, n_labels
-        )
-        commonness = in_pairs, np.minimum(self.label_count, SATURATED * result.n_records)
-        self._commonest = np.lexsort(commonness)[::-1].astype(np.int32)
+
+        # Labels are ranked by their counts, and those that are in nearly all records by their pairs'.
+        as_first = np.bincount(self.first, self.count, n_labels)
+        as_second = np.bincount(self.second, self.count, n_labels)
+        capped_count = np.minimum(self.label_count, SATURATED * result.n_records)
+        self._commonest = np.lexsort((as_first + as_second, capped_count))[::-1].astype(np.int32)
         self._rank = np.argsort(self._commonest)
 
     def _count_at(self, nodes: Int32s) -> Floats:
         return np.where(nodes == NOT_FOUND, self._unseen, self._counts[nodes.clip(0)]).astype(np.float64)
 
     def count_of(self, first: Int32s, second: Int32s) -> Floats:
-        """Of other labels, in one step wherever the pair's own are. Unknown counts are at their most."""
-        swap = (self.joined > 0) & (first > second)
+        """For each pair, the count of these two labels in its form. An unknown count is at its most."""
+        swap = (self.joined > 0) & (first > second)  # the labels of one step are sorted
         first, second = np.where(swap, second, first), np.where(swap, first, second)
         return self._count_at(self._trie.children(self._single[first], second | self.joined))
 
@@ -88,7 +108,7 @@ class _PairTable:
         """The lower quartile of the counts with commoner labels in its place; infinite if there are none.
 
         They are spread evenly from the next commoner label to the commonest. Most are much commoner, and some
-        may belong with the pair, so a low count is the telling one.
+        may belong with the pair, so the low counts say most about chance.
         """
         rank = self._rank[label]
         counts = np.empty((N_STAND_INS, len(rank)))
@@ -103,7 +123,8 @@ class _PairTable:
 def _beats_reverse(count: Floats, reverse: Floats, n_records: int, least_z: float) -> Bools:
     """A sign test, on as many records with one order only as there can be."""
     both = (count + reverse - n_records).clip(0)
-    forward, backward = count - both, reverse - both
+    forward = count - both
+    backward = reverse - both
     half = (forward + backward) / 2
     deviance = _deviance(forward, half) + _deviance(backward, half)
     is_large: Bools = forward >= OVER_REVERSE * backward
@@ -121,8 +142,7 @@ def _beats_rival(count: Floats, rival: Floats, n_trials: Floats, least_z: float)
 
 
 def _deviance(seen: Floats, expected: Floats) -> Floats:
-    return (
-        2
-        * seen
-        * np.log(np.divide(seen, expected, out=np.ones_like(seen), where=(seen > 0) & (expected > 0)))
-    )
+    """One cell's term of the likelihood-ratio statistic G. It is 0 if either count is."""
+    ratio = np.divide(seen, expected, out=np.ones_like(seen), where=(seen > 0) & (expected > 0))
+    term: Floats = 2 * seen * np.log(ratio)
+    return term

@@ -10,19 +10,18 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from farpam_core.analysis.statistics import wilson_lower_bound
 from farpam_core.analysis.surprise._ranking import Merit, fold, score
 from farpam_core.analysis.surprise.links import judge_links
-from farpam_core.data._tree import by_falling_count
-from farpam_core.data._trie import Trie
+from farpam_core.data._tree import Trie, by_falling_count
 from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s
 from farpam_core.data.result import Result
 from farpam_core.data.tree import PatternTree
 from farpam_core.runtime.limits import Limits
 
-#: A count is lowered by this many standard errors before it is set against what is expected.
-CAUTION = 2
-#: A significant pattern has at least this many times its expected count, even so.
+#: The lower bound of a significant pattern's count is at least this many times its expected count.
 LEAST_RATIO = 1.2
+_DECIMALS = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,24 +29,31 @@ class Ranking:
     """One row for each group of near-copies: the significant rows first, and then by surprise."""
 
     rows: Result
-    expected: Floats
+    expected: Floats  #: the count that its parts and the earlier rows would give it
     surprise: Floats  #: log2 of how many times the expected count it has, at the least
     significant: Bools
     stands_for: Int64s  #: the patterns folded into the row, with its own
-    _members: Int32s
-    _group_of_member: Int32s
+    _members: Int32s  #: the nodes of all the patterns that were ranked
+    _group_of_member: Int32s  #: groups are numbered as they were formed, before the rows were sorted
     _group_of_row: Int64s
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __repr__(self) -> str:
-        n_patterns, n_significant = len(self._members), np.count_nonzero(self.significant)
+        n_patterns = len(self._members)
+        n_significant = np.count_nonzero(self.significant)
         return f"<Ranking: {len(self):,} rows for {n_patterns:,} patterns, {n_significant:,} significant>"
 
     @property
     def columns(self) -> dict[str, NDArray[Any]]:
-        return {name: getattr(self, name) for name in ("expected", "surprise", "significant", "stands_for")}
+        """For each row, what is known beyond its count."""
+        return {
+            "expected": self.expected,
+            "surprise": self.surprise,
+            "significant": self.significant,
+            "stands_for": self.stands_for,
+        }
 
     def to_pandas(self) -> Any:
         return self.rows.to_pandas().assign(**self.columns)
@@ -59,71 +65,90 @@ class Ranking:
 
 
 @dataclass(frozen=True, eq=False)
-class _Scores:
-    """For each node of a tree."""
+class _NodeScores:
+    """What is known of each node of a tree, whichever of them are then ranked."""
 
     trie: Trie
-    link: Int32s
+    link: Int32s  #: the node of its last two events
     expected: NDArray[np.float32]
     significant: Bools
     by_merit: Int32s  #: the nodes in the order in which they may begin a row
 
 
-_known_scores: WeakKeyDictionary[PatternTree, _Scores] = WeakKeyDictionary()
+#: Scoring is the costly part, and a snapshot is ranked many times under different filters.
+_known_scores: WeakKeyDictionary[PatternTree, _NodeScores] = WeakKeyDictionary()
 
 
 def rank(result: Result) -> Ranking:
-    """Filter first: rows are chosen among the patterns of `result`, and judged by all of its tree."""
+    """Ranks the patterns of `result`. If it was filtered, they are still judged by all of its tree."""
     if not len(result):
-        floats, ints = np.empty(0), np.empty(0, np.int64)
-        return Ranking(result, floats, floats, floats > 0, ints, result.nodes, result.nodes, ints)
-    if (scores := _known_scores.get(result.tree)) is None:
-        scores = _known_scores[result.tree] = _score(result)
+        return _empty_ranking(result)
+    scores = _known_scores.get(result.tree)
+    if scores is None:
+        scores = _score(result)
+        _known_scores[result.tree] = scores
     is_wanted = np.zeros(len(result.tree), np.bool_)
     is_wanted[result.nodes] = True
     members = scores.by_merit[is_wanted[scores.by_merit]]
     n_significant = int(np.count_nonzero(scores.significant & is_wanted))
-    row_of, heads, explained = Limits.of(result.options).run(
+    group_of_member, heads, explained = Limits.of(result.options).run(
         lambda control: fold(scores.trie, scores.link, members, n_significant, result.n_records, control)
     )
+
+    # A significant row is expected in the records that earlier rows explain, and by chance in the rest.
     significant = scores.significant[heads]
-    explained = explained * significant
+    explained = np.where(significant, explained, 0)
     expected = explained + scores.expected[heads] * (1 - explained / result.n_records)
     surprise = np.log2(_at_least(result.tree.count[heads], result.n_records) / expected)
     significant &= surprise >= np.log2(LEAST_RATIO)
     order = np.lexsort((-surprise, ~significant))
     return Ranking(
-        replace(result, nodes=heads[order]),
-        expected[order].round(3),
-        surprise[order].round(3),
-        significant[order],
-        np.bincount(row_of)[order],
-        members,
-        row_of,
-        order,
+        rows=replace(result, nodes=heads[order]),
+        expected=expected[order].round(_DECIMALS),
+        surprise=surprise[order].round(_DECIMALS),
+        significant=significant[order],
+        stands_for=np.bincount(group_of_member)[order],
+        _members=members,
+        _group_of_member=group_of_member,
+        _group_of_row=order,
+    )
+
+
+def _empty_ranking(result: Result) -> Ranking:
+    return Ranking(
+        rows=result,
+        expected=np.empty(0),
+        surprise=np.empty(0),
+        significant=np.empty(0, np.bool_),
+        stands_for=np.empty(0, np.int64),
+        _members=np.empty(0, np.int32),
+        _group_of_member=np.empty(0, np.int32),
+        _group_of_row=np.empty(0, np.int64),
     )
 
 
 def _at_least(count: Int32s | Int64s, n_records: int) -> Floats:
-    """The lower end of Wilson's interval, as a count."""
-    spread = CAUTION * np.sqrt(count * (1 - count / n_records) + CAUTION**2 / 4)
-    lowest: Floats = (count + CAUTION**2 / 2 - spread) / (1 + CAUTION**2 / n_records)
-    return lowest
+    """A lower bound for what the count would be on average."""
+    return n_records * wilson_lower_bound(count / n_records, n_records)
 
 
-def _score(result: Result) -> _Scores:
-    tree, trie = result.tree, Trie(result.tree)
-    singles, *longer = tree.levels()
-    pairs = longer[0] if longer else slice(len(tree), len(tree))
-    links = judge_links(result, trie, pairs)
-    affinity = np.concatenate([np.zeros(singles.stop), links.affinity])
-    is_real = np.concatenate([np.zeros(singles.stop, np.uint8), links.is_real])
+def _score(result: Result) -> _NodeScores:
+    tree = result.tree
+    trie = Trie(tree)
+    n_singles = tree.first_longer_than(1)
+    links = judge_links(result, trie, pairs=slice(n_singles, tree.first_longer_than(2)))
+    # The kernel indexes these by node, and the single labels come before the pairs.
+    affinity = np.concatenate([np.zeros(n_singles), links.affinity])
+    is_real = np.concatenate([np.zeros(n_singles, np.uint8), links.is_real])
     ceiling = _at_least(np.arange(result.n_records + 1), result.n_records) / LEAST_RATIO
 
-    suffix, link = trie.suffixes(), np.arange(len(tree), dtype=np.int32)
-    for level in longer[1:]:
+    # Singles and pairs are their own links, and a longer pattern has that of its suffix.
+    suffix = trie.suffixes()
+    link = np.arange(len(tree), dtype=np.int32)
+    for level in list(tree.levels())[2:]:
         link.take(suffix[level], out=link[level], mode="clip")
     expected, merit = Limits.of(result.options).run(
         lambda control: score(trie, suffix, link, affinity, is_real, ceiling, len(tree.labels), control)
     )
-    return _Scores(trie, link, expected, merit >= Merit.SIGNIFICANT.value, by_falling_count(merit))
+    significant = merit >= Merit.SIGNIFICANT.value
+    return _NodeScores(trie, link, expected, significant, by_merit=by_falling_count(merit))

@@ -1,0 +1,3 @@
+"""Another name for `_tree.Trie`."""
+
+from farpam_core.data._tree import Trie as Trie

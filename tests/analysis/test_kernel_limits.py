@@ -1,0 +1,108 @@
+"""The kernels of the analyses keep to the memory budget, and stop when they are told to."""
+
+import signal
+import traceback
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from farpam_core.analysis import _fisher
+from farpam_core.analysis.predict.conditions import completions
+from farpam_core.analysis.predict.forecaster import Forecaster, Model
+from farpam_core.analysis.predict.moments import Moments
+from farpam_core.analysis.rules import _counting
+from farpam_core.analysis.rules.counting import RuleSearch, count_rules
+from farpam_core.analysis.statistics import CountTables
+from farpam_core.data import _sorting
+from farpam_core.data.records import cut
+from farpam_core.errors import LimitError
+from farpam_core.options.mining import RecordOptions
+from farpam_core.runtime._control import Control, Reason, Stopped
+from farpam_core.runtime.limits import Limits
+from samples import events_of
+
+ROOMY = Limits(n_threads=1, max_bytes=2**30)
+ONE_MEGABYTE = Limits(n_threads=1, max_bytes=2**20)
+
+
+def repeating(labels, n_events):
+    """One record, in which the labels come in turn."""
+    rows = [("m", labels[time % len(labels)], time, time) for time in range(n_events)]
+    return cut(events_of(rows), RecordOptions.parse({"window": 100, "ties": "strict"}))
+
+
+def interrupted_control():
+    control = Control(1, 2**30, 1000)
+    control.stop(Reason.INTERRUPTED)
+    return control
+
+
+def test_fishers_test_keeps_to_the_budget():
+    tables = CountTables.of(np.array([5]), 200_000, np.array([9]), 200_000)
+    assert tables.log_p_values(ROOMY)[0] < 0
+    with pytest.raises(LimitError, match="more than 1 MB"):
+        tables.log_p_values(ONE_MEGABYTE)
+
+
+def test_fishers_test_can_be_interrupted():
+    with pytest.raises(Stopped):
+        _fisher.log_p_values(interrupted_control(), np.array([5]), 10, np.array([9]), 10)
+
+
+def test_counting_what_labels_follow_can_be_interrupted():
+    with pytest.raises(Stopped):
+        _counting.count_followed(interrupted_control(), repeating("ab", 10), 100, 1)
+
+
+def test_the_completions_of_conditions_count_against_the_budget():
+    records = repeating("a", 10_000)
+    moments = Moments.of(records, records.labels)
+    conditions = np.tril(np.ones((40, 40), np.int32)) - 1  # a, a -> a, and so on
+    assert len(completions(records, moments, records.labels, conditions, ROOMY).moments) > 390_000
+    with pytest.raises(LimitError, match="more than 1 MB"):
+        completions(records, moments, records.labels, conditions, ONE_MEGABYTE)
+
+
+def test_the_tallies_of_forecasts_count_against_the_budget():
+    records = repeating("a", 10)
+    n_rules = 16_000
+    zeros = np.zeros(n_rules, np.int32)
+    model = Model.untried(["a"], zeros[:, None], zeros, zeros.astype(np.int64), np.ones(n_rules, np.bool_))
+    is_asked = np.ones(10, np.bool_)
+    assert Forecaster(records, model, ROOMY).tally(is_asked, model.scores).any()
+    with pytest.raises(LimitError, match="more than 1 MB"):
+        Forecaster(records, model, ONE_MEGABYTE).tally(is_asked, model.scores)
+
+
+@pytest.mark.parametrize(
+    ("limits", "cause"),
+    [
+        (replace(ROOMY, max_patterns=3), "there are more than 3 rules"),
+    ],
+)
+def test_a_limit_on_rules_comes_with_their_own_remedies(limits, cause):
+    search = RuleSearch(max_length=3, min_followed=1, is_then=np.ones(3, np.bool_))
+    with pytest.raises(LimitError) as raised:
+        count_rules(repeating("abc", 30_000), search, limits)
+    assert str(raised.value).startswith(f"{cause}: give a shorter `window`, a higher min_followed")
+
+
+def test_sorting_events_takes_signals_as_it_goes():
+    n_rows = 3_000_000
+    entity = np.arange(n_rows, dtype=np.int32) % 1000
+    times = np.arange(n_rows, 0, -1)
+
+    def interrupt(number, frame):
+        raise InterruptedError
+
+    # The timer counts only this process's own CPU time, so it goes off within the kernel however busy it is.
+    previous = signal.signal(signal.SIGVTALRM, interrupt)
+    try:
+        with pytest.raises(InterruptedError) as raised:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.005)
+            _sorting.distinct_rows(entity, entity, times, times, None)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+    assert any("distinct_rows" in frame.name for frame in traceback.extract_tb(raised.tb))
