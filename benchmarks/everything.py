@@ -23,7 +23,7 @@ from pathlib import Path
 
 import farpam
 import generate
-from farpam.cli import commands
+from farpam.cli import cli
 from farpam_core.data.records import cut
 from farpam_core.mining.mine import limits_of, mine_records
 from farpam_core.options.mining import MiningOptions
@@ -56,7 +56,7 @@ REASONS = {
     r"^list\(": "makes a Python object for each pattern",
     r"backup": "also checks every page of the copy",
     r"farpam check": "imports the HTTP server, to check its options",
-    r"match": "cuts the records, and matches twice: in any order and in strict order",
+    r"match|trend": "cuts the records, and matches twice: in any order and in strict order",
 }
 
 
@@ -164,22 +164,24 @@ class Bench:
             *((f"events --format {form}", "read", [self.file]) for form in ("csv", "jsonl")),
             *((f"mine --format {form}", "read kernel", mining) for form in ("table", "json", "csv")),
             ("match", "read", [self.pattern, *records]),
+            ("trend", "read", [self.pattern, *records]),
             ("rules", "read kernel", records),
             ("predict", "read kernel", records),
-            ("predict --backtest", "read kernel", records),
+            ("backtest", "read kernel", records),
             ("compare --entities m1*", "read kernel", mining),
             ("features", "read kernel", [*mining, "--output", self.folder / "matrix.npz"]),
             ("sweep --min-support 1%:9%:1%", "read kernel", records),
             ("diff", "read read kernel kernel", [*mining, self.file]),
             ("mine --job default", "stored kernel", stored),
-            *((name, "", stored) for name in ("status", "alerts", "rejects", "diff --since 1")),
+            *((name, "", stored) for name in ("status", "snapshots", "alerts", "rejects", "diff --since 1")),
             *((f"patterns --format {form}", "", stored) for form in ("table", "jsonl")),
             ("check", "", ["--config", self.config]),
             ("patterns --sort surprise", "", stored),
             ("backup", "copy", [*stored, self.folder / "backup.db"]),
-            *[("reimport", "read copy", stored)] * (self.n_events <= MOST_REIMPORTED),
-            ("forget --entity m7", "copy", stored),
         ]
+        if self.n_events <= MOST_REIMPORTED:
+            cases.append(("reimport", "read copy", stored))
+        cases.append(("forget --entity m7", "copy", stored))
         yield "farpam run --once", "start read copy kernel", self.import_seconds
         for name, floors, arguments in cases:
             yield f"farpam {name}", f"start {floors}", partial(self._run, *name.split(), *arguments)
@@ -225,7 +227,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch), arguments.events, arguments.seed)
         cases = [*bench.calls(), *bench.commands()]
-        known = {path.stem for path in Path(commands.__file__).parent.glob("[!_]*.py")} - NOT_TIMED
+        known = set(cli.list_commands(None)) - NOT_TIMED
         missed = known - {"reimport"} - {name.split()[1] for name, *_ in bench.commands()}
         assert not missed, f"not timed: {missed}"
         print(f"{len(bench.events):,} events and {len(bench.result):,} patterns; times in ms\n")

@@ -15,7 +15,6 @@ from uuid import uuid4
 import farpam
 import generate
 from farpam.client import connect
-from farpam.questions.diff import diff
 from farpam.service.http.routes import ROUTES
 from farpam.service.waiting import wait_until_mined
 from live import HEADER, Plant
@@ -58,16 +57,31 @@ def questions(plant):
     state, pattern = plant.state.folder, " -> ".join(generate.planted(plant.seed)[0])
     events = farpam.read(state=state).distinct()
     filters = {"contains": "a1*", "min_length": 3}
+    mined = {
+        "mine": {"min_support": 0.01, "limit": 100},
+        "compare": {"min_support": 0.01, "entities": "m1*", "limit": 100},
+        "features": {"min_support": 0.01, "min_length": 4, "limit": 20},
+        "sweep": {"min_support": "1%:9%:1%"},
+    }
+
+    def answer(name, options):
+        return list(getattr(farpam, name)(events, **RECORDS, **options))
+
     return [
         ("/v1/patterns", {}, lambda: list(farpam.latest(state, limit=100))),
         ("/v1/patterns", filters, lambda: list(farpam.latest(state, limit=100, **filters))),
         ("/v1/patterns", {"limit": 10_000}, lambda: list(farpam.latest(state, limit=10_000))),
         ("/v1/patterns", {"sort": "surprise"}, lambda: farpam.latest(state, sort="surprise", limit=100)),
-        ("/v1/diff", {}, lambda: diff(state=state).rows(0, 100)),
+        ("/v1/diff", {}, lambda: farpam.diff(state=state).rows(0, 100)),
         ("/v1/match", {"pattern": pattern}, lambda: farpam.match(pattern, events, **RECORDS).rows(0, 100)),
-        ("/v1/trend", {"pattern": pattern}, lambda: farpam.match(pattern, events, **RECORDS)),
+        ("/v1/trend", {"pattern": pattern}, lambda: farpam.trend(pattern, events, **RECORDS).rows()),
         ("/v1/rules", {}, lambda: farpam.rules(events, **RECORDS).rows(0, 100)),
         ("/v1/predict", {}, lambda: farpam.predict(events, **RECORDS).rows(0, 100)),
+        ("/v1/backtest", {}, lambda: farpam.backtest(events, **RECORDS).rows()),
+        *(
+            (f"/v1/{name}", {"job": "default", **options}, partial(answer, name, options))
+            for name, options in mined.items()
+        ),
         *((f"/v1/{name}", {}, None) for name in ("status", "snapshots", "alerts", "rejects", "stream")),
         *((path, {}, None) for path in ("/healthz", "/metrics", "/openapi.json")),
     ]

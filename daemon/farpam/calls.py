@@ -28,7 +28,7 @@ _HELP_WIDTH = 100
 
 def call_of(question: Question) -> Callable[..., Any]:
     own_specs = question.specs | specs_of(*question.file_options)
-    specs = READ_SPECS | own_specs if question.takes_files else own_specs
+    specs = own_specs | READ_SPECS if question.takes_files else own_specs
     by_position = _positional_names(question)
     keywords = [name for name in _keywords(question) if name not in by_position]
     known = [*by_position, *keywords, *specs]

@@ -71,7 +71,7 @@ class Command(click.Command):
         sections: dict[str, list[tuple[str, str]]] = {Options.heading: []}
         for parameter in self.get_params(ctx):
             record = parameter.get_help_record(ctx)
-            if record is not None:
+            if isinstance(parameter, click.Option) and record is not None:
                 sections.setdefault(getattr(parameter, "heading", Options.heading), []).append(record)
         for heading, records in sections.items():
             with formatter.section(heading):

@@ -56,7 +56,7 @@ class QuestionCommand(Command):
         if question.of != "store":
             job_option(self)
         format_option(question.formats)(self)
-        for name, spec in (self._read_specs | self._specs).items():
+        for name, spec in (self._specs | self._read_specs).items():
             if name not in (question.argument, question.optional_argument):
                 self.params.append(DeclaredOption(name, spec))
 

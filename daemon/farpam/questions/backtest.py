@@ -17,10 +17,11 @@ if TYPE_CHECKING:
 
 
 def backtest(request: Request) -> Table:
-    """Learn on earlier events, and score the predictions on later ones.
+    """Show how well predict would have done.
 
-    There is a row for the rules of predict, and one for each of two simpler methods. The calibration says,
-    for each band of probability, what the rules said and how often it came true.
+    It learns on earlier events, and scores the predictions on later ones. There is a row for the rules, and
+    one for each of the simpler methods. The calibration says, for each band of probability, what the rules
+    said and how often it came true.
     """
     from farpam_core.analysis.predict.backtest import backtest as run_backtest
     from farpam_core.analysis.predict.model import timelines
