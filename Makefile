@@ -4,7 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-KERNELS := $(shell find farpam_core storage -name '*.pyx' -o -name '*.pxd')
+KERNELS := $(shell find farpam_core storage -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
 
 .PHONY: demo test checked lint bench soak docs clean
 
@@ -31,6 +31,7 @@ lint: $(VENV)/.with-lint $(VENV)/.with-test
 	$(BIN)/ruff format --check .
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(KERNELS)
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/.with-plot
 	$(BIN)/python benchmarks/peers.py $(ARGS)

@@ -9,7 +9,9 @@ import click
 
 from farpam.cli import cli
 from farpam.cli.options import DeclaredOption
-from farpam.service.alerts.options import AlertOptions
+from farpam.service.alerts.options import alert_specs
+from farpam.service.sources import table_groups
+from farpam_core.options.declare import specs_of
 from stub import stub
 
 NOTICE = "<!-- Written by `make docs` from the code: change the code, not this page. -->"
@@ -62,9 +64,14 @@ def options_page():
     for title, options in shared_options().items():
         rows = [[code(python_name(each)), code(each.metavar), prose(each.help)] for each in options.values()]
         parts += [f"## {title}", table(["option", "value", "meaning"], rows)]
-    rows = [[code(name), code(spec.metavar), prose(spec.help)] for name, spec in AlertOptions.specs().items()]
-    parts += ["## An alert", "Only in an `[alerts.NAME]` table.", table(["option", "value", "meaning"], rows)]
+    parts += ["## A source", "Only in a `[sources.NAME]` table.", spec_table(specs_of(*table_groups()))]
+    parts += ["## An alert", "Only in an `[alerts.NAME]` table.", spec_table(alert_specs())]
     return "\n\n".join(parts) + "\n"
+
+
+def spec_table(specs):
+    rows = [[code(name), code(spec.metavar), prose(spec.help)] for name, spec in specs.items()]
+    return table(["option", "value", "meaning"], rows)
 
 
 def cli_page():

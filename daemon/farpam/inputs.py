@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from farpam.jobs import Job
 from farpam.query.request import Inputs
-from farpam.service.config import Config, config_in_force, load_config
+from farpam.service.config import config_in_force, load_config
+from farpam.service.options import Config
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message
 from farpam_core.options.declare import specs_of

@@ -67,14 +67,3 @@ def wilson_lower_bound(share: Floats, n_trials: Floats | Int64s | int) -> Floats
     spread = z * np.sqrt(share * (1 - share) * n_trials + z**2 / 4)
     bound: Floats = (centre - spread) / (n_trials + z**2)
     return bound.clip(0)
-
-
-class _TestedTables(NamedTuple):
-    log_p: Floats
-    p_value: Floats
-
-
-def contrast(counts_a: Int64s, n_a: int, counts_b: Int64s, n_b: int) -> _TestedTables:
-    """Only tests/questions/test_compare.py uses this."""
-    log_p = CountTables.of(counts_a, n_a, counts_b, n_b).log_p_values(Limits(1, 2**30))
-    return _TestedTables(log_p, np.exp(log_p))

@@ -8,9 +8,14 @@ from scipy.stats import fisher_exact
 
 import farpam
 import twin
-from farpam_core.analysis.statistics import contrast
+from farpam_core.analysis.statistics import CountTables
 from farpam_core.errors import OptionError
+from farpam_core.runtime.limits import Limits
 from samples import events_of, random_rows, random_rules
+
+
+def log_p_values(*counts):
+    return CountTables.of(*counts).log_p_values(Limits(n_threads=1, max_bytes=2**30))
 
 
 def test_p_values_are_those_of_scipy():
@@ -21,11 +26,12 @@ def test_p_values_are_those_of_scipy():
         rng.shuffle(counts_b)
         tables = [[[a, n_a - a], [b, n_b - b]] for a, b in zip(counts_a, counts_b, strict=True)]
         expected = [fisher_exact(table).pvalue for table in tables]
-        assert contrast(counts_a, n_a, counts_b, n_b).p_value == pytest.approx(expected, rel=1e-8, abs=1e-300)
+        p_values = np.exp(log_p_values(counts_a, n_a, counts_b, n_b))
+        assert p_values == pytest.approx(expected, rel=1e-8, abs=1e-300)
 
 
 def test_p_values_too_small_to_hold_keep_their_order():
-    log_p = contrast(np.array([9000, 9001]), 10_000, np.array([100, 100]), 10_000).log_p
+    log_p = log_p_values(np.array([9000, 9001]), 10_000, np.array([100, 100]), 10_000)
     assert log_p[1] < log_p[0] < -1000
 
 

@@ -2,7 +2,12 @@
 
 import inspect
 import json
+import os
+import shutil
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -131,3 +136,27 @@ def test_the_interfaces_of_a_question_take_the_same_options(client, cli, name):
         is_a_cost = option in ("threads", "max_memory")
         assert (question.parameter_names.get(option, option) in parameters) != is_a_cost
     assert not parameters & specs_of(*question.command_options).keys(), "they name files of the server"
+
+
+def test_a_new_question_is_one_file(site, tmp_path, monkeypatch):
+    package = shutil.copytree(Path(farpam.__file__).parent, tmp_path / "source" / "farpam")
+    shutil.copy(Path(__file__).with_name("busiest_question.py"), package / "questions" / "busiest.py")
+    monkeypatch.setenv("PYTHONPATH", str(package.parent), prepend=os.pathsep)
+
+    def python(*arguments):
+        ran = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
+        assert ran.returncode == 0, ran.stderr
+        return ran.stdout
+
+    site.config.write_text('exclude = "noise"')
+    site.append([("x", "a", 1), ("y", "a", 1), ("y", "b", 2), ("y", "c", 3), ("x", "noise", 4)])
+    site.start("--config", site.config).settled()
+    expected = {"entity": "y", "events": 3, "share": 0.75}
+
+    command = ["-m", "farpam", "busiest", "--state", site.state, "--at-least", 2]
+    assert json.loads(python(*command, "--format", "jsonl")) == expected
+    call = f"import farpam; print(*farpam.busiest(state={str(site.state)!r}, at_least=2))"
+    assert python("-c", call) == f"{expected}\n"
+    with unix_client(site) as client:
+        assert get(client, "/v1/busiest", at_least=2)["entities"] == [expected]
+        assert "/v1/busiest" in get(client, "/openapi.json")["paths"]

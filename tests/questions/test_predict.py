@@ -8,7 +8,7 @@ import pytest
 
 import farpam
 import generate
-from farpam_core.analysis.predict import conditions
+from farpam_core.analysis.predict import conditions, forecaster
 from farpam_core.analysis.predict import model as prediction
 from farpam_core.analysis.predict.moments import Moments
 from farpam_core.options.prediction import PredictOptions
@@ -78,14 +78,14 @@ def test_tallies_and_forecasts_do_not_depend_on_what_else_is_asked(options):
     options = PredictOptions.parse(options | {"max_length": 2})
     records, limits = prediction.timelines(generate.fleet(0.02, seed=4), options), Limits.of(options)
     model = prediction.learn(records, options, limits)
-    hearing = prediction.Hearing(records, model, limits)
-    settled = prediction.is_settled(records, hearing.moments)
-    assert np.array_equal(model.tallies, hearing.tally(settled, model.scores))
+    running = forecaster.Forecaster(records, model, limits)
+    settled = prediction.is_settled(records, running.moments)
+    assert np.array_equal(model.tallies, running.tally(settled, model.scores))
     few = np.arange(len(settled)) % 97 == 0
-    found = hearing.forecasts(model, few, 0)
+    found = running.forecasts(few, 0)
     assert len(found) > 100
     assert np.array_equal(
-        np.bincount(found.cell, minlength=len(model.scores)), hearing.tally(few, model.scores)[:, 0]
+        np.bincount(found.cell, minlength=len(model.scores)), running.tally(few, model.scores)[:, 0]
     )
 
 
@@ -99,15 +99,15 @@ def test_a_bystander_does_not_end_a_prediction_but_its_label_does():
 @pytest.mark.parametrize("seed", range(20))
 def test_each_forecast_is_from_the_best_open_rule_and_is_judged_rightly(seed, monkeypatch):
     rng = random.Random(seed)
-    monkeypatch.setattr(prediction, "_MOMENTS_AT_ONCE", 1000 if seed % 2 else 1)
+    monkeypatch.setattr(forecaster, "_MOMENTS_AT_ONCE", 1000 if seed % 2 else 1)
     rows = {row[:3] for row in random_rows(rng, 3, 150, "abcd", 400)}
     window = rng.choice([5, 17])
     options = PredictOptions.parse({"window": window, "threads": rng.randint(1, 3), "min_followed": 2})
     records, limits = prediction.timelines(points(rows), options), Limits.of(options)
     model = prediction.learn(records, options, limits)
-    hearing = prediction.Hearing(records, model, limits)
-    moments = hearing.moments
-    found = hearing.forecasts(model, np.ones(len(moments), bool), 0)
+    running = forecaster.Forecaster(records, model, limits)
+    moments = running.moments
+    found = running.forecasts(np.ones(len(moments), bool), 0)
     at = list(zip(records.events.entity.take(moments.first_row).tolist(), moments.time // 10**6, strict=True))
 
     def is_completed(entity, condition, time):

@@ -102,7 +102,7 @@ def find_matches(request: Request) -> Matched:
         if not options.target:
             return Matched(options, prove(cut(events, options), pattern, limits), None)
         onsets = Onsets.of(events, options)
-        in_spans = prove(onsets.stretches(), pattern, limits, timelines=False)
+        in_spans = prove(onsets.spans(), pattern, limits, timelines=False)
         in_controls = prove(onsets.controls(), pattern, limits, timelines=False)
         return Matched(options, in_spans, in_controls)
 

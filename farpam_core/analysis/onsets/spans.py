@@ -93,8 +93,6 @@ class Onsets:
         """A record for each onset, even if nothing happened in its span. Its `start` is the onset."""
         return self._records(self._event_times.take(self.rows))
 
-    stretches = spans
-
     def controls(self) -> Records:
         """Spans of the same length, end to end over each entity's time, or an even sample of those.
 

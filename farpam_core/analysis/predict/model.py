@@ -146,14 +146,3 @@ def first_warnings(records: Records, model: Model, min_probability: float, limit
         & (moments.time[current.moment] - moments.time[previous.moment] <= window_of(records))
     )
     return found.take(~is_repeat)
-
-
-_MOMENTS_AT_ONCE = 1 << 14
-
-
-class Hearing(Forecaster):
-    """Only tests/questions/test_predict.py uses this."""
-
-    def forecasts(self, model: Model, is_asked: Bools, min_probability: float) -> Forecasts:  # type: ignore
-        self._request = replace(self._request, block_size=max(_MOMENTS_AT_ONCE, len(model.then)))
-        return super().forecasts(is_asked, min_probability)

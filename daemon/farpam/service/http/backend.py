@@ -3,17 +3,15 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from farpam.service.http import limits
 from farpam.service.http.pools import Answers, Lane
 from farpam.service.http.query_worker import Analyst
 from farpam.service.http.refusals import Refusals
+from farpam.service.parts import DaemonInterface
 from farpam_storage.snapshots import SnapshotInfo
 from farpam_storage.store.reader import Reader
-
-if TYPE_CHECKING:
-    from farpam.service.daemon import Daemon
 
 T = TypeVar("T")
 
@@ -21,7 +19,7 @@ T = TypeVar("T")
 class Backend:
     """It belongs to the event loop's thread."""
 
-    def __init__(self, daemon: "Daemon", refusals: Refusals) -> None:
+    def __init__(self, daemon: DaemonInterface, refusals: Refusals) -> None:
         self.daemon = daemon
         self.state = daemon.state
         self.url: str | None = None  #: where it is reached on TCP

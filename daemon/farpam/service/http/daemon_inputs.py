@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from farpam.jobs import Job
 from farpam.query.request import Inputs
 from farpam.questions.model_age import ModelAge
-from farpam.service.config import Config
+from farpam.service.options import Config
 from farpam_core.data.events import Events
 from farpam_core.times import Duration
 from farpam_storage.replica import EventReplica

@@ -16,8 +16,14 @@ _ERROR = {
         JSON: {
             "schema": {
                 "type": "object",
-                "required": ["error", "kind"],
-                "properties": {"error": {"type": "string"}, "kind": {"type": "string"}},
+                "required": ["error", "kind", "option", "cause", "remedy"],
+                "properties": {
+                    "error": {"type": "string"},
+                    "kind": {"type": "string"},
+                    "option": {"type": ["string", "null"]},
+                    "cause": {"type": "string"},
+                    "remedy": {"type": ["string", "null"]},
+                },
             }
         }
     },
@@ -45,7 +51,8 @@ def describe(routes: Iterable[Route]) -> dict[str, Any]:
 
 
 def _operation(route: Route, method: str) -> dict[str, Any]:
-    summary, _, details = (inspect.getdoc(route.handler) or "").partition("\n\n")
+    docstring = inspect.getdoc(route.handler) or ""
+    summary, _, details = docstring.partition("\n\n")
     operation: dict[str, Any] = {
         "operationId": f"{method.lower()}_{route.handler.__name__}",
         "summary": summary,

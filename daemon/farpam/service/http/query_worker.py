@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection
 from farpam.service.http import limits
 from farpam.service.http.pools import Lane
 from farpam.service.http.replies import Document
-from farpam.service.logs import cause_of
+from farpam.service.problems import cause_of
 from farpam.service.workers import start_worker
 from farpam_core.errors import FarpamError, LimitError, TimeLimitError
 from farpam_core.runtime.worker import Worker, WorkerEndedError
