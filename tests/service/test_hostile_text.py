@@ -36,6 +36,7 @@ PATTERN = f"{json.dumps(FIRST)} -> {json.dumps(THEN)}"
 #: For each command, arguments with which it shows some of those names.
 USES = {
     "alerts": [STORED],
+    "backtest": [[*FILE, "--window", "10s", "--exclude", HOSTILE]],
     "backup": [[*STORED, HOSTILE + "/none.db"], [*STORED, "--restore", HELD]],
     "check": [[CONFIG], [HELD]],
     "compare": [[*FILE, "--entities", ENTITY + "1", "--entities", ENTITY + "2"]],
@@ -53,8 +54,10 @@ USES = {
     "rejects": [STORED],
     "rules": [FILE, [*STORED, "--before", THEN, "--lookback", "5s"]],
     "run": [["--config", CONFIG, "--job", HOSTILE]],
+    "snapshots": [[*STORED, "--job", HOSTILE]],
     "status": [STORED, [*STORED, "--levels"]],
     "sweep": [[*FILE, "--exclude", HOSTILE]],
+    "trend": [[PATTERN, *FILE, "--exclude", HOSTILE], [json.dumps(HOSTILE), *STORED]],
 }
 #: The only escapes that farpam writes itself: bold, and erasing its line of progress.
 OWN_ESCAPES = re.compile(r"\x1b\[[01]m|\r\x1b\[K")

@@ -23,7 +23,8 @@ def check_jobs(config: Config) -> None:
         except OptionError as error:
             if "jobs" not in config.document:
                 raise
-            raise error.in_configuration(f"[jobs.{job.name}] ") from None
+            table = f"[jobs.{job.name}] "
+            raise error.in_configuration(table) from None
 
 
 def check_folders(config: Config) -> None:

@@ -10,12 +10,13 @@ import sys
 import threading
 import traceback
 import warnings
+from collections.abc import Collection
 
 from farpam.service.problems import Problem as Problem
 from farpam.service.problems import ProblemKind as ProblemKind
-from farpam.service.problems import _without_quotations
 from farpam.service.problems import cause_of as cause_of
 from farpam.table.text import visible
+from farpam_core.messages import Message
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +38,17 @@ def start_logging() -> None:
     threading.excepthook = lambda failure: _log_fault(failure.exc_value)
 
 
-def without_data(message: str, configuration: str) -> str:
-    """The message without what it quotes from a file, unless a person is watching on a terminal."""
-    return message if sys.stderr.isatty() else _without_quotations(message, configuration)
+def loggable(text: str, known: Collection[str]) -> str | None:
+    """What the log may say of text that can quote a file, such as the reason why the file is held.
+
+    A person who watches on a terminal sees it all. Otherwise a `Message` loses its data, except for values
+    that are `known` to be harmless. Of plain text nothing may be said, since its data is not marked.
+    """
+    if sys.stderr.isatty():
+        return text
+    if isinstance(text, Message):
+        return text.without_data(known)
+    return None
 
 
 class _RedactingFormatter(logging.Formatter):

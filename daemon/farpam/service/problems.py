@@ -1,7 +1,6 @@
 """Failures that last, as the log, `farpam status` and systemd show them. Imports nothing heavy."""
 
 import logging
-import re
 from typing import Literal
 
 from farpam_core.errors import FarpamError, InputError
@@ -31,7 +30,7 @@ def cause_of(error: Exception) -> Message:
             return Message.verbatim(f"{error.filename}: {error.strerror}")
         return Message.verbatim(error.strerror)
     if isinstance(error, InputError):
-        return Message.verbatim(_without_quotations(str(error), configuration=""))
+        return Message.verbatim(error.message.without_data())
     if isinstance(error, MemoryError):
         return Message("out of memory")
     if isinstance(error, FarpamError):
@@ -68,16 +67,3 @@ class Problem:
         if self.text:
             log.info("%s: working again", self._subject)
         self.text = None
-
-
-#: What `repr` makes of text or bytes.
-_QUOTED = re.compile(r"""(?<!\w)b?(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
-#: How advice spells out a date that it has read.
-_DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
-
-
-def _without_quotations(message: str, configuration: str) -> str:
-    known = configuration + "'farpam reimport'"
-    hidden = _QUOTED.sub(lambda quoted: quoted[0] if quoted[0] in known else "...", message)
-    hidden = _DATE.sub("...", hidden)
-    return re.sub(r"\.\.\.(, \.\.\.)+", "...", hidden)

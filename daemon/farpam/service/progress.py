@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Mapping, Sequence
 
-from farpam.service.logs import without_data
+from farpam.service.logs import loggable
 from farpam.service.options import Config
 from farpam.service.systemd import SystemdNotifier
 from farpam_core.messages import counted
@@ -70,15 +70,18 @@ class ProgressReporter:
         new = [notice for notice in notices if (notice.file, notice.kind) not in self._unread_files]
         self._unread_files = {(notice.file, notice.kind) for notice in notices}
         for notice in new[:_MOST_NAMED]:
-            reason = without_data(notice.reason, repr(config.document))
-            log.warning("%s is %s: %s", notice.file, notice.kind, reason)
+            reason = loggable(notice.reason, config.own_texts)
+            if reason is None:
+                log.warning("%s is %s", notice.file, notice.kind)
+            else:
+                log.warning("%s is %s: %s", notice.file, notice.kind, reason)
         if new:
             log.warning("%s held or skipped: `farpam status` says why", counted(len(notices), "file"))
 
     def _log_new_warnings(self, config: Config) -> None:
         while self._new_warnings:
             source, warning = self._new_warnings.pop()
-            text = without_data(warning, repr(config.document))
+            text = loggable(warning, config.own_texts) or "its rows give a warning: see `farpam check`"
             if (source, text) not in self._logged_warnings:
                 self._logged_warnings.add((source, text))
                 log.warning("source %s: %s", source, text)

@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Any
 
 from farpam.jobs import Job
+from farpam.questions.snapshots import snapshot_row
 from farpam.service.options import Config
 from farpam_core.options.mining import ResourceOptions
-from farpam_core.times import TICKS, format_time
 from farpam_storage.snapshot_cache import Edition
 from farpam_storage.snapshots import NoSnapshotError, SnapshotInfo, Snapshots
 from farpam_storage.state import DEFAULT_JOB, State, StateError
@@ -82,19 +82,9 @@ def answers_job(info: SnapshotInfo, job: Job) -> bool:
 
 
 def describe_snapshot(info: SnapshotInfo) -> Status:
-    return {
-        "id": info.id,
-        "job": info.job,
-        "events": info.n_events,
-        "records": info.n_records,
-        "patterns": info.n_patterns,
-        "min_count": info.min_count,
-        "max_length": info.max_length,
-        "cutback": info.cutback,
-        "created": format_time(round(info.created * TICKS), dated=True),
-        "age": round(max(0.0, time.time() - info.created), 3),
-        "seconds": info.extra.get("seconds"),
-    }
+    """As `farpam snapshots` lists it, with its age in seconds."""
+    age = max(0.0, time.time() - info.created)
+    return snapshot_row(info) | {"age": round(age, 3)}
 
 
 def _deciding_result(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -36,7 +36,8 @@ def command(file: Path | None, config: Path | None, state: Path | None, quiet: b
         check_config(loaded)
         check_folders(loaded)
     except OptionError as error:
-        raise error.in_configuration(f"{path}: ") from None
+        place = f"{path}: "
+        raise error.in_configuration(place) from None
     if quiet:
         return
     # These are about the file, so they name options as the file does, and not as flags.

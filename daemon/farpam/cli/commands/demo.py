@@ -1,3 +1,5 @@
+"""`farpam demo`."""
+
 import signal
 import sys
 from contextlib import ExitStack
@@ -9,11 +11,13 @@ from farpam.cli.options import subcommand
 from farpam.table.text import shell_word
 from farpam_core.errors import FarpamError, OptionError
 
+_MOST_SECONDS = 24 * 60 * 60
+
 
 @subcommand
 @click.option(
     "--seconds",
-    type=click.FloatRange(0, 86_400),
+    type=click.FloatRange(0, _MOST_SECONDS),
     default=30,
     metavar="N",
     help="How long the plant runs. Default: 30.",
@@ -40,22 +44,24 @@ def command(seconds: float, seed: int, keep: Path | None, no_browser: bool) -> N
 
     from rich.console import Console
 
+    from farpam.cli.demo.display import DemoDisplay
     from farpam.cli.demo.plant import CASCADES
-    from farpam.cli.demo.show import Show
-    from farpam.cli.demo.site import running_site
+    from farpam.cli.demo.workspace import running_workspace
 
     if keep is not None and keep.exists() and any(keep.iterdir()):
-        raise OptionError(f"`keep` needs a new folder, and {str(keep)!r} is not empty")
+        raise OptionError("`keep` needs a new folder, and {folder!r} is not empty", folder=keep)
     console = Console(markup=False, highlight=False, emoji=False)
     with ExitStack() as stack:
         # Being told to stop must stop the daemon too.
-        stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, lambda *_: sys.exit(1)))
+        earlier_handler = signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+        stack.callback(signal.signal, signal.SIGTERM, earlier_handler)
         folder = keep or Path(stack.enter_context(TemporaryDirectory(prefix="farpam-demo-")))
-        site = stack.enter_context(running_site(folder))
-        show = Show(site, console)
-        show.introduce(browser=not no_browser)
-        show.play(seconds, seed)
-    console.print(f"Found {len(show.found())} of the {len(CASCADES)} planted cascades.\n", style="bold")
+        workspace = stack.enter_context(running_workspace(folder))
+        display = DemoDisplay(workspace, console)
+        display.introduce(open_browser=not no_browser)
+        display.play(seconds, seed)
+    n_found = len(display.found())
+    console.print(f"Found {n_found} of the {len(CASCADES)} planted cascades.\n", style="bold")
     if keep is None:
         console.print(
             "Next: `farpam mine FILE` on your own events, or `farpam demo --keep DIR` to explore these."
@@ -63,5 +69,5 @@ def command(seconds: float, seed: int, keep: Path | None, no_browser: bool) -> N
     else:
         state = shell_word(str(keep / "state"))
         console.print(f"Next: farpam patterns --state {state} --sort surprise", soft_wrap=True)
-    if len(show.found()) < len(CASCADES):
+    if n_found < len(CASCADES):
         raise FarpamError("not every planted cascade was found")

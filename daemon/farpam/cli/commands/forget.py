@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from farpam.cli.messages import note
+from farpam.cli.messages import note, note_warning
 from farpam.cli.options import Given, config_option, format_option, options, state_option, subcommand
 from farpam.service.admin_commands import ForgetOptions
 from farpam.service.config import config_of_store, state_of
@@ -11,7 +11,7 @@ from farpam_core.messages import Message, counted
 
 
 @subcommand
-@options(ForgetOptions, "given", "Options")
+@options(ForgetOptions, "given")
 @state_option
 @config_option
 @format_option()
@@ -41,7 +41,7 @@ def command(state: Path | None, config: Path | None, format: str, given: Given) 
         note("No event had exactly that entity.")
     if len(arguments.entity) > 1:
         for entity in unknown:
-            note(Message("Warning: no event or reading had exactly the entity {entity!r}.", entity=entity))
+            note_warning(Message("no event or reading had exactly the entity {entity!r}.", entity=entity))
     note("What was forgotten stays out from now on. Backups and the inbox's files still hold it.")
     if outcome["events"] and not outcome["running"]:
         note("The latest snapshot has none of its own labels, but counts it until the daemon runs again.")

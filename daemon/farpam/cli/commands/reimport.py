@@ -4,7 +4,6 @@ from pathlib import Path
 
 from farpam.cli.messages import note
 from farpam.cli.options import Given, config_option, format_option, options, state_option, subcommand
-from farpam.cli.source import reading_options
 from farpam.service.admin_commands import ReimportOptions
 from farpam.service.config import config_in_force, load_config, state_of, with_options, without_sources
 from farpam.service.options import Config
@@ -12,15 +11,18 @@ from farpam.service.sources.inbox import InboxOptions
 from farpam.table.tables import write_fields
 from farpam_core.errors import FarpamError
 from farpam_core.messages import Message, counted
+from farpam_core.signals.options import SignalOptions
+from farpam_storage.formats.options import ReadOptions
 
 
 @subcommand
 @state_option
 @config_option
 @options(InboxOptions, "reading", "Options", only=["inbox"])
-@options(ReimportOptions, "given", "Options")
+@options(ReimportOptions, "given")
 @format_option()
-@reading_options
+@options(ReadOptions, "reading")
+@options(SignalOptions, "reading")
 def command(state: Path | None, config: Path | None, format: str, given: Given, reading: Given) -> None:
     """Read a source's files again, and replace its events.
 

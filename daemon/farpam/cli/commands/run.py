@@ -6,10 +6,8 @@ from typing import Any
 
 import click
 
-from farpam.cli.listings import onset_options
-from farpam.cli.messages import note
+from farpam.cli.messages import note_warning
 from farpam.cli.options import Given, config_option, options, state_option, subcommand
-from farpam.cli.source import mining_options, reading_options
 from farpam.jobs import ScheduleOptions
 from farpam.service.config import load_config, with_only_job
 from farpam.service.options import Config, DaemonOptions
@@ -18,6 +16,10 @@ from farpam.service.sources.inbox import provide_inbox
 from farpam.service.web_options import WebOptions
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message
+from farpam_core.options.mining import MiningOptions
+from farpam_core.options.onsets import OnsetOptions
+from farpam_core.signals.options import SignalOptions
+from farpam_storage.formats.options import ReadOptions
 
 #: The options that matter only to a daemon that stays.
 _UNUSED_BY_ONCE = {*WebOptions.specs(), "interval", "scan_interval"}
@@ -26,7 +28,7 @@ _UNUSED_BY_ONCE = {*WebOptions.specs(), "interval", "scan_interval"}
 def _source_options(function: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the top-level options of every kind of source, such as --inbox."""
     for group in reversed(top_level_groups()):
-        function = options(group, "daemon", group.heading)(function)
+        function = options(group, "daemon")(function)
     return function
 
 
@@ -36,12 +38,13 @@ def _source_options(function: Callable[..., Any]) -> Callable[..., Any]:
 @click.option("--job", metavar="NAME", help="Run only this job of the configuration.")
 @click.option("--once", is_flag=True, help="Import, mine, publish and exit.")
 @_source_options
-@options(DaemonOptions, "daemon", "Daemon", without=["state"])
-@options(ScheduleOptions, "daemon", "Daemon")
-@options(WebOptions, "daemon", "HTTP")
-@reading_options
-@mining_options
-@onset_options
+@options(DaemonOptions, "daemon", without=["state"])
+@options(ScheduleOptions, "daemon")
+@options(WebOptions, "daemon")
+@options(ReadOptions, "reading")
+@options(SignalOptions, "reading")
+@options(MiningOptions, "mining")
+@options(OnsetOptions, "mining")
 def command(
     state: Path | None,
     config: Path | None,
@@ -63,8 +66,8 @@ def command(
 
     if once:
         for name in sorted(daemon.keys() & _UNUSED_BY_ONCE):
-            note(
-                Message("Warning: `{name}` is not used: with `once`, it imports, mines and exits.", name=name)
+            note_warning(
+                Message("`{name}` is not used: with `once`, it imports, mines and exits.", name=name)
             )
     given = daemon | reading | mining
     if state is not None:

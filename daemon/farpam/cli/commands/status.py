@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from farpam.cli.messages import note
+from farpam.cli.messages import note_warning
 from farpam.cli.options import config_option, format_option, job_option, state_option, subcommand
 from farpam.service.config import state_of
 from farpam.table.tables import TABLE_ROWS, write_fields, write_rows
@@ -50,7 +50,7 @@ def command(
         wait_until_mined(chosen, seconds(wait), job)
     if levels:
         if job is not None and wait is None:
-            note(Message("Warning: `job` is not used: all jobs share the levels."))
+            note_warning(Message("`job` is not used: all jobs share the levels."))
         with Reader(chosen) as reader:
             write_rows(reader.levels(), format, shown={"levels": _numbers_text})
         return

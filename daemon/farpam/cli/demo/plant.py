@@ -14,12 +14,20 @@ GARBLED = "0000-00-00T00:00:00,P07,battery test\n"
 
 _DAY = 86_400
 _ALARMS_A_DAY = 30  # for each pump
+#: The least and the most seconds from one alarm of a cascade to the next.
 _STEP_SECONDS = (10, 120)
+#: A cascade starts by this second of its day, so that it ends on the same day.
+_LATEST_ONSET = _DAY - 3600
+#: The share of the cascades' alarms that never reach the log.
 _SHARE_LOST = 0.05
+#: How often an alarm of a cascade goes off by itself, where the commonest routine alarm has 1/2.
+_STRAY_WEIGHT = 0.01
 
 
 @dataclass(frozen=True)
 class Cascade:
+    """A fault that sets off some alarms, one after another."""
+
     alarms: tuple[str, ...]
     chance: float  #: on one pump on one day
     first_day: int = 0
@@ -48,7 +56,7 @@ _ROUTINE = (
     "battery test",
 )
 _ALARMS = (*_ROUTINE, *(alarm for cascade in CASCADES for alarm in cascade.alarms))
-#: What is going on when the history has been told: seconds ago, pump and alarm.
+#: The alarms that follow the history: seconds ago, pump and alarm.
 _PRESENT = (
     (150, "P07", "seal leak"),
     (95, "P07", "sump high"),
@@ -64,35 +72,43 @@ def present_log(now: int) -> str:
 
 
 def daily_logs(end: int, seed: int) -> list[str]:
-    """The CSV lines of each of the days before `end`, in seconds since the epoch."""
+    """The CSV lines of each of the days before `end`, which is in seconds since the epoch."""
     rng = np.random.default_rng(seed)
-    parts = [_routine(rng), *(_faults(cascade, rng) for cascade in CASCADES)]
-    table = np.concatenate(parts, axis=1)
-    seconds, pump, alarm = table[:, table[0].argsort()]
-    times = np.datetime_as_string(np.datetime64(end, "s") + (seconds - N_DAYS * _DAY))
-    pumps = np.array([f",P{number:02}," for number in range(1, N_PUMPS + 1)])
-    lines = times + pumps[pump] + np.array(_ALARMS)[alarm] + "\n"
-    return [
-        "".join(day.tolist()) for day in np.split(lines, seconds.searchsorted(np.arange(1, N_DAYS) * _DAY))
-    ]
+    tables = [_routine_alarms(rng)]
+    tables += [_cascade_alarms(cascade, rng) for cascade in CASCADES]
+    table = np.concatenate(tables, axis=1)
+    in_time_order = table[0].argsort()
+    seconds, pump, alarm = table[:, in_time_order]
+
+    start = np.datetime64(end - N_DAYS * _DAY, "s")
+    times = np.datetime_as_string(start + seconds)
+    pump_cells = np.array([f",P{number:02}," for number in range(1, N_PUMPS + 1)])
+    lines = times + pump_cells[pump] + np.array(_ALARMS)[alarm] + "\n"
+    day_starts = seconds.searchsorted(np.arange(1, N_DAYS) * _DAY)
+    return ["".join(day.tolist()) for day in np.split(lines, day_starts)]
 
 
-def _routine(rng: np.random.Generator) -> Int64s:
-    """Rows of seconds, pumps and alarms."""
+def _routine_alarms(rng: np.random.Generator) -> Int64s:
+    """A column for each alarm that goes off by itself. The rows are its second, its pump and which it is."""
     size = N_PUMPS * N_DAYS * _ALARMS_A_DAY
-    weights = np.concatenate(
-        [1 / np.arange(2, len(_ROUTINE) + 2), np.full(len(_ALARMS) - len(_ROUTINE), 0.01)]
-    )
+    routine_weights = 1 / np.arange(2, len(_ROUTINE) + 2)  # 1/2, 1/3, 1/4 and so on
+    stray_weights = np.full(len(_ALARMS) - len(_ROUTINE), _STRAY_WEIGHT)
+    weights = np.concatenate([routine_weights, stray_weights])
     alarm = rng.choice(len(_ALARMS), size, p=weights / weights.sum())
-    return np.stack([rng.integers(N_DAYS * _DAY, size=size), rng.integers(N_PUMPS, size=size), alarm])
+    seconds = rng.integers(N_DAYS * _DAY, size=size)
+    pump = rng.integers(N_PUMPS, size=size)
+    return np.stack([seconds, pump, alarm])
 
 
-def _faults(cascade: Cascade, rng: np.random.Generator) -> Int64s:
-    day, pump = (rng.random((N_DAYS - cascade.first_day, N_PUMPS, 1)) < cascade.chance).nonzero()[:2]
-    onset = (cascade.first_day + day) * _DAY + rng.integers(_DAY - 3600, size=len(day))
-    seconds = onset[:, None] + rng.integers(*_STEP_SECONDS, size=(len(day), len(cascade.alarms))).cumsum(
-        axis=1
-    )
-    alarm = np.array([_ALARMS.index(each) for each in cascade.alarms])
+def _cascade_alarms(cascade: Cascade, rng: np.random.Generator) -> Int64s:
+    """The same, for the alarms of all the occurrences of one cascade."""
+    occurs = rng.random((N_DAYS - cascade.first_day, N_PUMPS)) < cascade.chance
+    day, pump = occurs.nonzero()
+    onset = (cascade.first_day + day) * _DAY + rng.integers(_LATEST_ONSET, size=len(day))
+    # From here on, there is a row for each occurrence and a column for each of its steps.
+    gaps = rng.integers(*_STEP_SECONDS, size=(len(day), len(cascade.alarms)))
+    seconds = onset[:, None] + gaps.cumsum(axis=1)
+    alarm = np.array([_ALARMS.index(name) for name in cascade.alarms])
+    is_logged = rng.random(seconds.shape) >= _SHARE_LOST
     table: Int64s = np.stack(np.broadcast_arrays(seconds, pump[:, None], alarm))
-    return table[:, rng.random(seconds.shape) >= _SHARE_LOST]
+    return table[:, is_logged]

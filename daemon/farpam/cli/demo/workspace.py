@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import farpam
 from farpam.cli.demo.plant import HEADER
-from farpam.service.alerts import list_alerts
 from farpam.service.http.access import dashboard_url
 from farpam_core.errors import FarpamError
+from farpam_core.messages import Message
 from farpam_storage.snapshots import Snapshots
 from farpam_storage.state import State
 
@@ -40,10 +41,14 @@ predict = "motor trip"
 """
 #: Seconds that the daemon gets to start, to catch up, and to stop.
 _PATIENCE = 30
+#: Seconds between two looks at whether it has.
+_LOOK_EVERY = 0.05
 
 
 @dataclass(frozen=True)
-class Site:
+class DemoWorkspace:
+    """The folder, and the daemon's process."""
+
     folder: Path
     daemon: subprocess.Popen[bytes]
 
@@ -51,30 +56,40 @@ class Site:
     def snapshots(self) -> Snapshots:
         return Snapshots(State(self.folder / "state"))
 
-    def log(self, lines: str) -> None:
+    def append_alarms(self, lines: str) -> None:
         """Appends to the plant's alarm file, as its control system would."""
         with (self.folder / "inbox" / "alarms.csv").open("a") as file:
-            file.write(lines if file.tell() else HEADER + lines)
+            if file.tell() == 0:
+                file.write(HEADER)
+            file.write(lines)
 
-    def check(self) -> None:
+    def check_daemon(self) -> None:
+        """Raises a FarpamError if it has stopped."""
         if self.daemon.poll() is not None:
             last_line = (self.folder / "daemon.log").read_text().rstrip().rpartition("\n")[2]
-            raise FarpamError(f"the daemon stopped. Its log ends with: {last_line}")
+            raise FarpamError("the daemon stopped. Its log ends with: {line}", line=last_line)
 
     def wait_for(self, condition: Callable[[], T | None], what: str) -> T:
+        """The first true value that `condition` gives. `what` is what the daemon is to do, for the error."""
         deadline = time.monotonic() + _PATIENCE
-        while not (value := condition()):
-            self.check()
+        while True:
+            value = condition()
+            if value:
+                return value
+            self.check_daemon()
             if time.monotonic() > deadline:
-                raise FarpamError(f"the daemon did not {what} within {_PATIENCE} seconds")
-            time.sleep(0.05)
-        return value
+                raise FarpamError(
+                    "the daemon did not {what} within {limit} seconds",
+                    what=Message.verbatim(what),
+                    limit=_PATIENCE,
+                )
+            time.sleep(_LOOK_EVERY)
 
-    def dashboard(self) -> str:
+    def wait_for_dashboard(self) -> str:
         return self.wait_for(lambda: dashboard_url(self.snapshots.state), "start")
 
     def alerts(self) -> list[dict[str, Any]]:
-        return list_alerts(self.folder / "state")
+        return list(farpam.list_alerts(self.folder / "state"))
 
     def wait_for_events(self, n_events: int) -> None:
         def has_them() -> bool:
@@ -85,14 +100,15 @@ class Site:
 
 
 @contextmanager
-def running_site(folder: Path) -> Iterator[Site]:
+def running_workspace(folder: Path) -> Iterator[DemoWorkspace]:
+    """Sets the folder up and starts the daemon in it. The end of the block stops the daemon."""
     (folder / "inbox").mkdir(parents=True)
     (folder / "farpam.toml").write_text(CONFIGURATION)
     command = [sys.executable, "-m", "farpam", "run", "--config", "farpam.toml", "--state", "state"]
     with (folder / "daemon.log").open("wb") as log:
         daemon = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
     try:
-        yield Site(folder, daemon)
+        yield DemoWorkspace(folder, daemon)
     finally:
         daemon.terminate()
         try:

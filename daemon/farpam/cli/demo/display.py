@@ -1,0 +1,155 @@
+"""Feeds the plant's log to the daemon day by day, and shows what its snapshots hold."""
+
+import os
+import sys
+import time
+import webbrowser
+from threading import Thread
+from typing import NamedTuple
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Column, Table
+from rich.text import Text
+
+from farpam.cli.demo.plant import CASCADES, GARBLED, N_DAYS, N_PUMPS, Cascade, daily_logs, present_log
+from farpam.cli.demo.workspace import DemoWorkspace
+from farpam.questions.explain import headline
+from farpam.questions.query import Answer, QueryOptions, query
+from farpam_core.pattern_text import pattern_text
+
+#: The ranking knows nothing of what was planted. A cascade is found once it is whole among these rows.
+_RANKING = QueryOptions(sort="surprise", limit=8)
+#: Before this many days, chance alone makes patterns frequent.
+_FIRST_DAYS = 3
+#: The share of the demo's time that the history takes.
+_SHARE_FOR_HISTORY = 0.7
+#: The history ends this many seconds ago, which is too long ago to raise an alert.
+_HISTORY_ENDS = 900
+_DAYS_BETWEEN_GARBLED = 25
+#: The configuration sets this many alerts, and the present sets each off once.
+_N_ALERTS = 2
+_PLANTED = {cascade.alarms for cascade in CASCADES}
+
+
+class _ShownPattern(NamedTuple):
+    alarms: tuple[str, ...]
+    n_records: int
+    n_expected: float
+
+
+class DemoDisplay:
+    """Plays the plant's log into a workspace, and prints to the console."""
+
+    def __init__(self, workspace: DemoWorkspace, console: Console) -> None:
+        self._workspace = workspace
+        self._console = console
+        self._snapshot_id: int | None = None
+        self._answer: Answer | None = None  #: the ranking of that snapshot
+        self._announced: set[Cascade] = set()
+
+    def introduce(self, *, open_browser: bool) -> None:
+        self._console.print(
+            f"A simulated station of {N_PUMPS} pumps writes {N_DAYS} days of alarms to a file, and the "
+            f"farpam daemon follows it. {len(CASCADES)} fault cascades are hidden among the routine alarms, "
+            "and one begins only halfway. The daemon is told nothing about them.\n"
+        )
+        url = self._workspace.wait_for_dashboard()
+        self._console.print(f"The dashboard, while this runs: {url}\n", soft_wrap=True)
+        # Without a desktop, webbrowser would start a text browser over this very terminal.
+        has_desktop = sys.platform == "darwin" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
+        if open_browser and has_desktop and self._console.is_terminal:
+            Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+    def play(self, seconds: float, seed: int) -> None:
+        """Takes about so many seconds, or longer if the daemon needs it."""
+        ends_at = time.monotonic() + seconds
+        n_events = self._play_history(seconds * _SHARE_FOR_HISTORY, seed)
+        self._play_present(n_events)
+        with self._console.status("The dashboard stays up for a few more seconds."):
+            _sleep_until(ends_at)
+
+    def found(self) -> list[Cascade]:
+        """The planted cascades that are in the latest ranking."""
+        shown = {pattern.alarms for pattern in self._significant_patterns()}
+        return [cascade for cascade in CASCADES if cascade.alarms in shown]
+
+    def _play_history(self, seconds: float, seed: int) -> int:
+        """Returns how many distinct events it has written."""
+        logs = daily_logs(int(time.time()) - _HISTORY_ENDS, seed)
+        started = time.monotonic()
+        with Live(console=self._console, auto_refresh=False, transient=True) as live:
+            for day, lines in enumerate(logs, start=1):
+                self._workspace.append_alarms(lines)
+                if day % _DAYS_BETWEEN_GARBLED == 0:
+                    self._workspace.append_alarms(GARBLED)
+                if day >= _FIRST_DAYS:
+                    _sleep_until(started + seconds * day / N_DAYS)
+                    self._rank_new_snapshot(day)
+                    live.update(Group(_progress_bar(day), self._ranking_table()), refresh=True)
+            n_events = sum(len(set(lines.splitlines())) for lines in logs)
+            self._workspace.wait_for_events(n_events)
+            self._rank_new_snapshot(N_DAYS)
+        self._console.print(self._ranking_table())
+        return n_events
+
+    def _play_present(self, n_earlier_events: int) -> None:
+        workspace = self._workspace
+        self._console.print("\nThe log reaches the present, and the two alerts that are set go off:")
+        lines = present_log(int(time.time()))
+        workspace.append_alarms(lines)
+        workspace.wait_for_events(n_earlier_events + len(lines.splitlines()))
+        workspace.wait_for(lambda: len(workspace.alerts()) >= _N_ALERTS, "raise both alerts")
+        for alert in workspace.alerts():
+            self._console.print(f"Alert {alert['alert']}: {alert['message']}", style="yellow")
+        self._console.print()
+
+    def _rank_new_snapshot(self, day: int) -> None:
+        """If there is one. Announces the cascades that are found for the first time."""
+        self._workspace.check_daemon()
+        info = self._workspace.snapshots.latest_info()
+        if info is None or info.id == self._snapshot_id:
+            return
+        snapshot = self._workspace.snapshots.load()
+        self._snapshot_id = snapshot.info.id
+        self._answer = query(snapshot.result, _RANKING)
+        for cascade in self.found():
+            if cascade not in self._announced:
+                self._announced.add(cascade)
+                found = Text(pattern_text(cascade.alarms), "bold green")
+                self._console.print(Text.assemble(f"Day {day:2}: found ", found))
+
+    def _significant_patterns(self) -> list[_ShownPattern]:
+        if self._answer is None:
+            return []
+        columns = self._answer.columns
+        return [
+            _ShownPattern(pattern.events, pattern.count, float(columns["expected"][row]))
+            for row, pattern in enumerate(self._answer.page)
+            if columns["significant"][row]
+        ]
+
+    def _ranking_table(self) -> Group:
+        if self._answer is None:
+            return Group()
+        numbers = [Column(name, justify="right") for name in ("count", "expected")]
+        table = Table(*numbers, "the most surprising patterns", box=None, pad_edge=False)
+        for pattern in self._significant_patterns():
+            text = pattern_text(pattern.alarms)
+            style = "green"
+            if pattern.alarms not in _PLANTED:
+                text += " (not planted)"
+                style = "dim"
+            table.add_row(f"{pattern.n_records:,}", f"{pattern.n_expected:,.1f}", text, style=style)
+        return Group("", table, "", headline(self._answer.whole))
+
+
+def _progress_bar(day: int) -> Table:
+    row = Table.grid(padding=(0, 2))
+    row.add_row(f"Day {day:2} of {N_DAYS}", ProgressBar(total=N_DAYS, completed=day, width=40))
+    return row
+
+
+def _sleep_until(moment: float) -> None:
+    time.sleep(max(0, moment - time.monotonic()))
