@@ -26,7 +26,7 @@ class Checkpoint:
         self.state = state
         self.path = state.checkpoints / f"{checked_name(job)}.checkpoint"
 
-    def read(self) -> SavedEvents | None:
+    def load(self) -> SavedEvents | None:
         """What was last saved, or None if the file is missing or cannot be used."""
         try:
             with self.path.open("rb") as file:
@@ -34,13 +34,6 @@ class Checkpoint:
         except (OSError, StateError):
             return None
         return SavedEvents(events, fields["position"], fields["since"])
-
-    def load(self, reader: Reader, since: int | None = None) -> tuple[Events, int]:
-        """The former way to call `replica.load_events`."""
-        from farpam_storage.replica import load_events
-
-        with reader.consistent():
-            return load_events(reader, self.path.stem, since), reader.position()
 
     def save(self, events: Events, position: int, since: int | None = None) -> None:
         """Keeps all the events that were stored at `position`, from `since` on. Raises DiskError.

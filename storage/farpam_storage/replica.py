@@ -38,7 +38,7 @@ def load_events(reader: Reader, job: str, since: int | None = None) -> Events:
 
 def _updated_checkpoint(reader: Reader, job: str, since: int | None) -> Events | None:
     """The checkpoint's events with the changes since. None if any event from `since` on might be missing."""
-    saved = Checkpoint(reader.state, job).read()
+    saved = Checkpoint(reader.state, job).load()
     if saved is None or _as_time(since) < _as_time(saved.since):
         return None
     changes = reader.changes(saved.position)

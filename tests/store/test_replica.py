@@ -68,11 +68,11 @@ def change_at_random(store, rng, start, widest):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_events_are_those_in_the_store_and_are_seldom_loaded(feed, monkeypatch, seed, has_checkpoints):
     loads = []
-    read_checkpoint = Checkpoint.read
+    load_checkpoint = Checkpoint.load
 
     def count_load(checkpoint):
         loads.append(checkpoint)
-        return read_checkpoint(checkpoint)
+        return load_checkpoint(checkpoint)
 
     rng = random.Random(seed)
     replica = EventReplica(feed.state, JOB)
@@ -85,7 +85,7 @@ def test_the_events_are_those_in_the_store_and_are_seldom_loaded(feed, monkeypat
         since = feed.store.needed_from(horizon)
         stored = feed.store.events(since)
         with monkeypatch.context() as patch:
-            patch.setattr(Checkpoint, "read", count_load)
+            patch.setattr(Checkpoint, "load", count_load)
             assert rows_of(replica.events(horizon)) == rows_of(stored)
         assert rows_of(stored_events(feed.state, JOB, horizon)) == rows_of(stored)
         if has_checkpoints and step % 7 == 0:

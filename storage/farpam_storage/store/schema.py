@@ -8,7 +8,6 @@ from farpam_storage.store.migrations.create_alerts import create_alerts
 from farpam_storage.store.migrations.create_store import create_store
 from farpam_storage.store.migrations.find_holes import find_holes
 from farpam_storage.store.migrations.key_alerts import key_alerts
-from farpam_storage.store.origins import DERIVED as DERIVED
 
 #: In the header of the database's file, where it tells a store from another program's database.
 APPLICATION_ID = int.from_bytes(b"frpm")
