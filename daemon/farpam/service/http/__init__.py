@@ -19,7 +19,7 @@ The routes use:
     replies.py       answers and errors as responses
     pools.py         threads behind a bounded queue, and a cache of answers
     answering.py     answers a question, in a thread or in a worker
-    daemon_inputs.py the events and snapshots that a question gets from the daemon
+    daemon_inputs.py where a question gets its data, and what is kept between questions
     query_worker.py  the worker for heavy queries
     openapi.py       describes the routes
     refusals.py      the posts that were refused, for the status

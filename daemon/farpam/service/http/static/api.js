@@ -70,7 +70,7 @@ export async function getLeadingTo(path, parameters, signal) {
   try {
     return await get(path, parameters, signal);
   } catch (error) {
-    if (parameters.then && error.kind === "option" && error.message.startsWith("`then`")) return null;
+    if (parameters.then && error.option === "then") return null;
     throw error;
   }
 }
