@@ -14,8 +14,7 @@ from typing import Any
 
 from farpam.jobs import Job, ScheduleOptions
 from farpam.service.alerts.options import parse_alert
-from farpam.service.options import DEFAULT_NAME, DaemonOptions, choose_named
-from farpam.service.options import Config as Config
+from farpam.service.options import DEFAULT_NAME, Config, DaemonOptions, choose_named
 from farpam.service.sources import table_groups, top_level_groups
 from farpam.service.sources.inbox import FileOptions
 from farpam.service.web_options import WebOptions
@@ -149,9 +148,11 @@ def _source(name: str, top: Values, table: Values) -> Source:
     with _errors_in_table("sources", name, top, table):
         values = overlay(_among(top, *_SOURCE_GROUPS), table)
         refuse_unknown(values, specs_of(*table_groups(), *_SOURCE_GROUPS))
-        ways_in = {group: group.parse(group.among(table)) for group in table_groups() if group.among(table)}
-        # A table that names another way in takes no files, unless it says so. One that names none takes all.
-        files = FileOptions.parse(FileOptions.among(table)).files if ways_in else ("*",)
+        given_groups = [group for group in table_groups() if group.among(table)]
+        for group in given_groups:
+            group.parse(group.among(table))  # refuses a wrong value now, and not when the source starts
+        # A source of another kind takes no files unless it says so. One that names no kind takes them all.
+        files = FileOptions.parse(FileOptions.among(table)).files if given_groups else ("*",)
         read = ReadOptions.parse(ReadOptions.among(values))
         signals = SignalOptions.parse(SignalOptions.among(values))
         return Source(name, files, read, signals)

@@ -107,12 +107,6 @@ class Daemon:
     # For any thread.
 
     @property
-    def intake(self) -> Any:
-        from types import SimpleNamespace
-
-        return SimpleNamespace(is_behind=self.is_importing, has_caught_up=self.has_caught_up)
-
-    @property
     def is_importing(self) -> bool:
         return self._imports.has_work
 

@@ -12,9 +12,6 @@ import traceback
 import warnings
 from collections.abc import Collection
 
-from farpam.service.problems import Problem as Problem
-from farpam.service.problems import ProblemKind as ProblemKind
-from farpam.service.problems import cause_of as cause_of
 from farpam.table.text import visible
 from farpam_core.messages import Message
 

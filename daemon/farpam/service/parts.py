@@ -101,6 +101,3 @@ class DaemonPart:
 
     def stop(self) -> None:
         """Ends the part's threads. Work that they handed to the writer is already done or refused."""
-
-
-Part = DaemonPart

@@ -81,7 +81,7 @@ def answers_job(info: SnapshotInfo, job: Job) -> bool:
     return _deciding_result(info.stored_options) == _deciding_result(job.mining.stored())
 
 
-def describe_snapshot(info: SnapshotInfo) -> Status:
+def _describe_snapshot(info: SnapshotInfo) -> Status:
     """As `farpam snapshots` lists it, with its age in seconds."""
     age = max(0.0, time.time() - info.created)
     return snapshot_row(info) | {"age": round(age, 3)}
@@ -113,7 +113,7 @@ def _snapshot_status(state: State, name: str, job: Job | None, position: int) ->
     except StateError as error:
         return {"snapshot": None, "up_to_date": False, "warning": str(error)}
     return {
-        "snapshot": describe_snapshot(info),
+        "snapshot": _describe_snapshot(info),
         "up_to_date": info.position == position and (job is None or answers_job(info, job)),
         "warning": warning,
     }

@@ -18,12 +18,12 @@ from farpam_storage.formats.options import ReadOptions
 @subcommand
 @state_option
 @config_option
-@options(InboxOptions, "reading", "Options", only=["inbox"])
+@options(InboxOptions, "importing", "Options", only=["inbox"])
 @options(ReimportOptions, "given")
 @format_option()
-@options(ReadOptions, "reading")
-@options(SignalOptions, "reading")
-def command(state: Path | None, config: Path | None, format: str, given: Given, reading: Given) -> None:
+@options(ReadOptions, "importing")
+@options(SignalOptions, "importing")
+def command(state: Path | None, config: Path | None, format: str, given: Given, importing: Given) -> None:
     """Read a source's files again, and replace its events.
 
     Use it after changing how a source is read. A running daemon does the work, under its own configuration.
@@ -39,7 +39,7 @@ def command(state: Path | None, config: Path | None, format: str, given: Given, 
     arguments = ReimportOptions.parse(given)
     chosen = state_of(state, config)
     in_force = config_in_force(chosen.folder)
-    wanted = _wanted_config(config, in_force, reading | {"state": chosen.folder})
+    wanted = _wanted_config(config, in_force, importing | {"state": chosen.folder})
     if chosen.is_locked() and in_force is not None and not wanted.imports_like(in_force):
         raise FarpamError("the running daemon reads in another way", "reload or restart it first, or stop it")
     outcome = carry_out("reimport", arguments, wanted)

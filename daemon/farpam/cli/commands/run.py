@@ -41,8 +41,8 @@ def _source_options(function: Callable[..., Any]) -> Callable[..., Any]:
 @options(DaemonOptions, "daemon", without=["state"])
 @options(ScheduleOptions, "daemon")
 @options(WebOptions, "daemon")
-@options(ReadOptions, "reading")
-@options(SignalOptions, "reading")
+@options(ReadOptions, "importing")
+@options(SignalOptions, "importing")
 @options(MiningOptions, "mining")
 @options(OnsetOptions, "mining")
 def command(
@@ -51,7 +51,7 @@ def command(
     job: str | None,
     once: bool,
     daemon: Given,
-    reading: Given,
+    importing: Given,
     mining: Given,
 ) -> None:
     """Run the daemon, which keeps mining what arrives.
@@ -69,7 +69,7 @@ def command(
             note_warning(
                 Message("`{name}` is not used: with `once`, it imports, mines and exits.", name=name)
             )
-    given = daemon | reading | mining
+    given = daemon | importing | mining
     if state is not None:
         given["state"] = state
 

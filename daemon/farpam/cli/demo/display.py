@@ -5,7 +5,7 @@ import sys
 import time
 import webbrowser
 from threading import Thread
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -34,7 +34,7 @@ _PLANTED = {cascade.alarms for cascade in CASCADES}
 
 
 class _ShownPattern(NamedTuple):
-    alarms: tuple[str, ...]
+    alarms: tuple[Any, ...]  #: as `Pattern.events` gives them
     n_records: int
     n_expected: float
 

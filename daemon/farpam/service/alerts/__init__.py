@@ -15,12 +15,3 @@ thread sends the alerts. So a crash at any point loses nothing, and nothing is r
     delivery   when to post which alert, and when a backlog is a problem
     webhook    one post
 """
-
-from typing import Any
-
-
-def list_alerts(state: Any) -> Any:
-    """For cli/demo, until it calls `farpam.list_alerts` itself."""
-    import farpam
-
-    return farpam.list_alerts(state)
