@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from farpam_core.data.arrays import Floats, Int32s, Int64s
+from farpam_core.data.arrays import offsets_of as offsets_of
 from farpam_core.data.events import Texts
 from farpam_core.signals._kernels import one_per_time, sort_readings
 from farpam_core.signals._kernels import search_runs as search_runs
@@ -118,13 +119,6 @@ def number_pairs(left: Int32s, n_left: int, right: Int32s, n_right: int) -> tupl
         numbers = inverse.astype(np.int32)
     lefts, rights = np.divmod(used, max(n_right, 1))
     return lefts.astype(np.int32), rights.astype(np.int32), numbers
-
-
-def offsets_of(lengths: Int64s | list[int]) -> Int64s:
-    """Where each of some ranges starts if they are put end to end, and where the last one stops."""
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    offsets[1:] = lengths
-    return offsets.cumsum()
 
 
 def rows_between(starts: Int64s, stops: Int64s) -> tuple[Int64s, Int64s]:

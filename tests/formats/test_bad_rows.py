@@ -2,6 +2,8 @@
 
 import io
 import json
+import pickle
+import re
 import tracemalloc
 
 import msgpack
@@ -155,3 +157,19 @@ def test_many_cells_under_one_long_key_take_little_memory():
     tracemalloc.stop()
     assert counts(batch) == (1, 0, 1)
     assert peak < 20 << 20
+
+
+@pytest.mark.parametrize(
+    ("row", "without_data", "options"),
+    [
+        ("a,secret,1", "the time ... is not a date or a number", ["time_format"]),
+        ("a,1,secret", "... holds ..., not a number", ["missing", "changes", "signal"]),
+    ],
+)
+def test_a_reason_marks_its_options_and_its_data(row, without_data, options):
+    [reject] = batch_of(f"entity,time,v\na,0,0\n{row}\n", signal="v").rejects
+    for reason in (reject.reason, pickle.loads(pickle.dumps(reject.reason))):
+        assert "secret" in reason
+        assert "secret" not in reason.without_data()
+        assert reason.without_data().startswith(without_data)
+        assert re.findall("<(.*?)>", reason.with_options(lambda option: f"<{option.name}>")) == options

@@ -46,22 +46,26 @@ def quoting(before: Message, cell: str, after: Message) -> Message:
     """
     cell = cell[:QUOTED_TEXT]
     message = str.__new__(_QuotingMessage, f"{before}{cell!r}{after}")
-    message.parts = (before, cell, after)
+    message.before = before
+    message.cell = cell
+    message.after = after
     return message
 
 
 class _QuotingMessage(Message):
     """Its segments are only worked out if they are asked for, which is seldom."""
 
-    parts: tuple[Message, str, Message]
+    __slots__ = ("after", "before", "cell")  # cheaper than a dict for each bad row
+    before: Message
+    cell: str
+    after: Message
 
     @cached_property
     def segments(self) -> tuple[Segment, ...]:  # type: ignore[override]
-        before, cell, after = self.parts
-        return (*before.segments, Quotation(cell, repr(cell)), *after.segments)
+        return (*self.before.segments, Quotation(self.cell, repr(self.cell)), *self.after.segments)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return quoting, self.parts
+        return quoting, (self.before, self.cell, self.after)
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,6 @@ class Batch:
     readings: Readings | None = None  #: None unless there is at least one
     rejects: Sequence[Reject] = ()
     n_rows: int = 0  #: rejects and rows left out by `where` included
-    starts_over: bool = False  #: never set
     n_unlisted: int = 0  #: bad rows that are only counted, because too many are in `rejects` already
     used_options: frozenset[str] = frozenset()  #: the options that had a say in how these rows were read
     warnings: tuple[Message, ...] = ()  #: what the user may have overlooked

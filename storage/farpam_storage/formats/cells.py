@@ -188,7 +188,3 @@ class CellTable(ABC):
     def moments(self, column: Column) -> Timestamps | None:
         """A short cut for a column that holds dates already."""
         return None
-
-
-Table = CellTable
-Moments = Timestamps

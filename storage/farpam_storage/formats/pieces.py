@@ -36,7 +36,6 @@ class FilePiece:
     provisional: bool = False  #: the last row has no end yet, so it will be given again
 
 
-Piece = FilePiece
 #: Opens the parts of an input from a place on. An input without lines has no place but its start.
 Opener = Callable[[Cursor], Iterator[InputPart]]
 

@@ -16,8 +16,6 @@ from farpam_storage.formats.rows.events import events_of
 from farpam_storage.formats.rows.readings import readings_of
 from farpam_storage.formats.rows.selection import RowSelection
 
-Job = ReadContext
-
 
 def convert(table: CellTable, context: ReadContext, inferences: Inferences) -> Batch:
     """The table's events or readings. `inferences` gains what the rows show, even if they raise an error."""
