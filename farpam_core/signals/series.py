@@ -7,8 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from farpam_core.data.arrays import Floats, Int32s, Int64s
-from farpam_core.data.arrays import offsets_of as offsets_of
+from farpam_core.data.arrays import Floats, Int32s, Int64s, offsets_of
 from farpam_core.data.events import Texts
 from farpam_core.signals._kernels import one_per_time, sort_readings
 from farpam_core.signals._kernels import search_runs as search_runs
