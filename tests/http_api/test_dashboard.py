@@ -132,6 +132,8 @@ def test_it_fills_in_live_and_shows_every_view_with_text_as_text(page, site):
     expect(page.locator(".link", has_text=f"trip followed {MARKUP}")).to_contain_text("100% · 2 min")
     page.locator(".box", has_text="<img").click()
     expect(card(page, "Rules").locator("tbody tr")).to_have_text([re.compile(f"^Leak{re.escape(MARKUP)}100")])
+    card(page, "Rules").get_by_role("searchbox").fill("no such label")
+    expect(card(page, "Rules")).to_contain_text("Try fewer letters")
 
     page.get_by_role("link", name="Predictions").click()
     now = datetime.now(UTC)
