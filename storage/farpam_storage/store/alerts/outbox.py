@@ -5,7 +5,6 @@ table that delivers it, which differs once that table has been renamed.
 """
 
 import json
-import sqlite3
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
@@ -163,16 +162,3 @@ def _alert_row(values: Sequence[Any]) -> AlertRow:
         "attempts": attempts,
         "error": error,
     }
-
-
-# The forms that take a connection, until their last callers have switched.
-
-
-def _reader_on(connection: sqlite3.Connection) -> Reader:
-    reader = Reader.__new__(Reader)
-    reader.connection = connection
-    return reader
-
-
-def listed(connection: sqlite3.Connection, **arguments: Any) -> list[AlertRow]:
-    return list_raised(_reader_on(connection), **arguments)
