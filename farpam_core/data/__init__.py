@@ -1,13 +1,14 @@
-"""Events, records and patterns as arrays. Every package with threaded kernels imports this one first."""
+"""Events, records and patterns as arrays.
 
-import os
-from importlib import import_module
-
-# OpenMP's threads spin at every barrier unless told otherwise before the library loads. When two of them
-# share a core, as on a busy server or just after they start, that costs milliseconds each time.
-if "OMP_WAIT_POLICY" not in os.environ:
-    os.environ["OMP_WAIT_POLICY"] = "passive"
-    try:
-        import_module("farpam_core.data._layout")
-    finally:
-        del os.environ["OMP_WAIT_POLICY"]
+events     columns of entity, label and time, which `_sorting` puts in order
+records    events cut into the records that patterns are counted in
+labels     which labels are mined, and under what names
+periods    the periods that cut an entity's events into records
+present    the time from which a horizon is measured
+_layout    records as the kernels want them: in time order, and as sorted triples
+tree       patterns as a prefix tree, with the kernel `_tree`
+result     the patterns that a search found, in order
+filters    which patterns of a result to show
+_lines     patterns as lines of text
+arrays     the types of arrays, and helpers for them
+"""

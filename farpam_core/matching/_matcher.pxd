@@ -1,46 +1,48 @@
 from libc.stdint cimport INT64_MAX, int32_t, int64_t
 
+from farpam_core.data._layout cimport NO_LIMIT, Layout, MatchRules, Timeline, Triples
 from farpam_core.runtime._control cimport Buffer, Stack
-from farpam_core.data._layout cimport NO_LIMIT, Layout, Rules, Timeline, Triples
+from farpam_core.runtime.intrinsics cimport CACHE_LINE
 
 # Time is continuous, so bounds may be open. They are held in half ticks: 2t is t itself, 2t + 1 is
-# "just after t" and 2t - 1 "just before". A span holds a time exactly if low <= high.
+# "just after t" and 2t - 1 "just before".
 
 
-cdef struct Span:
+cdef struct Span:  # in half ticks; it is empty if low > high
     int64_t low, high
 
 
-cdef struct State:  # one way in which a record contains a pattern, as far as what may follow can tell
-    Span last  # when the last step can be; `high` is 0 under rules that do not care
+cdef struct State:  # one way in which a record contains a pattern, as far as it matters to what may follow
+    Span last  # when the last step can be; `high` is 0 under rules to which it makes no difference
     int64_t first  # the latest that the first step can be; 0 without a window
     int32_t skipped  # positions left out so far, under max_inner_gap
     int32_t n_used
-    const int32_t* used  # rising: the triples taken that have not yet passed; of an ordered label, the last
+    # The triples taken that have not yet passed, rising. Without nesting, only the last of each label.
+    const int32_t* used
     const State* previous
     int32_t triple  # the one taken last
 
 
 cdef struct Frontier:  # the states of one record and pattern that no other state beats
-    const State* states
-    int32_t n_states  # 0: the record does not contain the pattern
+    const State* states  # NULL for the empty pattern, which has one state
+    int32_t n_states  # 0 if the record does not contain the pattern
     int32_t record
     int64_t elapsed  # the least time from the first step to the last
 
 
 cdef struct Matcher:  # one thread's
-    const Rules* rules
+    const MatchRules* rules
     const Timeline* timeline
     const Triples* triples
     Stack* stack  # frontiers live here
-    Buffer drafts
+    Buffer drafts  # the states of the frontier that is being made
 
 
-cdef struct Slot:
+cdef struct Slot:  # a matcher with its own memory
     Matcher matcher
     Stack stack
-    int32_t* witness  # with room for the longest pattern
-    char padding[64]
+    int32_t* witness  # for `contains`, with room for the longest pattern
+    char padding[CACHE_LINE]
 
 
 cdef class Matchers:
@@ -58,14 +60,23 @@ cdef int contains(
 
 
 cdef inline Frontier before_any_event(int32_t record) noexcept nogil:
-    return Frontier(NULL, 1, record, 0)
+    """The frontier of the empty pattern."""
+    return Frontier(states=NULL, n_states=1, record=record, elapsed=0)
 
 
-cdef inline int64_t after_gap(const Rules* rules, int64_t low) noexcept nogil:
-    return low | 1 if rules.strict and rules.min_gap == 0 else low + 2 * rules.min_gap
+cdef inline int64_t first_tick(Span span) noexcept nogil:
+    """The first whole tick that is not before the span."""
+    return (span.low + 1) >> 1
 
 
-cdef inline bint can_step(const Rules* rules, int64_t window, int64_t elapsed) noexcept nogil:
+cdef inline int64_t after_gap(const MatchRules* rules, int64_t low) noexcept nogil:
+    """The soonest that a step can follow one at `low`. Both are in half ticks."""
+    if rules.strict and rules.min_gap == 0:
+        return low | 1
+    return low + 2 * rules.min_gap
+
+
+cdef inline bint can_step(const MatchRules* rules, int64_t window, int64_t elapsed) noexcept nogil:
     """Whether the rules leave room for one more step at all."""
     if rules.max_gap != NO_LIMIT and after_gap(rules, 0) > 2 * rules.max_gap:
         return False
@@ -73,18 +84,18 @@ cdef inline bint can_step(const Rules* rules, int64_t window, int64_t elapsed) n
 
 
 cdef inline Span next_span(
-    const Rules* rules, int64_t window, const State* state, bint joined
+    const MatchRules* rules, int64_t window, const State* state, bint joined
 ) noexcept nogil:
-    """When the next event can be."""
+    """When the next event can be: in the last step if it is `joined`, or else in a step of its own."""
     if joined:
         return state.last
-    cdef Span span = Span(after_gap(rules, state.last.low), INT64_MAX - 1)
+    cdef Span span = Span(low=after_gap(rules, state.last.low), high=INT64_MAX - 1)  # even, so a whole tick
+    cdef int64_t most_positions
     if rules.max_gap != NO_LIMIT:
         span.high = state.last.high + 2 * rules.max_gap
     if rules.max_inner_gap != NO_LIMIT:
-        span.high = min(
-            span.high, state.last.high + 2 * rules.position * (rules.max_inner_gap - state.skipped + 1)
-        )
+        most_positions = rules.max_inner_gap - state.skipped + 1
+        span.high = min(span.high, state.last.high + 2 * rules.position * most_positions)
     if window != NO_LIMIT:
         span.high = min(span.high, state.first + 2 * window)
     return span
@@ -93,10 +104,17 @@ cdef inline Span next_span(
 cdef inline bint is_free(
     const Triples* triples, const State* state, int32_t triple, bint nested
 ) noexcept nogil:
-    """Where intervals are ordered, it never helps to take a label's events out of their order."""
+    """Whether the triple can still be taken.
+
+    Unless intervals are nested, it never helps to take a label's events out of their order. So a triple is
+    then also ruled out if a later one of its label has been used.
+    """
     cdef int32_t i, used
     for i in range(state.n_used):
         used = state.used[i]
-        if used >= triple:
-            return used != triple if nested else triples.label[used] != triples.label[triple]
+        if used < triple:
+            continue
+        if nested:
+            return used != triple
+        return triples.label[used] != triples.label[triple]
     return True

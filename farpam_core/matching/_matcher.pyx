@@ -1,8 +1,8 @@
 """Does this record contain this pattern, and where?
 
-Under the paper's rules, with each label's intervals ordered alike by both ends, a greedy choice is right
-(FARPAMp). Otherwise the matcher carries every choice that no other beats from one event of the pattern to the
-next (FARPAM, with dominance in place of permutations), and that also covers gaps and each meaning of ties.
+Under the FARPAM paper's rules, with each label's intervals ordered alike by both ends, a greedy choice is
+right (FARPAMp). Otherwise the matcher carries every choice that no other beats from one event of the pattern
+to the next (FARPAM, with dominance in place of permutations). That also covers gaps and each meaning of ties.
 """
 
 cimport cython
@@ -10,16 +10,34 @@ from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t
 from libc.string cimport memcpy
 from libcpp.algorithm cimport sort
 
-from farpam_core.runtime._control cimport (
-    TOO_MANY_STATES, Mark, close_buffer, close_stack, open_stack, poll, reserve, give_up, take, take_zeroed
+from farpam_core.data._layout cimport (
+    first_at_least, has_max_gap, is_joined, is_order_only, label_in, window_of
 )
-from farpam_core.data._layout cimport JOINED, first_at_least, has_max_gap, is_order_only, window_of
+from farpam_core.runtime._control cimport (
+    TOO_MANY_STATES,
+    Mark,
+    close_buffer,
+    close_stack,
+    give_up,
+    open_stack,
+    poll,
+    release,
+    reserve_array,
+    take_array,
+    take_zeros,
+)
+from farpam_core.runtime.intrinsics cimport expect
 
 cdef enum:
+    NOT_FOUND = -1  # no index is negative
+    WITNESS_ARRAYS = 3  # `contains_greedily` keeps two more arrays behind the witness
+
     # A frontier may hold this many states, and STATES_PER_EVENT more for each event of its record.
     SPARE_STATES = 20_000
     STATES_PER_EVENT = 8
     DRAFTS_PER_STATE = 4  # among nested intervals, finding them may take so many tries for each
+    # Beaten drafts are dropped whenever the drafts have doubled and grown by this many more.
+    DRAFTS_BETWEEN_DROPS = 256
     # A state is compared with so many of its neighbours. One that escapes costs time, not exactness.
     RIVALS = 128
 
@@ -31,7 +49,7 @@ cdef class Matchers:
     def __init__(self, Layout layout, Py_ssize_t longest_pattern):
         layout.sort_triples()
         self.layout = layout
-        self.slots = <Slot*>take_zeroed(&layout.stack, layout.control.n_threads * sizeof(Slot))
+        self.slots = take_zeros[Slot](&layout.stack, layout.control.n_threads)
         self.n_threads = layout.control.n_threads
         cdef int thread
         cdef Slot* slot
@@ -39,7 +57,7 @@ cdef class Matchers:
             slot = &self.slots[thread]
             open_stack(&slot.stack, layout.stack.budget)
             open_matcher(&slot.matcher, layout, &slot.stack)
-            slot.witness = <int32_t*>take(&slot.stack, 3 * longest_pattern * sizeof(int32_t))
+            slot.witness = take_array[int32_t](&slot.stack, WITNESS_ARRAYS * longest_pattern)
 
     def __dealloc__(self):
         cdef int thread
@@ -49,7 +67,11 @@ cdef class Matchers:
 
 
 cdef void open_matcher(Matcher* matcher, Layout layout, Stack* stack) noexcept:
-    matcher[0] = Matcher(&layout.rules, &layout.timeline, &layout.triples, stack, Buffer(NULL, 0))
+    matcher.rules = &layout.rules
+    matcher.timeline = &layout.timeline
+    matcher.triples = &layout.triples
+    matcher.stack = stack
+    matcher.drafts = Buffer(data=NULL, size=0)
 
 
 cdef void close_matcher(Matcher* matcher) noexcept nogil:
@@ -60,14 +82,15 @@ cdef void close_matcher(Matcher* matcher) noexcept nogil:
 cdef int contains(
     Matcher* matcher, int32_t record, const int32_t* symbols, int length, int32_t* witness
 ) except -1 nogil:
-    """If so, the first `length` places of `witness` are set to the triples of one occurrence.
+    """Whether the record contains the pattern. If so, `witness` begins with the triples of one occurrence.
 
-    `witness` must have room for three times as many.
+    `witness` must have room for WITNESS_ARRAYS times `length`, as that of a `Slot` has.
     """
     if is_order_only(matcher.rules) and not matcher.triples.is_nested[record]:
         return contains_greedily(matcher, record, symbols, length, witness)
     cdef Mark mark = matcher.stack.at
-    cdef Frontier frontier = before_any_event(record), following
+    cdef Frontier frontier = before_any_event(record)
+    cdef Frontier following
     cdef int i
     for i in range(length):
         advance(matcher, &frontier, symbols[i], &following)
@@ -79,19 +102,23 @@ cdef int contains(
         for i in range(length - 1, -1, -1):
             witness[i] = state.triple
             state = state.previous
-    matcher.stack.at = mark
+    release(matcher.stack, mark)
     return frontier.n_states > 0
 
 
 cdef inline int32_t find_run(const Triples* triples, int32_t record, int32_t label) noexcept nogil:
-    cdef int32_t run = triples.first_run[record], n = triples.first_run[record + 1] - run, half
+    """The record's run of this label, or NOT_FOUND."""
+    expect(triples.first_run != NULL, "the triples are sorted before the matcher runs")
+    cdef int32_t run = triples.first_run[record]
+    cdef int32_t n = triples.first_run[record + 1] - run
+    cdef int32_t half
     if n == 0:
-        return -1
+        return NOT_FOUND
     while n > 1:
         half = n >> 1
         run += half if triples.run_label[run + half] <= label else 0
         n -= half
-    return run if triples.run_label[run] == label else -1
+    return run if triples.run_label[run] == label else NOT_FOUND
 
 
 cdef bint contains_greedily(
@@ -104,94 +131,109 @@ cdef bint contains_greedily(
     """
     cdef const Triples* triples = matcher.triples
     cdef int32_t* run_stop = chosen + length
-    cdef int32_t* same_label = chosen + 2 * length  # the step before with this label, or -1
-    cdef int32_t i, j, run
-    for i in range(length):
-        run = find_run(triples, record, labels[i])
+    cdef int32_t* same_label = chosen + 2 * length  # the step before with this label, or NOT_FOUND
+    cdef int32_t step, before, run, triple
+    for step in range(length):
+        run = find_run(triples, record, labels[step])
         if run < 0:
             return False
-        chosen[i] = triples.run_start[run]
-        run_stop[i] = triples.run_start[run + 1]
-        j = i - 1
-        while j >= 0 and labels[j] != labels[i]:
-            j -= 1
-        same_label[i] = j
+        chosen[step] = triples.run_start[run]
+        run_stop[step] = triples.run_start[run + 1]
+        before = step - 1
+        while before >= 0 and labels[before] != labels[step]:
+            before -= 1
+        same_label[step] = before
 
-    cdef int64_t window = window_of(matcher.rules, record), time = INT64_MIN, first_end = INT64_MAX
-    i = 0
-    while i < length:
-        j = chosen[i] if same_label[i] < 0 else max(chosen[i], chosen[same_label[i]] + 1)
-        while j < run_stop[i] and triples.latest[j] < time:
-            j += 1
-        if j >= run_stop[i]:
+    cdef int64_t window = window_of(matcher.rules, record)
+    cdef int64_t time = INT64_MIN  # no later step can be before this
+    cdef int64_t first_end = INT64_MAX
+    step = 0
+    while step < length:
+        triple = chosen[step]
+        if same_label[step] >= 0:
+            triple = max(triple, chosen[same_label[step]] + 1)
+        while triple < run_stop[step] and triples.latest[triple] < time:
+            triple += 1
+        if triple >= run_stop[step]:
             return False
-        chosen[i] = j
-        time = max(time, triples.earliest[j])
-        first_end = min(first_end, triples.latest[j])
-        i += 1
+        chosen[step] = triple
+        time = max(time, triples.earliest[triple])
+        first_end = min(first_end, triples.latest[triple])
+        step += 1
         if window != NO_LIMIT and time > first_end + window:
-            i, time, first_end = 0, time - window, INT64_MAX
+            step = 0
+            time -= window
+            first_end = INT64_MAX
     return True
 
 
 cdef int advance(
     Matcher* matcher, const Frontier* frontier, int32_t symbol, Frontier* result
 ) except -1 nogil:
-    """The frontier of the pattern with `symbol` added. It refers to the old one's states."""
-    cdef const Rules* rules = matcher.rules
-    cdef int32_t record = frontier.record, run = find_run(matcher.triples, record, symbol & ~JOINED), i
-    cdef bint is_step = frontier.states != NULL and not symbol & JOINED
+    """Sets `result` to the frontier of the pattern with `symbol` added. It refers to the old one's states."""
+    cdef const MatchRules* rules = matcher.rules
+    cdef int32_t record = frontier.record
+    cdef int32_t run = find_run(matcher.triples, record, label_in(symbol))
+    cdef bint is_later_step = frontier.states != NULL and not is_joined(symbol)
     cdef int64_t window = window_of(rules, record)
-    result[0] = Frontier(NULL, 0, record, frontier.elapsed)
-    if run < 0 or is_step and not can_step(rules, window, frontier.elapsed):
+    result[0] = Frontier(states=NULL, n_states=0, record=record, elapsed=frontier.elapsed)
+    if run < 0:
         return 0
-    if is_step and window != NO_LIMIT:
+    if is_later_step and not can_step(rules, window, frontier.elapsed):
+        return 0
+    if is_later_step and window != NO_LIMIT:
         result.elapsed = after_gap(rules, frontier.elapsed)
 
-    cdef int32_t n_settled = 0
+    cdef int32_t n_unbeaten = 0  # when the beaten drafts were last dropped
     cdef int64_t n_drafts = 0
+    cdef int64_t most_drafts
+    cdef const State* state
+    cdef int32_t i
     for i in range(frontier.n_states):
-        branch(
-            matcher, frontier.states + i if frontier.states != NULL else NULL, run, symbol & JOINED, result
-        )
-        if result.n_states > 2 * n_settled + 256:
-            n_drafts += result.n_states - n_settled
-            if (
-                n_drafts > DRAFTS_PER_STATE * most_states(matcher, record)
-                and matcher.triples.is_nested[record]
-            ):
+        state = frontier.states + i if frontier.states != NULL else NULL
+        draft_states(matcher, state, run, is_joined(symbol), result)
+        if result.n_states > 2 * n_unbeaten + DRAFTS_BETWEEN_DROPS:
+            n_drafts += result.n_states - n_unbeaten
+            most_drafts = DRAFTS_PER_STATE * most_states(matcher, record)
+            if n_drafts > most_drafts and matcher.triples.is_nested[record]:
                 give_up(matcher.stack.budget, TOO_MANY_STATES)
-            n_settled = drop_beaten(matcher, result)
+            n_unbeaten = drop_beaten(matcher, result)
     if result.n_states > 1:
         drop_beaten(matcher, result)
-    cdef size_t size = result.n_states * sizeof(State)
-    if size:
-        result.states = <State*>memcpy(take(matcher.stack, size), matcher.drafts.data, size)
+
+    cdef State* states
+    if result.n_states:
+        states = take_array[State](matcher.stack, result.n_states)
+        memcpy(states, matcher.drafts.data, result.n_states * sizeof(State))
+        result.states = states
     return 0
 
 
-cdef inline int branch(
+cdef inline int draft_states(
     Matcher* matcher, const State* state, int32_t run, bint joined, Frontier* result
 ) except -1 nogil:
     """Drafts a state for each event of the run that is worth taking after `state` (NULL: as the first)."""
-    cdef const Rules* rules = matcher.rules
+    cdef const MatchRules* rules = matcher.rules
     cdef const Triples* triples = matcher.triples
     cdef int64_t window = window_of(rules, result.record)
-    cdef bint nested = triples.is_nested[result.record], later_can_help = has_max_gap(rules) or rules.together
-    cdef Span span = Span(INT64_MIN + 2, INT64_MAX - 1)
+    cdef bint nested = triples.is_nested[result.record]
+    cdef bint later_can_help = has_max_gap(rules) or rules.together
+    cdef Span span = Span(low=INT64_MIN + 2, high=INT64_MAX - 1)  # all time, between two whole ticks
     cdef int64_t first = INT64_MAX if window != NO_LIMIT else 0
     if state != NULL:
-        span, first = next_span(rules, window, state, joined), state.first
+        span = next_span(rules, window, state, joined)
+        first = state.first
     if span.low > span.high:
         return 0
 
+    # Unless a later step can help, a draft is only kept if it improves on these.
+    cdef int64_t best_low = INT64_MAX
+    cdef int64_t best_first = INT64_MIN
+    cdef int32_t stop = triples.run_start[run + 1]
+    cdef int32_t start = first_at_least(triples.latest, triples.run_start[run], stop, first_tick(span))
+    cdef int32_t triple
     cdef State draft
-    cdef State* drafts
-    cdef int64_t best_low = INT64_MAX, best_first = INT64_MIN
-    cdef int32_t triple, stop = triples.run_start[run + 1]
-    for triple in range(
-        first_at_least(triples.latest, triples.run_start[run], stop, (span.low + 1) >> 1), stop
-    ):
+    for triple in range(start, stop):
         if 2 * triples.least_earliest[triple] > span.high:
             break
         if best_first == first and best_low <= max(span.low, 2 * triples.least_earliest[triple]):
@@ -200,45 +242,61 @@ cdef inline int branch(
             continue
         if state != NULL and not is_free(triples, state, triple, nested):
             continue
-        draft.last = Span(
-            max(span.low, 2 * triples.earliest[triple]), min(span.high, 2 * triples.latest[triple])
-        )
-        draft.first = min(first, minus(draft.last.high, result.elapsed)) if window != NO_LIMIT else 0
+        draft.last.low = max(span.low, 2 * triples.earliest[triple])
+        draft.last.high = min(span.high, 2 * triples.latest[triple])
+        draft.first = 0
+        if window != NO_LIMIT:
+            draft.first = min(first, minus(draft.last.high, result.elapsed))
         if is_order_only(rules):  # waiting costs nothing until some event ends, and makes more states alike
             draft.last.low = max(draft.last.low, min(2 * triples.ready[triple], span.high))
         if not later_can_help:
             if draft.last.low >= best_low and draft.first <= best_first:
                 continue
             if draft.last.low <= best_low or not nested:
-                best_low, best_first = draft.last.low, draft.first
+                best_low = draft.last.low
+                best_first = draft.first
             draft.last.high = 0
-        draft.skipped = 0
-        if rules.max_inner_gap != NO_LIMIT and state != NULL:
-            draft.skipped = (
-                state.skipped + max(0, (draft.last.low - state.last.low) // (2 * rules.position) - 1)
-            )
-        draft.previous, draft.triple = state, triple
-        list_used(matcher, &draft, nested)
-        drafts = <State*>reserve(&matcher.drafts, (result.n_states + 1) * sizeof(State), matcher.stack.budget)
-        drafts[result.n_states] = draft
-        result.n_states += 1
+        draft.previous = state
+        draft.triple = triple
+        add_draft(matcher, &draft, nested, result)
     return 0
 
 
-cdef inline int64_t minus(int64_t high, int64_t least) noexcept nogil:
-    """An upper bound less a lower bound; open if either is."""
-    return (high + (high & 1)) - (least & ~1) - ((high | least) & 1)
+cdef inline int add_draft(Matcher* matcher, State* draft, bint nested, Frontier* result) except -1 nogil:
+    """Fills in what the draft has skipped and used, and appends it to `matcher.drafts`."""
+    cdef const MatchRules* rules = matcher.rules
+    cdef int64_t n_positions
+    draft.skipped = 0
+    if rules.max_inner_gap != NO_LIMIT and draft.previous != NULL:
+        n_positions = (draft.last.low - draft.previous.last.low) // (2 * rules.position)
+        draft.skipped = draft.previous.skipped + max(0, n_positions - 1)
+    list_used(matcher, draft, nested)
+    cdef State* drafts = reserve_array[State](&matcher.drafts, result.n_states + 1, matcher.stack.budget)
+    drafts[result.n_states] = draft[0]
+    result.n_states += 1
+    return 0
 
 
-cdef inline int64_t next_low(const Rules* rules, const State* state) noexcept nogil:
+cdef inline int64_t minus(int64_t high, int64_t low) noexcept nogil:
+    """An upper bound less a lower bound, in half ticks. The difference is open if either is."""
+    cdef int64_t closed_high = high + (high & 1)
+    cdef int64_t closed_low = low & ~1
+    return closed_high - closed_low - ((high | low) & 1)
+
+
+cdef inline int64_t next_low(const MatchRules* rules, const State* state) noexcept nogil:
+    """The soonest that any event can be taken after this state."""
     return state.last.low if rules.together else after_gap(rules, state.last.low)
 
 
 cdef inline int list_used(Matcher* matcher, State* state, bint nested) except -1 nogil:
+    """Sets `state.used` from that of the state before it, and its own triple."""
     cdef const Triples* triples = matcher.triples
     cdef int64_t low = next_low(matcher.rules, state)
-    cdef int32_t n_before = state.previous.n_used if state.previous != NULL else 0, n = 0, i, triple
+    cdef int32_t n_before = state.previous.n_used if state.previous != NULL else 0
     cdef int32_t* used = NULL
+    cdef int32_t n = 0
+    cdef int32_t i, triple
     for i in range(n_before + 1):
         triple = state.previous.used[i] if i < n_before else state.triple
         if 2 * triples.latest[triple] < low:
@@ -246,14 +304,16 @@ cdef inline int list_used(Matcher* matcher, State* state, bint nested) except -1
         if i < n_before and not nested and triples.label[triple] == triples.label[state.triple]:
             continue
         if used == NULL:
-            used = <int32_t*>take(matcher.stack, (n_before + 1 - i) * sizeof(int32_t))
+            used = take_array[int32_t](matcher.stack, n_before + 1 - i)
         used[n] = triple
         n += 1
-    for i in range(n - 1, 0, -1):
+
+    for i in range(n - 1, 0, -1):  # only the last can be out of order
         if used[i - 1] < used[i]:
             break
         used[i - 1], used[i] = used[i], used[i - 1]
-    state.used, state.n_used = used, n
+    state.used = used
+    state.n_used = n
     return 0
 
 
@@ -286,7 +346,8 @@ cdef inline bint beats(const Matcher* matcher, const State* a, const State* b) n
         return False
     cdef const Triples* triples = matcher.triples
     cdef int64_t low = next_low(matcher.rules, b)
-    cdef int32_t i, j = 0
+    cdef int32_t j = 0
+    cdef int32_t i
     for i in range(a.n_used):
         if 2 * triples.latest[a.used[i]] < low:
             continue
@@ -299,25 +360,29 @@ cdef inline bint beats(const Matcher* matcher, const State* a, const State* b) n
 
 
 cdef int32_t drop_beaten(Matcher* matcher, Frontier* frontier) except -1 nogil:
+    """Keeps the drafts that no other is found to beat, and gives their number."""
     cdef State* states = <State*>matcher.drafts.data
-    cdef int32_t i, rival, n_kept = 1
+    cdef int32_t i, rival
+    expect(frontier.n_states * sizeof(State) <= matcher.drafts.size, "the drafts are all in their buffer")
     poll(matcher.stack.budget)
     for i in range(1, frontier.n_states):
         if comes_first(states[i], states[i - 1]):
             sort(states, states + frontier.n_states, comes_first)
             break
+
     # Beside each rival, the best that it and all before it offer: once that is not enough, none can win.
     cdef int64_t best_first[RIVALS]
     cdef int64_t best_high[RIVALS]
-    best_first[0], best_high[0] = states[0].first, states[0].last.high
+    best_first[0] = states[0].first
+    best_high[0] = states[0].last.high
+    cdef int32_t n_kept = 1
     cdef bint is_beaten
     for i in range(1, frontier.n_states):
         is_beaten = False
         for rival in range(n_kept - 1, max(n_kept - RIVALS, 0) - 1, -1):
-            if (
-                best_first[rival % RIVALS] < states[i].first
-                or best_high[rival % RIVALS] < states[i].last.high
-            ):
+            if best_first[rival % RIVALS] < states[i].first:
+                break
+            if best_high[rival % RIVALS] < states[i].last.high:
                 break
             is_beaten = beats(matcher, &states[rival], &states[i])
             if is_beaten:

@@ -1,6 +1,7 @@
-"""Runs the matcher from each event, to count occurrences rather than records.
+"""Finds witnesses: one in each record that contains a pattern, or one for each occurrence.
 
-An occurrence is an event from which the pattern can be completed, in one way or in many.
+An occurrence is an event from which the pattern can be completed, in one way or in many. Witnesses are rows
+of `Records`, so the layout must have been made with `keep_rows`.
 """
 
 cimport cython
@@ -10,9 +11,10 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from farpam_core.runtime._control cimport Mark, close_buffer, poll, take, take_zeroed
 from farpam_core.data._layout cimport Layout, Triples
-from farpam_core.matching._matcher cimport Frontier, Matcher, Matchers, Slot, State, advance
+from farpam_core.matching._matcher cimport Frontier, Matcher, Matchers, Slot, State, advance, contains
+from farpam_core.runtime._control cimport Mark, charge, close_buffer, poll, release, take_array, take_zeros
+from farpam_core.runtime.intrinsics cimport expect
 
 
 @cython.final
@@ -21,25 +23,11 @@ cdef class Tasks:
     """What the threads share: the runs of each label, and a place for the output of each task."""
 
     def __init__(self, Layout layout, Py_ssize_t n_tasks):
-        self.layout, self.matchers = layout, Matchers(layout, 1)
-        self.outputs = <Output*>take_zeroed(&layout.stack, n_tasks * sizeof(Output))
+        self.layout = layout
+        self.matchers = Matchers(layout, longest_pattern=1)
+        self.outputs = take_zeros[Output](&layout.stack, n_tasks)
         self.n_tasks = n_tasks
-        cdef const Triples* triples = &layout.triples
-        cdef int32_t n_labels = layout.timeline.n_labels, record, run, label
-        cdef int32_t n_runs = triples.first_run[layout.timeline.n_records]
-        cdef int32_t* first = <int32_t*>take_zeroed(&layout.stack, (n_labels + 2) * sizeof(int32_t))
-        self.index = Index(first, <Run*>take(&layout.stack, n_runs * sizeof(Run)))
-        for run in range(n_runs):
-            first[triples.run_label[run] + 2] += 1
-        for label in range(n_labels):
-            first[label + 2] += first[label + 1]
-        for record in range(layout.timeline.n_records):
-            for run in range(triples.first_run[record], triples.first_run[record + 1]):
-                label = triples.run_label[run]
-                self.index.runs[first[label + 1]] = Run(
-                    record, triples.run_start[run], triples.run_start[run + 1]
-                )
-                first[label + 1] += 1
+        index_runs(&self.index, layout)
 
     def __dealloc__(self):
         cdef Py_ssize_t task
@@ -47,7 +35,7 @@ cdef class Tasks:
             close_buffer(&self.outputs[task].buffer, self.layout.stack.budget)
 
     cdef joined(self, dtype):
-        """Where the output of each task starts, and all of it."""
+        """Where the output of each task starts, and all the outputs end to end, as items of `dtype`."""
         cdef Py_ssize_t task
         cdef int64_t[::1] starts = np.zeros(self.n_tasks + 1, np.int64)
         for task in range(self.n_tasks):
@@ -59,13 +47,70 @@ cdef class Tasks:
         return np.asarray(starts) // np.dtype(dtype).itemsize, np.frombuffer(data.base, dtype)
 
 
-def find(Layout layout, const int64_t[::1] offsets, const int32_t[::1] symbols):
+cdef int index_runs(Index* index, Layout layout) except -1:
+    """Sorts the runs by label, by counting."""
+    cdef const Triples* triples = &layout.triples
+    cdef int32_t n_labels = layout.timeline.n_labels
+    cdef int32_t n_runs = triples.first_run[layout.timeline.n_records]
+    cdef int32_t record, run, label
+    index.first_run = take_zeros[int32_t](&layout.stack, n_labels + 1)
+    index.runs = take_array[Run](&layout.stack, n_runs)
+    cdef int32_t* next_place = take_array[int32_t](&layout.stack, n_labels)
+    for run in range(n_runs):
+        index.first_run[triples.run_label[run] + 1] += 1
+    for label in range(n_labels):
+        next_place[label] = index.first_run[label]
+        index.first_run[label + 1] += index.first_run[label]
+    for record in range(layout.timeline.n_records):
+        poll(layout.stack.budget)
+        for run in range(triples.first_run[record], triples.first_run[record + 1]):
+            label = triples.run_label[run]
+            index.runs[next_place[label]] = Run(record, triples.run_start[run], triples.run_start[run + 1])
+            next_place[label] += 1
+    return 0
+
+
+cdef inline int32_t row_of(const Matcher* matcher, int32_t triple) noexcept nogil:
+    expect(matcher.timeline.row != NULL, "the layout keeps its rows")
+    return matcher.timeline.row[matcher.triples.event[triple]]
+
+
+def one_per_record(Layout layout, const int32_t[::1] symbols):
+    """Which records contain the pattern, and a line for each record, which has a witness if it does."""
+    cdef int length = symbols.shape[0]
+    cdef Py_ssize_t n_records = layout.timeline.n_records
+    cdef Matchers matchers = Matchers(layout, length)
+    cdef Slot* slots = matchers.slots
+    charge(layout.stack.budget, n_records * length * sizeof(int32_t))
+    is_contained = np.zeros(n_records, np.bool_)
+    witnesses = np.empty((n_records, length), np.int32)
+    cdef uint8_t[::1] found = is_contained.view(np.uint8)
+    cdef int32_t[:, ::1] rows = witnesses
+    cdef Py_ssize_t record
+    for record in prange(n_records, nogil=True, num_threads=layout.control.n_threads, schedule="guided"):
+        found[record] = find_in_record(&slots[threadid()], record, &symbols[0], length, &rows[record, 0])
+    return is_contained, witnesses
+
+
+cdef int find_in_record(
+    Slot* slot, int32_t record, const int32_t* symbols, int length, int32_t* rows
+) except -1 nogil:
+    cdef int i
+    poll(slot.stack.budget)
+    if not contains(&slot.matcher, record, symbols, length, slot.witness):
+        return False
+    for i in range(length):
+        rows[i] = row_of(&slot.matcher, slot.witness[i])
+    return True
+
+
+def one_per_start(Layout layout, const int64_t[::1] offsets, const int32_t[::1] symbols):
     """Offsets and rows: for each pattern, the rows of one witness of each occurrence, end to end."""
     cdef Tasks tasks = Tasks(layout, offsets.shape[0] - 1)
     cdef Slot* slots = tasks.matchers.slots
     cdef Py_ssize_t i
     for i in prange(tasks.n_tasks, nogil=True, num_threads=layout.control.n_threads, schedule="dynamic"):
-        find_all(
+        find_occurrences(
             &slots[threadid()].matcher,
             &tasks.index,
             &symbols[offsets[i]],
@@ -75,14 +120,12 @@ def find(Layout layout, const int64_t[::1] offsets, const int32_t[::1] symbols):
     return tasks.joined(np.int32)
 
 
-cdef int find_all(
+cdef int find_occurrences(
     Matcher* matcher, const Index* index, const int32_t* symbols, int length, Output* output
 ) except -1 nogil:
     cdef Mark mark = matcher.stack.at
     cdef State start
-    cdef const State* state
     cdef Frontier frontier, following
-    cdef int32_t* rows
     cdef int32_t run, triple, i
     for run in range(index.first_run[symbols[0]], index.first_run[symbols[0] + 1]):
         for triple in range(index.runs[run].start, index.runs[run].stop):
@@ -93,10 +136,18 @@ cdef int find_all(
                 frontier = following
                 if frontier.n_states == 0:
                     break
-            else:
-                rows, state = <int32_t*>extend(output, length * sizeof(int32_t), matcher), frontier.states
-                for i in range(length - 1, -1, -1):
-                    rows[i] = matcher.timeline.row[matcher.triples.event[state.triple]]
-                    state = state.previous
-            matcher.stack.at = mark
+            if frontier.n_states:
+                write_witness(matcher, frontier.states, length, output)
+            release(matcher.stack, mark)
+    return 0
+
+
+cdef inline int write_witness(
+    Matcher* matcher, const State* state, int length, Output* output
+) except -1 nogil:
+    cdef int32_t* rows = <int32_t*>extend(output, length * sizeof(int32_t), matcher)
+    cdef int i
+    for i in range(length - 1, -1, -1):
+        rows[i] = row_of(matcher, state.triple)
+        state = state.previous
     return 0

@@ -1,139 +1,173 @@
 """Which records contain each of many patterns, matching a prefix once for all the patterns that share it.
 
-Records go 64 at a time. The matcher is tried only on those in which the new label comes within reach of the
-labels before it, which a table of pairs tells for all 64 at once.
+Records go in blocks of 64, a bit for each. The matcher is tried only on those in which the new label comes
+within reach of the labels before it, which a table of pairs tells for the whole block at once.
 """
 
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libcpp.algorithm cimport sort
-from libcpp.vector cimport vector
 
 import numpy as np
 
-from farpam_core.runtime._control cimport Mark, poll, take, take_zeroed
-from farpam_core.data._layout cimport JOINED, NO_LIMIT, Layout, Timeline, Triples, has_window, window_of
+from farpam_core.data._layout cimport NO_LIMIT, Layout, Timeline, Triples, has_window, label_in, window_of
 from farpam_core.matching._matcher cimport Frontier, Matcher, Matchers, Slot, advance, before_any_event
-from farpam_core.runtime.intrinsics cimport lowest_bit
+from farpam_core.runtime._control cimport Mark, poll, release, take_array, take_zeros
+from farpam_core.runtime.intrinsics cimport WORD_BITS, lowest_bit, one_if, words_for
 
 
 cdef enum:
     PAIR_BITS = 13  # pairs are hashed to so many bits: a collision costs a try, not exactness
-    LOOK_BACK = 4  # the labels before a new one that it is paired with
+    LOOK_BACK = 4  # under a window, the labels before a new one that it is paired with
+
+    # A record's pairs are not worth listing if they are more than either of these.
+    PAIRS_PER_PATTERN = 4
+    PAIRS_PER_EVENT = 32
 
 
 cdef struct Block:  # in each word, a bit for each record
-    uint64_t* has_label
-    uint64_t* has_pair
-    uint64_t unpaired  # the records whose pairs were too many to be worth listing
+    uint64_t* has_label  # per label
+    uint64_t* has_pair  # per hash of a pair
+    uint64_t unpaired  # the records whose pairs are not listed
     int look_back
 
 
-cdef struct Spelled:
+cdef struct Pattern:
     const int32_t* symbols
     int32_t length
-    int32_t n_shared  # symbols in common with the pattern before it
-    Py_ssize_t number
+    int32_t n_shared  # symbols in common with the pattern before it, once they are sorted
+    Py_ssize_t number  # its place before they were sorted
 
 
-cdef struct Prefix:  # within one block of 64 records
-    uint64_t contained
-    Frontier frontiers[64]
+cdef struct Patterns:
+    Pattern* each
+    Py_ssize_t n
+    int longest
+
+
+cdef struct Prefix:  # within one block
+    uint64_t contained  # a bit for each record that contains it
+    Frontier frontiers[WORD_BITS]
     Mark mark  # of the memory in use with its frontiers
 
 
-cdef inline bint comes_first(const Spelled& a, const Spelled& b) noexcept nogil:
-    cdef int32_t n = shared(&a, &b)
+def presence(Layout layout, const int64_t[::1] offsets, const int32_t[::1] symbols):
+    """For each pattern, a row of 64-bit words with a bit for each record that contains it, lowest first.
+
+    The rows do not count against the budget, since the caller keeps them small.
+    """
+    cdef Py_ssize_t n_blocks = words_for(layout.timeline.n_records)
+    cdef Matchers matchers = Matchers(layout, longest_pattern=1)
+    cdef Slot* slots = matchers.slots
+    cdef Patterns patterns
+    patterns.n = offsets.shape[0] - 1
+    patterns.each = take_array[Pattern](&layout.stack, patterns.n)
+    result = np.zeros((patterns.n, n_blocks), np.uint64)
+    cdef uint64_t[:, ::1] words = result
+    cdef Py_ssize_t block
+    with nogil:
+        sort_patterns(&patterns, &offsets[0], &symbols[0])
+        for block in prange(n_blocks, num_threads=layout.control.n_threads, schedule="dynamic"):
+            match_block(&slots[threadid()], WORD_BITS * block, &patterns, &words[0, block], n_blocks)
+    return result
+
+
+cdef void sort_patterns(Patterns* patterns, const int64_t* offsets, const int32_t* symbols) noexcept nogil:
+    """Fills in the patterns in an order that puts those with a common prefix side by side."""
+    cdef Pattern* each = patterns.each
+    cdef Py_ssize_t i
+    patterns.longest = 0
+    for i in range(patterns.n):
+        each[i] = Pattern(symbols + offsets[i], length=offsets[i + 1] - offsets[i], n_shared=0, number=i)
+        patterns.longest = max(patterns.longest, each[i].length)
+    sort(each, each + patterns.n, comes_first)
+    for i in range(1, patterns.n):
+        each[i].n_shared = count_shared(&each[i - 1], &each[i])
+
+
+cdef inline bint comes_first(const Pattern& a, const Pattern& b) noexcept nogil:
+    cdef int32_t n = count_shared(&a, &b)
     return n < b.length and (n == a.length or a.symbols[n] < b.symbols[n])
 
 
-cdef inline int32_t shared(const Spelled* a, const Spelled* b) noexcept nogil:
+cdef inline int32_t count_shared(const Pattern* a, const Pattern* b) noexcept nogil:
     cdef int32_t n = 0
     while n < min(a.length, b.length) and a.symbols[n] == b.symbols[n]:
         n += 1
     return n
 
 
-def presence(Layout layout, const int64_t[::1] offsets, const int32_t[::1] symbols):
-    """A row of 64-bit words for each pattern, lowest bit first."""
-    cdef Py_ssize_t n = offsets.shape[0] - 1, n_blocks = (layout.timeline.n_records + 63) // 64, i
-    cdef int longest = np.diff(offsets).max()
-    cdef Matchers matchers = Matchers(layout, 1)
-    cdef Slot* slots = matchers.slots
-    result = np.zeros((n, n_blocks), np.uint64)
-    cdef uint64_t[:, ::1] words = result
-    cdef vector[Spelled] patterns = vector[Spelled](n)
-    with nogil:
-        for i in range(n):
-            patterns[i] = Spelled(&symbols[offsets[i]], offsets[i + 1] - offsets[i], 0, i)
-        sort(patterns.begin(), patterns.end(), comes_first)
-        for i in range(1, n):
-            patterns[i].n_shared = shared(&patterns[i - 1], &patterns[i])
-        for i in prange(n_blocks, num_threads=layout.control.n_threads, schedule="dynamic"):
-            match_block(&slots[threadid()], 64 * i, patterns, longest, &words[0, i], n_blocks)
-    return result
-
-
 cdef int match_block(
-    Slot* slot, int32_t first, const vector[Spelled]& patterns, int longest, uint64_t* words, size_t stride
+    Slot* slot, int32_t first_record, const Patterns* patterns, uint64_t* words, size_t stride
 ) except -1 nogil:
+    """Writes each pattern's word for this block. Those of two patterns are `stride` apart."""
     cdef Mark mark = slot.stack.at
-    cdef int n_records = min(64, slot.matcher.timeline.n_records - first), length = 0, i
-    cdef Block block = survey(&slot.matcher, first, n_records, patterns.size())
-    cdef Prefix* prefixes = <Prefix*>take(&slot.stack, (longest + 1) * sizeof(Prefix))
-    prefixes[0].contained, prefixes[0].mark = ~(<uint64_t>0), slot.stack.at
+    cdef int n_records = min(<Py_ssize_t>WORD_BITS, slot.matcher.timeline.n_records - first_record)
+    cdef Block block
+    survey_block(&block, &slot.matcher, first_record, n_records, patterns.n)
+
+    cdef Prefix* prefixes = take_array[Prefix](&slot.stack, patterns.longest + 1)  # by length
+    cdef int i
+    prefixes[0].contained = ~0ULL
+    prefixes[0].mark = slot.stack.at
     for i in range(n_records):
-        prefixes[0].frontiers[i] = before_any_event(first + i)
-    cdef const Spelled* pattern
-    cdef size_t number
-    cdef uint64_t tried
-    for number in range(patterns.size()):
-        pattern = &patterns[number]
+        prefixes[0].frontiers[i] = before_any_event(first_record + i)
+
+    cdef int length = 0  # of the longest prefix that is known
+    cdef const Pattern* pattern
+    cdef Py_ssize_t number
+    cdef uint64_t records
+    for number in range(patterns.n):
+        pattern = &patterns.each[number]
         length = min(length, pattern.n_shared)
         while length < pattern.length and prefixes[length].contained:
-            tried = hopeful(&block, pattern.symbols, length)
-            extend(slot, &prefixes[length], pattern.symbols[length], tried)
+            records = worth_trying(&block, pattern.symbols, length)
+            extend_prefix(slot, &prefixes[length], pattern.symbols[length], records)
             length += 1
         if prefixes[length].contained:
             words[pattern.number * stride] = prefixes[length].contained
-    slot.stack.at = mark
+    release(&slot.stack, mark)
     return 0
 
 
-cdef Block survey(Matcher* matcher, int32_t first, int n_records, int64_t n_patterns) except * nogil:
+cdef int survey_block(
+    Block* block, Matcher* matcher, int32_t first_record, int n_records, int64_t n_patterns
+) except -1 nogil:
+    """Notes which labels, and which pairs of labels, each record has."""
     cdef const Triples* triples = matcher.triples
-    cdef Block block = Block(
-        <uint64_t*>take_zeroed(matcher.stack, matcher.timeline.n_labels * sizeof(uint64_t)),
-        <uint64_t*>take_zeroed(matcher.stack, sizeof(uint64_t) << PAIR_BITS),
-        0,
-        LOOK_BACK if has_window(matcher.rules) else 1,
-    )
+    cdef bint is_windowed = has_window(matcher.rules)
+    block.has_label = take_zeros[uint64_t](matcher.stack, matcher.timeline.n_labels)
+    block.has_pair = take_zeros[uint64_t](matcher.stack, 1 << PAIR_BITS)
+    block.unpaired = 0
+    block.look_back = LOOK_BACK if is_windowed else 1
     cdef int32_t record, run
     cdef int64_t reach
     cdef uint64_t bit
-    for record in range(first, first + n_records):
-        bit = (<uint64_t>1) << (record - first)
+    for record in range(first_record, first_record + n_records):
+        bit = 1ULL << (record - first_record)
         for run in range(triples.first_run[record], triples.first_run[record + 1]):
             block.has_label[triples.run_label[run]] |= bit
-        reach = window_of(matcher.rules, record) if has_window(matcher.rules) else matcher.rules.max_gap
-        if reach == NO_LIMIT or not list_pairs(matcher.timeline, record, reach, n_patterns, &block, bit):
+        reach = window_of(matcher.rules, record) if is_windowed else matcher.rules.max_gap
+        if reach == NO_LIMIT or not list_pairs(matcher.timeline, record, reach, n_patterns, block, bit):
             block.unpaired |= bit
-    return block
+    return 0
 
 
 cdef bint list_pairs(
     const Timeline* timeline, int32_t record, int64_t reach, int64_t n_patterns, Block* block, uint64_t bit
 ) noexcept nogil:
-    """Marks each label with those that may come with it or within reach after it. False if it gives up."""
-    cdef int32_t start = timeline.start[record], stop = timeline.start[record + 1], event, other
-    cdef int64_t n_left = min(4 * n_patterns, 32 * <int64_t>(stop - start))
+    """Pairs each label with those that may come with it or within reach after it. False if it gives up."""
+    cdef int32_t start = timeline.start[record]
+    cdef int32_t stop = timeline.start[record + 1]
+    cdef int64_t n_left = min(PAIRS_PER_PATTERN * n_patterns, PAIRS_PER_EVENT * <int64_t>(stop - start))
+    cdef int32_t event, other
     for event in range(start, stop):
         other = event
         while other > start and timeline.latest[other - 1] >= timeline.earliest[event]:
             other -= 1
         while other < stop and timeline.least_earliest[other] - timeline.latest[event] <= reach:
             if other != event:
-                block.has_pair[pair(timeline.label[event], timeline.label[other])] |= bit
+                block.has_pair[hash_pair(timeline.label[event], timeline.label[other])] |= bit
             other += 1
             n_left -= 1
         if n_left < 0:
@@ -141,32 +175,34 @@ cdef bint list_pairs(
     return True
 
 
-cdef inline uint32_t pair(int32_t first, int32_t second) noexcept nogil:
+cdef inline uint32_t hash_pair(int32_t first, int32_t second) noexcept nogil:
+    """Multiplying by two large primes mixes both labels into the high bits."""
     cdef uint32_t mixed = <uint32_t>first * 0x9E3779B1u + <uint32_t>second * 0x85EBCA77u
     return mixed >> (32 - PAIR_BITS)
 
 
-cdef inline uint64_t hopeful(const Block* block, const int32_t* symbols, int place) noexcept nogil:
+cdef inline uint64_t worth_trying(const Block* block, const int32_t* symbols, int place) noexcept nogil:
     """The records in which the symbol at this place may follow those before it."""
-    cdef int32_t label = symbols[place] & ~JOINED
+    cdef int32_t label = label_in(symbols[place])
     cdef uint64_t records = block.has_label[label]
     cdef int before
     for before in range(max(0, place - block.look_back), place):
-        records &= block.has_pair[pair(symbols[before] & ~JOINED, label)] | block.unpaired
+        records &= block.has_pair[hash_pair(label_in(symbols[before]), label)] | block.unpaired
     return records
 
 
-cdef inline int extend(Slot* slot, Prefix* prefix, int32_t symbol, uint64_t records) except -1 nogil:
+cdef inline int extend_prefix(Slot* slot, Prefix* prefix, int32_t symbol, uint64_t records) except -1 nogil:
     """Writes the prefix after this one, trying only those records."""
     cdef Prefix* longer = prefix + 1
     cdef uint64_t left = prefix.contained & records
     cdef int i
     poll(slot.stack.budget)
-    slot.stack.at, longer.contained = prefix.mark, 0
+    release(&slot.stack, prefix.mark)
+    longer.contained = 0
     while left:
         i = lowest_bit(left)
         left &= left - 1
         advance(&slot.matcher, &prefix.frontiers[i], symbol, &longer.frontiers[i])
-        longer.contained |= (<uint64_t>(longer.frontiers[i].n_states > 0)) << i
+        longer.contained |= <uint64_t>one_if(longer.frontiers[i].n_states > 0) << i
     longer.mark = slot.stack.at
     return 0

@@ -1,3 +1,9 @@
-"""Finding all the frequent patterns."""
+"""Finding all the frequent patterns.
 
-import farpam_core.data  # noqa: F401 (it loads OpenMP)
+mine           from events to a result: the threshold, `top`, and cutting back past a limit
+engines        one search of some records, by either engine
+depthfirst/    the default engine
+_levelwise     the FARPAM paper's breadth-first engine
+condense       closed and maximal patterns, with the kernel `_containment`
+incremental/   keeping a result up to date as events come and go
+"""

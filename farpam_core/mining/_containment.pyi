@@ -1,4 +1,4 @@
-from farpam_core.data._trie import Trie
+from farpam_core.data._tree import Trie
 from farpam_core.data.arrays import Bools, Int32s, Int64s
 from farpam_core.runtime._control import Control
 

@@ -1,146 +1,194 @@
-"""Marks the patterns of a tree that a longer one contains."""
+"""Marks the patterns of a tree that a longer one contains. A *part* of a pattern is one that it contains."""
 
 from cython.parallel cimport prange, threadid
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 import numpy as np
 
-from farpam_core.runtime._control cimport Budget, Control, poll
-from farpam_core.data._layout cimport JOINED
-from farpam_core.data._trie cimport ROOT, Nodes, Trie, child, path_to
+from farpam_core.data._layout cimport is_joined, label_in
+from farpam_core.data._tree cimport ROOT, Nodes, Trie, child, path_to
+from farpam_core.runtime._control cimport Budget, Control, charge, poll
+from farpam_core.runtime.intrinsics cimport plus_cache_line
 
 
-cdef struct Walk:
+cdef enum:
+    NO_RIVAL = 0x7FFFFFFF  # in place of a length, and longer than any
+    NO_PATTERN = -1
+
+
+cdef struct Marking:
     const Nodes* nodes
     Budget* budget
     int32_t min_count
     bint same_count
-    uint8_t* is_contained
+    uint8_t* is_contained  # per node
 
 
 def contained_by_one_more(Trie trie, int32_t min_count, bint same_count, Control control):
     """For each node, whether a frequent pattern with one more event contains it.
 
-    The parts of a child are the children of its parent's parts, so each costs one look-up.
+    With `same_count`, that pattern must also have the node's count. The parts of a child are the children of
+    its parent's parts, so each costs one look-up.
     """
     cdef const Nodes* nodes = &trie.nodes
-    result = np.zeros(nodes.n_nodes + 1, np.bool_)
+    # A thread holds the parts of one pattern of each length, and of a child beyond the longest.
+    cdef Py_ssize_t most_parts = (nodes.longest + 1) * (nodes.longest + 2) // 2
+    cdef Py_ssize_t stride = plus_cache_line(most_parts, sizeof(int32_t))
+    charge(&control.budget, control.n_threads * stride * sizeof(int32_t) + nodes.n_nodes)
+    cdef int32_t[:, ::1] parts = np.full((control.n_threads, stride), ROOT, np.int32)
+    result = np.zeros(nodes.n_nodes + 1, np.bool_)  # one more, so that it has an address even with no nodes
     cdef uint8_t[::1] is_contained = result.view(np.uint8)
-    cdef int32_t[:, ::1] parts = np.full((control.n_threads, (nodes.longest + 8) ** 2 // 2), ROOT, np.int32)
-    cdef Walk walk = Walk(nodes, &control.budget, min_count, same_count, &is_contained[0])
-    cdef int32_t first, n_firsts = nodes.first_child[0]
-    for first in prange(n_firsts, nogil=True, num_threads=control.n_threads, schedule="dynamic"):
-        mark_parts_of_children(&walk, first, &parts[threadid(), 0], 1)
+
+    cdef Marking marking = Marking(nodes, &control.budget, min_count, same_count, &is_contained[0])
+    cdef int32_t n_labels = nodes.first_child[0]
+    cdef int32_t node
+    for node in prange(n_labels, nogil=True, num_threads=control.n_threads, schedule="dynamic"):
+        mark_parts_of_children(&marking, node, &parts[threadid(), 0], 1)
     return result[:nodes.n_nodes]
 
 
-cdef int mark_parts_of_children(const Walk* walk, int32_t node, int32_t* parts, int length) except -1 nogil:
+cdef int mark_parts_of_children(
+    const Marking* marking, int32_t node, int32_t* parts, int length
+) except -1 nogil:
     """`parts[i]` is the node's pattern without its event i. The children's parts are written after them."""
-    cdef const Nodes* nodes = walk.nodes
-    cdef int32_t* own = parts + length
+    cdef const Nodes* nodes = marking.nodes
+    cdef int32_t* child_parts = parts + length
     cdef int32_t longer, symbol, part, i
-    poll(walk.budget)
-    own[length] = node
+    poll(marking.budget)
+    child_parts[length] = node
     for longer in range(nodes.first_child[node], nodes.first_child[node + 1]):
-        if nodes.count[longer] < walk.min_count:
+        if nodes.count[longer] < marking.min_count:
             continue
         symbol = nodes.symbol[longer]
         for i in range(length - 1):
-            own[i] = child(nodes, parts[i], symbol)
-        # If the event left out began a step, the next one begins it instead.
-        own[length - 1] = child(nodes, parts[length - 1], symbol & (nodes.symbol[node] | ~JOINED))
+            child_parts[i] = child(nodes, parts[i], symbol)
+        if not is_joined(nodes.symbol[node]):  # the event left out began a step, so the next begins it
+            symbol = label_in(symbol)
+        child_parts[length - 1] = child(nodes, parts[length - 1], symbol)
+
         for i in range(length + 1):
-            part = own[i]
-            if part >= 0 and not walk.is_contained[part]:
-                if not walk.same_count or nodes.count[part] == nodes.count[longer]:
-                    walk.is_contained[part] = True
+            part = child_parts[i]
+            if part >= 0 and not marking.is_contained[part]:
+                if not marking.same_count or nodes.count[part] == nodes.count[longer]:
+                    marking.is_contained[part] = True
         if nodes.first_child[longer] < nodes.first_child[longer + 1]:
-            mark_parts_of_children(walk, longer, own, length + 1)
+            mark_parts_of_children(marking, longer, child_parts, length + 1)
     return 0
 
 
-cdef struct Place:  # what the search knows of one node
-    int32_t shortest  # the least length of a rival at or below it; INT32_MAX if there is none
-    int32_t seen_by  # the last pattern that was found to contain it
-    bint is_rival  # it is in the group, and nothing has yet been found to contain it
+# A *rival* is a pattern of the current group that nothing has yet been found to contain.
 
 
-cdef struct Search:
+cdef struct NodeState:
+    int32_t shortest  # the least length of a rival at or below the node, or NO_RIVAL
+    int32_t seen_by  # the last pattern that was found to contain it, or NO_PATTERN
+    bint is_rival
+
+
+cdef struct PartSearch:  # for the parts of one pattern
     const Nodes* nodes
-    Place* places
+    Budget* budget
+    NodeState* states  # per node, from ROOT on
     int32_t pattern
     int length
     int32_t* symbols
+    int32_t* path  # scratch, as long as the longest pattern
 
 
 def uncontained(Trie trie, const int32_t[::1] patterns, const int64_t[::1] group_starts, Control control):
     """For each of `patterns`, whether no other of its group contains it. A group has its longest first.
 
-    Each pattern is run down the branches that lead to the shorter ones still standing.
+    Each pattern is run down the branches that lead to the shorter ones that are still rivals.
     """
     cdef const Nodes* nodes = &trie.nodes
-    cdef int32_t[:, ::1] places = np.tile(np.array([INT32_MAX, -1, False], np.int32), (nodes.n_nodes + 2, 1))
-    cdef int32_t[:, ::1] scratch = np.empty((2, nodes.longest + 1), np.int32)
-    cdef int32_t* path = &scratch[0, 0]
-    cdef Search search = Search(nodes, <Place*>&places[1, 0], 0, 0, &scratch[1, 0])
+    cdef Py_ssize_t n_states = nodes.n_nodes + 1
+    charge(&control.budget, n_states * sizeof(NodeState) + patterns.shape[0])
+    cdef uint8_t[::1] state_memory = np.empty(n_states * sizeof(NodeState), np.uint8)
+    cdef int32_t[::1] symbols = np.empty(nodes.longest + 1, np.int32)
+    cdef int32_t[::1] path = np.empty(nodes.longest + 1, np.int32)
     result = np.zeros(patterns.shape[0], np.bool_)
-    cdef uint8_t[::1] stands = result.view(np.uint8)
+    cdef uint8_t[::1] is_uncontained = result.view(np.uint8)
+
+    cdef PartSearch search
+    search.nodes = nodes
+    search.budget = &control.budget
+    search.states = <NodeState*>&state_memory[0] - ROOT
+    search.symbols = &symbols[0]
+    search.path = &path[0]
     cdef Py_ssize_t group, i
     with nogil:
+        for i in range(ROOT, nodes.n_nodes):
+            search.states[i] = NodeState(shortest=NO_RIVAL, seen_by=NO_PATTERN, is_rival=False)
         for group in range(group_starts.shape[0] - 1):
             for i in range(group_starts[group], group_starts[group + 1]):
-                add_rival(&search, patterns[i], path)
+                poll(search.budget)
+                add_rival(&search, patterns[i])
             for i in range(group_starts[group], group_starts[group + 1]):
-                poll(&control.budget)
-                stands[i] = search.places[patterns[i]].is_rival
-                if stands[i]:  # otherwise a longer one has removed all that this one contains
-                    remove_parts(&search, patterns[i], path)
+                is_uncontained[i] = search.states[patterns[i]].is_rival
+                if is_uncontained[i]:  # otherwise a longer one has removed all that this one contains
+                    remove_parts(&search, patterns[i])
             for i in range(group_starts[group], group_starts[group + 1]):
                 clear_path(&search, patterns[i])
     return result
 
 
-cdef void add_rival(Search* search, int32_t node, int32_t* path) noexcept nogil:
-    cdef int length = path_to(search.nodes, node, path), i
-    search.places[node].is_rival = True
+cdef void add_rival(PartSearch* search, int32_t node) noexcept nogil:
+    cdef int length = path_to(search.nodes, node, search.path)
+    cdef NodeState* state
+    cdef int i
+    search.states[node].is_rival = True
     for i in range(length):
-        search.places[path[i]].shortest = min(search.places[path[i]].shortest, length)
+        state = &search.states[search.path[i]]
+        state.shortest = min(state.shortest, length)
 
 
-cdef void clear_path(Search* search, int32_t node) noexcept nogil:
-    search.places[node].is_rival = False
+cdef void clear_path(PartSearch* search, int32_t node) noexcept nogil:
+    """Undoes `add_rival`, ready for the next group."""
+    search.states[node].is_rival = False
     while node != ROOT:
-        search.places[node].shortest = INT32_MAX
+        search.states[node].shortest = NO_RIVAL
         node = search.nodes.parent[node]
 
 
-cdef void remove_parts(Search* search, int32_t pattern, int32_t* path) noexcept nogil:
+cdef int remove_parts(PartSearch* search, int32_t pattern) except -1 nogil:
+    """Removes the rivals that this pattern contains."""
     cdef int i
-    search.pattern, search.length = pattern, path_to(search.nodes, pattern, path)
+    search.pattern = pattern
+    search.length = path_to(search.nodes, pattern, search.path)
     for i in range(search.length):
-        search.symbols[i] = search.nodes.symbol[path[search.length - 1 - i]]
-    remove_below(search, ROOT, 0, 0)
+        search.symbols[i] = search.nodes.symbol[search.path[search.length - 1 - i]]
+    remove_below(search, ROOT, length=0, start=0)
+    return 0
 
 
-cdef bint remove_below(Search* search, int32_t node, int length, int start) noexcept nogil:
-    """Extends a part that ends before the pattern's event `start`, and says whether a rival fell."""
-    cdef Place* place = &search.places[node]
-    cdef bint is_new = place.seen_by != search.pattern, fell = is_new and place.is_rival
-    cdef int32_t joined = JOINED * (node != ROOT), longer, shortest, i
-    place.seen_by, place.is_rival = search.pattern, False
+cdef int remove_below(PartSearch* search, int32_t node, int length, int start) except -1 nogil:
+    """Extends a part that ends before the pattern's event `start`, and says whether a rival was removed."""
+    cdef NodeState* state = &search.states[node]
+    cdef bint is_new = state.seen_by != search.pattern
+    cdef bint has_removed = is_new and state.is_rival
+    poll(search.budget)
+    state.seen_by = search.pattern
+    state.is_rival = False
+
+    cdef bint is_same_step = node != ROOT  # whether event i is in the step that the part ends with
+    cdef int32_t symbol, longer, shortest, i
     for i in range(start, search.length):
-        joined &= search.symbols[i]
+        is_same_step = is_same_step and is_joined(search.symbols[i])
         # The first way to a part leaves the most room after it: a later one can only add to the same step.
-        if not (joined or is_new):
+        if not (is_same_step or is_new):
             break
-        longer = child(search.nodes, node, search.symbols[i] & ~JOINED | joined)
-        if longer >= 0:
-            shortest = search.places[longer].shortest
-            if shortest < search.length and shortest - length <= search.length - i:
-                fell |= remove_below(search, longer, length + 1, i + 1)
-    if fell and node != ROOT:
-        shortest = INT32_MAX
+        symbol = search.symbols[i] if is_same_step else label_in(search.symbols[i])
+        longer = child(search.nodes, node, symbol)
+        if longer < 0:
+            continue
+        shortest = search.states[longer].shortest
+        if shortest < search.length and shortest - length <= search.length - i:
+            if remove_below(search, longer, length + 1, i + 1):
+                has_removed = True
+
+    if has_removed and node != ROOT:
+        shortest = NO_RIVAL
         for longer in range(search.nodes.first_child[node], search.nodes.first_child[node + 1]):
-            shortest = min(shortest, search.places[longer].shortest)
-        place.shortest = shortest
-    return fell
+            shortest = min(shortest, search.states[longer].shortest)
+        state.shortest = shortest
+    return has_removed

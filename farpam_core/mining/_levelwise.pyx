@@ -12,59 +12,78 @@ from libc.string cimport memcpy
 
 import numpy as np
 
-from farpam_core.runtime._control cimport (
-    TOO_LONG, Mark, Stack, add_patterns, close_stack, open_stack, poll, give_up, take, take_zeroed
-)
 from farpam_core.data._layout cimport Layout, Triples, has_max_gap
 from farpam_core.matching._matcher cimport Matchers, Slot, contains
-from farpam_core.runtime.intrinsics cimport atomic_add, lowest_bit, popcount
+from farpam_core.runtime._control cimport (
+    TOO_LONG, Mark, Stack,
+    add_patterns, close_stack, give_up, open_stack, poll, release, take_array, take_zeros,
+)
+from farpam_core.runtime.intrinsics cimport CACHE_LINE, WORD_BITS, atomic_add, lowest_bit, popcount, words_for
 
 
-cdef struct Node:
+cdef struct Node:  # a frequent pattern
     Node* parent  # NULL for the empty pattern
     Node* children  # by label
     uint64_t* ids  # a bit for each record that contains the pattern; gone two levels later
-    int32_t n_children, label, count, number
+    int32_t n_children, label, count
+    int32_t number  # its place in the result
+
+
+ctypedef Node* NodePointer
+ctypedef const uint64_t* IdList
+
+
+cdef struct Level:  # the patterns of one length, in order
+    Node** nodes
+    Py_ssize_t n
 
 
 cdef struct Memory:  # one thread's
     Stack nodes
-    Stack ids[2]  # of the odd and the even lengths
-    char padding[64]
+    Stack ids[2]  # of the even and the odd lengths
+    char padding[CACHE_LINE]
 
 
-cdef struct Task:
+cdef struct Shared:  # what all threads read
     Node* root
-    Py_ssize_t n_words
+    Py_ssize_t n_words  # in an ID list
     int32_t min_count
     bint contiguous_only  # only the contiguous parts of a frequent pattern are sure to be frequent
 
 
 def search(Layout layout, int32_t min_count, int max_length, int longest):
-    """The parent, symbol and count of each frequent pattern, as in a `PatternTree`."""
-    return Search(layout, min_count, longest).run(max_length, longest)
+    """The parent, symbol and count of each frequent pattern, as in a `PatternTree`.
+
+    It stops quietly at `max_length`, and gives up if it finds a pattern that is longer than `longest`.
+    """
+    return LevelwiseSearch(layout, min_count, longest).run(max_length, longest)
 
 
 @cython.no_gc_clear
-cdef class Search:
+cdef class LevelwiseSearch:
     cdef Layout layout
     cdef Matchers matchers
-    cdef Memory* memory
+    cdef Memory* memory  # per thread
     cdef int n_threads
     cdef Node root
-    cdef Task task
+    cdef Shared shared
 
     def __init__(self, Layout layout, int32_t min_count, int longest):
         self.layout = layout
         self.matchers = Matchers(layout, longest + 1)
-        self.memory = <Memory*>take_zeroed(&layout.stack, self.matchers.n_threads * sizeof(Memory))
+        self.memory = take_zeros[Memory](&layout.stack, self.matchers.n_threads)
         self.n_threads = self.matchers.n_threads
         cdef int thread
         for thread in range(self.n_threads):
             open_stack(&self.memory[thread].nodes, layout.stack.budget)
-            self.memory[thread].ids[0] = self.memory[thread].ids[1] = self.memory[thread].nodes
-        self.task = Task(
-            &self.root, (layout.timeline.n_records + 63) // 64, min_count, has_max_gap(&layout.rules)
+            open_stack(&self.memory[thread].ids[0], layout.stack.budget)
+            open_stack(&self.memory[thread].ids[1], layout.stack.budget)
+        self.root.number = -1  # as `PatternTree.parent` has it
+        self.shared = Shared(
+            root=&self.root,
+            n_words=words_for(layout.timeline.n_records),
+            min_count=min_count,
+            contiguous_only=has_max_gap(&layout.rules),
         )
 
     def __dealloc__(self):
@@ -76,82 +95,100 @@ cdef class Search:
 
     def run(self, int max_length, int longest):
         cdef Node* root = &self.root
-        cdef Node** level = &root
-        cdef Py_ssize_t n = 1, n_before = 0
+        cdef Level level = Level(nodes=&root, n=1)
+        cdef Py_ssize_t n_before = 0
         cdef int length = 1
-        parts = [np.empty((3, 0), np.int32)]
-        root.number = -1
+        columns = []
         self.find_labels()
         while True:
-            level = self.gather_children(level, &n)
-            if n and length > longest:
+            self.move_to_children(&level)
+            if level.n and length > longest:
                 give_up(self.layout.stack.budget, TOO_LONG)
-            parts.append(number_nodes(level, n, n_before))
-            n_before += n
-            if n == 0 or length == max_length:
-                return tuple(np.concatenate(parts, axis=1))
+            columns.append(number_nodes(level, n_before))
+            n_before += level.n
+            if level.n == 0 or length == max_length:
+                return tuple(np.concatenate(columns, axis=1))
             length += 1
-            self.extend_level(level, n, length)
+            self.extend_level(level, length)
 
     cdef int find_labels(self) except -1:
+        """Makes each label of the layout a child of the root."""
+        cdef const Triples* triples = &self.layout.triples
         cdef Node* root = &self.root
+        cdef Node* child
         cdef Py_ssize_t record, run
         cdef int32_t label
         root.n_children = self.layout.timeline.n_labels
-        root.children = <Node*>take_zeroed(&self.memory.nodes, root.n_children * sizeof(Node))
+        root.children = take_zeros[Node](&self.memory.nodes, root.n_children)
         add_patterns(self.layout.stack.budget, root.n_children)
         for label in range(root.n_children):
-            root.children[label].parent = root
-            root.children[label].label = label
-            root.children[label].ids = <uint64_t*>take_zeroed(&self.memory.ids[1], self.task.n_words * 8)
+            child = &root.children[label]
+            child.parent = root
+            child.label = label
+            child.ids = take_zeros[uint64_t](ids_of_length(self.memory, 1), self.shared.n_words)
         for record in range(self.layout.timeline.n_records):
-            for run in range(
-                self.layout.triples.first_run[record], self.layout.triples.first_run[record + 1]
-            ):
-                label = self.layout.triples.run_label[run]
-                root.children[label].ids[record >> 6] |= 1ULL << (record & 63)
-                root.children[label].count += 1
+            poll(self.layout.stack.budget)
+            for run in range(triples.first_run[record], triples.first_run[record + 1]):
+                child = &root.children[triples.run_label[run]]
+                child.ids[record // WORD_BITS] |= 1ULL << (record % WORD_BITS)
+                child.count += 1
         return 0
 
-    cdef Node** gather_children(self, Node** level, Py_ssize_t* n) except NULL:
-        cdef Py_ssize_t i, j, n_children = 0
-        for i in range(n[0]):
-            n_children += level[i].n_children
-        cdef Node** children = <Node**>take(&self.memory.nodes, n_children * sizeof(Node*))
+    cdef int move_to_children(self, Level* level) except -1:
+        cdef Py_ssize_t n_children = 0
+        cdef Py_ssize_t i, j
+        for i in range(level.n):
+            n_children += level.nodes[i].n_children
+        cdef Node** children = take_array[NodePointer](&self.memory.nodes, n_children)
         n_children = 0
-        for i in range(n[0]):
-            for j in range(level[i].n_children):
-                children[n_children] = &level[i].children[j]
+        for i in range(level.n):
+            for j in range(level.nodes[i].n_children):
+                children[n_children] = &level.nodes[i].children[j]
                 n_children += 1
-        n[0] = n_children
-        return children
+        level[0] = Level(nodes=children, n=n_children)
+        return 0
 
-    cdef int extend_level(self, Node** level, Py_ssize_t n, int length) except -1:
+    cdef int extend_level(self, Level level, int length) except -1:
+        """Finds the children of a level, which have this length."""
+        cdef Mark empty = Mark(NULL, NULL, NULL)
+        cdef Slot* slots = self.matchers.slots
         cdef Py_ssize_t i
         for i in range(self.n_threads):
-            self.memory[i].ids[length & 1].at = Mark(NULL, NULL, NULL)
+            release(ids_of_length(&self.memory[i], length), empty)
         self.layout.control.budget.work_done = 0
-        self.layout.control.budget.work_total = n
-        for i in prange(n, nogil=True, num_threads=self.n_threads, schedule="dynamic"):
-            extend(&self.task, level[i], length, &self.matchers.slots[threadid()], &self.memory[threadid()])
+        self.layout.control.budget.work_total = level.n
+        for i in prange(level.n, nogil=True, num_threads=self.n_threads, schedule="dynamic"):
+            extend(&self.shared, level.nodes[i], length, &slots[threadid()], &self.memory[threadid()])
         return 0
 
 
-cdef object number_nodes(Node** level, Py_ssize_t n, Py_ssize_t first_number):
-    result = np.empty((3, n), np.int32)
-    cdef int32_t[:, ::1] columns = result
+cdef inline Stack* ids_of_length(Memory* memory, int length) noexcept nogil:
+    """A level is made from the one before it, so its ID lists can replace those of the one before that."""
+    return &memory.ids[length & 1]
+
+
+cdef object number_nodes(Level level, Py_ssize_t first_number):
+    """Numbers the nodes of a level, and gives their parents, labels and counts as three rows."""
+    result = np.empty((3, level.n), np.int32)
+    cdef int32_t[:, ::1] rows = result
+    cdef Node* node
     cdef Py_ssize_t i
-    for i in range(n):
-        level[i].number = first_number + i
-        columns[0, i], columns[1, i], columns[2, i] = level[i].parent.number, level[i].label, level[i].count
+    for i in range(level.n):
+        node = level.nodes[i]
+        node.number = first_number + i
+        rows[0, i] = node.parent.number
+        rows[1, i] = node.label
+        rows[2, i] = node.count
     return result
 
 
 cdef inline Node* child_of(Node* node, int32_t label) noexcept nogil:
+    """NULL if there is no such child, or if the node is NULL."""
     if node == NULL or node.n_children == 0:
         return NULL
     cdef Node* child = node.children
-    cdef int32_t n = node.n_children, half
+    cdef int32_t n = node.n_children
+    cdef int32_t half
     while n > 1:
         half = n >> 1
         child += half if child[half].label <= label else 0
@@ -159,72 +196,93 @@ cdef inline Node* child_of(Node* node, int32_t label) noexcept nogil:
     return child if child.label == label else NULL
 
 
-cdef int extend(const Task* task, Node* node, int length, Slot* slot, Memory* memory) except -1 nogil:
+cdef int extend(const Shared* shared, Node* node, int length, Slot* slot, Memory* memory) except -1 nogil:
     """Finds the frequent patterns of this length that begin with `node`."""
     cdef Stack* stack = &slot.stack
     cdef Mark mark = stack.at
-    cdef int32_t* labels = <int32_t*>take(stack, length * sizeof(int32_t))
-    cdef Node* ancestor = node
-    cdef int i, j, n_parts = 1 if task.contiguous_only else length - 1
-    for i in range(length - 2, -1, -1):
-        labels[i] = ancestor.label
-        ancestor = ancestor.parent
+    cdef int32_t* labels = take_array[int32_t](stack, length)  # the node's, and then a candidate's last
+    write_labels(node, labels, length - 1)
 
-    # Part i is the pattern without event i. Whatever extends the pattern must extend each part.
-    cdef Node** parts = <Node**>take(stack, n_parts * sizeof(Node*))
-    cdef const uint64_t** part_ids = <const uint64_t**>take(stack, n_parts * sizeof(uint64_t*))
+    # Part i is the node's pattern without event i. Whatever extends the pattern must extend each part.
+    cdef int n_parts = 1 if shared.contiguous_only else length - 1
+    cdef Node** parts = take_array[NodePointer](stack, n_parts)
+    cdef IdList* part_ids = take_array[IdList](stack, n_parts)
+    cdef int i
     for i in range(n_parts):
-        parts[i] = task.root
-        for j in range(length - 1):
-            if j != i:
-                parts[i] = child_of(parts[i], labels[j])
+        parts[i] = find_part(shared.root, labels, length - 1, i)
 
-    cdef Node* edges = task.root if length == 2 else &task.root.children[node.label]
-    cdef Node* found = <Node*>take(stack, edges.n_children * sizeof(Node))
-    cdef uint64_t* ids = <uint64_t*>take(stack, task.n_words * 8)
-    cdef const int32_t* shared = count_shared(slot, node, task.n_words) if length == 2 else NULL
-    cdef Node* part
-    cdef int32_t edge, count, n_found = 0
+    cdef Node* edges = shared.root if length == 2 else &shared.root.children[node.label]
+    cdef Node* found = take_array[Node](stack, edges.n_children)
+    cdef uint64_t* ids = take_array[uint64_t](stack, shared.n_words)
+    cdef const int32_t* n_together = count_together(slot, node, shared.n_words) if length == 2 else NULL
+    cdef int32_t n_found = 0
+    cdef int32_t edge, label, count
     for edge in range(edges.n_children):
-        if shared != NULL and shared[edge] < task.min_count:
+        label = edges.children[edge].label
+        if n_together != NULL and n_together[label] < shared.min_count:
             continue
-        labels[length - 1] = edges.children[edge].label
-        for i in range(n_parts):
-            part = child_of(parts[i], labels[length - 1])
-            if part == NULL:
-                break
-            part_ids[i] = part.ids
-        else:
-            count = intersect(ids, node.ids, part_ids, n_parts, task.n_words)
-            count = check(task, slot, labels, length, ids, count)
-            if count >= task.min_count:
-                found[n_found] = Node(node, NULL, NULL, 0, labels[length - 1], count, 0)
-                found[n_found].ids = <uint64_t*>take(&memory.ids[length & 1], task.n_words * 8)
-                memcpy(found[n_found].ids, ids, task.n_words * 8)
-                n_found += 1
+        if not extends_all(parts, n_parts, label, part_ids):
+            continue
+        labels[length - 1] = label
+        count = intersect(ids, node.ids, part_ids, n_parts, shared.n_words)
+        count = keep_containing(shared, slot, labels, length, ids, count)
+        if count >= shared.min_count:
+            found[n_found] = Node(
+                parent=node, children=NULL, ids=NULL, n_children=0, label=label, count=count, number=0
+            )
+            found[n_found].ids = take_array[uint64_t](ids_of_length(memory, length), shared.n_words)
+            memcpy(found[n_found].ids, ids, shared.n_words * sizeof(uint64_t))
+            n_found += 1
+
     if n_found:
         add_patterns(stack.budget, n_found)
-        node.children = <Node*>memcpy(
-            take(&memory.nodes, n_found * sizeof(Node)), found, n_found * sizeof(Node)
-        )
+        node.children = take_array[Node](&memory.nodes, n_found)
+        memcpy(node.children, found, n_found * sizeof(Node))
         node.n_children = n_found
     atomic_add(&stack.budget.work_done, 1)
-    stack.at = mark
+    release(stack, mark)
     return 0
 
 
-cdef int32_t* count_shared(Slot* slot, const Node* node, Py_ssize_t n_words) except NULL nogil:
+cdef inline void write_labels(const Node* node, int32_t* labels, int length) noexcept nogil:
+    cdef int i
+    for i in range(length - 1, -1, -1):
+        labels[i] = node.label
+        node = node.parent
+
+
+cdef inline Node* find_part(Node* root, const int32_t* labels, int length, int left_out) noexcept nogil:
+    """The node of a pattern without one of its events, or NULL."""
+    cdef Node* node = root
+    cdef int i
+    for i in range(length):
+        if i != left_out:
+            node = child_of(node, labels[i])
+    return node
+
+
+cdef inline bint extends_all(Node** parts, int n_parts, int32_t label, IdList* ids) noexcept nogil:
+    """Whether each part has a child with this label. If so, `ids` is set to those children's ID lists."""
+    cdef Node* child
+    cdef int i
+    for i in range(n_parts):
+        child = child_of(parts[i], label)
+        if child == NULL:
+            return False
+        ids[i] = child.ids
+    return True
+
+
+cdef int32_t* count_together(Slot* slot, const Node* node, Py_ssize_t n_words) except NULL nogil:
     """In how many of a label's records each label occurs. Among many labels, it spares most ID lists."""
     cdef const Triples* triples = slot.matcher.triples
-    cdef int32_t* counts = <int32_t*>take_zeroed(
-        &slot.stack, slot.matcher.timeline.n_labels * sizeof(int32_t)
-    )
+    cdef int32_t* counts = take_zeros[int32_t](&slot.stack, slot.matcher.timeline.n_labels)
     cdef Py_ssize_t word, record, run
     cdef uint64_t bits
     for word in range(n_words):
         bits = node.ids[word]
         while bits:
-            record = 64 * word + lowest_bit(bits)
+            record = WORD_BITS * word + lowest_bit(bits)
             for run in range(triples.first_run[record], triples.first_run[record + 1]):
                 counts[triples.run_label[run]] += 1
             bits &= bits - 1
@@ -233,11 +291,13 @@ cdef int32_t* count_shared(Slot* slot, const Node* node, Py_ssize_t n_words) exc
 
 
 cdef inline int32_t intersect(
-    uint64_t* ids, const uint64_t* first, const uint64_t** others, int n_others, Py_ssize_t n_words
+    uint64_t* ids, const uint64_t* first, IdList* others, int n_others, Py_ssize_t n_words
 ) noexcept nogil:
+    """Sets `ids` to the records that are in all the lists, and gives their number."""
+    cdef int32_t count = 0
+    cdef int32_t i
     cdef Py_ssize_t word
-    cdef int32_t i, count = 0
-    memcpy(ids, first, n_words * 8)
+    memcpy(ids, first, n_words * sizeof(uint64_t))
     for i in range(n_others):
         for word in range(n_words):
             ids[word] &= others[i][word]
@@ -246,20 +306,22 @@ cdef inline int32_t intersect(
     return count
 
 
-cdef inline int32_t check(
-    const Task* task, Slot* slot, const int32_t* labels, int length, uint64_t* ids, int32_t count
+cdef inline int32_t keep_containing(
+    const Shared* shared, Slot* slot, const int32_t* labels, int length, uint64_t* ids, int32_t count
 ) except -1 nogil:
     """Clears the records that do not contain the pattern, until too few are left. Gives the new count."""
     cdef Py_ssize_t word
     cdef uint64_t bits
-    for word in range(task.n_words):
+    cdef int bit
+    for word in range(shared.n_words):
         poll(slot.stack.budget)
-        if count < task.min_count:
+        if count < shared.min_count:
             break
         bits = ids[word]
         while bits:
-            if not contains(&slot.matcher, 64 * word + lowest_bit(bits), labels, length, slot.witness):
-                ids[word] ^= bits & -bits
+            bit = lowest_bit(bits)
+            if not contains(&slot.matcher, WORD_BITS * word + bit, labels, length, slot.witness):
+                ids[word] ^= 1ULL << bit
                 count -= 1
             bits &= bits - 1
     return count

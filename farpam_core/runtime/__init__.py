@@ -1,1 +1,9 @@
-"""What work runs within: limits on time and memory, threads, and worker processes."""
+"""What work runs within: limits on time and memory, threads, and worker processes.
+
+limits       runs a kernel within limits, with progress and Ctrl-C
+_control     the kernels' side of those limits, and the memory that counts against them
+machine      how many cores and how much memory this process may use
+openmp       loads OpenMP, through `_openmp`, so that waiting threads sleep
+intrinsics   bit instructions, vectors, atomic access and assertions, for kernels
+worker       a child process that runs tasks
+"""

@@ -1,5 +1,8 @@
 from enum import IntEnum
 
+BORDER_PER_PATTERN: int
+IS_CHECKED: bool
+
 class Reason(IntEnum):
     RUNNING = 0
     INTERRUPTED = 1

@@ -1,6 +1,13 @@
-# What Cython cannot say by itself: bit instructions, vectors and atomic access.
+# What Cython cannot say by itself: bit instructions, vectors, atomic access and assertions.
 
 from libc.stdint cimport int64_t, uint64_t
+from libc.stdio cimport fprintf, stderr
+from libc.stdlib cimport abort
+
+
+cdef enum:
+    WORD_BITS = 64
+    CACHE_LINE = 64  # bytes; two threads that write within one line slow each other down
 
 
 cdef extern from * nogil:
@@ -46,11 +53,41 @@ cdef extern from * nogil:
     ctypedef struct Vector "farpam_vector":  # of bytes
         pass
     Vector zeros "farpam_zeros"()
-    Vector add_greater "farpam_add_greater"(Vector totals, Vector a, Vector b)  # 1 wherever a > b
+    Vector add_greater "farpam_add_greater"(Vector totals, Vector a, Vector b)  # adds 1 wherever a > b
 
 
 cdef extern from "<sched.h>" nogil:
     int sched_yield()
+
+
+cdef inline void expect(bint holds, const char* invariant) noexcept nogil:
+    """In the checked build, ends the process unless the invariant holds. Otherwise it compiles to nothing."""
+    if CHECKED and not holds:
+        fprintf(stderr, "farpam: broken invariant: %s\n", invariant)
+        abort()
+
+
+cdef inline int one_if(bint condition) noexcept nogil:
+    """1 or 0. An inner loop adds this in place of an `if` that the CPU could not predict.
+
+    To filter a list without a branch, write every item to `kept[n]`, and then do `n += one_if(is_wanted)`.
+    An unwanted item is overwritten by the next, so the list needs room for one more than it keeps.
+    """
+    return 1 if condition else 0
+
+
+cdef inline uint64_t all_bits_if(bint condition) noexcept nogil:
+    """A mask of all bits or of none, for the same purpose as `one_if`."""
+    return -<uint64_t>one_if(condition)
+
+
+cdef inline Py_ssize_t words_for(Py_ssize_t n_bits) noexcept nogil:
+    return <size_t>(n_bits + WORD_BITS - 1) // WORD_BITS
+
+
+cdef inline Py_ssize_t plus_cache_line(Py_ssize_t n_items, size_t item_size) noexcept nogil:
+    """The length to give one thread's array, so that it shares no cache line with the next thread's."""
+    return n_items + (CACHE_LINE + item_size - 1) // item_size
 
 
 cdef inline void lock(int64_t* latch) noexcept nogil:
@@ -59,4 +96,5 @@ cdef inline void lock(int64_t* latch) noexcept nogil:
 
 
 cdef inline void unlock(int64_t* latch) noexcept nogil:
+    expect(atomic_load(latch) == 1, "only a locked latch is unlocked")
     atomic_store(latch, 0)

@@ -7,24 +7,40 @@ from threading import Event, Thread
 from typing import TypeVar
 
 from farpam_core.errors import LimitError, TimeLimitError, TooManyLanesError, TooManyPatternsError
+from farpam_core.messages import Message
 from farpam_core.options.mining import DEFAULT_MAX_PATTERNS, LONGEST_PATTERN, RecordOptions
 from farpam_core.runtime._control import Control, Reason, Stopped
 from farpam_core.runtime.machine import allowed_cores, memory_budget
 
 T = TypeVar("T")
 
-_LOOK_EVERY = 0.1  # seconds
+#: Seconds between two looks at the clock and reports of progress.
+_WATCH_INTERVAL = 0.1
+#: Seconds to wait for an interrupted kernel to stop.
 _LONGEST_STOP = 5
+_MEGABYTE = 2**20
+
+_NARROW_THE_SEARCH = Message(
+    "raise `min_support` or `min_count`, or give `max_length`, a shorter `window` or fewer labels"
+)
+_TOO_MANY_OVERLAPS = Message("a record has too many overlapping intervals to try their orders")
+_REDUCE_OVERLAPS = Message(
+    "lower `uncertainty`, give `max_length`, or leave out `min_gap`, `max_gap` and `ties`"
+)
 
 
 @dataclass(frozen=True)
 class Progress:
+    """How far a running kernel has come."""
+
     n_patterns: int  #: found so far
     share_done: float  #: a rough guide; it starts again with each pass over the data
 
 
 @dataclass(frozen=True)
 class Limits:
+    """What one run of a kernel may use, and whom it tells of its progress."""
+
     n_threads: int
     max_bytes: int
     max_patterns: int = DEFAULT_MAX_PATTERNS
@@ -33,23 +49,28 @@ class Limits:
 
     @classmethod
     def of(cls, options: RecordOptions) -> "Limits":
+        """The threads and memory that the options ask for, or else what the machine allows."""
         return cls(options.threads or allowed_cores(), options.max_memory or memory_budget())
 
     def within(self, seconds: float | None) -> "Limits":
-        return self if seconds is None else replace(self, deadline=time.monotonic() + seconds)
+        """The same limits, with a deadline so many seconds from now."""
+        if seconds is None:
+            return self
+        return replace(self, deadline=time.monotonic() + seconds)
 
     def too_many_patterns(self) -> LimitError:
         return self._error(Reason.TOO_MANY_PATTERNS)
 
     def run(self, kernel: Callable[[Control], T]) -> T:
-        """Runs the kernel on a thread of its own, so that this one can take signals and watch the clock.
+        """Gives what the kernel returns, or raises a `LimitError`.
 
-        OpenMP's workers belong to that thread and end with it, so a process may safely fork afterwards.
+        The kernel runs on a thread of its own, so that this one can take signals and watch the clock.
+        OpenMP's threads belong to that thread and end with it, so a process may safely fork afterwards.
         """
         control = Control(self.n_threads, self.max_bytes, self.max_patterns)
         results: list[T] = []
         failures: list[Exception] = []
-        is_done = Event()  # not `join`, which returns at once for ever after it has been interrupted
+        is_done = Event()  # not `Thread.join`, which no longer waits once it has been interrupted
 
         def work() -> None:
             try:
@@ -68,36 +89,44 @@ class Limits:
             control.stop(Reason.INTERRUPTED)
             is_done.wait(_LONGEST_STOP)
             raise
-        if not results:
-            raise failures[0] if failures else self._error(control.reason)
-        return results[0]
+        if results:
+            return results[0]
+        if failures:
+            raise failures[0]
+        raise self._error(control.reason)
 
     def _watch(self, is_done: Event, control: Control) -> None:
         while True:
             if self.deadline is not None and time.monotonic() > self.deadline:
                 control.stop(Reason.OUT_OF_TIME)
-            if is_done.wait(_LOOK_EVERY):
+            if is_done.wait(_WATCH_INTERVAL):
                 return
             if self.progress:
                 self.progress(Progress(control.n_patterns, control.share_done))
 
     def _error(self, reason: Reason) -> LimitError:
-        narrow = "raise min_support or min_count, or give max_length, a shorter `window` or fewer labels"
         match reason:
             case Reason.TOO_MANY_PATTERNS:
                 return TooManyPatternsError(
-                    f"there are more than {self.max_patterns:,} patterns: {narrow}; or raise max_patterns"
+                    "there are more than {most:,} patterns",
+                    "{narrow}; or raise `max_patterns`",
+                    most=self.max_patterns,
+                    narrow=_NARROW_THE_SEARCH,
                 )
             case Reason.OUT_OF_TIME:
-                return TimeLimitError(f"mining ran out of time: {narrow}")
-            case Reason.TOO_MANY_STATES | Reason.TOO_MANY_LANES:
-                return (LimitError if reason == Reason.TOO_MANY_STATES else TooManyLanesError)(
-                    "a record has too many overlapping intervals to try their orders: "
-                    "lower `uncertainty`, give max_length, or leave out min_gap, max_gap and `ties`"
-                )
+                return TimeLimitError("mining ran out of time", _NARROW_THE_SEARCH)
+            case Reason.TOO_MANY_STATES:
+                return LimitError(_TOO_MANY_OVERLAPS, _REDUCE_OVERLAPS)
+            case Reason.TOO_MANY_LANES:
+                return TooManyLanesError(_TOO_MANY_OVERLAPS, _REDUCE_OVERLAPS)
             case Reason.TOO_LONG:
-                return LimitError(f"some patterns have more than {LONGEST_PATTERN:,} events: give max_length")
-        return LimitError(
-            f"mining needs more than {self.max_bytes / 2**20:,.0f} MB of memory: {narrow}; "
-            "or raise max_memory"
-        )
+                return LimitError(
+                    "some patterns have more than {most:,} events", "give `max_length`", most=LONGEST_PATTERN
+                )
+            case _:
+                return LimitError(
+                    "mining needs more than {megabytes:,.0f} MB of memory",
+                    "{narrow}; or raise `max_memory`",
+                    megabytes=self.max_bytes / _MEGABYTE,
+                    narrow=_NARROW_THE_SEARCH,
+                )

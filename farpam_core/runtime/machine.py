@@ -12,6 +12,7 @@ _CGROUP_ROOT = Path("/sys/fs/cgroup")
 #: systemd's MemoryMax and MemoryHigh, and the limit of version 1. Above `memory.high` a process crawls.
 _MEMORY_LIMITS = ("memory.max", "memory.high", "memory.limit_in_bytes")
 
+#: The share of the allowed memory that a search may take. The rest is for the events and the result.
 _memory_share = 0.5
 
 
@@ -29,11 +30,11 @@ def set_memory_share(share: float) -> None:
 @cache
 def allowed_cores() -> int:
     """The cores that this process may use. OpenMP itself knows nothing of a container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    limits = [cores]
+    limits = [_visible_cores()]
     for group in _cgroups("cpu"):
         version_1 = _read(group / "cpu.cfs_quota_us") + _read(group / "cpu.cfs_period_us")
-        for words in (version_1.split(), _read(group / "cpu.max").split()):
+        version_2 = _read(group / "cpu.max")
+        for words in (version_1.split(), version_2.split()):
             if words and words[0].isdecimal():  # no quota is "-1" or "max"
                 quota, period = map(int, words)
                 limits.append(math.ceil(quota / period))
@@ -44,13 +45,22 @@ def allowed_cores() -> int:
 def allowed_memory() -> int:
     """Bytes: the least of the machine's memory, a container's or service's limits, and `ulimit -v`."""
     machine = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    limits = [machine, resource.getrlimit(resource.RLIMIT_AS)[0]]
+    limits = [machine]
+    address_space, _ = resource.getrlimit(resource.RLIMIT_AS)
+    if address_space != resource.RLIM_INFINITY:
+        limits.append(address_space)
     for group in _cgroups("memory"):
         for name in _MEMORY_LIMITS:
             limit = _read(group / name).strip()
             if limit.isdecimal():  # no limit is "max", or in version 1 a huge number
                 limits.append(int(limit))
     return min(limit for limit in limits if limit > 0)
+
+
+def _visible_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def _cgroups(controller: str) -> Iterator[Path]:

@@ -8,8 +8,7 @@ import pytest
 import twin
 from farpam_core.data.records import cut
 from farpam_core.matching.patterns import count_records, find
-from farpam_core.mining.depthfirst import _engine as _depthfirst
-from farpam_core.mining.depthfirst import dispatch
+from farpam_core.mining.depthfirst import _engine, dispatch
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
 from samples import events_of, listed, mined, random_cuts, random_rows, random_rules
@@ -18,7 +17,7 @@ from samples import events_of, listed, mined, random_cuts, random_rows, random_r
 @pytest.fixture(params=["chosen", "baseline"])
 def cpu(request, monkeypatch):
     if request.param == "baseline":
-        monkeypatch.setattr(dispatch, "search", _depthfirst.search)
+        monkeypatch.setattr(dispatch, "DepthFirstSearch", _engine.DepthFirstSearch)
 
 
 def small_case(seed):
@@ -51,7 +50,7 @@ def test_engines_agree_with_the_twin(batch, monkeypatch):
         if options["ties"] != "together":
             assert mined(rows, **options, engine="levelwise") == expected, (seed, options)
         with monkeypatch.context() as patch:
-            patch.setattr(dispatch, "search", _depthfirst.search)
+            patch.setattr(dispatch, "DepthFirstSearch", _engine.DepthFirstSearch)
             assert mined(rows, **options) == expected, (seed, options)
 
 

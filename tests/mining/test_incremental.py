@@ -9,9 +9,10 @@ import pytest
 from farpam_core.errors import InputError, OptionError
 from farpam_core.mining.incremental import miner as incremental
 from farpam_core.mining.incremental.miner import Miner
-from farpam_core.mining.mine import mine, mine_within
+from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
 from farpam_core.times import TICKS
+from mining.unattended import mine_unattended
 from samples import events_of, listed, random_cuts, random_rows, random_rules
 
 SPAN = 60
@@ -54,10 +55,8 @@ def run_history(seed, n_steps):
             miner = Miner(options, unattended=True)
             miner.update(events_of(sorted(held)))
         n_full_runs = miner.n_full_runs
-        assert summary(miner.result()) == summary(mine_within(events_of(sorted(held)), options, None)), (
-            seed,
-            step,
-        )
+        expected = mine_unattended(events_of(sorted(held)), options)
+        assert summary(miner.result()) == summary(expected), (seed, step)
         n_quick += miner.n_full_runs == n_full_runs
 
         for action in rng.choices(
@@ -96,7 +95,7 @@ def run_history(seed, n_steps):
 
 @pytest.mark.parametrize("batch", range(6))
 def test_every_result_equals_a_full_run(batch, monkeypatch):
-    if batch % 2:  # keep to the ledger however much changes
+    if batch % 2:  # keep to the border counts however much changes
         monkeypatch.setattr(incremental, "_MOST_CHANGED", 10)
         monkeypatch.setattr(incremental, "_LONGEST_PAUSE", 0)
     n_quick = sum(run_history(seed, 30) for seed in range(8 * batch, 8 * batch + 8))

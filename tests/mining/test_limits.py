@@ -11,9 +11,10 @@ import pytest
 
 from farpam_core.data.events import Events, Texts
 from farpam_core.errors import LimitError, TooManyPatternsError
-from farpam_core.mining.mine import mine, mine_within
+from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
 from farpam_core.times import TICKS
+from mining.unattended import mine_unattended
 from samples import events_of, listed, mined
 
 CAP = {"max_memory": "1GB"}
@@ -108,19 +109,19 @@ def test_exploring_takes_the_greatest_length_that_fits():
 
 def test_unattended_it_cuts_the_length_before_it_raises_the_threshold():
     options = MiningOptions.parse({"min_count": 2, "max_patterns": 1000})
-    result = mine_within(twins(40), options, None)
+    result = mine_unattended(twins(40), options)
     assert (result.max_length, result.min_count) == (2, 2)
     assert listed(result) == listed(mine(twins(40), replace(options, max_length=2)))
 
     rows = [(f"e{entity}", f"l{label}", 0, 0) for label in range(10) for entity in range(label + 1)]
-    result = mine_within(events_of(rows), replace(options, max_patterns=3), None)
+    result = mine_unattended(events_of(rows), replace(options, max_patterns=3))
     assert (listed(result), result.min_count) == ([(("l9",), 10), (("l8",), 9), (("l7",), 8)], 8)
     assert "8 or more" in result.cutback
 
 
 def test_unattended_it_gives_a_complete_shorter_answer_when_time_runs_out():
     options = MiningOptions.parse({"min_count": 2, "max_patterns": 10**9, "max_memory": "4GB"})
-    result = mine_within(twins(300), options, 0)
+    result = mine_unattended(twins(300), options, seconds=0)
     assert result.cutback
     assert len(result) == len(mine(twins(300), replace(options, max_length=result.max_length)))
 

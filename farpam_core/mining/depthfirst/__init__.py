@@ -1,21 +1,40 @@
-"""The default engine.
+"""The default engine. It counts an extension of a pattern in all records at once, from its parent's state.
+
+Start with `paths`, which says which rules take which way through the engine, and with `tables`.
 
 A `.pxd` file without a `.pyx` holds inline code that is compiled into each module that uses it. That is how
-one source for the depth-first engine is built both for any CPU and for AVX2; `dispatch` picks between them.
+one source is built both for any CPU (`_engine`) and for AVX2 (`_engine_avx2`); `dispatch` picks between them.
 
-    _control     budgets, stopping and memory
-    _layout      records without their infrequent events, in time order and as sorted triples
-    _matcher     does this record contain this pattern, and where; `_matching` runs it over all records
-    _levelwise   the FARPAM paper's breadth-first search
-    _depthfirst  the default search, which starts from an `_outline` of what may follow what
+Before the search:
 
-The depth-first search, from the top down:
+    paths        chooses the form in which patterns' states are held
+    _outline     which events may follow each event, and where each label occurs
+    _graph       which labels may frequently follow each label
 
+The search, from the top down:
+
+    _engine      starts the threads, and turns what they found into arrays
     search       walks the pattern tree, with `sharing` among threads and `ranking` for `top`
-    candidates   says which extensions to count, and `recording` keeps the counts
-    forms        picks how a pattern's state is held:
-      hits         stretches of a table that `gathering` made, while it has many labels or nested
-                   intervals; `pairs` and `masks` count two steps ahead on it
-      lanes        bits over a table once it has few, with `counting` and `shrinking`
-      frontiers    the matcher's states, for the rules that a table cannot express
+    candidates   says which extensions to count
+    forms        counts them, in one of the three forms below
+    results      stores the counts
+    frames       the structs that these share, beside those in `extensions`
+
+The forms:
+
+    hits         lists of where each label is, while there are many labels or nested intervals
+      pairs        counts two steps ahead with bytes
+      masks        counts two steps ahead with a bit for each label
+    lanes        bits over a table, once there are few labels
+      counting     counts labels among those bits
+      shrinking    sifts them into a smaller table
+    frontiers    the matcher's states, for the rules that a table cannot express
+
+What the first two forms work on:
+
+    tables       the events that a branch can still use, in lanes
+    gathering    makes a table, from which `covering` drops needless lanes
+    columns      gives a table a string of bits for each label
+    bits         operations on such strings
+    scratch      one thread's working arrays
 """

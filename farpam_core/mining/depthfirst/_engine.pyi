@@ -1,9 +1,13 @@
 from farpam_core.data._layout import Layout
 from farpam_core.data.arrays import Bools, Int32s
 
-def search(
-    layout: Layout, min_count: int, max_length: int, longest: int, top: int, border: bool, may_branch: bool
-) -> tuple[Int32s, Int32s, Int32s]: ...
-def recount(
-    layout: Layout, first_child: Int32s, symbol: Int32s, is_inner: Bools, count: Int32s, sign: int
-) -> int: ...
+class DepthFirstSearch:
+    def __init__(self, layout: Layout, *, may_branch: bool) -> None: ...
+    def find(
+        self, min_count: int, max_length: int, longest: int, *, top: int | None, with_border: bool
+    ) -> tuple[Int32s, Int32s, Int32s]: ...
+    def recount(
+        self, first_child: Int32s, symbol: Int32s, is_inner: Bools, count: Int32s, weight: int
+    ) -> int: ...
+    @property
+    def paths_taken(self) -> dict[str, bool]: ...

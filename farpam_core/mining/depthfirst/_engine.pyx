@@ -6,156 +6,228 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 import numpy as np
 
-from farpam_core.runtime._control cimport (
-    add_patterns, close_buffer, close_stack, open_stack, take, take_zeroed
-)
 from farpam_core.data._layout cimport Layout
 from farpam_core.matching._matcher cimport close_matcher, open_matcher
-from farpam_core.mining.depthfirst._outline cimport draw_graph, draw_outline
-from farpam_core.mining.depthfirst.extensions cimport Extension
-from farpam_core.mining.depthfirst.frames cimport BITS, FRONTIERS, HITS, Frame, Guide, Job, Node, Worker
+from farpam_core.mining.depthfirst._graph cimport draw_graph
+from farpam_core.mining.depthfirst._outline cimport draw_outline
+from farpam_core.mining.depthfirst.extensions cimport Children, Extension, Node, nodes_of
+from farpam_core.mining.depthfirst.frames cimport (
+    FIND, FIND_WITH_BORDER, RECOUNT, Frame, KnownTree, Search, Searcher
+)
 from farpam_core.mining.depthfirst.frontiers cimport open_scanner
-from farpam_core.runtime.intrinsics cimport atomic_add, prefetch
-from farpam_core.mining.depthfirst.ranking cimport least_count
-from farpam_core.mining.depthfirst.recording cimport record
-from farpam_core.mining.depthfirst.search cimport by_falling_count, help_while, work_through
-from farpam_core.mining.depthfirst.sharing cimport Branches
-from farpam_core.mining.depthfirst.tables cimport open_bench
+from farpam_core.mining.depthfirst.paths cimport FRONTIERS, HITS
+from farpam_core.mining.depthfirst.ranking cimport LONGEST_RANKED, least_count, rank_of
+from farpam_core.mining.depthfirst.results cimport store_counts
+from farpam_core.mining.depthfirst.scratch cimport open_scratch
+from farpam_core.mining.depthfirst.search cimport by_falling_count, help_while, open_branches, work_through
+from farpam_core.runtime._control cimport (
+    Stack, add_patterns, close_buffer, close_stack, open_stack, poll, take_array, take_zeros
+)
+from farpam_core.runtime.intrinsics cimport atomic_add, expect, one_if, prefetch
 
 
-def search(
-    Layout layout, int32_t min_count, int max_length, int longest, int64_t top, bint border, bint may_branch
-):
-    """The parent, symbol and count of each frequent pattern, as in a `PatternTree`.
-
-    With `top`, some more than that many may come. With `border`, so do the patterns that were counted and
-    found wanting. Without `may_branch`, nested intervals are left to the matcher.
-    """
-    cdef Search run = Search(layout, min_count, max_length, longest, may_branch)
-    run.job.ranking.top = top
-    run.job.keeps_border = border
-    run.walk(<Py_ssize_t>&run.root)
-    return run.flatten()
-
-
-def recount(
-    Layout layout,
-    const int32_t[::1] first_child,
-    const int32_t[::1] symbol,
-    const uint8_t[::1] is_inner,
-    int32_t[::1] count,
-    int32_t sign,
-):
-    """Adds to each count in a tree with a border the records that contain its pattern, times `sign`.
-
-    The children of node i start at `first_child[i + 1]`, and each label of the layout is a child of the root.
-    Gives the highest count on the border among those that it looked at.
-    """
-    cdef Search run = Search(layout, 1, 0xFFFF, 0xFFFF, True)
-    run.job.guide = Guide(&first_child[1], &symbol[0], &is_inner[0], &count[0], sign)
-    run.walk(-1)
-    return max([run.workers[i].border_peak for i in range(run.job.n_workers)])
-
-
-@cython.no_gc_clear
-cdef class Search:
-    cdef Layout layout
-    cdef Job job
-    cdef Worker* workers
-    cdef Node root
-
-    def __init__(self, Layout layout, int32_t min_count, int max_length, int longest, bint may_branch):
-        cdef Job* job = &self.job
-        self.layout = layout
-        job.budget = layout.stack.budget
-        job.ranking.cut = <int64_t>min_count << 16
-        job.max_length, job.longest = max_length, longest
-        draw_outline(&job.outline, layout, may_branch)
-        if not job.outline.fits_lanes:
-            layout.sort_triples()
-        self.workers = <Worker*>take_zeroed(&layout.stack, layout.control.n_threads * sizeof(Worker))
-        job.workers = self.workers
-        job.n_workers = layout.control.n_threads
-        cdef Worker* worker
-        cdef int i
-        for i in range(job.n_workers):
-            worker = &self.workers[i]
-            worker.job = job
-            open_stack(&worker.stack, job.budget)
-            open_stack(&worker.nodes, job.budget)
-            open_bench(&worker.bench, &job.outline, &worker.stack)
-            open_matcher(&worker.scanner.matcher, layout, &worker.stack)
-            open_scanner(&worker.scanner)
-
-    def __dealloc__(self):
-        cdef Worker* worker
-        cdef int i
-        for i in range(self.job.n_workers):
-            worker = &self.workers[i]
-            close_buffer(&worker.scanner.found, self.job.budget)
-            close_matcher(&worker.scanner.matcher)
-            close_stack(&worker.stack)
-            close_stack(&worker.nodes)
-        close_buffer(&self.job.ranking.heap, self.job.budget)
-
-    cdef int walk(self, Py_ssize_t root) except -1:
-        cdef Job* job = &self.job
-        cdef Worker* workers = self.workers
-        cdef int32_t n_labels = job.outline.timeline.n_labels, i
-        cdef Frame* frame = <Frame*>take_zeroed(&workers.stack, sizeof(Frame))
-        frame.form = HITS if job.outline.counts_pairs else BITS if job.outline.fits_lanes else FRONTIERS
-        frame.frequent = <Extension*>take(&workers.stack, n_labels * sizeof(Extension))
-        for i in range(n_labels):
-            frame.frequent[i] = Extension(i, job.outline.count[i], NULL, NULL, i)
-            job.budget.work_total += job.outline.count[i]
-        record(workers, frame, n_labels, least_count(&job.ranking, 1), root)
-        cdef int64_t n_busy = 0
-        cdef bint lists_all = job.keeps_border and frame.form == HITS
-        if job.max_length > 1:
-            draw_graph(&job.outline, self.layout, least_count(&job.ranking, 2), lists_all)
-            frame.order = by_falling_count(workers, frame)
-            frame.branches = Branches(frame.n_frequent, 0, 0, frame)
-            for i in prange(
-                job.n_workers, nogil=True, num_threads=job.n_workers, schedule="static", chunksize=1
-            ):
-                take_part(&workers[i], &frame.branches, &n_busy)
-        for i in range(job.n_workers):
-            add_patterns(job.budget, workers[i].n_unreported)
-        return 0
-
-    cdef tuple flatten(self):
-        """The nodes level by level. Children are by symbol, so this is the order of a `PatternTree`."""
-        cdef Py_ssize_t n = 0, i
-        for i in range(self.job.n_workers):
-            n += self.workers[i].n_nodes
-        arrays = tuple([np.empty(n, np.int32) for _ in range(3)])
-        cdef int32_t[::1] parent = arrays[0], symbol = arrays[1], count = arrays[2]
-        cdef Family* queue = <Family*>take(&self.workers.stack, (n + 9) * sizeof(Family))
-        cdef Py_ssize_t head = 0, tail = self.root.children != NULL, at = 0
-        cdef const Node* children
-        queue[0] = Family(self.root.children, -1)
-        with nogil:
-            while head < tail:
-                if head + 8 < tail:
-                    prefetch(queue[head + 8].children - 1)
-                children = queue[head].children
-                for i in range((children - 1).count):
-                    parent[at] = queue[head].parent
-                    symbol[at], count[at] = children[i].symbol, children[i].count
-                    queue[tail] = Family(children[i].children, at)
-                    tail += children[i].children != NULL
-                    at += 1
-                head += 1
-        return arrays
+cdef enum:
+    NO_PARENT = -1  # as `PatternTree.parent` has it
+    FAMILIES_AHEAD = 8  # a node's children are fetched so many families before they are needed
 
 
 cdef struct Family:
-    const Node* children
+    const Children* children
     int32_t parent
 
 
-cdef int take_part(Worker* worker, Branches* first_labels, int64_t* n_busy) except -1 nogil:
+@cython.final
+@cython.no_gc_clear
+cdef class DepthFirstSearch:
+    """One search of a layout: call either `find` or `recount`, once.
+
+    Without `may_branch`, nested intervals are left to the matcher.
+    """
+
+    cdef Layout layout
+    cdef Search search
+    cdef Node root
+
+    def __init__(self, Layout layout, *, bint may_branch):
+        cdef Search* search = &self.search
+        self.layout = layout
+        search.budget = layout.stack.budget
+        draw_outline(&search.outline, layout, may_branch)
+        if search.outline.plan.first_form == FRONTIERS:
+            layout.sort_triples()
+        search.searchers = take_zeros[Searcher](&layout.stack, layout.control.n_threads)
+        search.n_threads = layout.control.n_threads
+        cdef int thread
+        for thread in range(search.n_threads):
+            open_searcher(&search.searchers[thread], search, layout)
+
+    def __dealloc__(self):
+        cdef int thread
+        for thread in range(self.search.n_threads):
+            close_searcher(&self.search.searchers[thread], &self.search)
+        close_buffer(&self.search.ranking.heap, self.search.budget)
+
+    def find(self, int32_t min_count, int max_length, int longest, *, top, bint with_border):
+        """The parent, symbol and count of each frequent pattern, as in a `PatternTree`.
+
+        It stops quietly at `max_length`, and gives up if it finds a pattern that is longer than `longest`.
+        Unless `top` is None, only the best so many are sure to come. With `with_border`, the patterns that
+        were counted and are not frequent come too.
+        """
+        self.search.goal = FIND_WITH_BORDER if with_border else FIND
+        if top is not None:
+            self.search.ranking.has_top = True
+            self.search.ranking.top = top
+        self.walk(min_count, max_length, longest)
+        return self.found_patterns()
+
+    def recount(
+        self,
+        const int32_t[::1] first_child,
+        const int32_t[::1] symbol,
+        const uint8_t[::1] is_inner,
+        int32_t[::1] count,
+        int32_t weight,
+    ):
+        """Adds `weight` to each count in a tree with a border, for each record that contains its pattern.
+
+        The children of node i start at `first_child[i + 1]`, and those of the empty pattern at 0. Gives the
+        highest count on the border among those that it changed.
+        """
+        expect(first_child[1] == self.layout.timeline.n_labels, "a known tree has a node for each label")
+        self.search.goal = RECOUNT
+        self.search.known = KnownTree(&first_child[1], &symbol[0], &is_inner[0], &count[0], weight)
+        self.walk(min_count=1, max_length=LONGEST_RANKED, longest=LONGEST_RANKED)
+        cdef int32_t peak = 0
+        cdef int thread
+        for thread in range(self.search.n_threads):
+            peak = max(peak, self.search.searchers[thread].border_peak)
+        return peak
+
+    @property
+    def paths_taken(self):
+        """For each name in `PathsTaken` of paths.pxd, whether any thread has taken that path."""
+        taken = {}
+        cdef dict by_thread
+        cdef int thread
+        for thread in range(self.search.n_threads):
+            by_thread = self.search.searchers[thread].scratch.paths
+            for name, is_taken in by_thread.items():
+                taken[name] = is_taken or taken.get(name, False)
+        return taken
+
+    cdef int walk(self, int32_t min_count, int max_length, int longest) except -1:
+        cdef Search* search = &self.search
+        cdef Searcher* searchers = search.searchers
+        search.ranking.least_rank = rank_of(min_count, LONGEST_RANKED)
+        search.max_length = max_length
+        search.longest = longest
+        cdef Frame* frame = root_frame(search, &searchers[0].stack)
+        store_counts(&searchers[0], frame, least_count(&search.ranking, 1), &self.root)
+
+        # On HITS the counts of pairs come from the graph, and the border needs those of all pairs.
+        cdef bint lists_all = search.goal == FIND_WITH_BORDER and frame.form == HITS
+        cdef int32_t least_of_pairs = least_count(&search.ranking, 2)
+        cdef int64_t n_busy = 0
+        cdef int thread
+        if max_length > 1:
+            draw_graph(&search.graph, &search.outline, self.layout, least_of_pairs, lists_all)
+            frame.order = by_falling_count(&searchers[0], frame)  # so that the longest work starts first
+            open_branches(frame)
+            for thread in prange(
+                search.n_threads, nogil=True, num_threads=search.n_threads, schedule="static", chunksize=1
+            ):
+                run_thread(&searchers[thread], frame, &n_busy)
+        for thread in range(search.n_threads):
+            add_patterns(search.budget, searchers[thread].n_unreported)
+        return 0
+
+    cdef tuple found_patterns(self):
+        cdef Py_ssize_t n_nodes = 0
+        cdef int thread
+        for thread in range(self.search.n_threads):
+            n_nodes += self.search.searchers[thread].n_nodes
+        parents = np.empty(n_nodes, np.int32)
+        symbols = np.empty(n_nodes, np.int32)
+        counts = np.empty(n_nodes, np.int32)
+        cdef int32_t[::1] parent = parents
+        cdef int32_t[::1] symbol = symbols
+        cdef int32_t[::1] count = counts
+        cdef Stack* stack = &self.search.searchers[0].stack
+        if n_nodes:
+            with nogil:
+                flatten(&self.root, n_nodes, stack, &parent[0], &symbol[0], &count[0])
+        return parents, symbols, counts
+
+
+cdef int open_searcher(Searcher* searcher, Search* search, Layout layout) except -1:
+    searcher.search = search
+    open_stack(&searcher.stack, search.budget)
+    open_stack(&searcher.nodes, search.budget)
+    open_scratch(&searcher.scratch, &search.outline, &search.graph, &searcher.stack)
+    if search.outline.plan.first_form == FRONTIERS:
+        open_matcher(&searcher.scanner.matcher, layout, &searcher.stack)
+        open_scanner(&searcher.scanner)
+    return 0
+
+
+cdef void close_searcher(Searcher* searcher, Search* search) noexcept nogil:
+    """It may be all zeros, or only partly open."""
+    close_buffer(&searcher.scanner.found, search.budget)
+    close_matcher(&searcher.scanner.matcher)
+    close_stack(&searcher.stack)
+    close_stack(&searcher.nodes)
+
+
+cdef Frame* root_frame(Search* search, Stack* stack) except NULL nogil:
+    """The empty pattern, with every label as an extension that has been counted."""
+    cdef Frame* frame = take_zeros[Frame](stack, 1)
+    cdef int32_t label, count
+    frame.form = search.outline.plan.first_form
+    frame.n_extensions = search.outline.timeline.n_labels
+    frame.extensions = take_array[Extension](stack, frame.n_extensions)
+    for label in range(frame.n_extensions):
+        count = search.outline.count[label]
+        frame.extensions[label] = Extension(
+            symbol=label, count=count, column=NULL, holders=NULL, node=NULL, known_node=label
+        )
+        search.budget.work_total += count
+    return frame
+
+
+cdef int run_thread(Searcher* searcher, Frame* root, int64_t* n_busy) except -1 nogil:
+    """Takes first labels until none is left, and then helps the threads that are still busy with one."""
     atomic_add(n_busy, 1)
-    work_through(worker, first_labels)
+    work_through(searcher, root)
     atomic_add(n_busy, -1)
-    return help_while(worker, n_busy)
+    return help_while(searcher, n_busy)
+
+
+cdef int flatten(
+    const Node* root, Py_ssize_t n_nodes, Stack* stack, int32_t* parent, int32_t* symbol, int32_t* count
+) except -1 nogil:
+    """Writes the nodes level by level. Children are by symbol, so this is the order of a `PatternTree`."""
+    cdef Family* queue = take_array[Family](stack, n_nodes + 1)  # at most one for each node, and the root's
+    queue[0] = Family(children=root.children, parent=NO_PARENT)
+    cdef Py_ssize_t head = 0
+    cdef Py_ssize_t tail = 1
+    cdef Py_ssize_t number = 0
+    cdef const Node* nodes
+    cdef Family family
+    cdef Py_ssize_t i
+    while head < tail:
+        poll(stack.budget)
+        if head + FAMILIES_AHEAD < tail:
+            prefetch(queue[head + FAMILIES_AHEAD].children)
+        family = queue[head]
+        nodes = nodes_of(family.children)
+        for i in range(family.children.n):
+            parent[number] = family.parent
+            symbol[number] = nodes[i].symbol
+            count[number] = nodes[i].count
+            queue[tail] = Family(children=nodes[i].children, parent=number)
+            tail += one_if(nodes[i].children != NULL)
+            number += 1
+        head += 1
+    expect(number == n_nodes, "every node that was written is in the tree")
+    return 0

@@ -1,2 +1,1 @@
-from farpam_core.mining.depthfirst._engine import recount as recount
-from farpam_core.mining.depthfirst._engine import search as search
+from farpam_core.mining.depthfirst._engine import DepthFirstSearch as DepthFirstSearch

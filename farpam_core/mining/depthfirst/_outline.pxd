@@ -1,7 +1,8 @@
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t
 
-from farpam_core.data._layout cimport Layout, Rules, Timeline
-from farpam_core.mining.depthfirst.bits cimport has_bit
+from farpam_core.data._layout cimport Layout, MatchRules, Timeline
+from farpam_core.mining.depthfirst.paths cimport Plan
+from farpam_core.runtime.intrinsics cimport one_if
 
 
 cdef enum:  # the three bounds on what may follow an event
@@ -16,40 +17,53 @@ cdef struct Occurrence:
 
 
 cdef struct Outline:
-    const Rules* rules
+    const MatchRules* rules
     const Timeline* timeline
-    bint fits_lanes  # whether the bounds say exactly what may follow what; if not, they are still bounds
-    bint is_greedy  # the first free event of a label is the best to take
-    bint has_bounds  # some `bound` is not NULL
-    bint compares_lanes  # a record may have several lanes, and one with all the events of another is as good
-    bint counts_pairs  # the graph's counts are those of the patterns of length 2
-    bint has_lasts  # a record has a label free exactly if its last event of that label is free
-    int32_t* bound[N_BOUNDS]  # per event; NULL where it would be the next event, or the record's end
-    bint can_go_back  # an event may be followed by one before it
-    uint32_t furthest_back  # the most events from a FOLLOW to its own; huge if some point ahead
-    int32_t* origin  # per event, its own number; if `compares_lanes`
+    Plan plan
+
+    # Per event; NULL where it would be the next event, or the record's end. They say exactly what may follow
+    # what, unless the search is on FRONTIERS. Then they only rule out some of what may not.
+    int32_t* bound[N_BOUNDS]
+    bint goes_back_within_word  # every FOLLOW is its own event, or one of the 63 before it
+    int32_t* origin  # per event, its own number; NULL unless `compares_lanes`
     int32_t* window_stop  # per event, the first beyond a window that opens at its end; NULL without a window
-    int32_t* code  # per event, twice its label, plus 1 for a label's last event in its record
+    int32_t* code  # per event; see `code_of`
+
     int32_t* count  # per label, the records that have it
     int32_t* first_occurrence  # per label, and one more
     Occurrence* occurrences  # by label and event
 
-    # The association graph: the labels that may be frequent after each label, rising.
-    int32_t** successors
-    int32_t** pair_counts  # beside each; an upper bound unless `counts_pairs`
-    int32_t* n_successors
-    uint64_t* edges  # the same as rows of bits; NULL if there are too many labels
-    Py_ssize_t edge_words
-    int64_t n_edges
+
+cdef struct Tally:  # in how many records one label has been seen
+    uint32_t count
+    uint32_t stamp  # of the last such record; stamps start at 1
 
 
 cdef int draw_outline(Outline* outline, Layout layout, bint may_branch) except -1
-cdef int draw_graph(Outline* outline, Layout layout, int32_t min_count, bint lists_all) except -1
+
+
+cdef inline Py_ssize_t code_of(Py_ssize_t label, bint is_last) noexcept nogil:
+    """An event's *code* is its label, and whether it is the last with that label in its record."""
+    return 2 * label + one_if(is_last)
+
+
+cdef inline int32_t label_of(int32_t code) noexcept nogil:
+    return code >> 1
+
+
+cdef inline bint is_last_of_label(int32_t code) noexcept nogil:
+    return code & 1
 
 
 cdef inline int32_t follow_of(const Outline* outline, int32_t event) noexcept nogil:
     return event + 1 if outline.bound[FOLLOW] == NULL else outline.bound[FOLLOW][event]
 
 
-cdef inline bint may_follow(const Outline* outline, int32_t label, int32_t other) noexcept nogil:
-    return outline.edges == NULL or has_bit(outline.edges + label * outline.edge_words, other)
+cdef inline bint has_bounds(const Outline* outline) noexcept nogil:
+    return outline.bound[FOLLOW] != NULL or outline.bound[UNTIL] != NULL or outline.bound[BESIDE] != NULL
+
+
+cdef inline void count_once(Tally* tally, uint32_t stamp) noexcept nogil:
+    """Counts the record that has this stamp, unless it was the last one counted."""
+    tally.count += one_if(tally.stamp != stamp)
+    tally.stamp = stamp

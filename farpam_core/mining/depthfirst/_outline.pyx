@@ -1,300 +1,211 @@
-"""What the depth-first search knows before it starts: what may follow each event, and each label."""
+"""What the depth-first search knows before it starts: what may follow each event, and where each label is.
 
-from cython.parallel cimport prange, threadid
-from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint32_t, uint64_t
-from libcpp.algorithm cimport sort
+This turns uncertainty, ties and gaps into places in the timeline, so that the search compares no times.
+"""
 
-from farpam_core.runtime._control cimport TOO_MANY_PATTERNS, Stack, poll, give_up, take, take_zeroed
+from cython.parallel cimport prange
+from libc.stdint cimport INT64_MAX, int32_t, int64_t
+
 from farpam_core.data._layout cimport (
-    NO_LIMIT, Layout, Rules, Timeline, first_at_least, has_max_gap, has_window, is_order_only, window_of
+    NO_LIMIT, Layout, MatchRules, Timeline, first_at_least, has_max_gap, has_window, threads_for, window_of
 )
-from farpam_core.mining.depthfirst.bits cimport count_bits, set_bit
-from farpam_core.runtime.intrinsics cimport atomic_add, lock, prefetch, unlock
+from farpam_core.mining.depthfirst.paths cimport FRONTIERS, choose_plan, compares_lanes
+from farpam_core.runtime._control cimport Budget, Stack, poll, take_array, take_zeros
+from farpam_core.runtime.intrinsics cimport WORD_BITS, expect, one_if, plus_cache_line
+
 
 cdef enum:
-    MOST_LABELS_IN_EDGES = 8192
+    # One more thread is worth starting for so many events, and some more for each label that it must count.
+    EVENTS_PER_THREAD = 30_000
+    EVENTS_PER_LABEL = 10
+    USUAL_ADVANCE = 4  # as a rule, an event's bound is within so many events of the bound before it
+
+
+cdef struct LabelShare:  # one label in one thread's share of the records
+    int32_t stamp  # the last record in which it was seen, plus 1
+    int32_t n_records, n_events
+    int32_t next_occurrence  # where the thread writes its next
+
+
+cdef struct RecordShare:  # one thread's
+    Py_ssize_t start, stop
+    LabelShare* labels
 
 
 cdef int draw_outline(Outline* outline, Layout layout, bint may_branch) except -1:
-    cdef const Rules* rules = &layout.rules
+    """Fills in an outline that is all zeros. Its memory is the layout's."""
     cdef const Timeline* timeline = &layout.timeline
     cdef Stack* stack = &layout.stack
-    cdef size_t size = timeline.n_events * sizeof(int32_t)
-    cdef bint can_go_back = timeline.has_overlap and (
-        not timeline.is_exact or not rules.strict and rules.min_gap == 0
-    )
-    outline.rules, outline.timeline = rules, timeline
-    # Strict order without a window only asks that each event ends after every earlier one has begun.
-    cdef bint is_pairwise = not (rules.min_gap or rules.together or has_max_gap(rules) or has_window(rules))
-    if is_order_only(rules) or is_pairwise:
-        outline.fits_lanes = may_branch or not timeline.has_nesting
-    else:
-        outline.fits_lanes = timeline.is_exact and not can_go_back and rules.max_inner_gap == NO_LIMIT
-    outline.is_greedy = rules.max_gap == NO_LIMIT and not rules.together
-    outline.has_lasts = rules.max_gap == NO_LIMIT and not has_window(rules) and not timeline.has_nesting
-    outline.compares_lanes = outline.is_greedy and not outline.has_lasts
-    outline.counts_pairs = outline.fits_lanes and outline.is_greedy
+    outline.rules = &layout.rules
+    outline.timeline = timeline
+    outline.plan = choose_plan(outline.rules, timeline, may_branch)
 
-    if timeline.has_overlap or rules.min_gap:
-        outline.bound[FOLLOW] = <int32_t*>take(stack, size)
-    if rules.max_gap != NO_LIMIT or rules.max_inner_gap != NO_LIMIT:
-        outline.bound[UNTIL] = <int32_t*>take(stack, size)
-    if rules.together:
-        outline.bound[BESIDE] = <int32_t*>take(stack, size)
-    outline.has_bounds = not outline.is_greedy or outline.bound[FOLLOW] != NULL
-    outline.can_go_back = can_go_back
-    if outline.compares_lanes:
-        outline.origin = <int32_t*>take(stack, size)
-    if has_window(rules):
-        outline.window_stop = <int32_t*>take(stack, size)
-    cdef int n_threads = min(
-        layout.control.n_threads, 1 + timeline.n_events // (30_000 + 10 * timeline.n_labels)
-    )
-    cdef Py_ssize_t record
-    cdef int32_t event
-    cdef uint32_t furthest = 0
+    cdef Py_ssize_t events_per_thread = EVENTS_PER_THREAD + EVENTS_PER_LABEL * timeline.n_labels
+    cdef int n_threads = threads_for(timeline.n_events, events_per_thread, layout.control.n_threads)
+    cdef RecordShare* shares
+    cdef int thread
     with nogil:
-        for record in prange(timeline.n_records, num_threads=n_threads, schedule="static"):
-            find_bounds(outline, record)
-        for event in range(timeline.n_events if can_go_back else 0):
-            furthest = max(furthest, <uint32_t>(event - outline.bound[FOLLOW][event]))
-        outline.furthest_back = furthest
-        list_occurrences(outline, stack, n_threads)
+        allocate_arrays(outline, stack)
+        shares = share_records(timeline, stack, n_threads)
+        for thread in prange(n_threads, num_threads=n_threads):
+            survey_records(outline, &shares[thread], stack.budget)
+        outline.goes_back_within_word = outline.plan.can_go_back and follows_are_near(outline)
+        place_occurrences(outline, shares, n_threads)
+        for thread in prange(n_threads, num_threads=n_threads):
+            list_occurrences(outline, &shares[thread], stack.budget)
     return 0
 
 
-cdef void find_bounds(Outline* outline, Py_ssize_t record) noexcept nogil:
-    cdef const Rules* rules = outline.rules
+cdef int allocate_arrays(Outline* outline, Stack* stack) except -1 nogil:
+    """Takes the arrays that the rules call for. The others stay NULL."""
+    cdef const MatchRules* rules = outline.rules
+    cdef Py_ssize_t n_events = outline.timeline.n_events
+    if outline.timeline.has_overlap or rules.min_gap:
+        outline.bound[FOLLOW] = take_array[int32_t](stack, n_events)
+    if has_max_gap(rules):
+        outline.bound[UNTIL] = take_array[int32_t](stack, n_events)
+    if rules.together:
+        outline.bound[BESIDE] = take_array[int32_t](stack, n_events)
+    if compares_lanes(&outline.plan):
+        outline.origin = take_array[int32_t](stack, n_events)
+    if has_window(rules):
+        outline.window_stop = take_array[int32_t](stack, n_events)
+    outline.code = take_array[int32_t](stack, n_events)
+    outline.count = take_zeros[int32_t](stack, outline.timeline.n_labels)
+    outline.first_occurrence = take_array[int32_t](stack, outline.timeline.n_labels + 1)
+    outline.occurrences = take_array[Occurrence](stack, n_events)
+    return 0
+
+
+cdef RecordShare* share_records(const Timeline* timeline, Stack* stack, int n_threads) except NULL nogil:
+    cdef RecordShare* shares = take_array[RecordShare](stack, n_threads)
+    cdef Py_ssize_t n_labels = plus_cache_line(timeline.n_labels, sizeof(LabelShare))
+    cdef int thread
+    for thread in range(n_threads):
+        shares[thread].start = timeline.n_records * thread // n_threads
+        shares[thread].stop = timeline.n_records * (thread + 1) // n_threads
+        shares[thread].labels = take_zeros[LabelShare](stack, n_labels)
+    return shares
+
+
+cdef int survey_records(Outline* outline, RecordShare* share, Budget* budget) except -1 nogil:
+    cdef Py_ssize_t record
+    for record in range(share.start, share.stop):
+        poll(budget)
+        find_bounds(outline, record)
+        write_codes(outline, record, share.labels)
+    return 0
+
+
+cdef inline void find_bounds(Outline* outline, Py_ssize_t record) noexcept nogil:
+    cdef const MatchRules* rules = outline.rules
     cdef const Timeline* timeline = outline.timeline
-    cdef int32_t start = timeline.start[record], stop = timeline.start[record + 1], i
-    cdef int64_t gap = 1 if rules.min_gap == 0 and rules.strict else rules.min_gap
-    if outline.can_go_back and not outline.fits_lanes:  # a bound that never falls
+    cdef int32_t start = timeline.start[record]
+    cdef int32_t stop = timeline.start[record + 1]
+    cdef int32_t event
+    cdef int64_t gap
+    if outline.plan.can_go_back and outline.plan.first_form == FRONTIERS:  # a looser bound that never falls
         find_first(outline.bound[FOLLOW], timeline.latest, timeline.least_earliest, 0, start, stop)
     elif outline.bound[FOLLOW] != NULL:
-        find_first(outline.bound[FOLLOW], timeline.latest, timeline.earliest, gap, start, stop)
-    for i in range(start, stop if outline.origin != NULL else start):
-        outline.origin[i] = i
+        find_first(outline.bound[FOLLOW], timeline.latest, timeline.earliest, least_gap(rules), start, stop)
     if outline.bound[UNTIL] != NULL:
-        gap = rules.max_gap
-        if rules.max_inner_gap != NO_LIMIT:
-            gap = min(INT64_MAX if gap == NO_LIMIT else gap, (rules.max_inner_gap + 1) * rules.position)
-        find_first(outline.bound[UNTIL], timeline.least_earliest, timeline.latest, gap + 1, start, stop)
+        gap = greatest_gap(rules) + 1
+        find_first(outline.bound[UNTIL], timeline.least_earliest, timeline.latest, gap, start, stop)
     if outline.bound[BESIDE] != NULL:
         find_first(outline.bound[BESIDE], timeline.least_earliest, timeline.latest, 1, start, stop)
     if outline.window_stop != NULL:
         gap = window_of(rules, record) + 1
         find_first(outline.window_stop, timeline.least_earliest, timeline.latest, gap, start, stop)
+    if outline.origin != NULL:
+        for event in range(start, stop):
+            outline.origin[event] = event
+
+
+cdef inline int64_t least_gap(const MatchRules* rules) noexcept nogil:
+    """The fewest ticks from one step to the next."""
+    if rules.strict and rules.min_gap == 0:
+        return 1
+    return rules.min_gap
+
+
+cdef inline int64_t greatest_gap(const MatchRules* rules) noexcept nogil:
+    """The most ticks from one step to the next, under rules that limit them."""
+    cdef int64_t gap = INT64_MAX
+    if rules.max_gap != NO_LIMIT:
+        gap = rules.max_gap
+    if rules.max_inner_gap != NO_LIMIT:
+        gap = min(gap, (rules.max_inner_gap + 1) * rules.position)
+    return gap
 
 
 cdef inline void find_first(
     int32_t* result, const int64_t* among, const int64_t* times, int64_t gap, int32_t start, int32_t stop
 ) noexcept nogil:
-    """For each time, the first of the rising times `among` that is at least `gap` later."""
-    cdef int32_t i, near, at = start
+    """For each of `times`, the first of the rising times `among` that is at least `gap` later."""
+    cdef int32_t found = start
+    cdef int32_t i, near
     cdef int64_t time
     for i in range(start, stop):
         time = times[i] + gap
-        if at > start and among[at - 1] >= time:
-            at = first_at_least(among, start, at, time)
-        else:  # as a rule the answer is a step or two beyond the last
-            near = min(at + 4, stop)
-            at = first_at_least(among, at, near if near == stop or among[near - 1] >= time else stop, time)
-        result[i] = at
+        if found > start and among[found - 1] >= time:
+            found = first_at_least(among, start, found, time)
+        else:
+            near = min(found + USUAL_ADVANCE, stop)
+            if near < stop and among[near - 1] < time:
+                near = stop
+            found = first_at_least(among, found, near, time)
+        result[i] = found
 
 
-cdef struct Share:  # one label in one thread's share of the records
-    int32_t last_record, count, at
+cdef bint follows_are_near(const Outline* outline) noexcept nogil:
+    cdef const int32_t* follow = outline.bound[FOLLOW]
+    cdef int32_t event
+    for event in range(outline.timeline.n_events):
+        if not 0 <= event - follow[event] < WORD_BITS:
+            return False
+    return True
 
 
-cdef int list_occurrences(Outline* outline, Stack* stack, int n_parts) except -1 nogil:
-    cdef Py_ssize_t n_labels = outline.timeline.n_labels, stride = n_labels + 8, part, label
-    cdef Share* shares = <Share*>take_zeroed(stack, n_parts * stride * sizeof(Share))
-    outline.code = <int32_t*>take(stack, outline.timeline.n_events * sizeof(int32_t))
-    for part in prange(n_parts, num_threads=n_parts):
-        count_share(outline, shares + part * stride, part, n_parts)
-
-    outline.count = <int32_t*>take_zeroed(stack, n_labels * sizeof(int32_t))
-    outline.first_occurrence = <int32_t*>take(stack, (n_labels + 1) * sizeof(int32_t))
-    cdef int32_t n = 0
-    cdef Share* share
-    for label in range(n_labels):
-        outline.first_occurrence[label] = n
-        for part in range(n_parts):
-            share = &shares[part * stride + label]
-            outline.count[label] += share.count
-            share.at, n = n, n + share.at
-    outline.first_occurrence[n_labels] = n
-    outline.occurrences = <Occurrence*>take(stack, n * sizeof(Occurrence))
-    for part in prange(n_parts, num_threads=n_parts):
-        fill_share(outline, shares + part * stride, part, n_parts)
-    return 0
-
-
-cdef void count_share(Outline* outline, Share* shares, Py_ssize_t part, Py_ssize_t n_parts) noexcept nogil:
+cdef inline void write_codes(Outline* outline, Py_ssize_t record, LabelShare* labels) noexcept nogil:
+    """Also counts the record's labels. It goes backwards, so that it meets each label's last event first."""
     cdef const Timeline* timeline = outline.timeline
-    cdef Py_ssize_t record, i
-    cdef Share* share
+    cdef Py_ssize_t event
+    cdef int32_t label
     cdef bint is_last
-    for record in range(timeline.n_records * part // n_parts, timeline.n_records * (part + 1) // n_parts):
-        for i in range(timeline.start[record + 1] - 1, timeline.start[record] - 1, -1):
-            share = &shares[timeline.label[i]]
-            is_last = share.last_record != record + 1
-            outline.code[i] = 2 * timeline.label[i] + is_last
-            share[0] = Share(record + 1, share.count + is_last, share.at + 1)
+    for event in range(timeline.start[record + 1] - 1, timeline.start[record] - 1, -1):
+        label = timeline.label[event]
+        is_last = labels[label].stamp != record + 1
+        outline.code[event] = code_of(label, is_last)
+        labels[label].stamp = record + 1
+        labels[label].n_records += one_if(is_last)
+        labels[label].n_events += 1
 
 
-cdef void fill_share(Outline* outline, Share* shares, Py_ssize_t part, Py_ssize_t n_parts) noexcept nogil:
+cdef void place_occurrences(Outline* outline, RecordShare* shares, int n_threads) noexcept nogil:
+    """Adds up the threads' counts, and tells each where its occurrences of each label go."""
+    cdef int32_t n_occurrences = 0
+    cdef LabelShare* share
+    cdef Py_ssize_t label
+    cdef int thread
+    for label in range(outline.timeline.n_labels):
+        outline.first_occurrence[label] = n_occurrences
+        for thread in range(n_threads):
+            share = &shares[thread].labels[label]
+            outline.count[label] += share.n_records
+            share.next_occurrence = n_occurrences
+            n_occurrences += share.n_events
+    outline.first_occurrence[outline.timeline.n_labels] = n_occurrences
+    expect(n_occurrences == outline.timeline.n_events, "each event is an occurrence of one label")
+
+
+cdef int list_occurrences(Outline* outline, RecordShare* share, Budget* budget) except -1 nogil:
     cdef const Timeline* timeline = outline.timeline
-    cdef Py_ssize_t record, i
-    cdef Share* share
-    for record in range(timeline.n_records * part // n_parts, timeline.n_records * (part + 1) // n_parts):
-        for i in range(timeline.start[record], timeline.start[record + 1]):
-            share = &shares[timeline.label[i]]
-            outline.occurrences[share.at] = Occurrence(i, record)
-            share.at += 1
-
-
-cdef struct Tally:
-    int32_t last_record, count
-
-
-cdef struct Counter:  # one thread's
-    Tally* tallies  # per label; all zero between labels
-    int32_t* labels  # those seen
-    int32_t n_seen
-    int64_t* latch  # guards the layout's stack
-    char padding[64]
-
-
-cdef int draw_graph(Outline* outline, Layout layout, int32_t min_count, bint lists_all) except -1:
-    """With `lists_all`, every label is listed as a successor, and only the edges say which are frequent."""
-    cdef Stack* stack = &layout.stack
-    cdef Py_ssize_t n_labels = layout.timeline.n_labels, label
-    cdef int n_threads = min(layout.control.n_threads, 1 + layout.timeline.n_events // 5000)
-    outline.successors = <int32_t**>take(stack, n_labels * sizeof(int32_t*))
-    outline.pair_counts = <int32_t**>take(stack, n_labels * sizeof(int32_t*))
-    outline.n_successors = <int32_t*>take(stack, n_labels * sizeof(int32_t))
-    if n_labels <= MOST_LABELS_IN_EDGES:
-        outline.edge_words = (n_labels + 63) // 64
-        outline.edges = <uint64_t*>take_zeroed(stack, n_labels * outline.edge_words * 8)
-    cdef int64_t latch = 0
-    cdef Counter* counters = <Counter*>take(stack, n_threads * sizeof(Counter))
-    for label in range(n_threads):
-        counters[label].tallies = <Tally*>take_zeroed(stack, (n_labels + 8) * sizeof(Tally))
-        counters[label].labels = <int32_t*>take(stack, (n_labels + 16) * sizeof(int32_t))
-        counters[label].latch = &latch
-    for label in prange(n_labels, nogil=True, num_threads=n_threads, schedule="dynamic"):
-        find_successors(outline, label, min_count, lists_all, &counters[threadid()], stack)
-    outline.n_edges = n_labels * n_labels
-    if outline.edges != NULL:
-        outline.n_edges = count_bits(outline.edges, n_labels * outline.edge_words)
+    cdef LabelShare* label
+    cdef Py_ssize_t record, event
+    for record in range(share.start, share.stop):
+        poll(budget)
+        for event in range(timeline.start[record], timeline.start[record + 1]):
+            label = &share.labels[timeline.label[event]]
+            outline.occurrences[label.next_occurrence] = Occurrence(event, record)
+            label.next_occurrence += 1
     return 0
-
-
-cdef int find_successors(
-    Outline* outline, int32_t label, int32_t min_count, bint lists_all, Counter* counter, Stack* stack
-) except -1 nogil:
-    cdef int32_t n_seen = count_followers(outline, label, counter, stack), n = 0, i, other
-    for i in range(outline.timeline.n_labels if lists_all else n_seen):
-        other = i if lists_all else counter.labels[i]
-        if lists_all or counter.tallies[other].count >= min_count:
-            counter.labels[n] = other
-            n += 1
-        else:
-            counter.tallies[other] = Tally(0, 0)
-    sort(counter.labels, counter.labels + n)
-    # Each edge is a pattern, and there may be far too many of them even to list.
-    if outline.counts_pairs and not lists_all and atomic_add(&outline.n_edges, n) > stack.budget.max_patterns:
-        give_up(stack.budget, TOO_MANY_PATTERNS)
-    lock(counter.latch)
-    try:
-        outline.successors[label] = <int32_t*>take(stack, 2 * n * sizeof(int32_t))
-    finally:
-        unlock(counter.latch)
-    outline.pair_counts[label] = outline.successors[label] + n
-    outline.n_successors[label] = n
-    for i in range(n):
-        other = outline.successors[label][i] = counter.labels[i]
-        outline.pair_counts[label][i] = counter.tallies[other].count
-        if outline.edges != NULL and counter.tallies[other].count >= min_count:
-            set_bit(outline.edges + label * outline.edge_words, other)
-        counter.tallies[other] = Tally(0, 0)
-    return 0
-
-
-cdef int32_t count_followers(
-    const Outline* outline, int32_t label, Counter* counter, Stack* stack
-) except -1 nogil:
-    """Counts in how many records each label may come after or with this one, and lists those seen."""
-    cdef const Timeline* timeline = outline.timeline
-    cdef const Occurrence* occurrence = outline.occurrences + outline.first_occurrence[label]
-    cdef const Occurrence* end = outline.occurrences + outline.first_occurrence[label + 1]
-    cdef bint must_filter = outline.counts_pairs and outline.window_stop != NULL and not timeline.is_even
-    cdef int32_t event, record, start, stop, seen_from = 0, seen_to = 0
-    cdef int64_t limit = INT64_MAX
-    if outline.counts_pairs and outline.has_lasts and 4 * outline.count[label] >= timeline.n_labels:
-        return count_last_followers(outline, occurrence, end, counter)
-    counter.n_seen = 0
-    while occurrence < end:
-        poll(stack.budget)
-        if occurrence + 8 < end:
-            prefetch(timeline.label + occurrence[8].event)
-        event, record = occurrence.event, occurrence.record
-        occurrence += 1
-        stop = timeline.start[record + 1] if outline.window_stop == NULL else outline.window_stop[event]
-        if outline.bound[UNTIL] != NULL:
-            stop = min(stop, outline.bound[UNTIL][event])
-        start = follow_of(outline, event) if outline.counts_pairs or outline.can_go_back else event + 1
-        if must_filter:
-            limit = timeline.latest[event] + window_of(outline.rules, record)
-        elif seen_from <= start < seen_to:
-            start = seen_to
-        elif start < seen_from:  # nested: what lies ahead has been seen
-            stop, seen_from = min(stop, seen_from + 1) if outline.window_stop == NULL else stop, start
-        else:
-            seen_from = start
-        seen_to = max(seen_to, stop)
-        if start < event:
-            count_range(timeline, counter, start, min(event, stop), record + 1, limit)
-        count_range(timeline, counter, max(start, event + 1), stop, record + 1, limit)
-    return counter.n_seen
-
-
-cdef int32_t count_last_followers(
-    const Outline* outline, const Occurrence* occurrence, const Occurrence* end, Counter* counter
-) noexcept nogil:
-    """The same where each record is one lane: then it is enough to count the codes of last events."""
-    cdef int32_t* counts = <int32_t*>counter.tallies  # an odd code's is its label's count
-    cdef const int32_t* code = outline.code
-    cdef Py_ssize_t record = -1, start, i
-    while occurrence < end:
-        if occurrence + 8 < end:
-            prefetch(code + occurrence[8].event)
-            prefetch(code + occurrence[8].event + 16)
-        if occurrence.record != record:
-            record, start = occurrence.record, follow_of(outline, occurrence.event)
-            for i in range(start, outline.timeline.start[record + 1]):
-                counts[code[i]] += 1
-            counts[code[occurrence.event]] -= start <= occurrence.event
-        occurrence += 1
-    for i in range(outline.timeline.n_labels):
-        counter.labels[i] = i
-    return outline.timeline.n_labels
-
-
-cdef inline void count_range(
-    const Timeline* timeline, Counter* counter, int32_t start, int32_t stop, int32_t stamp, int64_t limit
-) noexcept nogil:
-    cdef const int32_t* labels = timeline.label
-    cdef Tally* tallies = counter.tallies
-    cdef Tally* tally
-    cdef Py_ssize_t i
-    for i in range(start, stop):
-        if limit != INT64_MAX and timeline.earliest[i] > limit:
-            continue
-        tally = &tallies[labels[i]]
-        if tally.count == 0:
-            counter.labels[counter.n_seen] = labels[i]
-            counter.n_seen += 1
-        tally.count += tally.last_record != stamp
-        tally.last_record = stamp

@@ -2,35 +2,94 @@
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from farpam_core.runtime._control cimport Mark, take
-from farpam_core.data._layout cimport JOINED
-from farpam_core.mining.depthfirst.bits cimport below, count_bits, count_common, has_bit
+from farpam_core.data._layout cimport is_joined, label_in
+from farpam_core.mining.depthfirst._outline cimport Tally, count_once, label_of
+from farpam_core.mining.depthfirst.bits cimport below, count_bits, count_common, first_place, has_bit
 from farpam_core.mining.depthfirst.extensions cimport Extension
-from farpam_core.runtime.intrinsics cimport lowest_bit, popcount
 from farpam_core.mining.depthfirst.lanes cimport Lanes
-from farpam_core.mining.depthfirst.tables cimport Bench, Column, Table, Tally, new_bits
+from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits
+from farpam_core.mining.depthfirst.tables cimport Column, Table
+from farpam_core.runtime._control cimport Mark, release, take_array
+from farpam_core.runtime.intrinsics cimport expect, lowest_bit, one_if, popcount
 
 
 cdef enum:
-    STRETCH = 16  # words between two looks at whether a label can still be frequent
+    # At a *checkpoint*, counting a column stops if its label can no longer be frequent.
+    WORDS_PER_CHECKPOINT = 16
+    # Making the checkpoints is only worth it for this many columns, which depends on how they are counted.
+    FEWEST_BY_LAST_EVENTS = 5
+    FEWEST_BY_RECORDS = 3
+
+
+cdef enum:  # rough costs, in units of counting one word of a column by last events
+    COST_OF_WORD_BY_RECORDS = 2
+    COST_OF_LISTED_PLACE = 3
+    COST_OF_WORD_BY_PLACE = 16
+    COST_OF_FREE_PLACE = 4
 
 
 cdef inline int count_lanes(
-    Bench* bench, const Lanes* lanes, Extension* extensions, int32_t n, int32_t needed
+    Scratch* scratch, const Lanes* lanes, Extension* extensions, int32_t n, int32_t needed
 ) except -1 nogil:
-    """A count that is below `needed` may come out too low."""
-    cdef int32_t n_steps = n
-    while n_steps and extensions[n_steps - 1].symbol & JOINED:
+    """Sets the extensions' counts. One that is below `needed` may come out too low."""
+    cdef bint by_lasts = scratch.outline.plan.counts_last_events
+    cdef int32_t n_steps = n  # extensions are by symbol, so those that join the last step are at the end
+    while n_steps and is_joined(extensions[n_steps - 1].symbol):
         n_steps -= 1
     if n_steps:
-        count_records(bench, lanes.table, lanes.free, bench.outline.has_lasts, extensions, n_steps, needed)
+        count_records(scratch, lanes.table, lanes.free, extensions, n_steps, needed, by_lasts)
     if n_steps < n:
-        count_records(bench, lanes.table, lanes.beside, False, extensions + n_steps, n - n_steps, needed)
+        count_records(
+            scratch, lanes.table, lanes.beside, extensions + n_steps, n - n_steps, needed, by_lasts=False
+        )
     return 0
 
 
 cdef inline int count_records(
-    Bench* bench,
+    Scratch* scratch,
+    const Table* table,
+    const uint64_t* free,
+    Extension* extensions,
+    int32_t n,
+    int32_t needed,
+    bint by_lasts,
+) except -1 nogil:
+    """Counts column by column or place by place, whichever is less work."""
+    cdef Mark mark = scratch.stack.at
+    cdef Py_ssize_t n_words = table.n_words
+    cdef uint64_t* free_lasts
+    cdef Py_ssize_t word
+    if by_lasts:
+        free_lasts = new_bits(scratch, n_words)
+        for word in range(n_words):
+            free_lasts[word] = free[word] & table.lasts[word]
+        free = free_lasts
+    if table.code != NULL and places_are_cheaper(free, n_words, by_lasts, extensions, n):
+        count_by_place(scratch, table, free, by_lasts, extensions, n)
+    else:
+        count_by_column(scratch, table, free, by_lasts, extensions, n, needed)
+    release(scratch.stack, mark)
+    return 0
+
+
+cdef inline bint places_are_cheaper(
+    const uint64_t* free, Py_ssize_t n_words, bint by_lasts, const Extension* extensions, int32_t n
+) noexcept nogil:
+    cdef Py_ssize_t column_cost = n_words if by_lasts else COST_OF_WORD_BY_RECORDS * n_words
+    cdef Py_ssize_t saving = -COST_OF_WORD_BY_PLACE * n_words
+    cdef Py_ssize_t i
+    for i in range(n):
+        if extensions[i].column.bits != NULL:
+            saving += column_cost
+        elif by_lasts:
+            saving += COST_OF_LISTED_PLACE * extensions[i].column.n_places
+        else:
+            return True  # a list of places does not say which of them are in one record
+    return saving > 0 and saving > COST_OF_FREE_PLACE * count_bits(free, n_words)
+
+
+cdef inline int count_by_column(
+    Scratch* scratch,
     const Table* table,
     const uint64_t* free,
     bint by_lasts,
@@ -38,134 +97,150 @@ cdef inline int count_records(
     int32_t n,
     int32_t needed,
 ) except -1 nogil:
-    """Counts column by column or place by place, whichever is less work."""
-    cdef Py_ssize_t n_words = table.n_words, word, i
-    cdef Mark mark = bench.stack.at
-    cdef uint64_t* lasts
+    cdef int32_t fewest = FEWEST_BY_LAST_EVENTS if by_lasts else FEWEST_BY_RECORDS
+    cdef int32_t* checkpoints = NULL
+    if needed > 1 and table.n_words > 2 * WORDS_PER_CHECKPOINT and n >= fewest:
+        scratch.paths.counted_with_checkpoints = True
+        checkpoints = make_checkpoints(scratch, table, free, needed)
     if by_lasts:
-        lasts = new_bits(bench, n_words)
-        for word in range(n_words):
-            lasts[word] = free[word] & table.lasts[word]
-        free = lasts
-    cdef int32_t* due = NULL
-    cdef const Column* column
-    if table.code != NULL and places_are_cheaper(free, n_words, by_lasts, extensions, n):
-        count_by_place(bench, table, free, by_lasts, extensions, n)
+        scratch.paths.counted_columns_by_last_events = True
     else:
-        if needed > 1 and n_words > 2 * STRETCH and n >= (5 if by_lasts else 3):
-            due = list_due(bench, table, free, needed)
-        for i in range(n):
-            column = extensions[i].column
-            if column.bits == NULL:
-                extensions[i].count = count_listed(free, column)
-            elif by_lasts:
-                extensions[i].count = count_column(table, free, column.bits, due, True)
-            else:
-                extensions[i].count = count_column(table, free, column.bits, due, False)
-    bench.stack.at = mark
+        scratch.paths.counted_columns_by_records = True
+
+    cdef const Column* column
+    cdef Py_ssize_t i
+    for i in range(n):
+        column = extensions[i].column
+        expect(column.label == label_in(extensions[i].symbol), "an extension's column is that of its label")
+        if column.bits == NULL:
+            expect(by_lasts, "a list of places is counted only by last events")
+            scratch.paths.counted_listed_places = True
+            extensions[i].count = count_listed(free, column)
+        elif by_lasts:  # with a constant argument, the compiler makes a loop for each case
+            extensions[i].count = count_column(table, free, column.bits, checkpoints, by_lasts=True)
+        else:
+            extensions[i].count = count_column(table, free, column.bits, checkpoints, by_lasts=False)
     return 0
 
 
-cdef inline bint places_are_cheaper(
-    const uint64_t* free, Py_ssize_t n_words, bint by_lasts, const Extension* extensions, int32_t n
-) noexcept nogil:
-    cdef Py_ssize_t i, saving = -16 * n_words
-    for i in range(n):
-        if extensions[i].column.bits != NULL:
-            saving += n_words if by_lasts else 2 * n_words
-        elif by_lasts:
-            saving += 3 * extensions[i].column.n_places
-        else:
-            return True
-    return saving > 0 and saving > 4 * count_bits(free, n_words)
-
-
-cdef inline int32_t* list_due(
-    Bench* bench, const Table* table, const uint64_t* free, int32_t needed
+cdef inline int32_t* make_checkpoints(
+    Scratch* scratch, const Table* table, const uint64_t* free, int32_t needed
 ) except NULL nogil:
-    """What a label must have reached by the end of each stretch, even if all later records have it.
+    """The count that a label must have reached at each checkpoint, even if all later records have it.
 
     Most patterns are barely frequent, so most of their extensions fall behind within the first few.
     """
-    cdef Py_ssize_t n_stretches = table.n_words // STRETCH, i, at, size
-    cdef int32_t* due = <int32_t*>take(bench.stack, (n_stretches + 1) * sizeof(int32_t))
+    cdef Py_ssize_t n_checkpoints = table.n_words // WORDS_PER_CHECKPOINT
+    cdef int32_t* checkpoints = take_array[int32_t](scratch.stack, n_checkpoints + 1)  # and the table's end
     cdef uint64_t carry = 0
-    cdef int32_t total = 0
-    for i in range(n_stretches + 1):
-        at = i * STRETCH
-        size = min(<Py_ssize_t>STRETCH, table.n_words - at)
-        total += count_touched(free + at, free + at, table.record_ends + at, size, &carry)
-        due[i] = total
-    for i in range(n_stretches):
-        due[i] += needed - total
-    return due
+    cdef int32_t n_records = 0
+    cdef Py_ssize_t i, at, n_words
+    for i in range(n_checkpoints + 1):
+        at = i * WORDS_PER_CHECKPOINT
+        n_words = min(<Py_ssize_t>WORDS_PER_CHECKPOINT, table.n_words - at)
+        n_records += count_touched(free + at, free + at, table.record_ends + at, n_words, &carry)
+        checkpoints[i] = n_records
+    for i in range(n_checkpoints):
+        checkpoints[i] = needed - (n_records - checkpoints[i])
+    return checkpoints
 
 
 cdef inline int32_t count_column(
-    const Table* table, const uint64_t* free, const uint64_t* column, const int32_t* due, bint by_lasts
+    const Table* table,
+    const uint64_t* free,
+    const uint64_t* column,
+    const int32_t* checkpoints,
+    bint by_lasts,
 ) noexcept nogil:
-    cdef Py_ssize_t at = 0, total = 0, stretch
+    cdef const uint64_t* ends = table.record_ends
+    cdef Py_ssize_t n_checkpoints = 0 if checkpoints == NULL else table.n_words // WORDS_PER_CHECKPOINT
+    cdef Py_ssize_t at = 0
+    cdef Py_ssize_t total = 0
     cdef uint64_t carry = 0
-    for stretch in range(table.n_words // STRETCH if due != NULL else 0):
+    cdef Py_ssize_t i
+    for i in range(n_checkpoints):
         if by_lasts:
-            total += count_common(free + at, column + at, STRETCH)
+            total += count_common(free + at, column + at, WORDS_PER_CHECKPOINT)
         else:
-            total += count_touched(free + at, column + at, table.record_ends + at, STRETCH, &carry)
-        if total < due[stretch]:
+            total += count_touched(free + at, column + at, ends + at, WORDS_PER_CHECKPOINT, &carry)
+        if total < checkpoints[i]:
             return total
-        at += STRETCH
+        at += WORDS_PER_CHECKPOINT
     if by_lasts:
         return total + count_common(free + at, column + at, table.n_words - at)
-    return total + count_touched(free + at, column + at, table.record_ends + at, table.n_words - at, &carry)
+    return total + count_touched(free + at, column + at, ends + at, table.n_words - at, &carry)
 
 
 cdef inline int32_t count_listed(const uint64_t* free, const Column* column) noexcept nogil:
-    cdef int32_t i, total = 0
+    cdef int32_t total = 0
+    cdef int32_t i
     for i in range(column.n_places):
-        total += has_bit(free, column.places[i])
+        total += one_if(has_bit(free, column.places[i]))
     return total
 
 
 cdef inline Py_ssize_t count_touched(
     const uint64_t* a, const uint64_t* b, const uint64_t* record_ends, Py_ssize_t n_words, uint64_t* carry
 ) noexcept nogil:
-    """In how many records the two have a bit in common: each such carries into the record's end."""
-    cdef Py_ssize_t word, total = 0
-    cdef uint64_t entering = carry[0], hits, sum
+    """In how many records the two have a bit in common. Any such bit sends a carry into its record's end."""
+    cdef uint64_t entering = carry[0]
+    cdef Py_ssize_t total = 0
+    cdef uint64_t common, carried
+    cdef Py_ssize_t word
     for word in range(n_words):
-        hits = a[word] & b[word] | entering
-        sum = hits + ~record_ends[word]
-        entering = sum < hits
-        total += popcount(sum & record_ends[word])
+        common = (a[word] & b[word]) | entering
+        carried = common + ~record_ends[word]
+        entering = one_if(carried < common)
+        total += popcount(carried & record_ends[word])
     carry[0] = entering
     return total
 
 
 cdef inline void count_by_place(
-    Bench* bench, const Table* table, const uint64_t* free, bint by_lasts, Extension* extensions, int32_t n
+    Scratch* scratch,
+    const Table* table,
+    const uint64_t* free,
+    bint by_lasts,
+    Extension* extensions,
+    int32_t n,
 ) noexcept nogil:
-    cdef Tally* tallies = bench.tallies
-    cdef Tally* tally
-    cdef const int32_t* code
-    cdef Py_ssize_t word, i, place
-    cdef uint64_t bits, ends
-    cdef uint32_t record = 1, stamp
+    cdef Tally* tallies = scratch.tallies
+    cdef Py_ssize_t i
+    scratch.paths.counted_by_place = True
     for i in range(n):
-        tallies[extensions[i].symbol & ~JOINED] = Tally(0, 0)
+        tallies[label_in(extensions[i].symbol)] = Tally(count=0, stamp=0)
+    if by_lasts:
+        tally_last_events(table, free, tallies)
+    else:
+        tally_records(table, free, tallies)
+    for i in range(n):
+        extensions[i].count = tallies[label_in(extensions[i].symbol)].count
+
+
+cdef inline void tally_last_events(const Table* table, const uint64_t* free, Tally* tallies) noexcept nogil:
+    """`free` has only last events, so each stands for one record."""
+    cdef const int32_t* code
+    cdef Py_ssize_t word
+    cdef uint64_t bits
     for word in range(table.n_words):
-        bits, code = free[word], table.code + (word << 6)
-        if by_lasts:
-            while bits:
-                tallies[code[lowest_bit(bits)] >> 1].count += 1
-                bits &= bits - 1
-            continue
+        bits = free[word]
+        code = table.code + first_place(word)
+        while bits:
+            tallies[label_of(code[lowest_bit(bits)])].count += 1
+            bits &= bits - 1
+
+
+cdef inline void tally_records(const Table* table, const uint64_t* free, Tally* tallies) noexcept nogil:
+    cdef uint32_t first_stamp = 1  # of the record that the word begins in
+    cdef const int32_t* code
+    cdef Py_ssize_t word, bit
+    cdef uint64_t bits, ends
+    for word in range(table.n_words):
+        bits = free[word]
+        code = table.code + first_place(word)
         ends = table.record_ends[word]
         while bits:
-            place = lowest_bit(bits)
-            tally, stamp = &tallies[code[place] >> 1], record + popcount(ends & below(place))
-            tally.count += tally.stamp != stamp
-            tally.stamp = stamp
+            bit = lowest_bit(bits)
+            count_once(&tallies[label_of(code[bit])], first_stamp + popcount(ends & below(bit)))
             bits &= bits - 1
-        record += popcount(ends)
-    for i in range(n):
-        extensions[i].count = tallies[extensions[i].symbol & ~JOINED].count
+        first_stamp += popcount(ends)

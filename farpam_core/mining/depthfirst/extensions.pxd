@@ -1,13 +1,27 @@
-# What the search hands to `lanes` and `frontiers` to be counted.
+# A pattern with one more event: while it is being counted, and once it has been found.
 
 from libc.stdint cimport int32_t
 
 from farpam_core.mining.depthfirst.tables cimport Column
 
 
-cdef struct Extension:  # a pattern with one more event
+cdef struct Children:  # the header of a node's children, which follow it in memory, by symbol
+    Py_ssize_t n
+
+
+cdef struct Node:  # a pattern that was found
+    int32_t symbol, count
+    Children* children  # NULL if it has none
+
+
+cdef struct Extension:
     int32_t symbol
     int32_t count
-    Column* column  # on lanes: its label's
-    int32_t* holders  # on frontiers, if it is frequent: which of them can take it
-    Py_ssize_t node  # where it is recorded: the address of a `Node`, or a place in the guide
+    Column* column  # on HITS and BITS: its label's
+    int32_t* holders  # on FRONTIERS, if it is frequent: which of its parent's frontiers can take it
+    Node* node  # when finding patterns: where it was stored
+    Py_ssize_t known_node  # when recounting: its number in the `KnownTree`
+
+
+cdef inline Node* nodes_of(const Children* children) noexcept nogil:
+    return <Node*>(children + 1)

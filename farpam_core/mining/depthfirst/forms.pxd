@@ -1,142 +1,190 @@
 # Takes a pattern's state from its parent's, in whichever form is quickest for it.
 
 from libc.stdint cimport int32_t, uint8_t
+from libc.string cimport memset
 
-from farpam_core.runtime._control cimport take
-from farpam_core.data._layout cimport JOINED, has_max_gap
+from farpam_core.data._layout cimport has_max_gap, label_in
 from farpam_core.mining.depthfirst.candidates cimport keep_paired
+from farpam_core.mining.depthfirst.columns cimport fill_columns, find_shifted
 from farpam_core.mining.depthfirst.counting cimport count_lanes
 from farpam_core.mining.depthfirst.extensions cimport Extension
-from farpam_core.mining.depthfirst.frames cimport BITS, FRONTIERS, HITS, Frame, Worker
-from farpam_core.mining.depthfirst.frontiers cimport count_frontiers, extend_frontiers, first_frontiers
+from farpam_core.mining.depthfirst.frames cimport FIND_WITH_BORDER, Frame, Search, Searcher, is_root
+from farpam_core.mining.depthfirst.frontiers cimport (
+    Scanner, count_frontiers, extend_frontiers, first_frontiers
+)
 from farpam_core.mining.depthfirst.gathering cimport gather, gather_first
 from farpam_core.mining.depthfirst.hits cimport count_hits, has_nesting, list_hits
 from farpam_core.mining.depthfirst.lanes cimport Lanes, extend_lanes
 from farpam_core.mining.depthfirst.masks cimport MOST_IN_MASK, count_pairs_by_masks
 from farpam_core.mining.depthfirst.pairs cimport count_pairs, pairs_are_cheaper
+from farpam_core.mining.depthfirst.paths cimport BITS, FRONTIERS, HITS
 from farpam_core.mining.depthfirst.ranking cimport least_count
+from farpam_core.mining.depthfirst.scratch cimport Scratch, new_table
 from farpam_core.mining.depthfirst.shrinking cimport shrink_lanes
-from farpam_core.mining.depthfirst.tables cimport Bench, Column, Table, fill_columns, find_shifted, new_table
+from farpam_core.mining.depthfirst.tables cimport Table
+from farpam_core.runtime._control cimport take_array
 
 
 cdef enum:
     # The work on bits grows with the square of the number of extensions; beyond these, hits are quicker.
-    MOST_AS_BITS = 28
-    MOST_AS_BITS_IN_WINDOWS = 40
+    MOST_AS_BITS_BY_LAST_EVENTS = 28
+    MOST_AS_BITS_BY_RECORDS = 40
 
 
-cdef inline int count(
-    Worker* worker, const Frame* parent, const Extension* step, Frame* frame, int32_t n, int32_t min_count
+cdef inline int count_extensions(
+    Searcher* searcher, const Frame* parent, const Extension* step, Frame* frame, int32_t min_count
 ) except -1 nogil:
     """Counts the frame's candidates, in the form that its parent has."""
-    cdef int32_t needed = 0 if worker.job.keeps_border else min_count
+    cdef Scratch* scratch = &searcher.scratch
+    cdef Scanner* scanner = &searcher.scanner
+    cdef int32_t needed = 0 if searcher.search.goal == FIND_WITH_BORDER else min_count
     frame.form = parent.form
     if frame.form == BITS:
-        if parent.length:
-            extend_lanes(&worker.bench, &parent.lanes, step, &frame.lanes)
+        if is_root(parent):
+            scratch.paths.started_as_bits = True
+            first_lanes(scratch, step.symbol, frame)
         else:
-            first_lanes(worker, step.symbol, frame.frequent, n, &frame.lanes)
-        count_lanes(&worker.bench, &frame.lanes, frame.frequent, n, needed)
+            extend_lanes(scratch, &parent.lanes, step.symbol, step.column, &frame.lanes)
+        count_lanes(scratch, &frame.lanes, frame.extensions, frame.n_extensions, needed)
     elif frame.form == FRONTIERS:
-        if parent.length:
-            extend_frontiers(&worker.scanner, &parent.frontiers, step, &frame.frontiers)
+        if is_root(parent):
+            scratch.paths.started_as_frontiers = True
+            first_frontiers(scanner, scratch.outline, step.symbol, &frame.frontiers)
         else:
-            first_frontiers(&worker.scanner, &worker.job.outline, step.symbol, &frame.frontiers)
-        count_frontiers(&worker.scanner, &frame.frontiers, frame.frequent, n, min_count)
-    elif parent.length and parent.pair_counts == NULL:  # otherwise they came with their counts
-        count_hits(&worker.bench, parent.lanes.table, step, frame.frequent, n, needed)
+            extend_frontiers(scanner, &parent.frontiers, step, &frame.frontiers)
+        count_frontiers(scanner, &frame.frontiers, frame.extensions, frame.n_extensions, min_count)
+    elif is_root(parent):  # the candidates came from the graph with their counts
+        scratch.paths.started_as_hits = True
+    elif parent.pair_counts == NULL:  # otherwise they came with those counts
+        count_hits(scratch, parent.lanes.table, step, frame.extensions, frame.n_extensions, needed)
     return 0
 
 
-cdef inline int prepare(
-    Worker* worker, const Frame* parent, const Extension* step, Frame* frame
+cdef inline int prepare_branches(
+    Searcher* searcher, const Frame* parent, const Extension* step, Frame* frame
 ) except -1 nogil:
-    """Readies the frame for its frequent extensions to grow from. It may drop those that cannot."""
+    """Builds what the frame's extensions need to count their own. It may drop some that have none."""
     if frame.form == BITS:
-        shrink_lanes(&worker.bench, &frame.lanes, frame.frequent, frame.n_frequent)
+        shrink_lanes(&searcher.scratch, &frame.lanes, frame.extensions, frame.n_extensions)
     elif frame.form == HITS:
-        if parent.length == 0 or worker.job.keeps_border or keep_paired(worker, parent, frame):
-            follow_hits(worker, parent, step, frame)
+        if not is_root(parent) and searcher.search.goal != FIND_WITH_BORDER:
+            keep_paired(searcher.search, parent, frame)
+        if frame.n_extensions:
+            prepare_hits(searcher, parent, step, frame)
     return 0
 
 
-cdef inline int follow_hits(
-    Worker* worker, const Frame* parent, const Extension* step, Frame* frame
+cdef inline int prepare_hits(
+    Searcher* searcher, const Frame* parent, const Extension* step, Frame* frame
 ) except -1 nogil:
     """Gives the frame a table of its own, and chooses how its extensions will count theirs."""
-    cdef Bench* bench = &worker.bench
-    cdef Py_ssize_t n = frame.n_frequent, i
-    cdef int32_t* labels = <int32_t*>take(bench.stack, n * sizeof(int32_t))
+    cdef Scratch* scratch = &searcher.scratch
+    cdef Table* table = gather_extensions(scratch, parent, step, frame)
+    cdef bint by_lasts = scratch.outline.plan.counts_last_events
+    cdef int32_t most_as_bits = MOST_AS_BITS_BY_LAST_EVENTS if by_lasts else MOST_AS_BITS_BY_RECORDS
+    frame.lanes = Lanes(table=table, free=NULL, beside=NULL)
+    if table.n_columns <= most_as_bits and not has_nesting(scratch, table):
+        scratch.paths.hits_became_bits = True
+        fill_columns(scratch, table)
+        find_shifted(scratch, table)
+        frame.form = BITS
+        frame.lanes.free = table.inside
+        return 0
+
+    if pairs_are_cheaper(scratch, table):
+        scratch.paths.counted_pairs_by_bytes = True
+        frame.pair_counts = count_pairs(scratch, table)
+    elif not by_lasts and table.n_columns <= MOST_IN_MASK:
+        scratch.paths.counted_pairs_by_masks = True
+        frame.pair_counts = count_pairs_by_masks(scratch, table)
+
+    cdef uint8_t* needs_hits = take_array[uint8_t](scratch.stack, table.n_columns)
+    if frame.pair_counts == NULL:
+        memset(needs_hits, True, table.n_columns)
+    elif not mark_growing(searcher.search, frame, needs_hits):
+        return 0
+    return list_hits(scratch, table, needs_hits)
+
+
+cdef inline Table* gather_extensions(
+    Scratch* scratch, const Frame* parent, const Extension* step, Frame* frame
+) except NULL nogil:
+    """A table of what may follow `step`, with a column for each of the frame's extensions, in their order."""
+    cdef Py_ssize_t n = frame.n_extensions
+    cdef int32_t* labels = take_array[int32_t](scratch.stack, n)
+    cdef Py_ssize_t i
     for i in range(n):
-        labels[i] = frame.frequent[i].symbol
-    cdef Table* table = new_table(bench, labels, n)
+        labels[i] = frame.extensions[i].symbol
+    cdef Table* table = new_table(scratch, labels, n)
     for i in range(n):
-        frame.frequent[i].column = &table.columns[i]
-    if parent.length:
-        gather(bench, parent.lanes.table, step.column, table)
+        frame.extensions[i].column = &table.columns[i]
+    if is_root(parent):
+        gather_first(scratch, step.symbol, table)
     else:
-        gather_first(bench, step.symbol, table)
-    frame.lanes = Lanes(table, NULL, NULL)
-
-    if n <= (MOST_AS_BITS if bench.outline.has_lasts else MOST_AS_BITS_IN_WINDOWS):
-        if not has_nesting(bench, table):
-            fill_columns(bench, table)
-            find_shifted(bench, table)
-            frame.form, frame.lanes.free = BITS, table.inside
-            return 0
-    cdef uint8_t* is_needed = NULL
-    if pairs_are_cheaper(bench.outline, table):
-        frame.pair_counts = count_pairs(bench, table)
-    elif not bench.outline.has_lasts and n <= MOST_IN_MASK:
-        frame.pair_counts = count_pairs_by_masks(bench, table)
-    if frame.pair_counts != NULL:
-        is_needed = have_children(worker, frame)
-        if is_needed == NULL:
-            return 0
-    return list_hits(bench, table, is_needed)
+        gather(scratch, parent.lanes.table, step.column, table)
+    return table
 
 
-cdef inline uint8_t* have_children(Worker* worker, const Frame* frame) except? NULL nogil:
-    """Which extensions will need a table, going by the pair counts; NULL if none."""
-    cdef Py_ssize_t n = frame.n_frequent, i, j
-    cdef int32_t min_count = least_count(&worker.job.ranking, frame.length + 2), most
-    cdef uint8_t* result = <uint8_t*>take(&worker.stack, n)
-    cdef bint any = False
+cdef inline bint mark_growing(const Search* search, const Frame* frame, uint8_t* is_growing) noexcept nogil:
+    """Marks the extensions that will need a table, going by the pair counts, and says whether any will."""
+    if frame.length + 2 >= search.max_length:
+        return False
+    cdef Py_ssize_t n = frame.n_extensions
+    cdef int32_t min_count = least_count(&search.ranking, frame.length + 2)
+    cdef bint is_any_growing = False
+    cdef int32_t highest
+    cdef Py_ssize_t i, j
     for i in range(n):
-        most = 0
+        highest = 0
         for j in range(n):
-            most = max(most, frame.pair_counts[i * n + j])
-        result[i] = most >= min_count
-        any |= result[i]
-    return result if any and frame.length + 2 < worker.job.max_length else NULL
+            highest = max(highest, frame.pair_counts[i * n + j])
+        is_growing[i] = highest >= min_count
+        if is_growing[i]:
+            is_any_growing = True
+    return is_any_growing
 
 
-cdef inline int first_lanes(
-    Worker* worker, int32_t first, Extension* candidates, int32_t n, Lanes* lanes
-) except -1 nogil:
+cdef inline int first_lanes(Scratch* scratch, int32_t first_label, Frame* frame) except -1 nogil:
     """Builds the table for the patterns that begin with this label, and takes the label."""
-    cdef Bench* bench = &worker.bench
-    cdef int32_t n_labels = bench.outline.timeline.n_labels, i
-    cdef bint needs_all = has_max_gap(bench.outline.rules)
-    cdef int32_t* labels = <int32_t*>take(bench.stack, (n_labels if needs_all else n + 1) * sizeof(int32_t))
-    if needs_all:
-        for i in range(n_labels):
-            labels[i] = i
+    cdef Table* table
+    if has_max_gap(scratch.outline.rules):  # a label that is rare within the gap may be frequent further on
+        table = table_of_all_labels(scratch)
     else:
-        labels[0], n_labels = first, 1
-        bench.is_wanted[first] = True
-        for i in range(n):
-            labels[n_labels] = candidates[i].symbol & ~JOINED
-            n_labels += not bench.is_wanted[labels[n_labels]]
-            bench.is_wanted[candidates[i].symbol & ~JOINED] = True
-        for i in range(n_labels):
-            bench.is_wanted[labels[i]] = False
-    cdef Table* table = new_table(bench, labels, n_labels)
-    gather_first(bench, first, table)
-    fill_columns(bench, table)
-    find_shifted(bench, table)
-    cdef Lanes start = Lanes(table, table.inside, NULL)
-    for i in range(n):
-        candidates[i].column = bench.column_of[candidates[i].symbol & ~JOINED]
-    cdef Extension step = Extension(first, 0, <Column*>bench.column_of[first], NULL, 0)
-    return extend_lanes(bench, &start, &step, lanes)
+        table = table_of_candidates(scratch, first_label, frame)
+    gather_first(scratch, first_label, table)
+    fill_columns(scratch, table)
+    find_shifted(scratch, table)
+    cdef int32_t i
+    for i in range(frame.n_extensions):
+        frame.extensions[i].column = scratch.column_of[label_in(frame.extensions[i].symbol)]
+    cdef Lanes start = Lanes(table=table, free=table.inside, beside=NULL)
+    return extend_lanes(scratch, &start, first_label, scratch.column_of[first_label], &frame.lanes)
+
+
+cdef inline Table* table_of_all_labels(Scratch* scratch) except NULL nogil:
+    cdef int32_t n_labels = scratch.outline.timeline.n_labels
+    cdef int32_t* labels = take_array[int32_t](scratch.stack, n_labels)
+    cdef int32_t label
+    for label in range(n_labels):
+        labels[label] = label
+    return new_table(scratch, labels, n_labels)
+
+
+cdef inline Table* table_of_candidates(
+    Scratch* scratch, int32_t first_label, const Frame* frame
+) except NULL nogil:
+    """With one column for the first label, and one for each other label among the frame's extensions."""
+    cdef int32_t* labels = take_array[int32_t](scratch.stack, frame.n_extensions + 1)
+    cdef int32_t n_labels = 1
+    cdef int32_t i, label
+    labels[0] = first_label
+    scratch.is_listed[first_label] = True
+    for i in range(frame.n_extensions):
+        label = label_in(frame.extensions[i].symbol)
+        if not scratch.is_listed[label]:
+            scratch.is_listed[label] = True
+            labels[n_labels] = label
+            n_labels += 1
+    for i in range(n_labels):
+        scratch.is_listed[labels[i]] = False
+    return new_table(scratch, labels, n_labels)

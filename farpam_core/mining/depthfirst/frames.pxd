@@ -2,65 +2,72 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from farpam_core.runtime._control cimport Budget, Stack
+from farpam_core.mining.depthfirst._graph cimport Graph
 from farpam_core.mining.depthfirst._outline cimport Outline
 from farpam_core.mining.depthfirst.extensions cimport Extension
 from farpam_core.mining.depthfirst.frontiers cimport Frontiers, Scanner
 from farpam_core.mining.depthfirst.lanes cimport Lanes
+from farpam_core.mining.depthfirst.paths cimport Form
 from farpam_core.mining.depthfirst.ranking cimport Ranking
+from farpam_core.mining.depthfirst.scratch cimport Scratch
 from farpam_core.mining.depthfirst.sharing cimport Board, Branches
-from farpam_core.mining.depthfirst.tables cimport Bench
+from farpam_core.runtime._control cimport Budget, Stack
+from farpam_core.runtime.intrinsics cimport CACHE_LINE
 
 
-cdef enum Form:  # how a pattern's state is held; its extensions keep to it, or go from HITS to BITS
-    HITS
-    BITS
-    FRONTIERS
+cdef enum Goal:
+    FIND  # the frequent patterns
+    FIND_WITH_BORDER  # and also the extensions that were counted and are not frequent
+    RECOUNT  # the patterns of a `KnownTree`
 
 
-cdef struct Node:  # a pattern that was found
-    int32_t symbol, count
-    Node* children  # NULL, or after a header whose `count` says how many there are; by symbol
-
-
-cdef struct Guide:  # a tree whose counts are to be changed, in place of finding patterns
-    const int32_t* first_child  # per node from -1, and one more
+cdef struct KnownTree:  # patterns that were found with their border, and whose counts are to be changed
+    const int32_t* first_child  # per node, and one more
     const int32_t* symbol
     const uint8_t* is_inner  # not on the border, so it may be part of a longer pattern in the tree
     int32_t* count
-    int32_t sign
+    int32_t weight  # what each record that contains a pattern adds to its count
 
 
-cdef struct Job:
+cdef struct Search:  # shared by all threads
+    Goal goal
     Outline outline
+    Graph graph
     Budget* budget
     Ranking ranking  # holds the threshold
-    int max_length, longest
-    bint keeps_border  # the extensions that were counted and are not frequent are recorded too
-    Guide guide  # if its sign is not 0
-    int n_workers
-    void* workers
+    int max_length  # longer patterns are not looked for
+    int longest  # finding a longer one is an error
+    KnownTree known  # for RECOUNT
+    int n_threads
+    Searcher* searchers  # per thread
 
 
-cdef struct Worker:
-    Job* job
-    Stack stack, nodes
-    Bench bench
+cdef struct Searcher:  # one thread's
+    Search* search
+    Stack stack  # for the states of the patterns on its way down
+    Stack nodes  # for the patterns that it finds
+    Scratch scratch
     Scanner scanner
-    int64_t n_nodes, n_unreported
-    int32_t border_peak
-    int n_helping
-    char padding[64]
+    int64_t n_nodes
+    int64_t n_unreported  # patterns that have not yet been counted against the budget
+    int32_t border_peak  # for RECOUNT, the highest count that it has left on the border
+    int n_helping  # the branches of other threads that it is in, one within the other
+    char padding[CACHE_LINE]  # other threads keep reading the board
     Board board
 
 
-cdef struct Frame:  # a pattern whose frequent extensions are known
+cdef struct Frame:  # a pattern, with its state and its extensions
     int length
-    int32_t n_frequent
-    Extension* frequent  # by symbol
-    const int64_t* order  # NULL, or in which order to take them, in the low halves
+    int32_t n_extensions
+    Extension* extensions  # by symbol; first those to be counted, and then only the frequent ones
+    const int32_t* order  # NULL, or in which order to take the extensions
     Form form
     const int32_t* pair_counts  # NULL, or for each frequent extension the counts of its own
-    Lanes lanes
-    Frontiers frontiers
+    Lanes lanes  # on BITS; on HITS only its table is used
+    Frontiers frontiers  # on FRONTIERS
     Branches branches
+
+
+cdef inline bint is_root(const Frame* frame) noexcept nogil:
+    """Whether it is the empty pattern. That has no state: its extensions start from the outline."""
+    return frame.length == 0

@@ -1,139 +1,191 @@
 # Counting while a pattern still has many frequent extensions, so that their columns would be mostly zeros.
 #
-# The work here follows the events that are really there. Each extension gets a list of *hits*: the lanes that
-# it leaves, as stretches of the table. It is also where nested intervals branch: a lane may have several.
+# The work here follows the events that are really there. Each extension gets a list of *hits*: what it leaves
+# of each lane of the table. It is also where nested intervals branch: a lane may give several hits.
 
-from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from farpam_core.runtime._control cimport poll, take
-from farpam_core.mining.depthfirst._outline cimport FOLLOW
+from farpam_core.mining.depthfirst._outline cimport FOLLOW, Tally, code_of, count_once, label_of
 from farpam_core.mining.depthfirst.extensions cimport Extension
-from farpam_core.runtime.intrinsics cimport prefetch
-from farpam_core.mining.depthfirst.tables cimport Bench, Cursor, Hit, Table, Tally, lane_end
+from farpam_core.mining.depthfirst.scratch cimport (
+    Cursor, Scratch, count_places, lane_end_label, record_end_code, record_end_label
+)
+from farpam_core.mining.depthfirst.tables cimport NOT_COVERED, Column, Hit, Table, marker_of
+from farpam_core.runtime._control cimport poll, take_array
+from farpam_core.runtime.intrinsics cimport expect, one_if, prefetch
 
 
-cdef inline int list_hits(Bench* bench, Table* table, const uint8_t* is_needed) except -1 nogil:
-    """Lists the hits of the columns that are needed (NULL: all).
+cdef enum:
+    HITS_AHEAD = 6  # a hit's events are fetched so many hits before they are needed
+
+    # Hits are counted in about N_BATCHES batches, with a look after each at whether it is worth going on.
+    N_BATCHES = 12
+    SMALLEST_BATCH = 32
+    LARGEST_BATCH = 4096
+
+
+cdef inline int list_hits(Scratch* scratch, Table* table, const uint8_t* is_needed) except -1 nogil:
+    """Lists the hits of the columns that are needed.
 
     A label's first event in a lane is the one to take. So is a later one that may go further back: it
     surrounds the others (FARPAM), and taking it keeps more events free.
     """
-    cdef Tally* tallies = bench.tallies
+    place_cursors(scratch, table, is_needed)
+    cdef Cursor* cursors = scratch.cursors
     cdef const int32_t* code = table.code
     cdef const int32_t* follow = table.bound[FOLLOW]
-    cdef Py_ssize_t i, lane, n_hits = 0
-    for i in range(table.n_columns):
-        tallies[2 * table.columns[i].label] = tallies[2 * table.columns[i].label + 1] = Tally(0, 0)
-    for i in range(table.n_places):
-        tallies[code[i]].count += 1
-    for i in range(table.n_columns):
-        table.columns[i].n_hits = (
-            tallies[2 * table.columns[i].label].count + tallies[2 * table.columns[i].label + 1].count
-        )
-        if not bench.outline.timeline.has_nesting:
-            table.columns[i].n_hits = min(table.columns[i].n_hits, table.n_lanes)
-        n_hits += table.columns[i].n_hits + 1 if is_needed == NULL or is_needed[i] else 0
-
-    # Each label has a cursor, which writes at every event and moves on at a hit. Unneeded ones stay put.
-    cdef Hit* hits = <Hit*>take(bench.stack, (n_hits + 1) * sizeof(Hit))
-    cdef Hit* unused = hits + n_hits
-    cdef Cursor* cursors = bench.cursors
+    cdef bint is_even = scratch.outline.timeline.is_even
+    cdef int32_t record_end = record_end_code(scratch)
+    cdef int32_t record = 0
+    cdef int32_t lane_start, start, stop, least, covered_from
     cdef Cursor* cursor
-    for i in range(table.n_columns):
-        if is_needed == NULL or is_needed[i]:
-            cursors[table.columns[i].label] = Cursor(hits, 1, 0)
-            table.columns[i].hits = hits
-            hits += table.columns[i].n_hits + 1
-        else:
-            cursors[table.columns[i].label] = Cursor(unused, 0, 0)
-    cdef bint is_even = bench.outline.timeline.is_even
-    cdef int32_t record = 0, start, stop, last_end = lane_end(bench) + 2, least, covered
+    cdef Py_ssize_t lane, i
     for lane in range(table.n_lanes):
-        stop = table.lane_start[lane + 1] - 1
-        covered = INT32_MAX if table.covered_from == NULL else table.covered_from[lane]
-        for i in range(table.lane_start[lane], stop):
-            cursor = &cursors[code[i] >> 1]
+        lane_start = table.lane_start[lane]
+        stop = marker_of(table, lane)
+        covered_from = NOT_COVERED if table.covered_from == NULL else table.covered_from[lane]
+        for i in range(lane_start, stop):
+            cursor = &cursors[label_of(code[i])]
             start = i + 1 if follow == NULL else follow[i]
-            if min(start, i) >= covered:  # the next lane can take this event, and is left with no less
+            if min(start, i) >= covered_from:  # the next lane can take this event, and is left with no less
                 if is_even:
                     break
                 continue
             cursor.at[0] = Hit(start, stop, i, record)
-            least = cursor.least if cursor.least > table.lane_start[lane] else stop + 2
-            cursor.at += cursor.step & (start + 1 < least)
+            # If this is the label's first event in the lane, `least` is beyond any start.
+            least = cursor.least if cursor.least > lane_start else stop + 2
+            cursor.at += cursor.step & one_if(start + 1 < least)
             cursor.least = min(least, start + 1)
-        record += code[stop] == last_end
+        record += one_if(code[stop] == record_end)
+
+    cdef Column* column
     for i in range(table.n_columns):
-        if is_needed == NULL or is_needed[i]:
-            table.columns[i].n_hits = cursors[table.columns[i].label].at - table.columns[i].hits
+        if is_needed[i]:
+            column = &table.columns[i]
+            expect(cursors[column.label].at - column.hits <= column.n_hits, "a label's hits fit their list")
+            column.n_hits = cursors[column.label].at - column.hits
     return 0
 
 
-cdef inline bint has_nesting(Bench* bench, const Table* table) noexcept nogil:
+cdef inline int place_cursors(Scratch* scratch, Table* table, const uint8_t* is_needed) except -1 nogil:
+    """Gives each needed column room for its hits, and sets its `n_hits` to the most that there can be.
+
+    A cursor writes at every event of its label, and moves on only at a hit. So each list has one entry to
+    spare, and the cursors of the other columns all stay on one more.
+    """
+    cdef Py_ssize_t n_entries = 0
+    cdef Column* column
     cdef Py_ssize_t i
-    cdef const int32_t* follow = table.bound[FOLLOW]
-    cdef Tally* tally
-    if not bench.outline.timeline.has_nesting:
-        return False
+    count_places(scratch, table)
     for i in range(table.n_columns):
-        bench.tallies[table.columns[i].label].count = 0
-    bench.tallies[lane_end(bench) >> 1].count = bench.tallies[(lane_end(bench) >> 1) + 1].count = 0
+        column = &table.columns[i]
+        column.n_hits = column.n_places
+        if not scratch.outline.timeline.has_nesting:
+            column.n_hits = min(column.n_hits, table.n_lanes)
+        if is_needed[i]:
+            n_entries += column.n_hits + 1
+
+    cdef Hit* hits = take_array[Hit](scratch.stack, n_entries + 1)
+    cdef Hit* unused = hits + n_entries
+    for i in range(table.n_columns):
+        column = &table.columns[i]
+        if is_needed[i]:
+            scratch.cursors[column.label] = Cursor(at=hits, step=1, least=0)
+            column.hits = hits
+            hits += column.n_hits + 1
+        else:
+            scratch.cursors[column.label] = Cursor(at=unused, step=0, least=0)
+    return 0
+
+
+cdef inline bint has_nesting(Scratch* scratch, const Table* table) noexcept nogil:
+    """Whether some event of the table may go further back than an earlier one with its label."""
+    if not scratch.outline.timeline.has_nesting:
+        return False
+    cdef const int32_t* follow = table.bound[FOLLOW]
+    cdef int32_t* last_follow = scratch.last_follow
+    cdef int32_t label
+    cdef Py_ssize_t i
+    for i in range(table.n_columns):
+        last_follow[table.columns[i].label] = 0
+    last_follow[lane_end_label(scratch)] = 0
+    last_follow[record_end_label(scratch)] = 0
     for i in range(table.n_places):
-        tally = &bench.tallies[table.code[i] >> 1]
-        if <uint32_t>follow[i] < tally.count:
+        label = label_of(table.code[i])
+        if follow[i] < last_follow[label]:
             return True
-        tally.count = follow[i]
+        last_follow[label] = follow[i]
     return False
 
 
 cdef inline int count_hits(
-    Bench* bench, const Table* table, const Extension* step, Extension* extensions, int32_t n, int32_t needed
+    Scratch* scratch,
+    const Table* table,
+    const Extension* step,
+    Extension* extensions,
+    int32_t n,
+    int32_t needed,
 ) except -1 nogil:
     """Counts the extensions of `step`. It stops early, with counts too low, once none can reach `needed`."""
-    cdef Tally* tallies = bench.tallies
     cdef const Hit* hits = step.column.hits
-    cdef bint by_lasts = bench.outline.has_lasts  # each record is one lane, so counting last events will do
-    cdef Py_ssize_t n_hits = step.column.n_hits, at = 0, stop, n_records = 0, i
+    cdef Py_ssize_t n_hits = step.column.n_hits
+    cdef bint by_lasts = scratch.outline.plan.counts_last_events
+    cdef Py_ssize_t i
+    expect(hits != NULL, "the hits of a column are listed before they are counted")
+    if by_lasts:
+        scratch.paths.counted_hits_by_last_events = True
+        for i in range(n):
+            scratch.code_counts[code_of(extensions[i].symbol, is_last=True)] = 0
+    else:
+        scratch.paths.counted_hits_by_records = True
+        for i in range(n):
+            scratch.tallies[extensions[i].symbol] = Tally(count=0, stamp=0)
+
+    cdef Py_ssize_t batch_size = max(n_hits // N_BATCHES, n, <Py_ssize_t>SMALLEST_BATCH)
+    batch_size = min(batch_size, <Py_ssize_t>LARGEST_BATCH)
+    cdef Py_ssize_t n_left = step.count  # the records that have not been begun; one more may be unfinished
     cdef Py_ssize_t best = 0
-    for i in range(n):
-        tallies[tally_of(extensions[i].symbol, by_lasts)] = Tally(0, 0)
-    while at < n_hits and best + step.count - n_records + 1 >= needed:
-        poll(bench.stack.budget)
-        stop = min(at + max(n_hits // 12, n, 32), at + 4096, n_hits)
-        for i in range(at, stop):
-            if i + 6 < n_hits:
-                prefetch(table.code + hits[i + 6].start)
+    cdef Py_ssize_t start = 0
+    cdef Py_ssize_t stop
+    while start < n_hits and best + n_left + 1 >= needed:
+        poll(scratch.stack.budget)
+        stop = min(start + batch_size, n_hits)
+        for i in range(start, stop):
+            if i + HITS_AHEAD < n_hits:
+                prefetch(table.code + hits[i + HITS_AHEAD].start)
             if by_lasts:
-                count_codes(table.code, hits[i], tallies)
+                count_codes(table.code, hits[i], scratch.code_counts)
             else:
-                count_labels(table.code, hits[i], tallies, lane_end(bench) >> 1)
-            n_records += i == 0 or hits[i].record != hits[i - 1].record
-        at = stop
-        if step.count - n_records < needed:
+                count_labels(table.code, hits[i], scratch.tallies, lane_end_label(scratch))
+            n_left -= one_if(i == 0 or hits[i].record != hits[i - 1].record)
+        start = stop
+        if n_left < needed:
             for i in range(n):
-                best = max(best, <Py_ssize_t>tallies[tally_of(extensions[i].symbol, by_lasts)].count)
+                best = max(best, count_so_far(scratch, extensions[i].symbol, by_lasts))
     for i in range(n):
-        extensions[i].count = tallies[tally_of(extensions[i].symbol, by_lasts)].count
+        extensions[i].count = count_so_far(scratch, extensions[i].symbol, by_lasts)
     return 0
 
 
-cdef inline Py_ssize_t tally_of(int32_t label, bint by_lasts) noexcept nogil:
-    return 2 * label + 1 if by_lasts else label
+cdef inline Py_ssize_t count_so_far(const Scratch* scratch, int32_t label, bint by_lasts) noexcept nogil:
+    if by_lasts:
+        return scratch.code_counts[code_of(label, is_last=True)]
+    return scratch.tallies[label].count
 
 
-cdef inline void count_codes(const int32_t* code, Hit hit, Tally* tallies) noexcept nogil:
+cdef inline void count_codes(const int32_t* code, Hit hit, uint32_t* code_counts) noexcept nogil:
     cdef Py_ssize_t place
     for place in range(hit.start, hit.stop):
-        tallies[code[place]].count += 1
-    tallies[code[hit.taken]].count -= hit.taken >= hit.start
+        code_counts[code[place]] += 1
+    code_counts[code[hit.taken]] -= one_if(hit.taken >= hit.start)
 
 
-cdef inline void count_labels(const int32_t* code, Hit hit, Tally* tallies, Py_ssize_t spare) noexcept nogil:
-    """Each once in a record."""
-    cdef Py_ssize_t place
+cdef inline void count_labels(
+    const int32_t* code, Hit hit, Tally* tallies, Py_ssize_t spare_label
+) noexcept nogil:
+    """Counts each label once in a record. The event that was taken is counted as `spare_label`."""
     cdef uint32_t stamp = hit.record + 1
-    cdef Tally* tally
+    cdef Py_ssize_t place, label
     for place in range(hit.start, hit.stop):
-        tally = &tallies[code[place] >> 1 if place != hit.taken else spare]
-        tally.count += tally.stamp != stamp
-        tally.stamp = stamp
+        label = label_of(code[place]) if place != hit.taken else spare_label
+        count_once(&tallies[label], stamp)

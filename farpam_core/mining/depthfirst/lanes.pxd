@@ -1,14 +1,15 @@
 # A pattern's state in all records at once: a bit for each place of a table that is still free to come next.
 
 from libc.stdint cimport int32_t, uint64_t
-from libc.string cimport memset
 
-from farpam_core.data._layout cimport JOINED
+from farpam_core.data._layout cimport is_joined, label_in
 from farpam_core.mining.depthfirst._outline cimport BESIDE, FOLLOW, UNTIL
-from farpam_core.mining.depthfirst.bits cimport below, beyond_first, flip_range, set_bit, set_range
-from farpam_core.mining.depthfirst.extensions cimport Extension
-from farpam_core.runtime.intrinsics cimport lowest_bit
-from farpam_core.mining.depthfirst.tables cimport NEAR, Bench, Column, Shifted, Table, new_bits
+from farpam_core.mining.depthfirst.bits cimport (
+    below, beyond_first, first_place, flip_places, set_bit, set_places, word_of
+)
+from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits, zero_bits
+from farpam_core.mining.depthfirst.tables cimport NEAR, Column, Shifted, Table
+from farpam_core.runtime.intrinsics cimport expect, lowest_bit
 
 
 cdef struct Lanes:
@@ -18,6 +19,7 @@ cdef struct Lanes:
 
 
 cdef inline void add_column(uint64_t* bits, const Column* column, Py_ssize_t n_words) noexcept nogil:
+    """Sets the bits at the column's places."""
     cdef const uint64_t* source = column.bits
     cdef Py_ssize_t i
     if source != NULL:
@@ -28,87 +30,119 @@ cdef inline void add_column(uint64_t* bits, const Column* column, Py_ssize_t n_w
             set_bit(bits, column.places[i])
 
 
-cdef inline uint64_t* zero_bits(Bench* bench, Py_ssize_t n_words) except NULL nogil:
-    return <uint64_t*>memset(new_bits(bench, n_words), 0, n_words * 8)
-
-
 cdef inline int extend_lanes(
-    Bench* bench, const Lanes* old, const Extension* step, Lanes* new
+    Scratch* scratch, const Lanes* old, int32_t symbol, const Column* column, Lanes* new
 ) except -1 nogil:
+    """Sets `new` to the state after one more event, which has this symbol and is in this column."""
     cdef const Table* table = old.table
     cdef Py_ssize_t n_words = table.n_words
-    cdef const uint64_t* usable = old.beside if step.symbol & JOINED else old.free
-    cdef uint64_t* column = step.column.bits
-    if column == NULL:
-        column = zero_bits(bench, n_words)
-        add_column(column, step.column, n_words)
-    new[0] = Lanes(table, NULL, NULL)
+    expect(table.columns <= column < table.columns + table.n_columns, "a step's column is in its table")
+    expect(column.label == label_in(symbol), "a step's column is that of its label")
+    cdef const uint64_t* usable = old.beside if is_joined(symbol) else old.free
+    cdef uint64_t* events = column.bits
+    if events == NULL:
+        events = zero_bits(scratch, n_words)
+        add_column(events, column, n_words)
+
+    new[0] = Lanes(table=table, free=NULL, beside=NULL)
     if table.bound[UNTIL] != NULL:
-        new.free = spread(bench, n_words, usable, column, table.bound[FOLLOW], table.bound[UNTIL])
+        scratch.paths.stepped_within_gap = True
+        new.free = spread(scratch, n_words, usable, events, table.bound[FOLLOW], table.bound[UNTIL])
+    elif table.shifted != NULL:
+        scratch.paths.stepped_with_shifts = True
+        new.free = new_bits(scratch, n_words)
+        take_first_with_shifts(table, usable, events, old.free, new.free)
     else:
-        new.free = new_bits(bench, n_words)
-        take_first(table, usable, column, old.free, new.free)
+        scratch.paths.stepped_plainly = True
+        new.free = new_bits(scratch, n_words)
+        take_first(table, usable, events, old.free, new.free)
     if table.bound[BESIDE] != NULL:
-        new.beside = spread(bench, n_words, usable, column, NULL, table.bound[BESIDE])
+        scratch.paths.stepped_beside = True
+        new.beside = spread(scratch, n_words, usable, events, NULL, table.bound[BESIDE])
     return 0
 
 
 cdef inline void take_first(
-    const Table* table, const uint64_t* usable, const uint64_t* column, const uint64_t* free, uint64_t* result
+    const Table* table, const uint64_t* usable, const uint64_t* events, const uint64_t* free, uint64_t* result
 ) noexcept nogil:
-    """In each lane, takes the first usable event of the column, and keeps what is free to follow it."""
+    """In each lane, takes the first of the events that is usable, and keeps what is free after it."""
+    cdef const uint64_t* inside = table.inside
+    cdef uint64_t carry = 0
+    cdef Py_ssize_t word
+    for word in range(table.n_words):
+        result[word] = free[word] & beyond_first(usable[word] & events[word], inside[word], &carry)
+
+
+cdef inline void take_first_with_shifts(
+    const Table* table, const uint64_t* usable, const uint64_t* events, const uint64_t* free, uint64_t* result
+) noexcept nogil:
+    """Like `take_first`, where what may follow an event can begin before it, or some way after it."""
     cdef const uint64_t* inside = table.inside
     cdef const Shifted* shifted = table.shifted
     cdef const int32_t* follow = table.bound[FOLLOW]
-    cdef Py_ssize_t word, place, back, n_words = table.n_words
-    cdef uint64_t carry = 0, hits, beyond, starts, near, too_soon = 0
-    if shifted == NULL:
-        for word in range(n_words):
-            result[word] = free[word] & beyond_first(usable[word] & column[word], inside[word], &carry)
-        return
-    cdef Py_ssize_t soon_until = 0
-    for word in range(n_words):
-        hits = usable[word] & column[word]
-        beyond = beyond_first(hits, inside[word], &carry)
-        hits &= ~beyond
-        starts = near = 0
-        for back in range(NEAR):  # an event that overlaps earlier ones leaves them free
-            near |= hits & shifted[word].back[back]
-            starts |= (hits & shifted[word].back[back]) >> (back + 1)
-        beyond |= near - starts
-        if soon_until > word << 6:
-            beyond &= ~below(soon_until) if soon_until >> 6 == word else 0
-        result[word] = free[word] & beyond
-        hits &= shifted[word].others
-        while hits:
-            place = (word << 6) + lowest_bit(hits)
+    cdef Py_ssize_t too_soon_until = 0  # the FOLLOW of the last event taken whose FOLLOW is ahead of it
+    cdef uint64_t carry = 0
+    cdef uint64_t taken, following, far
+    cdef Py_ssize_t word, place
+    for word in range(table.n_words):
+        taken = usable[word] & events[word]
+        following = beyond_first(taken, inside[word], &carry)
+        taken &= ~following
+        following |= overlapped_nearby(taken, &shifted[word])
+        if too_soon_until > first_place(word):
+            following &= ~places_before(too_soon_until, word)
+        result[word] = free[word] & following
+
+        far = taken & shifted[word].others
+        while far:
+            place = first_place(word) + lowest_bit(far)
             if follow[place] < place:
-                flip_range(result, free, follow[place], place)
-            else:  # the next few come too soon
-                soon_until = follow[place]
-                too_soon = below(soon_until) if soon_until >> 6 == word else ~0ULL
-                result[word] &= ~(too_soon & ~below(place))
-            hits &= hits - 1
+                flip_places(result, free, follow[place], place)
+            else:
+                too_soon_until = follow[place]
+                result[word] &= ~(places_before(too_soon_until, word) & ~below(place))
+            far &= far - 1
+
+
+cdef inline uint64_t overlapped_nearby(uint64_t taken, const Shifted* shifted) noexcept nogil:
+    """The places from each taken event's FOLLOW up to the event, where that is a few places back."""
+    cdef uint64_t stops = 0
+    cdef uint64_t starts = 0
+    cdef uint64_t events
+    cdef int i
+    for i in range(NEAR):
+        events = taken & shifted.back[i]
+        stops |= events
+        starts |= events >> (i + 1)
+    return stops - starts  # the borrow sets the bits from each start up to its stop
+
+
+cdef inline uint64_t places_before(Py_ssize_t place, Py_ssize_t word) noexcept nogil:
+    """The bits of the word that are before a place, which is in that word or a later one."""
+    return below(place) if word_of(place) == word else ~0ULL
 
 
 cdef inline uint64_t* spread(
-    Bench* bench,
+    Scratch* scratch,
     Py_ssize_t n_words,
     const uint64_t* usable,
-    const uint64_t* column,
+    const uint64_t* events,
     const int32_t* starts,
     const int32_t* stops,
 ) except NULL nogil:
-    """The places from the start (NULL: the next place) to the stop of any usable event of the column."""
-    cdef uint64_t* result = zero_bits(bench, n_words)
-    cdef Py_ssize_t word, place, start, covered = 0
-    cdef uint64_t hits
+    """The places from the start to the stop of any usable event. Without `starts`, that is the next place."""
+    cdef uint64_t* result = zero_bits(scratch, n_words)
+    cdef Py_ssize_t set_until = 0
+    cdef Py_ssize_t word, place, start
+    cdef uint64_t taken
     for word in range(n_words):
-        hits = usable[word] & column[word]
-        while hits:
-            place = (word << 6) + lowest_bit(hits)
-            start = max(place + 1, covered) if starts == NULL else max(starts[place], place + 1, covered)
-            covered = max(start, stops[place])
-            set_range(result, start, covered)
-            hits &= hits - 1
+        taken = usable[word] & events[word]
+        while taken:
+            place = first_place(word) + lowest_bit(taken)
+            start = max(place + 1, set_until)
+            if starts != NULL:
+                start = max(start, starts[place])
+            set_until = max(start, stops[place])
+            set_places(result, start, set_until)
+            taken &= taken - 1
     return result

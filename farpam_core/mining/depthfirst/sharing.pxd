@@ -6,24 +6,27 @@
 
 from libc.stdint cimport int64_t
 
-from farpam_core.runtime.intrinsics cimport atomic_add, atomic_load, atomic_store, lock, unlock
+from farpam_core.runtime.intrinsics cimport atomic_add, atomic_load, atomic_store, expect, lock, unlock
 
 
 cdef enum:
-    BOARD_SIZE = 64
+    BOARD_SIZE = 64  # a thread that has posted so many lists keeps any deeper ones to itself
+    NO_BRANCH = -1
 
 
-cdef struct Branches:
-    int64_t n, n_taken, n_helpers
-    void* owner  # what the branches grow from
+cdef struct Branches:  # a list, of which each thread takes the next by its number
+    int64_t n, n_taken
+    int64_t n_helpers  # the other threads that are using it
+    void* frame  # the `Frame` that the branches grow from
 
 
-cdef struct Board:
+cdef struct Board:  # one thread's
     int64_t latch, n_posted
-    Branches* posted[BOARD_SIZE]
+    Branches* posted[BOARD_SIZE]  # the oldest first
 
 
 cdef inline bint post(Board* board, Branches* branches) noexcept nogil:
+    """Offers a list to the other threads, and says whether there was room for it."""
     if board.n_posted == BOARD_SIZE:
         return False
     lock(&board.latch)
@@ -33,17 +36,18 @@ cdef inline bint post(Board* board, Branches* branches) noexcept nogil:
     return True
 
 
-cdef inline void withdraw(Board* board) noexcept nogil:
-    """Takes down the newest list. It gains no helpers after this."""
+cdef inline void withdraw(Board* board, const Branches* branches) noexcept nogil:
+    """Takes down the list. It gains no helpers after this."""
+    expect(board.posted[board.n_posted - 1] == branches, "the newest list is the first to be withdrawn")
     lock(&board.latch)
     atomic_store(&board.n_posted, board.n_posted - 1)
     unlock(&board.latch)
 
 
 cdef inline int64_t take_branch(Branches* branches) noexcept nogil:
-    """The number of a branch that is now the caller's, or -1."""
+    """The number of a branch that is now the caller's, or NO_BRANCH."""
     cdef int64_t number = atomic_add(&branches.n_taken, 1)
-    return number if number < branches.n else -1
+    return number if number < branches.n else NO_BRANCH
 
 
 cdef inline Branches* offer_help(Board* board) noexcept nogil:

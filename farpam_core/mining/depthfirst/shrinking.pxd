@@ -1,140 +1,219 @@
 # Sifting the places that a branch can still use into a smaller table.
+#
+# Costs here are rough counts of instructions.
 
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 
-from farpam_core.runtime._control cimport Mark, take
-from farpam_core.data._layout cimport JOINED
-from farpam_core.mining.depthfirst._outline cimport N_BOUNDS, UNTIL
-from farpam_core.mining.depthfirst.bits cimport Sieve, beyond_first, keep_marked, make_sieve, new_place, sift
+from farpam_core.data._layout cimport label_in
+from farpam_core.mining.depthfirst._outline cimport N_BOUNDS, UNTIL, has_bounds
+from farpam_core.mining.depthfirst.bits cimport (
+    Sieve, beyond_first, first_place, keep_marked, make_sieve, new_place, sift, word_of
+)
+from farpam_core.mining.depthfirst.columns cimport fill_columns, find_shifted
 from farpam_core.mining.depthfirst.extensions cimport Extension
-from farpam_core.runtime.intrinsics cimport HAS_PEXT, lowest_bit
-from farpam_core.mining.depthfirst.lanes cimport Lanes, add_column, zero_bits
-from farpam_core.mining.depthfirst.tables cimport Bench, Column, Table, fill_columns, find_shifted, new_bits, new_table
+from farpam_core.mining.depthfirst.lanes cimport Lanes, add_column
+from farpam_core.mining.depthfirst.paths cimport is_greedy
+from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits, new_table, zero_bits
+from farpam_core.mining.depthfirst.tables cimport Column, ColumnPointer, Table
+from farpam_core.runtime._control cimport Mark, release, take_array
+from farpam_core.runtime.intrinsics cimport HAS_PEXT, WORD_BITS, lowest_bit, words_for
 
 
 cdef enum:
     SIFTED_COLUMNS = 48  # up to this many, sifting each column beats building them from the codes
+    OTHER_STRINGS = 4  # that are sifted beside the columns: `inside`, `record_ends`, `lasts` and `free`
 
 
-cdef inline int shrink_lanes(Bench* bench, Lanes* lanes, Extension* frequent, int32_t n) except -1 nogil:
+cdef inline int shrink_lanes(Scratch* scratch, Lanes* lanes, Extension* frequent, int32_t n) except -1 nogil:
     """Moves to a table of only what the frequent extensions and theirs can use, if that should save work."""
     cdef const Table* table = lanes.table
-    cdef Py_ssize_t n_words = table.n_words, i, n_columns = 0
-    # Costs are rough counts of instructions, and the work ahead is per word of the table.
-    cdef double ahead = 1.5 * n * (20 + 5 * min(n, 40))
-    if ahead * (n_words - 1) < (100 + 10 * n) * n_words + 500:
+    cdef Py_ssize_t n_words = table.n_words
+    cdef double saving_per_word = cost_of_word_ahead(n)
+    if saving_per_word * (n_words - 1) < cost_of_trying(n, n_words):  # even with one word left
         return 0
-    cdef Mark mark = bench.stack.at
-    cdef Column** columns = <Column**>take(bench.stack, table.n_columns * sizeof(Column*))
-    cdef uint64_t* kept = zero_bits(bench, n_words)
-    if table.bound[UNTIL] != NULL:  # a label that is rare within the gap may be frequent further on
-        n_columns = table.n_columns
-        for i in range(n_columns):
-            columns[i] = &table.columns[i]
-        memcpy(kept, table.inside, n_words * 8)
-    else:
-        for i in range(n):
-            if not bench.is_wanted[frequent[i].column.label]:
-                bench.is_wanted[frequent[i].column.label] = True
-                columns[n_columns] = frequent[i].column
-                n_columns += 1
-                add_column(kept, frequent[i].column, n_words)
-        for i in range(n_columns):
-            bench.is_wanted[columns[i].label] = False
-    keep_useful(bench, lanes, kept)
 
+    cdef Mark mark = scratch.stack.at
+    cdef Column** columns = take_array[ColumnPointer](scratch.stack, table.n_columns)
+    cdef uint64_t* kept = zero_bits(scratch, n_words)
+    cdef int32_t n_columns = choose_columns(scratch, table, frequent, n, columns, kept)
+    keep_useful(scratch, lanes, kept)
     cdef Sieve sieve
-    make_sieve(&sieve, kept, n_words, <int32_t*>take(bench.stack, (n_words + 1) * sizeof(int32_t)))
-    cdef double cost = 12.0 * (n_columns + 4) * n_words
-    if table.code != NULL and not (HAS_PEXT and n_columns <= SIFTED_COLUMNS):
-        cost = 16.0 * sieve.n_kept + 30 * n_words
-    if bench.outline.has_bounds:
-        cost += 16.0 * sieve.n_kept + 30 * n_words
-    if ahead * (n_words - sieve.n_kept / 64.0 - 1) < cost:
-        bench.stack.at = mark
+    make_sieve(&sieve, kept, n_words, take_array[int32_t](scratch.stack, n_words + 1))
+    cdef double n_words_saved = n_words - sieve.n_kept / <double>WORD_BITS - 1
+    if saving_per_word * n_words_saved < cost_of_shrinking(scratch, table, &sieve, n_columns):
+        release(scratch.stack, mark)
         return 0
 
-    lanes.table = smaller_table(bench, table, &sieve, columns, n_columns)
-    lanes.free = lanes.table.inside if bench.outline.is_greedy else sifted(bench, &sieve, lanes.free)
+    lanes.table = smaller_table(scratch, table, &sieve, columns, n_columns)
+    if is_greedy(&scratch.outline.plan):  # only free events were kept
+        lanes.free = lanes.table.inside
+    else:
+        lanes.free = sifted(scratch, &sieve, lanes.free)
     if lanes.beside != NULL:
-        lanes.beside = sifted(bench, &sieve, lanes.beside)
+        lanes.beside = sifted(scratch, &sieve, lanes.beside)
+    cdef int32_t i
     for i in range(n):
-        frequent[i].column = bench.column_of[frequent[i].symbol & ~JOINED]
+        frequent[i].column = scratch.column_of[label_in(frequent[i].symbol)]
     return 0
 
 
-cdef inline int keep_useful(Bench* bench, const Lanes* lanes, uint64_t* kept) except -1 nogil:
+cdef inline double cost_of_word_ahead(int32_t n_frequent) noexcept nogil:
+    """What each word of the table will cost the branches: a step and some counts for each, and more below."""
+    cdef int32_t n_counted = min(n_frequent, 40)  # more would be counted by place
+    return 1.5 * n_frequent * (20 + 5 * n_counted)
+
+
+cdef inline Py_ssize_t cost_of_trying(int32_t n_frequent, Py_ssize_t n_words) noexcept nogil:
+    """The least that shrinking costs: finding the useful places, sifting the columns, and a new table."""
+    return (100 + 10 * n_frequent) * n_words + 500
+
+
+cdef inline double cost_of_shrinking(
+    const Scratch* scratch, const Table* table, const Sieve* sieve, int32_t n_columns
+) noexcept nogil:
+    cdef double to_sift = 12.0 * (n_columns + OTHER_STRINGS) * sieve.n_words
+    cdef double to_copy_values = 16.0 * sieve.n_kept + 30 * sieve.n_words
+    cdef double cost = to_sift if prefers_sifting(table, n_columns) else to_copy_values
+    if has_bounds(scratch.outline):
+        cost += to_copy_values
+    return cost
+
+
+cdef inline bint prefers_sifting(const Table* table, int32_t n_columns) noexcept nogil:
+    """A table that was sifted has no codes, so it can only be sifted again."""
+    return table.code == NULL or (HAS_PEXT and n_columns <= SIFTED_COLUMNS)
+
+
+cdef inline int32_t choose_columns(
+    Scratch* scratch,
+    const Table* table,
+    const Extension* frequent,
+    int32_t n,
+    Column** columns,
+    uint64_t* places,
+) noexcept nogil:
+    """Lists the columns that are still needed, sets their `places`, and gives their number."""
+    cdef int32_t i
+    if table.bound[UNTIL] != NULL:  # a label that is rare within the gap may be frequent further on
+        for i in range(table.n_columns):
+            columns[i] = &table.columns[i]
+        memcpy(places, table.inside, table.n_words * sizeof(uint64_t))
+        return table.n_columns
+
+    cdef int32_t n_columns = 0
+    cdef Column* column
+    for i in range(n):
+        column = frequent[i].column
+        if not scratch.is_listed[column.label]:  # under ties=together, two extensions may share a label
+            scratch.is_listed[column.label] = True
+            columns[n_columns] = column
+            n_columns += 1
+            add_column(places, column, table.n_words)
+    for i in range(n_columns):
+        scratch.is_listed[columns[i].label] = False
+    return n_columns
+
+
+cdef inline int keep_useful(Scratch* scratch, const Lanes* lanes, uint64_t* kept) except -1 nogil:
     """Narrows `kept` to the events still ahead in lanes that have two or more, and adds their markers."""
     cdef const Table* table = lanes.table
     cdef const uint64_t* inside = table.inside
-    cdef Py_ssize_t word, n_words = table.n_words
-    cdef uint64_t* markers = new_bits(bench, 2 * n_words)
-    cdef uint64_t ahead, carry = 0, first = 0, second = 0, any = 0
+    cdef Py_ssize_t n_words = table.n_words
+    cdef bint only_free_are_ahead = is_greedy(&scratch.outline.plan)
+    cdef uint64_t* markers = new_bits(scratch, n_words)
+    cdef uint64_t ahead_carry = 0
+    cdef uint64_t first_carry = 0
+    cdef uint64_t second_carry = 0
+    cdef uint64_t ahead, after_first
+    cdef Py_ssize_t word
     for word in range(n_words):
         ahead = lanes.free[word]
-        if not bench.outline.is_greedy:
-            ahead |= lanes.beside[word] if lanes.beside != NULL else 0
-            ahead |= beyond_first(ahead, inside[word], &carry)
+        if not only_free_are_ahead:
+            if lanes.beside != NULL:
+                ahead |= lanes.beside[word]
+            ahead |= beyond_first(ahead, inside[word], &ahead_carry)
         kept[word] &= ahead
-        ahead = kept[word] & beyond_first(kept[word], inside[word], &first)
-        markers[word] = beyond_first(ahead, inside[word], &second) & ~inside[word]
-    keep_marked(kept, markers, inside, markers + n_words, n_words)
-    if not bench.outline.has_lasts:  # a record keeps its end even if its last lane goes
-        for word in range(n_words):
-            ahead = beyond_first(kept[word] & inside[word], ~table.record_ends[word], &any)
-            kept[word] |= ahead & table.record_ends[word]
+        after_first = kept[word] & beyond_first(kept[word], inside[word], &first_carry)
+        markers[word] = beyond_first(after_first, inside[word], &second_carry) & ~inside[word]
+    keep_marked(kept, markers, inside, new_bits(scratch, n_words), n_words)
+    if not scratch.outline.plan.counts_last_events:
+        keep_record_ends(table, kept)
     return 0
 
 
-cdef inline uint64_t* sifted(Bench* bench, const Sieve* sieve, const uint64_t* bits) except NULL nogil:
-    cdef uint64_t* result = new_bits(bench, (sieve.n_kept >> 6) + 1)
+cdef inline void keep_record_ends(const Table* table, uint64_t* kept) noexcept nogil:
+    """A record that keeps any event keeps its end, even if its last lane goes."""
+    cdef const uint64_t* ends = table.record_ends
+    cdef uint64_t carry = 0
+    cdef Py_ssize_t word
+    for word in range(table.n_words):
+        kept[word] |= beyond_first(kept[word] & table.inside[word], ~ends[word], &carry) & ends[word]
+
+
+cdef inline uint64_t* sifted(Scratch* scratch, const Sieve* sieve, const uint64_t* bits) except NULL nogil:
+    cdef uint64_t* result = new_bits(scratch, word_of(sieve.n_kept) + 1)
     sift(sieve, bits, result)
     return result
 
 
 cdef inline Table* smaller_table(
-    Bench* bench, const Table* old, const Sieve* sieve, Column** columns, int32_t n_columns
+    Scratch* scratch, const Table* old, const Sieve* sieve, Column** columns, int32_t n_columns
 ) except NULL nogil:
     """The kept places of `old`, whose events all belong to these columns."""
-    cdef int32_t* labels = <int32_t*>take(bench.stack, n_columns * sizeof(int32_t))
-    cdef bint can_sift = old.code == NULL or HAS_PEXT and n_columns <= SIFTED_COLUMNS
-    cdef Py_ssize_t i, n_places = sieve.n_kept
+    cdef int32_t* labels = take_array[int32_t](scratch.stack, n_columns)
+    cdef bint all_have_bits = True
+    cdef Py_ssize_t i
     for i in range(n_columns):
         labels[i] = columns[i].label
-        can_sift &= columns[i].bits != NULL
-    cdef Table* table = new_table(bench, labels, n_columns)
-    table.n_places, table.n_words = n_places, (n_places + 63) >> 6
-    if can_sift:
+        if columns[i].bits == NULL:
+            all_have_bits = False
+    cdef Table* table = new_table(scratch, labels, n_columns)
+    table.n_places = sieve.n_kept
+    table.n_words = words_for(sieve.n_kept)
+
+    if all_have_bits and prefers_sifting(old, n_columns):
+        scratch.paths.shrank_by_sifting = True
         for i in range(n_columns):
-            table.columns[i].bits = sifted(bench, sieve, columns[i].bits)
-        table.inside = sifted(bench, sieve, old.inside)
-        table.record_ends = sifted(bench, sieve, old.record_ends)
-        if bench.outline.has_lasts:
-            table.lasts = sifted(bench, sieve, old.lasts)
+            table.columns[i].bits = sifted(scratch, sieve, columns[i].bits)
+        table.inside = sifted(scratch, sieve, old.inside)
+        table.record_ends = sifted(scratch, sieve, old.record_ends)
+        if scratch.outline.plan.counts_last_events:
+            table.lasts = sifted(scratch, sieve, old.lasts)
     else:
-        table.code = kept_values(bench, sieve, old.code, False)
-        fill_columns(bench, table)
+        scratch.paths.shrank_by_rebuilding = True
+        table.code = kept_values(scratch, sieve, old.code)
+        fill_columns(scratch, table)
     for i in range(N_BOUNDS):
         if old.bound[i] != NULL:
-            table.bound[i] = kept_values(bench, sieve, old.bound[i], True)
-    find_shifted(bench, table)
+            table.bound[i] = kept_bounds(scratch, sieve, old.bound[i])
+    find_shifted(scratch, table)
     return table
 
 
 cdef inline int32_t* kept_values(
-    Bench* bench, const Sieve* sieve, const int32_t* values, bint are_places
+    Scratch* scratch, const Sieve* sieve, const int32_t* values
 ) except NULL nogil:
-    cdef int32_t* result = <int32_t*>take(bench.stack, sieve.n_kept * sizeof(int32_t))
-    cdef Py_ssize_t word, n = 0
+    """The values at the kept places."""
+    cdef int32_t* result = take_array[int32_t](scratch.stack, sieve.n_kept)
+    cdef Py_ssize_t n = 0
+    cdef Py_ssize_t word
     cdef uint64_t bits
     for word in range(sieve.n_words):
         bits = sieve.kept[word]
         while bits:
-            result[n] = values[(word << 6) + lowest_bit(bits)]
+            result[n] = values[first_place(word) + lowest_bit(bits)]
             n += 1
             bits &= bits - 1
-    if are_places:
-        for n in range(sieve.n_kept):
-            result[n] = new_place(sieve, result[n])
+    return result
+
+
+cdef inline int32_t* kept_bounds(
+    Scratch* scratch, const Sieve* sieve, const int32_t* bounds
+) except NULL nogil:
+    """The same for values that are places themselves, and so must move too."""
+    cdef int32_t* result = kept_values(scratch, sieve, bounds)
+    cdef Py_ssize_t i
+    for i in range(sieve.n_kept):
+        result[i] = new_place(sieve, result[i])
     return result

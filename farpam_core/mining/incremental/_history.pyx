@@ -1,51 +1,91 @@
-"""Each entity's events in time order, kept so that the state before the latest changes can still be read."""
+"""Each entity's events in time order, kept so that the state before the latest changes can still be read.
 
+This is where events are held, not a search, so it has no budget. Each call takes time in proportion to the
+rows that it touches, and is not interrupted, as half a change would leave the rows inconsistent.
+"""
+
+cimport cython
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t
 from libcpp.algorithm cimport lower_bound
 from libcpp.vector cimport vector
 
+from collections import namedtuple
+
 import numpy as np
 
+from farpam_core.runtime.intrinsics cimport expect, one_if
 
-cdef enum:  # in a row's `label`, above the code
-    BEFORE = 1 << 30  # it was there when the history was last settled
-    NOW = 1 << 29
-    CODE = NOW - 1
+#: `latest` is the same array as `earliest` if all the times are exact, and `id` is None if no event has one.
+EventColumns = namedtuple("EventColumns", ["entity", "label", "earliest", "latest", "id"])
+
+
+cdef enum:  # the bits of `Row.state_and_label`, which share a field so that a row takes 24 bytes
+    WAS_HELD = 1 << 30  # when the history was last settled
+    IS_HELD = 1 << 29
+    LABEL_BITS = IS_HELD - 1
+
+
+cdef enum:
+    SETTLED = -1  # in place of an entity's first changed row
+    ROWS_PER_SPARE = 4  # an entity has room to grow by one row for every so many,
+    SPARE_ROWS = 2  # and may keep this many more, so that a small one is not copied at every change
 
 
 cdef struct Row:
     int64_t earliest, latest
-    int32_t label, id
+    int32_t state_and_label
+    int32_t id
 
 
-cdef struct Stretch:
+cdef struct Range:  # of one entity's rows
     int32_t entity
     Py_ssize_t start, stop
 
 
-cdef inline int64_t middle(const Row& row) noexcept nogil:
-    return (row.earliest + row.latest) >> 1
+cdef inline int32_t label_of(const Row& row) noexcept nogil:
+    return row.state_and_label & LABEL_BITS
+
+
+cdef inline bint has_state(const Row& row, int32_t state) noexcept nogil:
+    return row.state_and_label & state != 0
+
+
+cdef inline int64_t twice_midpoint(const Row& row) noexcept nogil:
+    """Unlike the midpoint, this is not rounded."""
+    return row.earliest + row.latest
+
+
+cdef inline int64_t midpoint(const Row& row) noexcept nogil:
+    return twice_midpoint(row) >> 1
 
 
 cdef inline bint precedes(const Row& a, const Row& b) noexcept nogil:
-    if a.earliest + a.latest != b.earliest + b.latest:
-        return a.earliest + a.latest < b.earliest + b.latest
+    if twice_midpoint(a) != twice_midpoint(b):
+        return twice_midpoint(a) < twice_midpoint(b)
     if a.earliest != b.earliest:
         return a.earliest < b.earliest
-    return a.label & CODE < b.label & CODE if (a.label ^ b.label) & CODE else a.id < b.id
+    if label_of(a) != label_of(b):
+        return label_of(a) < label_of(b)
+    return a.id < b.id
 
 
 cdef inline bint is_before(const Row& row, const int64_t& time) noexcept nogil:
-    return middle(row) < time
+    return midpoint(row) < time
 
 
-cdef class History:
+cdef inline bint follows_within(const Row* row, int64_t gap) noexcept nogil:
+    """Whether the row is within the gap of the one before it."""
+    return twice_midpoint(row[0]) - twice_midpoint((row - 1)[0]) <= 2 * gap
+
+
+@cython.final
+cdef class EventRows:
     """Takes 24 bytes an event, and at most a quarter more as room to grow."""
 
     cdef vector[vector[Row]] rows  # per entity
     cdef vector[int64_t] oldest  # per entity, at most its first midpoint
-    cdef vector[Py_ssize_t] unsettled_from  # per entity, the first row that may have changed, or -1
-    cdef vector[int32_t] unsettled
+    cdef vector[Py_ssize_t] unsettled_from  # per entity, the first row that may have changed, or SETTLED
+    cdef vector[int32_t] unsettled  # the entities that have such a row
     cdef readonly Py_ssize_t n_events
 
     def change(
@@ -58,92 +98,103 @@ cdef class History:
         bint add,
     ):
         """Adds or removes events that are as `Events.distinct` leaves them. Gives which made a difference."""
-        cdef Py_ssize_t n = entity.shape[0], start = 0, stop, i
+        cdef Py_ssize_t n = entity.shape[0]
         result = np.zeros(n, np.bool_)
-        cdef uint8_t[::1] changed = result.view(np.uint8)
-        cdef vector[Row] fresh
-        cdef vector[Row]* rows
-        cdef Row* found
+        cdef uint8_t[::1] is_change = result.view(np.uint8)
+        if n:
+            self.make_room_for(entity[n - 1])
+        cdef vector[Row] new_rows  # of the current entity
         cdef Row row
-        if n and entity[n - 1] >= <Py_ssize_t>self.rows.size():
-            self.rows.resize(entity[n - 1] + 1)
-            self.oldest.resize(self.rows.size(), INT64_MAX)
-            self.unsettled_from.resize(self.rows.size(), -1)
-        while start < n:
-            rows, stop = &self.rows[entity[start]], start
-            fresh.clear()
-            while stop < n and entity[stop] == entity[start]:
-                row = Row(
-                    earliest[stop], latest[stop], label[stop] | NOW, ids[stop] if ids is not None else 0
-                )
-                i = rows.size()
-                if i and not precedes(rows.back(), row):
-                    i = lower_bound(rows.begin(), rows.end(), row, precedes) - rows.begin()
-                found = rows.data() + i
-                if i < <Py_ssize_t>rows.size() and not precedes(row, found[0]):
-                    changed[stop] = (found.label & NOW != 0) != add
-                    found.label = found.label | NOW if add else found.label & ~NOW
-                elif add:
-                    changed[stop] = True
-                    fresh.push_back(row)
-                if changed[stop]:
-                    self.unsettle(entity[start], i)
-                    self.n_events += 1 if add else -1
-                    self.oldest[entity[start]] = min(self.oldest[entity[start]], middle(row))
-                stop += 1
-            merge(rows, &fresh)
-            start = stop
+        cdef Py_ssize_t i
+        for i in range(n):
+            expect(0 <= label[i] <= LABEL_BITS, "a label's code leaves room for the state of its row")
+            row = Row(earliest=earliest[i], latest=latest[i], state_and_label=label[i] | IS_HELD, id=0)
+            if ids is not None:
+                row.id = ids[i]
+            is_change[i] = self.change_row(entity[i], row, add, &new_rows)
+            if i + 1 == n or entity[i + 1] != entity[i]:
+                merge(&self.rows[entity[i]], &new_rows)
+                new_rows.clear()
         return result
 
-    cdef int unsettle(self, int32_t entity, Py_ssize_t row) except -1:
-        if self.unsettled_from[entity] < 0:
-            self.unsettled.push_back(entity)
-        if self.unsettled_from[entity] < 0 or row < self.unsettled_from[entity]:
-            self.unsettled_from[entity] = row
+    cdef int make_room_for(self, Py_ssize_t entity) except -1:
+        if entity >= <Py_ssize_t>self.rows.size():
+            self.rows.resize(entity + 1)
+            self.oldest.resize(entity + 1, INT64_MAX)
+            self.unsettled_from.resize(entity + 1, SETTLED)
         return 0
 
+    cdef int change_row(self, int32_t entity, const Row& row, bint add, vector[Row]* new_rows) except -1:
+        """Says whether it made a difference. A row that the entity lacks is appended to `new_rows`."""
+        cdef vector[Row]* rows = &self.rows[entity]
+        cdef Py_ssize_t n_rows = rows.size()
+        cdef Py_ssize_t place = n_rows  # as a rule, events come in time order
+        if n_rows and not precedes(rows.back(), row):
+            place = lower_bound(rows.begin(), rows.end(), row, precedes) - rows.begin()
+
+        cdef Row* found = rows.data() + place
+        if place < n_rows and not precedes(row, found[0]):
+            if has_state(found[0], IS_HELD) == add:
+                return False
+            found.state_and_label ^= IS_HELD
+        elif add:
+            new_rows.push_back(row)
+        else:
+            return False
+
+        if self.unsettled_from[entity] == SETTLED:
+            self.unsettled.push_back(entity)
+            self.unsettled_from[entity] = place
+        elif place < self.unsettled_from[entity]:
+            self.unsettled_from[entity] = place
+        self.n_events += 1 if add else -1
+        self.oldest[entity] = min(self.oldest[entity], midpoint(row))
+        return True
+
     def settle(self):
-        """Forgets the state before."""
+        """Forgets the state before the changes, and drops the rows that were removed."""
         cdef vector[Row]* rows
-        cdef Py_ssize_t n, i
+        cdef Py_ssize_t n_kept, i
         cdef int32_t entity
         for entity in self.unsettled:
-            rows, n = &self.rows[entity], self.unsettled_from[entity]
-            for i in range(n, <Py_ssize_t>rows.size()):
-                rows[0][n] = rows[0][i]
-                rows[0][n].label |= BEFORE
-                n += rows[0][n].label & NOW != 0
-            rows.resize(n)
-            if 4 * rows.capacity() > 5 * rows.size() + 8:
+            rows = &self.rows[entity]
+            n_kept = self.unsettled_from[entity]
+            for i in range(n_kept, <Py_ssize_t>rows.size()):
+                if has_state(rows[0][i], IS_HELD):
+                    rows[0][n_kept] = rows[0][i]
+                    rows[0][n_kept].state_and_label |= WAS_HELD
+                    n_kept += 1
+            rows.resize(n_kept)
+            if <Py_ssize_t>rows.capacity() > n_kept + n_kept // ROWS_PER_SPARE + SPARE_ROWS:
                 rows.shrink_to_fit()
-            self.oldest[entity] = middle(rows.front()) if n else INT64_MAX
-            self.unsettled_from[entity] = -1
+            self.oldest[entity] = midpoint(rows.front()) if n_kept else INT64_MAX
+            self.unsettled_from[entity] = SETTLED
         self.unsettled.clear()
 
     def since(self, int64_t time):
-        """The columns of the events whose midpoints are at this time or later."""
-        cdef vector[Stretch] stretches
+        """The events whose midpoints are at this time or later."""
+        cdef vector[Range] ranges
         cdef Py_ssize_t entity, n_rows
         for entity in range(<Py_ssize_t>self.rows.size()):
             n_rows = self.rows[entity].size()
-            if n_rows and middle(self.rows[entity].back()) >= time:
-                stretches.push_back(Stretch(entity, self.first_from(entity, time), n_rows))
-        return self.columns(stretches, NOW)
+            if n_rows and midpoint(self.rows[entity].back()) >= time:
+                ranges.push_back(Range(entity, self.first_from(entity, time), n_rows))
+        return self.columns(ranges, IS_HELD)
 
     def before(self, int64_t time):
-        """The columns of the events whose midpoints are before this time."""
-        cdef vector[Stretch] stretches
+        """The events whose midpoints are before this time."""
+        cdef vector[Range] ranges
         cdef Py_ssize_t entity
         for entity in range(<Py_ssize_t>self.rows.size()):
             if self.oldest[entity] < time:
-                stretches.push_back(Stretch(entity, 0, self.first_from(entity, time)))
-        return self.columns(stretches, NOW)
+                ranges.push_back(Range(entity, 0, self.first_from(entity, time)))
+        return self.columns(ranges, IS_HELD)
 
     def of_entity(self, int32_t entity):
-        cdef vector[Stretch] stretches
+        cdef vector[Range] ranges
         if entity < <Py_ssize_t>self.rows.size():
-            stretches.push_back(Stretch(entity, 0, self.rows[entity].size()))
-        return self.columns(stretches, NOW)
+            ranges.push_back(Range(entity, 0, self.rows[entity].size()))
+        return self.columns(ranges, IS_HELD)
 
     def around(
         self,
@@ -151,94 +202,114 @@ cdef class History:
         const int64_t[::1] time,
         const int64_t[::1] start,
         const int64_t[::1] stop,
-        int64_t gap,
+        session_gap,
         Py_ssize_t most,
     ):
-        """The columns, as they were and as they are, of the records around some changes; None if over `most`.
+        """The events, as they were and as they are, of the records around some changes; None if over `most`.
 
         The changes are midpoints, by entity and time. A record reaches from its change no further than
-        `start` and `stop`, and across no silence longer than `gap` (-1: any).
+        `start` and `stop`, and across no silence longer than `session_gap`, unless that is None.
         """
-        cdef vector[Stretch] stretches
-        cdef Py_ssize_t i, first, last, low, high, n_rows = 0
-        cdef const Row* rows
+        cdef bint has_sessions = session_gap is not None
+        cdef int64_t gap = session_gap if has_sessions else 0
+        cdef vector[Range] ranges
+        cdef Py_ssize_t n_rows = 0
+        cdef Py_ssize_t i, n_taken
+        cdef Range record, period
         for i in range(entity.shape[0]):
-            first = self.first_from(entity[i], time[i])
-            if not stretches.empty() and stretches.back().entity == entity[i]:
-                first = max(first, stretches.back().stop)
-            last = self.first_from(entity[i], time[i] + 1)
-            if last <= first:
+            n_taken = 0  # this entity's rows up to here are in a range already
+            if not ranges.empty() and ranges.back().entity == entity[i]:
+                n_taken = ranges.back().stop
+            record = self.between(entity[i], time[i], time[i] + 1, n_taken)
+            if record.stop <= record.start:
                 continue
-            rows = self.rows[entity[i]].data()
-            low, high = self.first_from(entity[i], start[i]), self.first_from(entity[i], stop[i])
-            if not stretches.empty() and stretches.back().entity == entity[i]:
-                low = max(low, stretches.back().stop)
-            if gap < 0:
-                first, last = low, high
-            while first > low and is_near(rows + first, gap):
-                first -= 1
-            while last < high and is_near(rows + last, gap):
-                last += 1
-            stretches.push_back(Stretch(entity[i], first, last))
-            n_rows += last - first
+            period = self.between(entity[i], start[i], stop[i], n_taken)
+            if has_sessions:
+                widen_to_session(&record, period, self.rows[entity[i]].data(), gap)
+            else:
+                record = period
+            ranges.push_back(record)
+            n_rows += record.stop - record.start
             if n_rows > most:
                 return None
-        return self.columns(stretches, BEFORE), self.columns(stretches, NOW)
+        return self.columns(ranges, WAS_HELD), self.columns(ranges, IS_HELD)
+
+    cdef Range between(self, int32_t entity, int64_t start, int64_t stop, Py_ssize_t least_row) noexcept:
+        """The rows whose midpoints are from `start` up to `stop`, without those before `least_row`."""
+        return Range(entity, max(self.first_from(entity, start), least_row), self.first_from(entity, stop))
 
     cdef Py_ssize_t first_from(self, Py_ssize_t entity, int64_t time) noexcept:
+        """The entity's first row whose midpoint is at this time or later."""
         cdef vector[Row]* rows = &self.rows[entity]
         return lower_bound(rows.begin(), rows.end(), time, is_before) - rows.begin()
 
-    cdef tuple columns(self, const vector[Stretch]& stretches, int32_t state):
-        """Entity, label, earliest, latest and id. `latest` may be `earliest`, and the ids None."""
-        cdef Py_ssize_t n = 0, i, k
+    cdef object columns(self, const vector[Range]& ranges, int32_t state):
+        """The rows of these ranges that have this state, as `EventColumns`."""
+        columns = self.empty_columns(ranges, state)
+        cdef int32_t[::1] entity = columns.entity
+        cdef int32_t[::1] label = columns.label
+        cdef int64_t[::1] earliest = columns.earliest
+        cdef int64_t[::1] latest = columns.latest
+        cdef int32_t[::1] ids = columns.id
+        cdef bint has_ids = ids is not None
         cdef const Row* rows
-        cdef int64_t widths = 0, any_id = 0
-        for k in range(<Py_ssize_t>stretches.size()):
-            rows = self.rows[stretches[k].entity].data()
-            for i in range(stretches[k].start, stretches[k].stop):
-                n += rows[i].label & state != 0
-                widths |= rows[i].earliest ^ rows[i].latest
-                any_id |= rows[i].id
-        times = np.empty(n, np.int64)
-        arrays = (
-            np.empty(n, np.int32),
-            np.empty(n, np.int32),
-            times,
-            np.empty(n, np.int64) if widths else times,
-            np.empty(n, np.int32) if any_id else None,
-        )
-        cdef int32_t[::1] entity = arrays[0], label = arrays[1], ids = arrays[4]
-        cdef int64_t[::1] earliest = arrays[2], latest = arrays[3]
-        n = 0
-        for k in range(<Py_ssize_t>stretches.size()):
-            rows = self.rows[stretches[k].entity].data()
-            for i in range(stretches[k].start, stretches[k].stop):
-                if rows[i].label & state:
-                    entity[n], label[n] = stretches[k].entity, rows[i].label & CODE
-                    earliest[n], latest[n] = rows[i].earliest, rows[i].latest
-                    if any_id:
+        cdef Py_ssize_t n = 0
+        cdef Py_ssize_t i, k
+        for k in range(<Py_ssize_t>ranges.size()):
+            rows = self.rows[ranges[k].entity].data()
+            for i in range(ranges[k].start, ranges[k].stop):
+                if has_state(rows[i], state):
+                    entity[n] = ranges[k].entity
+                    label[n] = label_of(rows[i])
+                    earliest[n] = rows[i].earliest
+                    latest[n] = rows[i].latest
+                    if has_ids:
                         ids[n] = rows[i].id
                     n += 1
-        return arrays
+        return columns
+
+    cdef object empty_columns(self, const vector[Range]& ranges, int32_t state):
+        cdef bint has_widths = False
+        cdef bint has_ids = False
+        cdef const Row* rows
+        cdef Py_ssize_t n = 0
+        cdef Py_ssize_t i, k
+        for k in range(<Py_ssize_t>ranges.size()):
+            rows = self.rows[ranges[k].entity].data()
+            for i in range(ranges[k].start, ranges[k].stop):
+                n += one_if(has_state(rows[i], state))
+                has_widths |= rows[i].earliest != rows[i].latest
+                has_ids |= rows[i].id != 0
+        earliest = np.empty(n, np.int64)
+        return EventColumns(
+            entity=np.empty(n, np.int32),
+            label=np.empty(n, np.int32),
+            earliest=earliest,
+            latest=np.empty(n, np.int64) if has_widths else earliest,
+            id=np.empty(n, np.int32) if has_ids else None,
+        )
 
 
-cdef inline bint is_near(const Row* row, int64_t gap) noexcept nogil:
-    """Whether the row is within the gap of the one before it."""
-    return (row.earliest + row.latest) - ((row - 1).earliest + (row - 1).latest) <= 2 * gap
+cdef inline void widen_to_session(Range* record, Range period, const Row* rows, int64_t gap) noexcept nogil:
+    """Widens a range both ways, up to the ends of its period or a silence longer than the gap."""
+    while record.start > period.start and follows_within(rows + record.start, gap):
+        record.start -= 1
+    while record.stop < period.stop and follows_within(rows + record.stop, gap):
+        record.stop += 1
 
 
-cdef int merge(vector[Row]* rows, const vector[Row]* fresh) except -1:
-    """From the back, so that the cost follows how late the fresh rows are."""
-    cdef Py_ssize_t old = rows.size(), new = fresh.size()
-    if old + new > <Py_ssize_t>rows.capacity():
-        rows.reserve(old + new + old // 4)
-    rows.resize(old + new)
-    while new:
-        if old and precedes(fresh[0][new - 1], rows[0][old - 1]):
-            rows[0][old + new - 1] = rows[0][old - 1]
-            old -= 1
+cdef int merge(vector[Row]* rows, const vector[Row]* new_rows) except -1:
+    """Merges from the back, so that the cost follows how late the new rows are."""
+    cdef Py_ssize_t n_old = rows.size()
+    cdef Py_ssize_t n_new = new_rows.size()
+    if n_old + n_new > <Py_ssize_t>rows.capacity():
+        rows.reserve(n_old + n_new + n_old // ROWS_PER_SPARE)
+    rows.resize(n_old + n_new)
+    while n_new:
+        if n_old and precedes(new_rows[0][n_new - 1], rows[0][n_old - 1]):
+            rows[0][n_old + n_new - 1] = rows[0][n_old - 1]
+            n_old -= 1
         else:
-            rows[0][old + new - 1] = fresh[0][new - 1]
-            new -= 1
+            rows[0][n_old + n_new - 1] = new_rows[0][n_new - 1]
+            n_new -= 1
     return 0

@@ -1,6 +1,6 @@
 """A set of events that changes, and can say which records have changed."""
 
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,15 +8,29 @@ from farpam_core.data.arrays import Int32s, Int64s
 from farpam_core.data.events import MIXED_TIMES, Events, Texts
 from farpam_core.data.periods import Periods
 from farpam_core.errors import InputError
-from farpam_core.mining.incremental import _history
+from farpam_core.mining.incremental._history import EventColumns, EventRows
 from farpam_core.options.mining import RecordOptions
 from farpam_core.times import TICK_LIMIT
 
-if TYPE_CHECKING:
-    from farpam_core.mining.incremental._history import Columns
+#: The names of removed events are let go once there are twice as many names as before, and this many more.
+_SPARE_NAMES = 1000
 
 
-class _Names:
+class RecordVersions(NamedTuple):
+    """The events of the records that have changed."""
+
+    old: Events
+    new: Events
+
+
+class _ChangedTimes(NamedTuple):
+    """Where events were added or removed."""
+
+    entity: Int32s
+    midpoint: Int64s
+
+
+class _NameCodes:
     """Numbers texts in the order in which they come."""
 
     def __init__(self, *first: str) -> None:
@@ -41,36 +55,44 @@ class History:
         self._reset()
 
     def _reset(self) -> None:
-        self._rows = _history.History()
-        self._entities, self._labels, self._ids = _Names(), _Names(), _Names("")
-        self._changes: list[tuple[Int32s, Int64s]] = []
-        self._n_names_settled = 0
+        self._rows = EventRows()
+        self._entities = _NameCodes()
+        self._labels = _NameCodes()
+        self._ids = _NameCodes("")  # the kernel takes 0 for an event without an id
+        self._changes: list[_ChangedTimes] = []
         self._has_removed = False
+        self._n_names_in_use = 0  # when the history was last settled with nothing ever removed
+        self._must_drop_names = False
 
     def __len__(self) -> int:
         return self._rows.n_events
 
     @property
     def n_changes(self) -> int:
-        return sum(len(entity) for entity, _ in self._changes)
+        return sum(len(change.entity) for change in self._changes)
 
     def add(self, events: Events) -> None:
-        if len(events):
-            if not len(self) and not self._changes:  # as when events are joined, the first say what time is
-                self.dated, self.timezone = events.dated, events.timezone
-            elif events.dated != self.dated:
-                raise InputError(MIXED_TIMES)
-            self._change(self._encode(events), add=True)
+        """Events that are already held change nothing."""
+        if not len(events):
+            return
+        if not len(self) and not self._changes:  # the first events decide the kind of time, and the zone
+            self.dated = events.dated
+            self.timezone = events.timezone
+        elif events.dated != self.dated:
+            raise InputError(MIXED_TIMES)
+        self._change(self._encode(events), add=True)
 
     def remove(self, events: Events) -> None:
+        """Events that are not held are ignored."""
         if len(events) and len(self) and events.dated == self.dated:
             self._change(self._encode(events), add=False)
 
     def remove_entity(self, name: str) -> None:
-        """Its name goes too, when the history is next settled."""
+        """Removes an entity's events. Its name goes too, when the history is next settled."""
         if name in self._entities.numbers:
-            self._change(self._events(self._rows.of_entity(self._entities.numbers[name])), add=False)
-            self._n_names_settled = -1
+            columns = self._rows.of_entity(self._entities.numbers[name])
+            self._change(self._events(columns), add=False)
+            self._must_drop_names = True
 
     def remove_before(self, time: int) -> Events:
         """Removes the events whose midpoints are before this time, and gives them."""
@@ -86,61 +108,78 @@ class History:
         """The events whose midpoints are at this time or later."""
         return self._events(self._rows.since(time))
 
-    def changed_records(self, options: RecordOptions, most: int) -> tuple[Events, Events] | None:
-        """The events of the records that have changed, before and now; None if they are more than `most`."""
+    def changed_records(self, options: RecordOptions, most: int) -> RecordVersions | None:
+        """The events of the records that have changed; None if they are more than `most`."""
         if self.n_changes > most:
             return None
-        entity = np.concatenate([np.empty(0, np.int32), *(entity for entity, _ in self._changes)])
-        time = np.concatenate([np.empty(0, np.int64), *(time for _, time in self._changes)])
-        if len(self._changes) > 1:
-            order = np.lexsort((time, entity))
-            entity, time = entity[order], time[order]
-        if periods := Periods.of(options, self.dated, self.timezone):
-            start, stop = periods.starts(time), periods.stops(time)
+        entity, time = self._changes_in_order()
+        periods = Periods.of(options, self.dated, self.timezone)
+        if periods is None:
+            start = np.full_like(time, -TICK_LIMIT)
+            stop = np.full_like(time, TICK_LIMIT)
         else:
-            start, stop = np.full_like(time, -TICK_LIMIT), np.full_like(time, TICK_LIMIT)
-        gap = -1 if options.session_gap is None else options.session_gap.ticks
-        versions = self._rows.around(entity, time, start, stop, gap, most)
-        return versions and (self._events(versions[0]), self._events(versions[1]))
+            start = periods.starts(time)
+            stop = periods.stops(time)
+        session_gap = None if options.session_gap is None else options.session_gap.ticks
+        versions = self._rows.around(entity, time, start, stop, session_gap, most)
+        if versions is None:
+            return None
+        old, new = versions
+        return RecordVersions(self._events(old), self._events(new))
 
     def settle(self) -> None:
+        """Forgets the changes, and the events as they were before them."""
         self._rows.settle()
         self._changes.clear()
         if not self._has_removed:
-            self._n_names_settled = self._n_names()
-        elif self._n_names_settled < 0 or self._n_names() > 2 * self._n_names_settled + 1000:
+            self._n_names_in_use = self._n_names()
+        elif self._must_drop_names or self._n_names() > 2 * self._n_names_in_use + _SPARE_NAMES:
             events = self.events()  # start afresh, or the names of events long gone would pile up
             self._reset()
             self.add(events)
             self.settle()
 
+    def _changes_in_order(self) -> _ChangedTimes:
+        """All the changes, by entity and time."""
+        if not self._changes:
+            return _ChangedTimes(np.empty(0, np.int32), np.empty(0, np.int64))
+        entity = np.concatenate([change.entity for change in self._changes])
+        midpoint = np.concatenate([change.midpoint for change in self._changes])
+        if len(self._changes) == 1:  # each is in order by itself
+            return _ChangedTimes(entity, midpoint)
+        order = np.lexsort((midpoint, entity))
+        return _ChangedTimes(entity[order], midpoint[order])
+
     def _n_names(self) -> int:
         return len(self._entities.names) + len(self._labels.names) + len(self._ids.names)
 
     def _encode(self, events: Events) -> Events:
-        entity, label = self._entities.encode(events.entity), self._labels.encode(events.label)
-        ids = events.id and self._ids.encode(events.id)
+        """The distinct events, with this history's codes for their names."""
+        entity = self._entities.encode(events.entity)
+        label = self._labels.encode(events.label)
+        ids = None if events.id is None else self._ids.encode(events.id)
         return Events(entity, label, events.earliest, events.latest, events.dated, ids).distinct()
 
-    def _change(self, events: Events, add: bool) -> None:
-        ids = events.id.codes if events.id else None
-        changed = self._rows.change(
-            events.entity.codes, events.label.codes, events.earliest, events.latest, ids, add
+    def _change(self, events: Events, *, add: bool) -> None:
+        ids = None if events.id is None else events.id.codes
+        is_change = self._rows.change(
+            events.entity.codes, events.label.codes, events.earliest, events.latest, ids, add=add
         )
-        self._has_removed |= not add
-        if changed.all():
-            self._changes.append((events.entity.codes, events.midpoints))
-        elif changed.any():
-            self._changes.append((events.entity.codes[changed], events.midpoints[changed]))
+        if not add:
+            self._has_removed = True
+        if is_change.all():
+            self._changes.append(_ChangedTimes(events.entity.codes, events.midpoints))
+        elif is_change.any():
+            self._changes.append(_ChangedTimes(events.entity.codes[is_change], events.midpoints[is_change]))
 
-    def _events(self, columns: "Columns") -> Events:
-        entity, label, earliest, latest, ids = columns
+    def _events(self, columns: EventColumns) -> Events:
+        ids = None if columns.id is None else Texts(columns.id, self._ids.names)
         return Events(
-            Texts(entity, self._entities.names),
-            Texts(label, self._labels.names),
-            earliest,
-            latest,
+            Texts(columns.entity, self._entities.names),
+            Texts(columns.label, self._labels.names),
+            columns.earliest,
+            columns.latest,
             self.dated,
-            None if ids is None else Texts(ids, self._ids.names),
+            ids,
             self.timezone,
         ).known_distinct()

@@ -1,0 +1,103 @@
+# Which rules take which path through the engine. tests/mining/test_paths.py checks that each one runs.
+#
+# `choose_plan` picks the form in which the search starts. The first line that applies decides:
+#
+#     rules                                       events                          first form
+#     -----------------------------------------   -----------------------------   ----------
+#     only an order, perhaps with a window, or    nested, and lanes have already  FRONTIERS
+#     only ties=strict                            branched too much
+#                                                 any others                      HITS
+#     max_inner_gap                               any                             FRONTIERS
+#     any others                                  times that are intervals        FRONTIERS
+#     ties=any without min_gap                    some at the same time           FRONTIERS
+#     max_gap, or ties=together                   any others                      BITS
+#     min_gap, or ties=strict with a window       any others                      HITS
+#
+# A pattern's extensions keep its form, except that HITS turn into BITS once few extensions are frequent.
+# Within a form, `PathsTaken` lists the ways of doing the work, each with what leads to it.
+
+from farpam_core.data._layout cimport NO_LIMIT, MatchRules, Timeline, has_max_gap, has_window, is_order_only
+
+
+cdef enum Form:  # how a pattern's state is held
+    HITS
+    BITS
+    FRONTIERS
+
+
+cdef struct Plan:
+    Form first_form
+    # A label can come next in a record exactly if its last event there can. Then a record is one lane, and
+    # counting last events counts records. A window, a max_gap or nested intervals rule this out.
+    bint counts_last_events
+    # Some event may be followed by one that is before it in the timeline, as the two overlap.
+    bint can_go_back
+
+
+cdef struct PathsTaken:  # by one thread; each is set by the code that it names
+    bint started_as_hits
+    bint started_as_bits
+    bint started_as_frontiers
+
+    # Making a table, in `gathering`:
+    bint copied_plainly  # any later event may follow an event, and no other
+    bint copied_with_overlaps  # an event may also be followed by some of the 63 before it
+    bint copied_with_bounds  # gaps, ties, or overlaps that are wider than that or uneven under a window
+    bint dropped_covered_lanes  # HITS without `counts_last_events`
+
+    # HITS, in `forms` and `hits`:
+    bint hits_became_bits  # few frequent extensions, and no nesting among them
+    bint counted_pairs_by_bytes  # `counts_last_events`, where the lanes are short and full
+    bint counted_pairs_by_masks  # not `counts_last_events`, with up to 64 labels
+    bint counted_hits_by_last_events  # otherwise, with `counts_last_events`
+    bint counted_hits_by_records  # otherwise, without it
+
+    # A step on BITS, in `lanes`:
+    bint stepped_plainly  # any later event may follow an event, and no other
+    bint stepped_with_shifts  # overlaps, ties or min_gap
+    bint stepped_within_gap  # max_gap
+    bint stepped_beside  # ties=together
+
+    # Counting on BITS, in `counting`:
+    bint counted_by_place  # few free events for the number of labels
+    bint counted_listed_places  # otherwise, for a rare label among many
+    bint counted_columns_by_last_events  # otherwise, with `counts_last_events`
+    bint counted_columns_by_records  # otherwise, without it
+    bint counted_with_checkpoints  # on a long table, to give up early on labels that fall behind
+
+    # A smaller table for BITS, in `shrinking`:
+    bint shrank_by_sifting  # few labels, on a CPU with `pext`
+    bint shrank_by_rebuilding  # otherwise
+
+
+cdef inline Plan choose_plan(
+    const MatchRules* rules, const Timeline* timeline, bint may_branch
+) noexcept nogil:
+    """Without `may_branch`, nested intervals are left to the matcher."""
+    cdef Plan plan
+    cdef bint allows_no_time_between = not rules.strict and rules.min_gap == 0
+    plan.can_go_back = timeline.has_overlap and (allows_no_time_between or not timeline.is_exact)
+    plan.counts_last_events = rules.max_gap == NO_LIMIT and not has_window(rules) and not timeline.has_nesting
+
+    # Strict order without a window only asks that each event ends after every earlier one has begun.
+    cdef bint has_gap = rules.min_gap != 0 or has_max_gap(rules)
+    cdef bint is_strict_only = rules.strict and not (rules.together or has_gap or has_window(rules))
+    if is_order_only(rules) or is_strict_only:
+        plan.first_form = FRONTIERS if timeline.has_nesting and not may_branch else HITS
+    elif rules.max_inner_gap != NO_LIMIT or not timeline.is_exact or plan.can_go_back:
+        plan.first_form = FRONTIERS
+    elif rules.max_gap != NO_LIMIT or rules.together:
+        plan.first_form = BITS
+    else:
+        plan.first_form = HITS
+    return plan
+
+
+cdef inline bint is_greedy(const Plan* plan) noexcept nogil:
+    """Whether a label's first free event in a lane is the best to take. That is what HITS rely on."""
+    return plan.first_form == HITS
+
+
+cdef inline bint compares_lanes(const Plan* plan) noexcept nogil:
+    """Whether a record may have several lanes, where one that has all the events of another is as good."""
+    return is_greedy(plan) and not plan.counts_last_events
