@@ -31,14 +31,12 @@ def nested(n_intervals):
 
 
 def much_nested():
-    """Each label's intervals nest, so there is a lane for each way of choosing among them."""
-    rng = Random(1)
-    starts = [rng.randrange(300) for _ in range(300)]
-    return [("r", "ab"[i % 2], start, start + rng.randrange(1000)) for i, start in enumerate(starts)]
+    """Each interval overlaps one more event than the next inside it, so every choice among them is a lane."""
+    return nested(80) + [("r", "b", i, i) for i in range(80)]
 
 
 def mostly_rare_labels():
-    """Two hundred rare labels in long records of a few common ones, which are all that can come first."""
+    """Long records of a few common labels, which end with two hundred rare ones."""
     rows = sequences(n_records=4, length=600, n_labels=3)
     return rows + [(f"e{record}", f"rare{i}", 600 + i, 600 + i) for record in range(4) for i in range(200)]
 
@@ -54,7 +52,7 @@ FIRST_FORMS = [
     ("hits", Case(sequences(), {"window": 5, "uncertainty": 1})),
     ("hits", Case(sequences(), {"ties": "strict", "uncertainty": 1})),
     ("hits", Case(nested(5), {"min_count": 1})),
-    ("frontiers", Case(much_nested(), {"min_count": 1, "max_length": 7})),
+    ("frontiers", Case(much_nested(), {"min_count": 1, "max_length": 4})),
     ("frontiers", Case(sequences(), {"clock": "position", "max_inner_gap": 1})),
     ("frontiers", Case(sequences(), {"max_gap": 2, "uncertainty": 1})),
     ("frontiers", Case(sequences(), {"min_gap": 2, "uncertainty": 1})),
@@ -87,7 +85,9 @@ PATHS = {
     "counted_columns_by_records": Case(sequences(), {"window": 5}),
     "counted_with_checkpoints": Case(sequences(n_records=600), {}),
     "shrank_by_sifting": Case(sequences(n_records=600), {"max_length": 5}),
-    "shrank_by_rebuilding": Case(sequences(n_records=200, length=30, n_labels=60), {"max_gap": 4}),
+    "shrank_by_rebuilding": Case(
+        sequences(n_records=600, length=10, n_labels=50), {"max_gap": 8, "max_length": 4}
+    ),
 }
 
 
