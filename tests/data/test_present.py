@@ -15,7 +15,7 @@ from farpam_core.times import DAY, TICKS
 from farpam_storage.formats.batch import Batch
 from farpam_storage.sources import Source
 from farpam_storage.state import State
-from farpam_storage.store import buckets as stretches
+from farpam_storage.store import buckets
 from farpam_storage.store.writer import Store
 from samples import events_of, listed
 
@@ -41,7 +41,7 @@ def test_the_present_of_plain_numbers(times, expected):
     assert present(np.array(times, np.int64), False, 100) == expected
 
 
-def test_no_gap_within_the_span_is_a_leap():
+def test_no_gap_within_the_reach_is_a_leap():
     assert present(np.array([*FEED, 10490]), False, 10_000) == 10490
 
 
@@ -62,7 +62,7 @@ def test_the_latest_times_are_those_of_a_full_sort(n_distinct):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_miner_and_a_store_follow_a_batch_through_strays_and_pauses(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(stretches, "STRETCH_EVENTS", 16)
+    monkeypatch.setattr(buckets, "STRETCH_EVENTS", 16)
     rng = Random(seed)
     options = MiningOptions.parse({"horizon": rng.choice([5, 40, 400]), "min_count": 1, "max_length": 2})
     miner, held, now, n_behind = Miner(options), [], 0, 0
