@@ -98,18 +98,17 @@ class Duration:
         """
         if self.ticks == 0 or self.has_unit == dated:
             return self.ticks
-        name = option.strip("`")
         written = Message.verbatim(self)
         if dated:
             raise OptionError(
                 "`{name}` needs a unit, such as {written}s or {written}h: the times are dates",
-                name=name,
+                name=option,
                 written=written,
             )
         raise OptionError(
             "`{name}` must be a plain number, not {written}: the times are plain numbers "
             "(if they count from the epoch, give `time_unit`)",
-            name=name,
+            name=option,
             written=written,
         )
 

@@ -14,5 +14,3 @@
 
 Among the folders, imports run one way: predict -> rules -> onsets.
 """
-
-import farpam_core.data  # noqa: F401 (it loads OpenMP)

@@ -6,10 +6,10 @@ from libcpp.algorithm cimport lower_bound, sort, unique
 
 import numpy as np
 
-from farpam_core.runtime._control cimport Mark, poll, take
+from farpam_core.runtime._control cimport Mark, poll, release, take_array
 from farpam_core.data._layout cimport JOINED, Layout, Timeline, Triples, first_at_least
 from farpam_core.matching._matcher cimport Matchers, Slot, contains
-from farpam_core.runtime.intrinsics cimport lowest_bit
+from farpam_core.runtime.intrinsics cimport WORD_BITS, expect, lowest_bit
 
 cdef enum:
     FIRST_STRIDE = 4  # events
@@ -27,7 +27,7 @@ def set_bits(const uint64_t[:, ::1] words, Py_ssize_t n_set):
             for i in range(words.shape[1]):
                 word = words[row, i]
                 while word:
-                    places[n] = 64 * i + lowest_bit(word)
+                    places[n] = WORD_BITS * i + lowest_bit(word)
                     word &= word - 1
                     n += 1
     return result
@@ -65,7 +65,7 @@ def count_disjoint(
     cdef Slot* slots = matchers.slots
     cdef int n_threads = layout.control.n_threads
     cdef Py_ssize_t per_thread = layout.timeline.n_records + 1
-    cdef int32_t* first_runs = <int32_t*>take(&layout.stack, n_threads * per_thread * sizeof(int32_t))
+    cdef int32_t* first_runs = take_array[int32_t](&layout.stack, n_threads * per_thread)
     result = np.empty(records.shape[0], np.int32)
     cdef int32_t[::1] counts = result
     cdef Py_ssize_t i
@@ -94,7 +94,7 @@ cdef int count_for_pattern(
 ) except -1 nogil:
     """Writes a count for each of the records. `first_run` is scratch, for `RangeView.shown`."""
     cdef Mark mark = slot.stack.at
-    cdef int32_t* labels = <int32_t*>take(&slot.stack, length * sizeof(int32_t))
+    cdef int32_t* labels = take_array[int32_t](&slot.stack, length)
     cdef Py_ssize_t i
     for i in range(length):
         labels[i] = symbols[i] & ~JOINED
@@ -106,12 +106,12 @@ cdef int count_for_pattern(
     view.symbols = symbols
     view.length = length
     view.n_labels = unique(labels, labels + length) - labels
-    view.run_stop = <int32_t*>take(&slot.stack, view.n_labels * sizeof(int32_t))
+    view.run_stop = take_array[int32_t](&slot.stack, view.n_labels)
     cdef int n_runs = 2 * view.n_labels
     view.shown = view.whole[0]
     view.shown.first_run = first_run
-    view.shown.run_label = <int32_t*>take(&slot.stack, n_runs * sizeof(int32_t))
-    view.shown.run_start = <int32_t*>take(&slot.stack, (n_runs + 1) * sizeof(int32_t))
+    view.shown.run_label = take_array[int32_t](&slot.stack, n_runs)
+    view.shown.run_start = take_array[int32_t](&slot.stack, n_runs + 1)
     for i in range(n_runs):
         view.shown.run_label[i] = labels[i // 2]
 
@@ -120,7 +120,7 @@ cdef int count_for_pattern(
         open_record(&view, records[i])
         counts[i] = count_in_record(&view)
     slot.matcher.triples = view.whole
-    slot.stack.at = mark
+    release(&slot.stack, mark)
     return 0
 
 
@@ -140,6 +140,7 @@ cdef void open_record(RangeView* view, int32_t record) noexcept nogil:
     view.shown.first_run[record + 1] = 2 * view.n_labels
     for i in range(view.n_labels):
         run = lower_bound(labels + run, labels + stop, view.shown.run_label[2 * i]) - labels
+        expect(run < stop and labels[run] == view.shown.run_label[2 * i], "the record has every label")
         shown_range(view, i)[0] = view.whole.run_start[run]
         view.run_stop[i] = view.whole.run_start[run + 1]
 

@@ -8,7 +8,8 @@ from libc.stdint cimport int64_t
 
 import numpy as np
 
-from farpam_core.runtime._control cimport Control, Stack, close_stack, open_stack, poll, take
+from farpam_core.runtime._control cimport Control, Stack, close_stack, open_stack, poll, take_array
+from farpam_core.runtime.intrinsics cimport expect
 
 cdef double NEGLIGIBLE = 1e-14  # a tail is summed until its terms are this small, beside the table seen
 cdef double SAME_ODDS = 1e-7  # tables whose probabilities differ only by rounding are equally extreme
@@ -33,11 +34,12 @@ def log_p_values(
     open_stack(&stack, &control.budget)
     try:
         with nogil:
-            log_factorial = <double*>take(&stack, (n_a + n_b + 1) * sizeof(double))
+            log_factorial = take_array[double](&stack, n_a + n_b + 1)
             for i in range(n_a + n_b + 1):
                 log_factorial[i] = lgamma(i + 1)
             for i in range(counts_a.shape[0]):
                 poll(stack.budget)
+                expect(0 <= counts_a[i] <= n_a and 0 <= counts_b[i] <= n_b, "a count is within its group")
                 margins = Margins(n_a, n_b, counts_a[i] + counts_b[i], log_factorial)
                 log_p[i] = two_sided(&margins, counts_a[i])
     finally:

@@ -8,6 +8,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 import numpy as np
 
 from farpam_core.data._layout cimport JOINED
+from farpam_core.runtime.intrinsics cimport expect, one_if
 
 NOT_FOUND = MISSING
 
@@ -81,8 +82,7 @@ def frequent_part(
             new_symbol[n_kept] = symbol[i]
             new_count[n_kept] = count[nodes[i]]
             new_number[i + 1] = n_kept
-            if count[nodes[i]] >= min_count:
-                n_kept += 1
+            n_kept += one_if(count[nodes[i]] >= min_count)
     return parents[:n_kept], symbols[:n_kept], counts[:n_kept]
 
 
@@ -136,6 +136,7 @@ cdef class Trie:
         cdef int32_t i
         with nogil:
             for i in range(n_nodes):
+                expect(i == 0 or parent[i - 1] <= parent[i] < i, "the children of a node lie side by side")
                 first_child[shift + parent[i] + 1] += 1
             for i in range(shift + n_nodes):
                 first_child[i + 1] += first_child[i]

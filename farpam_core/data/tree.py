@@ -7,11 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from farpam_core.data._layout import JOINED as JOINED
 from farpam_core.data._tree import spell
 from farpam_core.data.arrays import Int32s, Int64s, offsets_of
 
-#: Added to a label's code when the event is in the same step as the one before it (`ties=together`).
-JOINED = 1 << 30
 #: The parent of the nodes of length 1: the empty pattern, which has no node of its own.
 EMPTY_PATTERN = -1
 
@@ -26,7 +25,7 @@ class PatternTree:
 
     labels: Sequence[str]  #: by code point
     parent: Int32s
-    symbol: Int32s  #: an index into `labels`, perhaps plus JOINED
+    symbol: Int32s  #: an index into `labels`, plus JOINED if the event is in the same step as the one before
     count: Int32s  #: the records that contain the pattern
 
     def __len__(self) -> int:

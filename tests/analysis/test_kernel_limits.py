@@ -79,6 +79,7 @@ def test_the_tallies_of_forecasts_count_against_the_budget():
     ("limits", "cause"),
     [
         (replace(ROOMY, max_patterns=3), "there are more than 3 rules"),
+        (ONE_MEGABYTE, "mining needs more than 1 MB of memory"),
     ],
 )
 def test_a_limit_on_rules_comes_with_their_own_remedies(limits, cause):

@@ -15,8 +15,9 @@ import numpy as np
 
 from farpam_core.runtime._control cimport (
     Budget, Buffer, Control, Stack,
-    close_buffer, close_stack, open_stack, poll, reserve, take, take_zeroed,
+    charge, close_buffer, close_stack, open_stack, poll, reserve_array, take_array, take_zeros,
 )
+from farpam_core.runtime.intrinsics cimport CACHE_LINE, expect, one_if
 
 include "completions.pxi"
 
@@ -66,7 +67,7 @@ cdef struct Judge:  # one thread's
     int32_t* place  # per moment of the block: one more than its place in `best`, or 0
     Buffer listed  # of `Forecast`
     Py_ssize_t n_listed
-    char padding[64]  # keeps threads off each other's cache lines
+    char padding[CACHE_LINE]  # keeps threads off each other's cache lines
 
 
 def judge(Control control, moments, request):
@@ -93,11 +94,11 @@ def judge(Control control, moments, request):
     cdef Stack stack
     open_stack(&stack, &control.budget)
     try:
-        judges = <Judge*>take_zeroed(&stack, n_threads * sizeof(Judge))
+        judges = take_zeros[Judge](&stack, n_threads)
         for thread in range(n_threads):
             judges[thread].tallies = <CellTally*>&tallies_view[thread, 0, 0]
-            judges[thread].place = <int32_t*>take_zeroed(&stack, block_size * sizeof(int32_t))
-            judges[thread].best = <Forecast*>take(&stack, block_size * sizeof(Forecast))
+            judges[thread].place = take_zeros[int32_t](&stack, block_size)
+            judges[thread].best = take_array[Forecast](&stack, block_size)
         for task in prange(n_blocks * n_labels, nogil=True, num_threads=n_threads, schedule="dynamic"):
             thread = threadid()
             judges[thread].start = task // n_labels * block_size
@@ -162,7 +163,7 @@ cdef int judge_label(Judge* judge, const Problem* problem, Py_ssize_t label, Bud
         judge.place[forecast.moment - judge.start] = 0
         tally(judge, forecast)
         if problem.is_listed[forecast.cell]:
-            listed = <Forecast*>reserve(&judge.listed, (judge.n_listed + 1) * sizeof(Forecast), budget)
+            listed = reserve_array[Forecast](&judge.listed, judge.n_listed + 1, budget)
             listed[judge.n_listed] = forecast
             judge.n_listed += 1
     return 0
@@ -226,7 +227,7 @@ cdef inline int age_class(int64_t age, int64_t window) noexcept nogil:
 
     It counts the bounds that are passed, since branches on the age would be mispredicted in the inner loop.
     """
-    return (age > 0) + (age > window >> 4) + (age > window >> 2)
+    return one_if(age > 0) + one_if(age > window >> 4) + one_if(age > window >> 2)
 
 
 cdef inline const int32_t* first_after(const int32_t* at, const int32_t* end, int32_t moment) noexcept nogil:
@@ -242,6 +243,7 @@ cdef inline void offer(Judge* judge, const Problem* problem, Forecast forecast) 
     """Keeps the forecast if it is the best so far at its moment. Of equal scores, the first stays."""
     if problem.scores[forecast.cell] < 0:
         return
+    expect(judge.start <= forecast.moment < judge.stop, "a forecast is within the thread's block")
     cdef int32_t* place = &judge.place[forecast.moment - judge.start]
     if problem.counts_all:
         tally(judge, forecast)
@@ -255,4 +257,4 @@ cdef inline void offer(Judge* judge, const Problem* problem, Forecast forecast) 
 
 cdef inline void tally(Judge* judge, Forecast forecast) noexcept nogil:
     judge.tallies[forecast.cell].n_made += 1
-    judge.tallies[forecast.cell].n_true += 0 if forecast.came == DID_NOT_COME else 1
+    judge.tallies[forecast.cell].n_true += one_if(forecast.came != DID_NOT_COME)

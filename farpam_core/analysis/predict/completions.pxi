@@ -7,15 +7,10 @@ from libc.stdint cimport int32_t, int64_t
 
 import numpy as np
 
-from farpam_core.runtime._control cimport Budget, Control, Stack, close_stack, open_stack, poll, take
-from farpam_core.runtime._control cimport Reason, give_up
-
-
-cdef int charge(Budget* budget, int64_t n_bytes) except -1:
-    budget.n_bytes += n_bytes
-    if budget.n_bytes > budget.max_bytes:
-        give_up(budget, Reason.OUT_OF_MEMORY)
-    return 0
+from farpam_core.runtime._control cimport (
+    Budget, Control, Stack, charge, close_stack, open_stack, poll, take_array
+)
+from farpam_core.runtime.intrinsics cimport expect
 
 
 cdef struct Occurrence:
@@ -78,7 +73,7 @@ def find_completions(Control control, moments, int64_t window, trie):
     cdef Stack stack
     open_stack(&stack, &control.budget)
     try:
-        walk.states = <NodeState*>take(&stack, walk.n_nodes * sizeof(NodeState))
+        walk.states = take_array[NodeState](&stack, walk.n_nodes)
         with nogil:
             walk_rows(&walk, &places[0], NULL, stack.budget)
         starts = starts.cumsum()
@@ -115,6 +110,7 @@ cdef int walk_rows(const Walk* walk, int64_t* places, int32_t* found, Budget* bu
         for i in range(walk.node_start[label], walk.node_start[label + 1]):
             node = walk.label_nodes[i]
             parent = walk.parent[node]
+            expect(parent < node < walk.n_nodes, "a node comes after its parent")
             before = Occurrence(walk.time[moment], moment)
             if parent >= 0:
                 before = states[parent].latest

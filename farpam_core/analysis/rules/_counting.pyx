@@ -11,12 +11,15 @@ from libcpp.algorithm cimport max_element, nth_element
 import numpy as np
 
 from farpam_core.runtime._control cimport (
-    Budget, Buffer, Mark, add_patterns, close_buffer, poll, reserve, take, take_zeroed
+    Budget, Buffer, Mark, Stack,
+    add_patterns, close_buffer, poll, release, reserve_array, take_array, take_zeros
 )
 from farpam_core.data._layout cimport Layout, Timeline, Triples, first_at_least, has_max_gap, window_of
 from farpam_core.matching._matcher cimport Frontier, Matcher, Span, State, advance, next_span
 from farpam_core.matching._occurrences cimport Index, Output, Run, Tasks, extend, start_at
-from farpam_core.runtime.intrinsics cimport atomic_add, prefetch
+from farpam_core.runtime.intrinsics cimport (
+    CACHE_LINE, atomic_add, expect, one_if, plus_cache_line, prefetch
+)
 
 include "chance.pxi"
 
@@ -24,7 +27,6 @@ ctypedef int64_t Delay  # ticks
 
 cdef enum:
     AHEAD = 12  # one label's events lie far apart, so what is known of them is fetched this many turns early
-    CACHE_LINE = 64  # bytes
     LIKELY_REACH = 5  # how many events after an occurrence are commonly in its reach
     # Trying one label with the matcher costs about as much as looking at this many events in reach.
     EVENTS_PER_TRY_IF_GREEDY = 16
@@ -85,17 +87,19 @@ def grow(
     cdef Wanted wanted = Wanted(min_occurrences, min_records, min_confidence, &is_end[0], max_length)
     cdef int n_threads = layout.control.n_threads
     cdef Py_ssize_t n_labels = layout.timeline.n_labels
-    cdef Grower* growers = <Grower*>take_zeroed(&layout.stack, n_threads * sizeof(Grower))
+    cdef Stack* stack = &layout.stack
+    cdef Grower* growers = take_zeros[Grower](stack, n_threads)
     cdef Py_ssize_t i
     cdef int thread
     layout.stack.budget.work_total = layout.timeline.n_events
     for thread in range(n_threads):
         growers[thread].matcher = &tasks.matchers.slots[thread].matcher
         growers[thread].wanted = &wanted
-        growers[thread].seen = <int64_t*>take_per_label(layout, sizeof(int64_t))
-        growers[thread].tally = <Py_ssize_t*>take_per_label(layout, sizeof(Py_ssize_t))
-        growers[thread].endings = <Ending*>take_per_label(layout, sizeof(Ending))
-        growers[thread].ended = <int32_t*>take_per_label(layout, sizeof(int32_t))
+        growers[thread].seen = take_zeros[int64_t](stack, plus_cache_line(n_labels, sizeof(int64_t)))
+        growers[thread].tally = take_zeros[Py_ssize_t](stack, plus_cache_line(n_labels, sizeof(Py_ssize_t)))
+        growers[thread].endings = take_zeros[Ending](stack, plus_cache_line(n_labels, sizeof(Ending)))
+        # `grow_leaves` may write one item past the labels, which the slack also allows for.
+        growers[thread].ended = take_array[int32_t](stack, plus_cache_line(n_labels, sizeof(int32_t)))
     try:
         for i in prange(tasks.n_tasks, nogil=True, num_threads=n_threads, schedule="dynamic"):
             grow_label(&growers[threadid()], &tasks.index, first_labels[i], &tasks.outputs[i])
@@ -110,14 +114,6 @@ def grow(
     task_starts = np.repeat(starts[:tasks.n_tasks], np.diff(starts))
     np.add(parents, task_starts, out=parents, where=parents != NO_PARENT)
     return nodes
-
-
-cdef void* take_per_label(Layout layout, size_t item_size) except NULL:
-    """A zeroed array for one thread. The slack keeps it off the next thread's cache lines.
-
-    `grow_leaves` also writes one item past the last label.
-    """
-    return take_zeroed(&layout.stack, layout.timeline.n_labels * item_size + CACHE_LINE)
 
 
 cdef inline int add_node(Output* output, Node node, Matcher* matcher) except -1 nogil:
@@ -137,8 +133,8 @@ cdef int grow_label(Grower* grower, const Index* index, int32_t label, Output* o
     if n < grower.wanted.min_occurrences or n_runs < grower.wanted.min_records:
         return 0
     cdef Mark mark = matcher.stack.at
-    cdef State* states = <State*>take(matcher.stack, n * sizeof(State))
-    cdef Frontier* frontiers = <Frontier*>take(matcher.stack, n * sizeof(Frontier))
+    cdef State* states = take_array[State](matcher.stack, n)
+    cdef Frontier* frontiers = take_array[Frontier](matcher.stack, n)
     n = 0
     for run in range(n_runs):
         prefetch(&matcher.triples.latest[runs[min(run + AHEAD, n_runs - 1)].start])
@@ -148,7 +144,7 @@ cdef int grow_label(Grower* grower, const Index* index, int32_t label, Output* o
     add_node(output, Node(NO_PARENT, label, n_occurrences=n, n_records=n_runs, n_ends=n, delay=0), matcher)
     grow_children(grower, frontiers, n, 2, output)
     atomic_add(&matcher.stack.budget.work_done, n)
-    matcher.stack.at = mark
+    release(matcher.stack, mark)
     return 0
 
 
@@ -177,14 +173,14 @@ cdef int grow_children(
         node = sum_first_label(hits + start, n_hits - start, parent)
         if node.n_records >= grower.wanted.min_records:
             add_patterns(matcher.stack.budget, 1)
-            delays = <Delay*>take(matcher.stack, node.n_occurrences * sizeof(Delay))
+            delays = take_array[Delay](matcher.stack, node.n_occurrences)
             for i in range(node.n_occurrences):
                 delays[i] = hits[start + i].delay
             node.delay = median(delays, node.n_occurrences)
             add_node(output, node, matcher)
             children = frontiers_after(matcher, frontiers, hits + start, node.n_occurrences)
             grow_children(grower, children, node.n_occurrences, length + 1, output)
-            matcher.stack.at = mark
+            release(matcher.stack, mark)
         start += node.n_occurrences
     return 0
 
@@ -197,10 +193,8 @@ cdef inline Node sum_first_label(const Hit* hits, Py_ssize_t n_hits, int64_t par
         if hits[i].label != node.label:
             break
         node.n_occurrences += 1
-        if hits[i].record != hits[i - 1].record:
-            node.n_records += 1
-        if hits[i].event != hits[i - 1].event:
-            node.n_ends += 1
+        node.n_records += one_if(hits[i].record != hits[i - 1].record)
+        node.n_ends += one_if(hits[i].event != hits[i - 1].event)
     return node
 
 
@@ -222,8 +216,7 @@ cdef int grow_leaves(
         for hit in (<Hit*>grower.hits.data)[:grower.n_hits]:
             if wanted.is_end[hit.label]:
                 grower.ended[n_ended] = hit.label
-                if grower.endings[hit.label].n_hits == 0:
-                    n_ended += 1
+                n_ended += one_if(grower.endings[hit.label].n_hits == 0)
                 add_hit(&grower.endings[hit.label], hit, matcher.stack.budget)
     for label in grower.ended[:n_ended]:
         ending = &grower.endings[label]
@@ -240,12 +233,11 @@ cdef int grow_leaves(
 
 
 cdef inline int add_hit(Ending* ending, Hit hit, Budget* budget) except -1 nogil:
-    cdef Delay* delays = <Delay*>reserve(&ending.delays, (ending.n_hits + 1) * sizeof(Delay), budget)
+    cdef Delay* delays = reserve_array[Delay](&ending.delays, ending.n_hits + 1, budget)
     delays[ending.n_hits] = hit.delay
-    # Written without branches, which would be mispredicted here, in the innermost loop.
     cdef bint is_first = ending.n_hits == 0
-    ending.n_records += 1 if is_first | (hit.record != ending.record) else 0
-    ending.n_ends += 1 if is_first | (hit.event != ending.event) else 0
+    ending.n_records += one_if(is_first | (hit.record != ending.record))
+    ending.n_ends += one_if(is_first | (hit.event != ending.event))
     ending.n_hits += 1
     ending.record = hit.record
     ending.event = hit.event
@@ -256,13 +248,13 @@ cdef Frontier* frontiers_after(
     Matcher* matcher, const Frontier* frontiers, const Hit* hits, Py_ssize_t n
 ) except NULL nogil:
     """For each of the hits, which have one label, the frontier of its occurrence after that label."""
-    cdef Frontier* children = <Frontier*>take(matcher.stack, n * sizeof(Frontier))
+    cdef Frontier* children = take_array[Frontier](matcher.stack, n)
     cdef Py_ssize_t i
     if not is_greedy(matcher):
         for i in range(n):
             advance(matcher, &frontiers[hits[i].occurrence], hits[i].label, &children[i])
         return children
-    cdef State* states = <State*>take(matcher.stack, n * sizeof(State))
+    cdef State* states = take_array[State](matcher.stack, n)
     for i in range(n):
         if i + 2 * AHEAD < n:
             prefetch(&matcher.triples.of_event[hits[i + 2 * AHEAD].event])
@@ -281,6 +273,7 @@ cdef inline bint is_greedy(const Matcher* matcher) noexcept nogil:
 
 cdef inline Delay median(Delay* delays, Py_ssize_t n) noexcept nogil:
     """Rounded down. It reorders the delays."""
+    expect(n > 0, "a pattern that is kept has an occurrence")
     nth_element(delays, delays + n // 2, delays + n)
     if n & 1:
         return delays[n // 2]
@@ -316,7 +309,7 @@ cdef inline int list_hits(
         first = first_at_least(timeline.latest, timeline.start[record], end, (reach.low + 1) >> 1)
 
     cdef int32_t n_runs = triples.first_run[record + 1] - triples.first_run[record]  # the most hits
-    cdef Hit* hits = <Hit*>reserve(&grower.hits, (grower.n_hits + n_runs) * sizeof(Hit), matcher.stack.budget)
+    cdef Hit* hits = reserve_array[Hit](&grower.hits, grower.n_hits + n_runs, matcher.stack.budget)
     cdef Py_ssize_t events_per_try = EVENTS_PER_TRY_IF_GREEDY if is_greedy_step else EVENTS_PER_TRY
     cdef Py_ssize_t far = first + n_runs * events_per_try
     cdef Py_ssize_t near = min(far, first + LIKELY_REACH)  # asked about first, as it is in the cache
@@ -334,11 +327,16 @@ cdef inline int list_hits(
             continue
         grower.seen[label] = grower.turn
         if is_greedy_step:
+            expect(has_room_for_hit(grower), "an occurrence has at most one hit for each label")
             hits[grower.n_hits] = Hit(label, occurrence, record, i, timeline.latest[i] - last_time)
             grower.n_hits += 1
         else:
             try_label(grower, frontier, occurrence, label)
     return 0
+
+
+cdef inline bint has_room_for_hit(const Grower* grower) noexcept nogil:
+    return (grower.n_hits + 1) * sizeof(Hit) <= grower.hits.size
 
 
 cdef inline Span reach_of(const Matcher* matcher, const Frontier* frontier) noexcept nogil:
@@ -369,11 +367,12 @@ cdef inline int try_label(
     advance(grower.matcher, frontier, label, &child)
     if child.n_states:
         delay = middle(triples, child.states.triple) - middle(triples, child.states.previous.triple)
+        expect(has_room_for_hit(grower), "an occurrence has at most one hit for each label of its record")
         (<Hit*>grower.hits.data)[grower.n_hits] = Hit(
             label, occurrence, frontier.record, triples.event[child.states.triple], delay
         )
         grower.n_hits += 1
-    grower.matcher.stack.at = mark
+    release(grower.matcher.stack, mark)
     return 0
 
 
@@ -388,13 +387,11 @@ cdef Hit* by_label(Grower* grower, Py_ssize_t* n_kept) except NULL nogil:
     cdef Py_ssize_t n_labels = 0
     cdef Py_ssize_t i, size
     cdef int32_t label
-    cdef int32_t* labels = <int32_t*>take(
-        grower.matcher.stack, (min(grower.n_hits, grower.matcher.timeline.n_labels) + 1) * sizeof(int32_t)
-    )
+    cdef Py_ssize_t most_labels = min(grower.n_hits, grower.matcher.timeline.n_labels)
+    cdef int32_t* labels = take_array[int32_t](grower.matcher.stack, most_labels + 1)
     for i in range(grower.n_hits):
         labels[n_labels] = hits[i].label  # overwritten unless it is new; hence the one spare place
-        if tally[hits[i].label] == 0:
-            n_labels += 1
+        n_labels += one_if(tally[hits[i].label] == 0)
         tally[hits[i].label] += 1
     # From here, a label's tally is the place for its next hit.
     n_kept[0] = 0
@@ -404,7 +401,7 @@ cdef Hit* by_label(Grower* grower, Py_ssize_t* n_kept) except NULL nogil:
         if size >= grower.wanted.min_occurrences:
             tally[label] = n_kept[0]
             n_kept[0] += size
-    cdef Hit* kept = <Hit*>take(grower.matcher.stack, n_kept[0] * sizeof(Hit))
+    cdef Hit* kept = take_array[Hit](grower.matcher.stack, n_kept[0])
     for i in range(grower.n_hits):
         if tally[hits[i].label] != TOO_RARE:
             kept[tally[hits[i].label]] = hits[i]

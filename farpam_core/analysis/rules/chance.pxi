@@ -6,6 +6,7 @@ import numpy as np
 
 from farpam_core.data._layout cimport first_at_least
 from farpam_core.runtime._control cimport Control, poll
+from farpam_core.runtime.intrinsics cimport one_if
 
 cdef enum:
     NEARBY = 8  # rows that `first_near` compares without a search
@@ -51,5 +52,5 @@ cdef inline int32_t first_near(
     cdef int32_t n_earlier = 0
     cdef int32_t i
     for i in range(NEARBY - 1):
-        n_earlier += 1 if times[guess + i] < time else 0
+        n_earlier += one_if(times[guess + i] < time)
     return guess + n_earlier

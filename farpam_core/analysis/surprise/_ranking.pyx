@@ -11,6 +11,7 @@ import numpy as np
 from farpam_core.runtime._control cimport Budget, Control, poll
 from farpam_core.data._layout cimport JOINED
 from farpam_core.data._tree cimport ROOT, Nodes, Trie, child, path_to
+from farpam_core.runtime.intrinsics cimport expect, one_if
 
 
 cdef enum:
@@ -91,6 +92,7 @@ cdef inline void score_one(const Chains* chains, int32_t node, int32_t* path, in
     cdef int i
     for i in range(length - 1, 0, -1):
         link = chains.link[path[i - 1]]
+        expect(link >= 0, "every node has a link")
         if chains.suffix[rest] >= 0:  # if it is not in the tree, the longer pattern stands in for it
             rest = chains.suffix[rest]
         expected = max(expected, nodes.count[path[i]] * chains.affinity[link] * nodes.count[rest])
@@ -100,13 +102,13 @@ cdef inline void score_one(const Chains* chains, int32_t node, int32_t* path, in
     cdef int n_labels = 0
     for i in range(length):
         label = nodes.symbol[path[i]] & ~JOINED
-        if seen[label] != node:
-            n_labels += 1
+        n_labels += one_if(seen[label] != node)
         seen[label] = node
     # The bits of a positive float rise with it, and its first few make a key for a counting sort.
     cdef Bits merit
     merit.number = <float>count * max(n_labels * (n_labels - 1), 1)
     chains.merit[node] = merit.bits >> DROPPED_BITS
+    expect(chains.merit[node] < SIGNIFICANT, "merit leaves the bit for significance free")
     if are_links_real and expected <= chains.ceiling[count]:
         chains.merit[node] += SIGNIFICANT
 
