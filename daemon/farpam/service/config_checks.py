@@ -1,5 +1,6 @@
 """What would stop a daemon whose configuration is well formed, apart from what its parts check themselves."""
 
+import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,12 +8,14 @@ from pathlib import Path
 from farpam.service.durations import durations_of, have_units
 from farpam.service.options import Config
 from farpam_core.data.records import Rules
-from farpam_core.errors import OptionError
+from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import Message
 from farpam_core.options.mining import MiningOptions
 from farpam_core.times import Duration, parse_instant
 from farpam_storage.state import State
 from farpam_storage.store import database
+
+log = logging.getLogger(__name__)
 
 
 def check_jobs(config: Config) -> None:
@@ -40,6 +43,17 @@ def check_folders(config: Config) -> None:
     state = State(config.state)
     if os.access(state.database, os.R_OK):
         database.check_version(state)
+
+
+def provide_inbox(config: Config, *, once: bool) -> None:
+    """Makes a missing inbox for a daemon that stays. For a single run, that can only be a mistake."""
+    inbox = config.inbox
+    if inbox is None or inbox.exists():
+        return
+    if once or not inbox.parent.is_dir():
+        raise InputError("`inbox`: there is no folder {inbox!r}", inbox=inbox)
+    inbox.mkdir(exist_ok=True)
+    log.info("made the inbox %s", inbox)
 
 
 def warnings_about_folders(config: Config) -> Iterator[Message]:

@@ -12,7 +12,6 @@ from farpam.jobs import ScheduleOptions
 from farpam.service.config import load_config, with_only_job
 from farpam.service.options import Config, DaemonOptions
 from farpam.service.sources import top_level_groups
-from farpam.service.sources.inbox import provide_inbox
 from farpam.service.web_options import WebOptions
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message
@@ -81,6 +80,7 @@ def command(
 
     # The handlers come first, so that a signal during the slow imports below is not lost.
     with ProcessSignals() as signals:
+        from farpam.service.config_checks import provide_inbox
         from farpam.service.daemon import Daemon, check_config
         from farpam.service.logs import start_logging
 

@@ -3,7 +3,6 @@
 `farpam_storage.inbox` does the importing. This module decides when the folder is scanned.
 """
 
-import logging
 import math
 import os
 import time
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING
 from farpam.service.options import Config
 from farpam.service.parts import DaemonInterface
 from farpam.service.sources import SourceKind
-from farpam_core.errors import InputError, OptionError
+from farpam_core.errors import OptionError
 from farpam_core.messages import Message
 from farpam_core.options.declare import Options, option
 from farpam_core.options.values import path_text, positive_seconds, text
@@ -22,8 +21,6 @@ from farpam_core.options.values import path_text, positive_seconds, text
 if TYPE_CHECKING:
     from farpam.service.sources._folder_watcher import FolderWatcher
     from farpam_storage.inbox.importer import Importer
-
-log = logging.getLogger(__name__)
 
 #: Seconds between two scans of files that keep changing. The least lets their lines share a transaction.
 _SHORTEST_PAUSE = 0.025
@@ -186,14 +183,3 @@ class InboxSource(SourceKind):
             from farpam.service.sources._folder_watcher import FolderWatcher
 
             self._watcher = FolderWatcher(self._config.inbox, self.daemon.state.folder, self.daemon.wake)
-
-
-def provide_inbox(config: Config, *, once: bool) -> None:
-    """Makes a missing inbox for a daemon that stays. For a single run, that can only be a mistake."""
-    inbox = config.inbox
-    if inbox is None or inbox.exists():
-        return
-    if once or not inbox.parent.is_dir():
-        raise InputError("`inbox`: there is no folder {inbox!r}", inbox=inbox)
-    inbox.mkdir(exist_ok=True)
-    log.info("made the inbox %s", inbox)
