@@ -9,7 +9,7 @@ class EventColumns(NamedTuple):
     latest: Int64s
     id: Int32s | None
 
-class EventRows:
+class HistoryRows:
     @property
     def n_events(self) -> int: ...
     def change(

@@ -79,7 +79,7 @@ cdef inline bint follows_within(const Row* row, int64_t gap) noexcept nogil:
 
 
 @cython.final
-cdef class EventRows:
+cdef class HistoryRows:
     """Takes 24 bytes an event, and at most a quarter more as room to grow."""
 
     cdef vector[vector[Row]] rows  # per entity

@@ -8,7 +8,7 @@ from farpam_core.data.arrays import Int32s, Int64s
 from farpam_core.data.events import MIXED_TIMES, Events, Texts
 from farpam_core.data.periods import Periods
 from farpam_core.errors import InputError
-from farpam_core.mining.incremental._history import EventColumns, EventRows
+from farpam_core.mining.incremental._history import EventColumns, HistoryRows
 from farpam_core.options.mining import RecordOptions
 from farpam_core.times import TICK_LIMIT
 
@@ -55,7 +55,7 @@ class History:
         self._reset()
 
     def _reset(self) -> None:
-        self._rows = EventRows()
+        self._rows = HistoryRows()
         self._entities = _NameCodes()
         self._labels = _NameCodes()
         self._ids = _NameCodes("")  # the kernel takes 0 for an event without an id
