@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from time import sleep
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from farpam_core.data.events import Events, Texts
 from farpam_core.errors import LimitError, TooManyPatternsError
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
+from farpam_core.runtime._control import IS_CHECKED
 from farpam_core.times import TICKS
 from mining.unattended import mine_unattended
 from samples import events_of, listed, mined
@@ -160,7 +162,10 @@ def test_ctrl_c_stops_a_search(engine):
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_child_forked_after_mining_can_mine():
     run(twins(14), min_count=2, threads=2)
-    if (child := os.fork()) == 0:
+    if IS_CHECKED:  # under the sanitizer, a child can hang if it is forked while other threads are exiting
+        sleep(0.5)
+    child = os.fork()
+    if child == 0:
         signal.alarm(30)
         os._exit(len(run(twins(14), min_count=2, threads=2)) != 2**14 - 1)
     assert os.waitpid(child, 0)[1] == 0
