@@ -19,7 +19,7 @@ import numpy as np
 
 import generate
 from farpam.client import connect
-from farpam.service.waiting import current_status, wait_until_mined
+from farpam.service.status_client import current_status, wait_until_mined
 from farpam_core.data.events import Texts
 from farpam_core.errors import FarpamError
 from farpam_core.times import DAY, TICKS

@@ -19,7 +19,7 @@ import pyarrow.csv
 import farpam
 import generate
 from farpam_core.times import TICKS
-from farpam_storage.formats.files import read_pieces
+from farpam_storage.formats.inputs.files import read_pieces
 from farpam_storage.formats.options import ReadOptions
 
 NEW_YEAR = 1_767_225_600

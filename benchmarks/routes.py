@@ -16,7 +16,7 @@ import farpam
 import generate
 from farpam.client import connect
 from farpam.service.http.routes import ROUTES
-from farpam.service.waiting import wait_until_mined
+from farpam.service.status_client import wait_until_mined
 from live import HEADER, Plant
 from report import markdown
 

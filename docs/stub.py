@@ -6,8 +6,8 @@ import textwrap
 
 import farpam
 from farpam.inputs import READ_SPECS
+from farpam.query.selection import SelectOptions
 from farpam.questions import questions_by_call
-from farpam.questions.query import QueryOptions
 from farpam_core.options.declare import specs_of
 from farpam_core.options.mining import MiningOptions
 
@@ -59,7 +59,7 @@ def stub():
     for name, question in questions_by_call().items():
         specs = READ_SPECS | question.specs | specs_of(*question.file_options)
         parts.append(definition(getattr(farpam, name), specs))
-    specs = READ_SPECS | specs_of(MiningOptions, QueryOptions)
+    specs = READ_SPECS | specs_of(MiningOptions, SelectOptions)
     parts += [definition(function, specs) for function in (farpam.read, farpam.select, farpam.surprise)]
     parts.append(f'class Miner:\n    """{inspect.getdoc(farpam.Miner)}"""\n')
     for name in MINER_METHODS:

@@ -154,7 +154,7 @@ def format_clock_time(seconds: float) -> str:
     return format_time(round(seconds * TICKS), dated=True)
 
 
-def rough_span(seconds: float) -> str:
+def rough_duration(seconds: float) -> str:
     """An age or an uptime, rounded for people: `0.4 s`, `90 s`, `3 min`, `12 d`."""
     for unit, length in (("d", 86_400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import farpam
-from farpam.service.waiting import current_status, wait_until_mined
+from farpam.service.status_client import current_status, wait_until_mined
 from farpam_storage.state import State
 
 PATIENCE = float(os.environ.get("FARPAM_TEST_PATIENCE", 120))  # seconds: the machine may be loaded

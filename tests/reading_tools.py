@@ -8,9 +8,9 @@ import pyarrow.parquet as pq
 
 from farpam_core.times import ticks_of
 from farpam_storage.formats.batch import Batch
-from farpam_storage.formats.files import read_file
+from farpam_storage.formats.inputs.files import read_file
+from farpam_storage.formats.inputs.whole import read_batch
 from farpam_storage.formats.options import ReadOptions
-from farpam_storage.formats.whole import read_batch
 
 
 def batch_of(data, name="a.csv", changes=(), **options):

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from farpam.calls import open_inputs, takes_options, warn
 from farpam.inputs import READ_SPECS
-from farpam.questions.explain import unmatched_filters
-from farpam.questions.query import FilterOptions, QueryOptions, query
+from farpam.query.explain import unmatched_filters
+from farpam.query.selection import FilterOptions, SelectOptions, select_patterns
 from farpam_core.data.events import Events
 from farpam_core.data.result import Result
 from farpam_core.errors import FarpamError, InputError, OptionError
@@ -38,13 +38,13 @@ def read(
         return inputs.events()
 
 
-@takes_options(QueryOptions.specs())
+@takes_options(SelectOptions.specs())
 def select(result: Result, **filters: Any) -> Result:
     """The patterns of a result that pass the filters."""
-    options = QueryOptions.parse(filters)
+    options = SelectOptions.parse(filters)
     for sentence in unmatched_filters(result, options):
         warn(sentence)
-    return query(result, options).page
+    return select_patterns(result, options).page
 
 
 @takes_options(FilterOptions.specs())
@@ -52,7 +52,7 @@ def surprise(result: Result, **filters: Any) -> "Ranking":
     """The rows of `sort="surprise"` with their numbers, among the patterns that pass the filters."""
     from farpam_core.analysis.surprise.ranking import rank
 
-    unused = QueryOptions.among(filters).keys() - FilterOptions.specs()
+    unused = SelectOptions.among(filters).keys() - FilterOptions.specs()
     if unused:
         raise OptionError(
             "`{name}` has no part in a ranking", "slice its rows, or ask for `folded(row)`", name=min(unused)
@@ -73,7 +73,7 @@ class Miner:
 
         refuse_unknown(options, [*READ_SPECS, *MiningOptions.specs()])
         self._read_options = {name: value for name, value in options.items() if name in READ_SPECS}
-        self._miner = incremental.Miner(MiningOptions.parse(MiningOptions.among(options)))
+        self._miner = incremental.IncrementalMiner(MiningOptions.parse(MiningOptions.among(options)))
 
     @takes_options(READ_SPECS)
     def update(self, data: Any, **read_options: Any) -> None:
@@ -89,7 +89,7 @@ class Miner:
         """Takes all the events of one entity away."""
         self._miner.remove_entity(str(name))
 
-    @takes_options(QueryOptions.specs())
+    @takes_options(SelectOptions.specs())
     def result(self, **filters: Any) -> Result:
         """The patterns of the events that are held now."""
         result = self._miner.result()
@@ -97,7 +97,7 @@ class Miner:
             raise FarpamError(
                 "removals moved the horizon back to events that were let go", "fill a new Miner"
             )
-        return query(result, QueryOptions.parse(filters)).page
+        return select_patterns(result, SelectOptions.parse(filters)).page
 
     def events(self) -> Events:
         """The events held: under a `horizon`, only those that can still matter."""

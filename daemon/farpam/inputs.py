@@ -24,7 +24,7 @@ from farpam_storage.state import DEFAULT_JOB, State
 
 if TYPE_CHECKING:
     from farpam_core.data.events import Events
-    from farpam_storage.formats.whole import Import
+    from farpam_storage.formats.inputs.whole import LoadedInput
     from farpam_storage.snapshots import Snapshots
     from farpam_storage.store.reader import Reader
 
@@ -52,7 +52,7 @@ class LocalInputs(Inputs):
         self.is_configuration_named = config is not None
         self.read_options = {name: each for name, each in (read_options or {}).items() if each is not None}
         #: What reading has given so far: one import for each source of the configuration that has files.
-        self.imports: list[Import] = []
+        self.imports: list[LoadedInput] = []
         self._folder = state
         self._config_file = config
         self._cleanup = ExitStack()
@@ -153,7 +153,7 @@ class LocalInputs(Inputs):
                 "`{name}` says how files are read, but these events are read already", name=min(unused)
             )
 
-    def _read(self) -> list["Import"]:
+    def _read(self) -> list["LoadedInput"]:
         if self.config is None:
             return [self._import(self.data, Source())]
         parts_of_source: dict[str, list[Any]] = {}
@@ -171,9 +171,9 @@ class LocalInputs(Inputs):
             raise error.in_configuration(f"{self._config_file}: ")
         return source or config.source()
 
-    def _import(self, data: Any, source: Source) -> "Import":
+    def _import(self, data: Any, source: Source) -> "LoadedInput":
         """Reads as the source does, except where options are given."""
-        from farpam_storage.formats.whole import read
+        from farpam_storage.formats.inputs.whole import read
 
         given_read = ReadOptions.typed(ReadOptions.among(self.read_options))
         given_signals = SignalOptions.typed(SignalOptions.among(self.read_options))
@@ -181,8 +181,8 @@ class LocalInputs(Inputs):
         signals = resolve(SignalOptions, source=source.signals.values_by_name(), given=given_signals)
         return read(data, options.options, signals.options)
 
-    def _warn_about(self, imports: list["Import"]) -> None:
-        from farpam_storage.formats.unused import not_used
+    def _warn_about(self, imports: list["LoadedInput"]) -> None:
+        from farpam_storage.formats.inputs.unused import not_used
 
         sentences = [warning for each in imports for warning in each.warnings]
         if any(each.events or each.readings for each in imports):

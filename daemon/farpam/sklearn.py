@@ -12,8 +12,8 @@ from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from farpam.api import read
+from farpam.query.selection import SelectOptions, select_patterns
 from farpam.questions.features import CellOptions, matrix_of, names_of
-from farpam.questions.query import QueryOptions, query
 from farpam_core.data.arrays import Int64s
 from farpam_core.data.events import Events
 from farpam_core.data.records import cut
@@ -23,7 +23,7 @@ from farpam_core.options.declare import split_options
 from farpam_core.options.mining import MiningOptions
 from farpam_storage.formats.cells import canonical, spell
 
-_GROUPS = MiningOptions, QueryOptions, CellOptions
+_GROUPS = MiningOptions, SelectOptions, CellOptions
 #: A sample is one record, so nothing may cut it or leave it out.
 _NOT_TAKEN = ("period", "origin", "session_gap", "horizon", "min_events", "timezone", "unfold", "offset")
 _OPTIONS = [name for group in _GROUPS for name in group.specs() if name not in _NOT_TAKEN]
@@ -54,13 +54,13 @@ class PatternFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         mining, filters, cells = split_options({name: getattr(self, name) for name in _OPTIONS}, *_GROUPS)
-        options, shown = MiningOptions.parse(mining), QueryOptions.parse(filters)
+        options, shown = MiningOptions.parse(mining), SelectOptions.parse(filters)
         self._cells = CellOptions.parse(cells)
         self._check_width(X, reset=True)
         events, _ = self._events_of(X)
         if not len(events):
             raise InputError("there are no events in the samples to mine")
-        self.patterns_ = query(mine(events, options), shown).page
+        self.patterns_ = select_patterns(mine(events, options), shown).page
         return self
 
     def transform(self, X: Any) -> Any:

@@ -110,7 +110,7 @@ def diff(
     )
 
 
-def below(result: Result) -> int:
+def count_ceiling(result: Result) -> int:
     """Any pattern that the result lacks, though it is short enough, has a count below this."""
     is_cut_among_equals = result.options.top is not None and len(result) >= result.options.top
     return result.min_count + 1 if is_cut_among_equals else result.min_count
@@ -140,8 +140,8 @@ def _counts(result: Result, nodes: Int32s) -> Int32s:
     counts = np.zeros(len(nodes), np.int32)
     is_found = nodes != NOT_FOUND
     counts[is_found] = result.tree.count[nodes[is_found]]
-    is_known = counts >= below(result)
-    if below(result) > result.min_count:
+    is_known = counts >= count_ceiling(result)
+    if count_ceiling(result) > result.min_count:
         # `top` cut among equal counts. Which of those are in the tree but not the result is a matter of luck.
         is_known |= np.isin(nodes, result.nodes)
     return np.where(is_known, counts, UNKNOWN)
@@ -161,8 +161,8 @@ def _changes(
     appeared = count_before == UNKNOWN
     vanished = count_after == UNKNOWN
     # An unknown count is taken at the most that it can be.
-    old = np.where(appeared, min(below(before) - 1, before.n_records), count_before).astype(np.int64)
-    new = np.where(vanished, min(below(after) - 1, after.n_records), count_after).astype(np.int64)
+    old = np.where(appeared, min(count_ceiling(before) - 1, before.n_records), count_before).astype(np.int64)
+    new = np.where(vanished, min(count_ceiling(after) - 1, after.n_records), count_after).astype(np.int64)
     n_before = max(before.n_records, 1)
     n_after = max(after.n_records, 1)
     moved = (new * n_before - old * n_after) / (n_before * n_after)  # exactly 0 if the supports are equal

@@ -10,7 +10,7 @@ import numpy as np
 from farpam_core.data.arrays import Floats, Int32s, Int64s, first_of_each
 from farpam_core.data.records import Records
 from farpam_core.matching.occurrences import record_of, starts
-from farpam_core.matching.patterns import Matches, find
+from farpam_core.matching.patterns import RecordMatches, find
 from farpam_core.pattern_text import WrittenPattern
 from farpam_core.runtime.limits import Limits
 
@@ -18,7 +18,7 @@ NO_ROW = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Proof:
+class FoundMatches:
     """The records that match a pattern, each with one witness."""
 
     pattern: WrittenPattern
@@ -34,7 +34,9 @@ class Proof:
         return np.median(gaps, axis=0) if gaps.size else np.empty(0)
 
 
-def prove(records: Records, pattern: WrittenPattern, limits: Limits, timelines: bool = True) -> Proof:
+def find_matches(
+    records: Records, pattern: WrittenPattern, limits: Limits, timelines: bool = True
+) -> FoundMatches:
     """Finds the records that match.
 
     `timelines` says that an entity's records lie end to end, so that an absent label may yet follow in the
@@ -47,10 +49,10 @@ def prove(records: Records, pattern: WrittenPattern, limits: Limits, timelines: 
         strict = _matches(in_strict_order, pattern, limits, timelines)
         if pattern.absent is None:  # a witness in strict order is the more convincing
             found.rows[found.records.searchsorted(strict.records)] = strict.rows
-    return Proof(pattern, records, found.records, found.rows, len(strict.records))
+    return FoundMatches(pattern, records, found.records, found.rows, len(strict.records))
 
 
-def _matches(records: Records, pattern: WrittenPattern, limits: Limits, timelines: bool) -> Matches:
+def _matches(records: Records, pattern: WrittenPattern, limits: Limits, timelines: bool) -> RecordMatches:
     if pattern.absent is None:
         return find(records, pattern.steps)
     # An event counts if the steps can be completed from it, but not with the absent label after them.
@@ -60,7 +62,7 @@ def _matches(records: Records, pattern: WrittenPattern, limits: Limits, timeline
     followed = starts(scope, [*pattern.steps, pattern.absent], limits)
     witnesses = begun[~np.isin(begun[:, 0], followed[:, 0], assume_unique=True)]
     found, first_witness = np.unique(record_of(records, witnesses[:, 0]), return_index=True)
-    return Matches(found, witnesses[first_witness])
+    return RecordMatches(found, witnesses[first_witness])
 
 
 def _by_entity(records: Records) -> Records:

@@ -8,17 +8,17 @@ import numpy as np
 
 from farpam_core.analysis.onsets.spans import records_of
 from farpam_core.data.events import Events
-from farpam_core.data.records import Records, Rules
+from farpam_core.data.records import Constraints, Records
 from farpam_core.data.result import Result
 from farpam_core.errors import LimitError
 from farpam_core.mining.mine import limits_of, mine_records, select
 from farpam_core.options.analysis import SWEPT_SUPPORTS, SweepOptions
 from farpam_core.options.mining import MiningOptions, Uncertainty
-from farpam_core.runtime.limits import Progress
+from farpam_core.runtime.limits import SearchProgress
 
 
 @dataclass(frozen=True)
-class Point:
+class SweepPoint:
     """What mining with these options gives. Past a limit, there is a `failure` in place of the numbers."""
 
     options: MiningOptions
@@ -32,17 +32,17 @@ def sweep(
     events: Events,
     options: MiningOptions,
     ranges: SweepOptions,
-    progress: Callable[[Progress], None] | None = None,
-) -> list[Point]:
+    progress: Callable[[SearchProgress], None] | None = None,
+) -> list[SweepPoint]:
     """By window, then uncertainty, then threshold falling. `options` fills in what `ranges` leaves out."""
     events = events.distinct()
     settings = _settings(options, ranges)
     if len(events):
         for setting in settings:  # a wrong unit is refused before any time is spent
-            Rules.of(setting, events.dated)
+            Constraints.of(setting, events.dated)
             for uncertainty in setting.uncertainty:
                 uncertainty.width.on_clock(events.dated, "uncertainty")
-    points: list[Point] = []
+    points: list[SweepPoint] = []
     for setting in settings:
         rising = list(_points(records_of(events, setting), _with_thresholds(setting, ranges), progress))
         points.extend(reversed(rising))
@@ -72,8 +72,8 @@ def _with_thresholds(setting: MiningOptions, ranges: SweepOptions) -> list[Minin
 
 
 def _points(
-    records: Records, rising: Sequence[MiningOptions], progress: Callable[[Progress], None] | None
-) -> Iterator[Point]:
+    records: Records, rising: Sequence[MiningOptions], progress: Callable[[SearchProgress], None] | None
+) -> Iterator[SweepPoint]:
     """One result, at the lowest threshold that fits the limits, answers for all higher ones."""
     result = None
     for options in rising:
@@ -83,11 +83,11 @@ def _points(
             try:
                 result = mine_records(records, uncondensed, limits)
             except LimitError as failure:
-                yield Point(options, len(records), failure=failure)
+                yield SweepPoint(options, len(records), failure=failure)
                 continue
         kept = _at_threshold(result, options)
         longest = int(kept.tree.lengths(kept.nodes.max())) if len(kept) else 0  # nodes are by length
-        yield Point(options, len(records), n_patterns=len(kept), longest=longest)
+        yield SweepPoint(options, len(records), n_patterns=len(kept), longest=longest)
 
 
 def _at_threshold(result: Result, options: MiningOptions) -> Result:

@@ -49,7 +49,7 @@ cdef class Pieces:
         return out + size
 
 
-cdef class Cells:
+cdef class ColumnCells:
     """One column of some lines."""
 
     cdef readonly Py_ssize_t most_bytes  # that all its cells take
@@ -60,7 +60,7 @@ cdef class Cells:
 
 
 @cython.final
-cdef class PieceCells(Cells):
+cdef class PieceCells(ColumnCells):
     """The cell of line i is the piece `codes[i]`."""
 
     cdef Pieces pieces
@@ -78,7 +78,7 @@ cdef class PieceCells(Cells):
 
 
 @cython.final
-cdef class PatternCells(Cells):
+cdef class PatternCells(ColumnCells):
     """Patterns, as `PatternTree.spell` gives them.
 
     `labels` has three pieces for each label: to open a pattern, to open a later step, and to join the step
@@ -117,7 +117,7 @@ cdef class PatternCells(Cells):
 
 
 @cython.final
-cdef class TimeCells(Cells):
+cdef class TimeCells(ColumnCells):
     """Times as `times.format_time` writes them, each between the texts `before` and `after`."""
 
     cdef Pieces around
@@ -143,12 +143,12 @@ def join_lines(list columns, Py_ssize_t n_lines):
     """The cells of the first line, then those of the second, and so on. They hold their own separators."""
     cdef Py_ssize_t line, column
     cdef Py_ssize_t n_columns = len(columns)
-    text = np.empty(sum([(<Cells?>cells).most_bytes for cells in columns]) + BLOCK, np.int8)
+    text = np.empty(sum([(<ColumnCells?>cells).most_bytes for cells in columns]) + BLOCK, np.int8)
     cdef char[::1] chars = text
     cdef char* out = &chars[0]
     for line in range(n_lines):
         for column in range(n_columns):
-            out = (<Cells>columns[column]).put(out, line)
+            out = (<ColumnCells>columns[column]).put(out, line)
     return text[: out - &chars[0]].data
 
 

@@ -24,7 +24,7 @@ CLOCK_ERROR = DAY
 _ROWS_PER_TIME = 100
 
 
-def clock(dated: bool) -> int:
+def last_past_tick(dated: bool) -> int:
     """The last time that is not in the future. For plain numbers, no time counts as being in the future."""
     return now_in_ticks() if dated else TICK_LIMIT
 
@@ -34,7 +34,7 @@ def present(times: Int64s, dated: bool, reach: int) -> int | None:
 
     `reach` is how far the caller counts back from it, such as a horizon. No shorter gap is a leap.
     """
-    now = clock(dated)
+    now = last_past_tick(dated)
     latest: list[int] = latest_times(times, now, N_LATEST).tolist()
     if not latest:
         return None

@@ -21,7 +21,7 @@ MAX_EVENTS = 2**30
 
 
 @dataclass(frozen=True, eq=False)
-class Rules:
+class Constraints:
     """The constraints under which a record contains a pattern. Durations are in ticks."""
 
     window: int | None
@@ -33,7 +33,7 @@ class Rules:
     position: int = TICKS  #: the ticks from one position to the next
 
     @classmethod
-    def of(cls, options: RecordOptions, dated: bool | None) -> "Rules":
+    def of(cls, options: RecordOptions, dated: bool | None) -> "Constraints":
         """`dated` is None if there are no events, and durations of either kind are then accepted."""
 
         def ticks(duration: Duration | None, name: str) -> int | None:
@@ -85,7 +85,7 @@ class Records:
     label_of_code: Int32s  #: from a code of `events.label` to an index into `labels`
     earliest: Int64s  #: of each row, as mined: widened by the uncertainty, or replaced by the position
     latest: Int64s
-    rules: Rules
+    rules: Constraints
     n_events: int  #: distinct events within the horizon, before any were left out
     options: RecordOptions
 
@@ -125,7 +125,7 @@ def cut(events: Events, options: RecordOptions) -> Records:
         label_of_code=choice.label_of_code,
         earliest=events.earliest,
         latest=events.latest,
-        rules=Rules.of(options, dated),
+        rules=Constraints.of(options, dated),
         n_events=len(events),
         options=options,
     )

@@ -25,7 +25,7 @@ _BITS_AT_ONCE = 1 << 30
 
 
 @dataclass(frozen=True, eq=False)
-class Matches:
+class RecordMatches:
     """The FARPAM paper's ID list of a pattern, with a witness in each record."""
 
     records: Int64s  #: the records that contain it, rising
@@ -40,12 +40,12 @@ class Translation(NamedTuple):
     is_known: Bools  #: per symbol, whether the records have its label
 
 
-def find(records: Records, pattern: PatternSteps) -> Matches:
+def find(records: Records, pattern: PatternSteps) -> RecordMatches:
     """The records that contain one pattern."""
     labels, _, symbols = spell_out([pattern], records.options.ties)
     translation = translate(records, labels, symbols)
     if not translation.is_known.all():
-        return Matches(np.empty(0, np.int64), np.empty((0, len(symbols)), np.int32))
+        return RecordMatches(np.empty(0, np.int64), np.empty((0, len(symbols)), np.int32))
 
     def kernel(control: Control) -> tuple[Bools, Int32s]:
         layout = Layout(records, translation.wanted, control, keep_rows=True)
@@ -53,7 +53,7 @@ def find(records: Records, pattern: PatternSteps) -> Matches:
 
     is_contained, rows = Limits.of(records.options).run(kernel)
     found = np.flatnonzero(is_contained)
-    return Matches(found, rows[found])
+    return RecordMatches(found, rows[found])
 
 
 def count_records(records: Records, labels: Sequence[str], offsets: Int64s, symbols: Int32s) -> Int64s:

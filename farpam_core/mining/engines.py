@@ -26,7 +26,7 @@ def nth_highest(counts: Int32s, n: int) -> int:
 
 
 @dataclass(frozen=True)
-class Census:
+class RecordSearch:
     """Counts patterns by searching the records."""
 
     records: Records

@@ -12,9 +12,9 @@ from farpam_core.data.tree import PatternTree
 from farpam_core.errors import LimitError, TimeLimitError, TooManyPatternsError
 from farpam_core.messages import Message
 from farpam_core.mining.condense import condense
-from farpam_core.mining.engines import Census
+from farpam_core.mining.engines import RecordSearch
 from farpam_core.options.mining import DEFAULT_MAX_PATTERNS, MiningOptions
-from farpam_core.runtime.limits import Limits, Progress
+from farpam_core.runtime.limits import Limits, SearchProgress
 
 EXPLORING_MAX_PATTERNS = 100_000
 UNATTENDED_MAX_PATTERNS = 1_000_000
@@ -26,7 +26,7 @@ _LENGTHS_PER_STRIDE = 8
 
 
 class PatternSource(Protocol):
-    """Where patterns come from: a `Census` of the records, or `BorderCounts` that are kept up to date."""
+    """Where patterns come from: a `RecordSearch` of the records, or `BorderCounts` that are kept up to date."""
 
     @property
     def n_records(self) -> int: ...
@@ -41,7 +41,7 @@ class PatternSource(Protocol):
 
 
 def mine(
-    events: Events, options: MiningOptions, progress: Callable[[Progress], None] | None = None
+    events: Events, options: MiningOptions, progress: Callable[[SearchProgress], None] | None = None
 ) -> Result:
     """The frequent patterns, with exact counts.
 
@@ -57,7 +57,7 @@ def mine_records(
     records: Records, options: MiningOptions, limits: Limits, unattended: bool = False
 ) -> Result:
     """Like `mine`, for events that are already cut into records. `answer` says what `unattended` does."""
-    return answer(Census(records, options.engine), options, limits, unattended=unattended)
+    return answer(RecordSearch(records, options.engine), options, limits, unattended=unattended)
 
 
 def limits_of(options: MiningOptions, unattended: bool = False) -> Limits:

@@ -30,7 +30,7 @@ _REDUCE_OVERLAPS = Message(
 
 
 @dataclass(frozen=True)
-class Progress:
+class SearchProgress:
     """How far a running kernel has come."""
 
     n_patterns: int  #: found so far
@@ -45,7 +45,7 @@ class Limits:
     max_bytes: int
     max_patterns: int = DEFAULT_MAX_PATTERNS
     deadline: float | None = None  #: by `time.monotonic`
-    progress: Callable[[Progress], None] | None = None
+    progress: Callable[[SearchProgress], None] | None = None
 
     @classmethod
     def of(cls, options: RecordOptions) -> "Limits":
@@ -102,7 +102,7 @@ class Limits:
             if is_done.wait(_WATCH_INTERVAL):
                 return
             if self.progress:
-                self.progress(Progress(control.n_patterns, control.share_done))
+                self.progress(SearchProgress(control.n_patterns, control.share_done))
 
     def _error(self, reason: Reason) -> LimitError:
         match reason:

@@ -144,6 +144,8 @@ def _die_with_parent() -> None:
     signal.signal(signal.SIGIO, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, os.getpid())
+    if sys.platform == "linux":  # a process that is stopped heeds no other signal
+        fcntl.fcntl(sys.stdin, fcntl.F_SETSIG, signal.SIGKILL)
     fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
     is_closed_already = select.select([sys.stdin], [], [], 0)[0]
     if is_closed_already:

@@ -111,7 +111,7 @@ cdef inline double clamped(double value) noexcept nogil:
     return max(-LARGEST, min(value, LARGEST))
 
 
-def search_runs(
+def search_ranges(
     const int64_t[:] time, const int64_t[:] starts, const int64_t[:] stops, const int64_t[:] keys
 ):
     """For each sorted range of rows, the first whose time is at least its key, or else the range's end."""

@@ -18,7 +18,7 @@ from farpam_core.signals.options import SignalOptions
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class UnlabelledEvents:
     """Events by series and then by instant, before they have labels."""
 
     row: Int64s  #: of the curve; the event is between this row and the next
@@ -43,7 +43,7 @@ def cross(
     options: SignalOptions,
     clock: Clock,
     first_bands: NDArray[np.uint8] | None = None,
-) -> tuple[Found, NDArray[np.uint8]]:
+) -> tuple[UnlabelledEvents, NDArray[np.uint8]]:
     """The events, and each row's band: how many levels the curve counts as above there.
 
     That can depend on the past, so a curve that continues another is given the first band of each series.
@@ -68,7 +68,7 @@ def _band_kinds(crossings: Int32s) -> Int32s:
     return np.column_stack([2 * left + 1, 2 * entered]).ravel()
 
 
-def find_changes(steps: Curve, options: SignalOptions) -> Found:
+def find_changes(steps: Curve, options: SignalOptions) -> UnlabelledEvents:
     """An event at each reading whose state is not that of the one before."""
     is_change = steps.value[:-1] != steps.value[1:]
     is_change[steps.offsets[1:-1] - 1] = False  # from one series to the next
@@ -77,14 +77,16 @@ def find_changes(steps: Curve, options: SignalOptions) -> Found:
     return _timed(rows, steps.time[rows + 1], states, steps, options)
 
 
-def _timed(rows: Int64s, instants: Int64s, kinds: Int32s, curve: Curve, options: SignalOptions) -> Found:
+def _timed(
+    rows: Int64s, instants: Int64s, kinds: Int32s, curve: Curve, options: SignalOptions
+) -> UnlabelledEvents:
     """The events at their instants, or with `interpolate=bracket` anywhere between their two readings."""
     if options.interpolate != "bracket":
-        return Found(rows, instants, kinds, earliest=instants, latest=instants)
+        return UnlabelledEvents(rows, instants, kinds, earliest=instants, latest=instants)
     after = curve.time[rows + 1]
     before = np.where(curve.joined[rows], curve.time[rows], after)  # no bracket reaches into a hole
     # A bracket leaves out its two readings, or two that share one could count in either order.
     has_inside = after - before > 1
     earliest = np.where(has_inside, before + 1, before)
     latest = np.where(has_inside, after - 1, after)
-    return Found(rows, instants, kinds, earliest, latest)
+    return UnlabelledEvents(rows, instants, kinds, earliest, latest)

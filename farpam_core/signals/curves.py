@@ -7,7 +7,7 @@ import numpy as np
 from farpam_core.data.arrays import Bools, Floats, Int64s
 from farpam_core.signals.holes import N_NEIGHBOURS, hole_rows, joins
 from farpam_core.signals.options import SignalOptions
-from farpam_core.signals.series import Runs
+from farpam_core.signals.series import SeriesRows
 from farpam_core.signals.splines import SPLINE_REACH, lengths_and_slopes, spline
 
 #: A piece has two ends, and a slope or a curvature at either looks at the row beyond.
@@ -18,7 +18,7 @@ _STRAIGHT = np.empty((0, 2))
 
 
 @dataclass(frozen=True, eq=False)
-class Curve(Runs):
+class Curve(SeriesRows):
     """Has a row for each row of the series. A piece leads from each joined row to the next.
 
     From any other row the curve steps to the next, at that one's time. A value is NaN where the readings
@@ -42,7 +42,7 @@ def reach(options: SignalOptions) -> int:
     return n_rows
 
 
-def draw(runs: Runs, options: SignalOptions, dated: bool) -> Curve:
+def draw(runs: SeriesRows, options: SignalOptions, dated: bool) -> Curve:
     """The curve through series that have one row for each time."""
     joined = joins(runs, options, dated)
     if not len(joined):
@@ -56,12 +56,12 @@ def draw(runs: Runs, options: SignalOptions, dated: bool) -> Curve:
     return Curve(runs.offsets, runs.time, value, joined, _STRAIGHT, is_held)
 
 
-def draw_states(runs: Runs, options: SignalOptions, dated: bool) -> Curve:
+def draw_states(runs: SeriesRows, options: SignalOptions, dated: bool) -> Curve:
     """The steps through series of states that have one row for each time."""
     return Curve(runs.offsets, runs.time, runs.value, joins(runs, options, dated), _STRAIGHT, is_held=True)
 
 
-def _draw_spline(runs: Runs, joined: Bools, options: SignalOptions) -> Curve:
+def _draw_spline(runs: SeriesRows, joined: Bools, options: SignalOptions) -> Curve:
     """Each tile is worked out with the rows that it depends on at both sides, which are then dropped."""
     n_rows = len(joined)
     margin = reach(options)
@@ -82,7 +82,7 @@ def _draw_spline(runs: Runs, joined: Bools, options: SignalOptions) -> Curve:
     return Curve(runs.offsets, runs.time, value, joined, shape)
 
 
-def _slopes(runs: Runs, joined: Bools) -> Floats:
+def _slopes(runs: SeriesRows, joined: Bools) -> Floats:
     """The slope from each row to the next, or NaN if they are not joined."""
     slopes = np.empty(len(joined))
     for start in range(0, len(joined), _TILE):
@@ -92,7 +92,7 @@ def _slopes(runs: Runs, joined: Bools) -> Floats:
     return slopes
 
 
-def _slopes_at_midpoints(runs: Runs, joined: Bools) -> Curve:
+def _slopes_at_midpoints(runs: SeriesRows, joined: Bools) -> Curve:
     """Takes the slope between two readings for a reading of the derivative, halfway between them."""
     slopes = _slopes(runs, joined)
     time = runs.time.copy()

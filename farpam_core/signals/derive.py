@@ -8,7 +8,7 @@ import numpy as np
 from farpam_core.data.events import Events, Texts
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message, quoted
-from farpam_core.signals.crossings import Found, cross, find_changes, kind_name
+from farpam_core.signals.crossings import UnlabelledEvents, cross, find_changes, kind_name
 from farpam_core.signals.curves import Curve, draw, draw_states
 from farpam_core.signals.levels import Clock, Levels, find_levels
 from farpam_core.signals.options import SignalOptions, unmatched
@@ -74,7 +74,7 @@ def _refuse_mistyped(signals: list[str], options: SignalOptions) -> None:
 
 
 def _labelled(
-    series: Series, curve: Curve, found: Found, name_of_kind: Callable[[int], str], clock: Clock
+    series: Series, curve: Curve, found: UnlabelledEvents, name_of_kind: Callable[[int], str], clock: Clock
 ) -> SeriesEvents:
     """Gives each event its entity, and a label made of its signal and its kind."""
     n_events = np.diff(np.searchsorted(found.row, curve.offsets))

@@ -5,7 +5,7 @@ import numpy as np
 from farpam_core.data.arrays import Bools, Int64s
 from farpam_core.signals._kernels import cut_at_holes
 from farpam_core.signals.options import SignalOptions
-from farpam_core.signals.series import Runs
+from farpam_core.signals.series import SeriesRows
 from farpam_core.times import DAY, TICKS, Duration
 
 # These say what `max_hole = "auto"` means. Stored series rest on them, so another rule needs another name.
@@ -22,7 +22,7 @@ _LONGEST_HELD = 30 * DAY
 _ANY_LENGTH = 2**63 - 1
 
 
-def joins(runs: Runs, options: SignalOptions, dated: bool) -> Bools:
+def joins(runs: SeriesRows, options: SignalOptions, dated: bool) -> Bools:
     """Which rows are followed by another of their series, with no hole between. Times must be distinct."""
     joined = np.ones(len(runs.time), np.bool_)
     if not len(joined):
@@ -55,7 +55,7 @@ def hole_rows(offsets: Int64s, joined: Bools) -> Int64s:
     return np.flatnonzero(is_hole)
 
 
-def times_without_leaps(runs: Runs, learn_ticks: int, options: SignalOptions, dated: bool) -> Int64s:
+def times_without_leaps(runs: SeriesRows, learn_ticks: int, options: SignalOptions, dated: bool) -> Int64s:
     """The times by which `learn_span` is measured, as if each series' leaps had taken no time.
 
     A leap is a hole that is longer than `learn_ticks`, or that leads to the last reading. So a night off

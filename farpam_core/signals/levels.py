@@ -21,7 +21,7 @@ from farpam_core.signals._kernels import learn_quantiles
 from farpam_core.signals.curves import Curve, draw
 from farpam_core.signals.holes import times_without_leaps
 from farpam_core.signals.options import SignalOptions
-from farpam_core.signals.series import Runs
+from farpam_core.signals.series import SeriesRows
 from farpam_core.times import Duration, ticks_of
 from farpam_core.timezones import find_zone
 
@@ -108,7 +108,9 @@ def level_rows(entity: str, signal: str, seasons: list[list[float]]) -> list[dic
     ]
 
 
-def find_levels(signal: Texts, runs: Runs, curve: Curve, options: SignalOptions, clock: Clock) -> Floats:
+def find_levels(
+    signal: Texts, runs: SeriesRows, curve: Curve, options: SignalOptions, clock: Clock
+) -> Floats:
     """The table of levels. `curve` is the one through `runs`, and `signal` has a row for each series."""
     n_seasons = N_MONTHS if options.seasonal else 1
     if not signal.names:
@@ -126,7 +128,7 @@ def find_levels(signal: Texts, runs: Runs, curve: Curve, options: SignalOptions,
     return table
 
 
-def _opening_curve(runs: Runs, ticks: int, options: SignalOptions, clock: Clock) -> Curve:
+def _opening_curve(runs: SeriesRows, ticks: int, options: SignalOptions, clock: Clock) -> Curve:
     """A curve through the first readings alone, since a spline's end would move with the later ones."""
     time = times_without_leaps(runs, ticks, options, clock.dated)
     return draw(runs.opening(ticks, time), options, clock.dated)

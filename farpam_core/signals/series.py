@@ -10,7 +10,7 @@ import numpy as np
 from farpam_core.data.arrays import Floats, Int32s, Int64s, offsets_of
 from farpam_core.data.events import Texts
 from farpam_core.signals._kernels import one_per_time, sort_readings
-from farpam_core.signals._kernels import search_runs as search_runs
+from farpam_core.signals._kernels import search_ranges as search_ranges
 from farpam_core.signals.readings import Readings
 
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)[.,]0+")
@@ -22,7 +22,7 @@ _LARGEST_CODE = np.iinfo(np.int32).max
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
+class SeriesRows:
     """Several series end to end: series i has the rows from `offsets[i]` to `offsets[i + 1]`, by time."""
 
     offsets: Int64s
@@ -40,18 +40,18 @@ class Runs:
         rows, offsets = rows_between(self.offsets[:-1] + n_rows, self.offsets[1:])
         return self.take(rows, offsets)
 
-    def means(self) -> "Runs":
+    def means(self) -> "SeriesRows":
         """One row for each time, with the mean of its different values. Those must be in order."""
-        return Runs(*one_per_time(self.offsets, self.time, self.value, mean=True))
+        return SeriesRows(*one_per_time(self.offsets, self.time, self.value, mean=True))
 
-    def lasts(self) -> "Runs":
+    def lasts(self) -> "SeriesRows":
         """One row for each time: the last."""
-        return Runs(*one_per_time(self.offsets, self.time, self.value, mean=False))
+        return SeriesRows(*one_per_time(self.offsets, self.time, self.value, mean=False))
 
-    def opening(self, ticks: int, time: Int64s) -> "Runs":
+    def opening(self, ticks: int, time: Int64s) -> "SeriesRows":
         """The rows that are at most this long after the first of their series, going by `time`."""
         starts = self.offsets[:-1]
-        stops = search_runs(time, starts, self.offsets[1:], time[starts] + ticks + 1)
+        stops = search_ranges(time, starts, self.offsets[1:], time[starts] + ticks + 1)
         rows, offsets = rows_between(starts, stops)
         return self.take(rows, offsets)
 
@@ -62,7 +62,7 @@ class Series:
 
     entity: Texts  #: a row for each series
     signal: Texts
-    runs: Runs
+    runs: SeriesRows
     states: Sequence[str] = ()  #: sorted; if there are any, a value is an index into them
 
     def __len__(self) -> int:
@@ -92,7 +92,7 @@ def _sorted(readings: Readings) -> Series:
     entity = readings.entity
     signal = readings.signal
     signals, entities, series = number_pairs(signal.codes, len(signal.names), entity.codes, len(entity.names))
-    runs = Runs(*sort_readings(series, len(signals), readings.time, readings.value))
+    runs = SeriesRows(*sort_readings(series, len(signals), readings.time, readings.value))
     return Series(Texts(entities, entity.names), Texts(signals, signal.names), runs)
 
 

@@ -15,7 +15,7 @@ from farpam_core.signals.holes import hole_rows, joins
 from farpam_core.signals.levels import as_lists
 from farpam_core.signals.options import SignalOptions, names_signal, unmatched
 from farpam_core.signals.readings import Readings
-from farpam_core.signals.series import Runs
+from farpam_core.signals.series import SeriesRows
 from farpam_core.times import Duration
 
 #: A note that is about several signals names so many, and counts the others.
@@ -80,7 +80,7 @@ def _summarise_numbers(derived: Derived, dated: bool) -> list[SignalSummary]:
     for summary, series in _signals(derived.numbers):
         offsets = runs.offsets[series.start : series.stop + 1]
         rows = slice(offsets[0], offsets[-1])
-        own = Runs(offsets - offsets[0], runs.time[rows], runs.value[rows])
+        own = SeriesRows(offsets - offsets[0], runs.time[rows], runs.value[rows])
         _describe_values(summary, np.sort(own.value))
         _describe_levels(summary, derived.levels.table[series])
         for remark in _remarks(summary, own, derived.options, dated):
@@ -155,7 +155,9 @@ def _describe_levels(summary: SignalSummary, table: Floats) -> None:
         summary.levels = as_lists(table[0])[0]
 
 
-def _remarks(summary: SignalSummary, runs: Runs, options: SignalOptions, dated: bool) -> Iterator[Message]:
+def _remarks(
+    summary: SignalSummary, runs: SeriesRows, options: SignalOptions, dated: bool
+) -> Iterator[Message]:
     """What the user may have overlooked about one signal of numbers."""
     if summary.marker is not None:
         template = "{value} is far from the rest; if it marks a missing value, give it as `missing`"
@@ -174,7 +176,7 @@ def _remarks(summary: SignalSummary, runs: Runs, options: SignalOptions, dated: 
         )
 
 
-def _longest_unasked_hole(runs: Runs, options: SignalOptions, dated: bool) -> Duration | None:
+def _longest_unasked_hole(runs: SeriesRows, options: SignalOptions, dated: bool) -> Duration | None:
     """None if there is no hole, or if the options show that the user expects some."""
     if options.max_hole != "auto" or options.interpolate == "hold":
         return None

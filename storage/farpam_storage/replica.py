@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Generic, Protocol, TypeVar
 
 from farpam_core.data.events import Events
-from farpam_core.mining.incremental.history import History
+from farpam_core.mining.incremental.history import EventHistory
 from farpam_core.times import TICK_LIMIT, Duration
 from farpam_storage.checkpoint import Checkpoint
 from farpam_storage.state import State, StateError
@@ -129,7 +129,7 @@ class _HeldEvents:
 
     def __init__(self, events: Events, since: int | None) -> None:
         self.since = _as_time(since)  #: earlier events are missing
-        self._history = History()
+        self._history = EventHistory()
         self._history.dated = events.dated
         self._history.timezone = events.timezone
         self._history.add(events)

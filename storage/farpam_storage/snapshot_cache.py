@@ -9,7 +9,7 @@ from farpam_storage.state import State
 _MOST_CACHED = 3
 
 
-class Edition(NamedTuple):
+class SnapshotKey(NamedTuple):
     """The key of a snapshot in the cache. It differs once the file has changed or a newer one has come."""
 
     state: State
@@ -20,7 +20,7 @@ class Edition(NamedTuple):
     changed: int = 0  #: when the file was written, in nanoseconds since the epoch
 
     @classmethod
-    def find(cls, state: State, job: str, asked: int | None = None) -> "Edition":
+    def find(cls, state: State, job: str, asked: int | None = None) -> "SnapshotKey":
         """The key as things are on disk now. It costs a listing of the folder, and reads no file."""
         snapshots = Snapshots(state, job)
         id = max(snapshots.ids(), default=0) if asked is None else asked
@@ -41,5 +41,5 @@ def clear() -> None:
 
 
 @lru_cache(maxsize=_MOST_CACHED)
-def _load(key: Edition) -> Snapshot:
+def _load(key: SnapshotKey) -> Snapshot:
     return Snapshots(key.state, key.job).load(key.asked)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from farpam.service.alerts.alert import Alert
 from farpam.service.alerts.monitors.findings import FoundOccurrences
 from farpam.service.alerts.monitors.occurrences import OccurrenceMonitor
-from farpam.table.listing import plain_times
+from farpam.table.plain import plain_times
 from farpam_core.options.declare import Options, option
 from farpam_core.options.values import text
 from farpam_storage.store.alerts.alerted import Occurrence

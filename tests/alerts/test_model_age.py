@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from farpam.questions.model_age import ModelAge
+from farpam.query.model_age import ModelAge
 
 
 @pytest.mark.parametrize(

@@ -264,7 +264,7 @@ def test_a_label_that_the_terminal_cannot_show_is_spelled_out(arguments):
 
 def test_progress_shows_on_a_terminal_and_is_erased(monkeypatch):
     from farpam.cli import progress
-    from farpam_core.runtime.limits import Progress
+    from farpam_core.runtime.limits import SearchProgress
 
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
     monkeypatch.setenv("TERM", "xterm")
@@ -279,7 +279,7 @@ def test_progress_shows_on_a_terminal_and_is_erased(monkeypatch):
     with os.fdopen(line, "w") as terminal, os.fdopen(screen, "rb", 0) as shown:
         monkeypatch.setattr(sys, "stderr", terminal)
         with progress.progress_bar() as report:
-            report(Progress(1234, 0.5))
+            report(SearchProgress(1234, 0.5))
             read_until(b"50%  1,234 patterns")
         read_until(b"\x1b[1A\x1b[2K")  # up a line, and erase it
 

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 import pytest
 
 import farpam
-from farpam.questions.query import QueryOptions, query
+from farpam.query.selection import SelectOptions, select_patterns
 from samples import events_of, listed, random_rows
 
 LABELS = ["a", "ab", "b", "c", "d"]
@@ -62,7 +62,7 @@ def test_any_query_equals_its_twin(ties, seed):
             expected = sorted(expected, key=length_of, reverse=True)
         offset, limit = rng.choice([0, 0, 3]), rng.choice([None, None, 0, 5])
 
-        answer = query(result, QueryOptions.parse(options | {"offset": offset, "limit": limit}))
+        answer = select_patterns(result, SelectOptions.parse(options | {"offset": offset, "limit": limit}))
 
         assert listed(answer.page) == expected[offset:][:limit], options
         assert answer.n_matching == len(expected)

@@ -8,7 +8,7 @@ import pytest
 
 from farpam_core.data.present import latest_times, present
 from farpam_core.data.records import cut
-from farpam_core.mining.incremental.miner import Miner
+from farpam_core.mining.incremental.miner import IncrementalMiner
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
 from farpam_core.times import DAY, TICKS
@@ -62,10 +62,10 @@ def test_the_latest_times_are_those_of_a_full_sort(n_distinct):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_miner_and_a_store_follow_a_batch_through_strays_and_pauses(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(buckets, "STRETCH_EVENTS", 16)
+    monkeypatch.setattr(buckets, "BUCKET_EVENTS", 16)
     rng = Random(seed)
     options = MiningOptions.parse({"horizon": rng.choice([5, 40, 400]), "min_count": 1, "max_length": 2})
-    miner, held, now, n_behind = Miner(options), [], 0, 0
+    miner, held, now, n_behind = IncrementalMiner(options), [], 0, 0
     with Store(State(tmp_path)) as store:
         for _ in range(80):
             now += 10**5 if rng.random() < 0.03 else 0

@@ -10,7 +10,7 @@ import msgpack
 import pytest
 
 from farpam_storage.formats.batch import FileError
-from farpam_storage.formats.files import read_bytes, read_pieces
+from farpam_storage.formats.inputs.files import read_bytes, read_pieces
 from farpam_storage.formats.options import ReadOptions
 from reading_tools import bad_lines, batch_of
 

@@ -19,8 +19,8 @@ import pytest
 from daemons import Site
 from farpam_storage.formats.batch import FileError
 from farpam_storage.formats.cells import BATCH_ROWS
-from farpam_storage.formats.files import read_pieces
 from farpam_storage.formats.inputs import capped, memory
+from farpam_storage.formats.inputs.files import read_pieces
 from farpam_storage.formats.options import ReadOptions
 from farpam_storage.formats.raw.limits import MIB
 from formats.test_formats import COLUMNS, EVENTS, FILES, SHEET

@@ -10,7 +10,7 @@ import pytest
 import farpam
 from farpam_core.times import TICKS
 from farpam_storage.formats.batch import FileError
-from farpam_storage.formats.files import read_bytes
+from farpam_storage.formats.inputs.files import read_bytes
 from farpam_storage.formats.options import ReadOptions
 from formats.test_resumed import Follower
 from formats.test_values import numbers

@@ -17,7 +17,7 @@ import pytest
 import farpam
 from farpam_core.errors import InputError
 from farpam_storage.formats.batch import FileError
-from farpam_storage.formats.files import read_bytes
+from farpam_storage.formats.inputs.files import read_bytes
 from farpam_storage.formats.options import ReadOptions
 from farpam_storage.formats.text import json_documents
 from reading_tools import at, bad_lines, batch_of, clean_events, events_in, parquet, readings_in, workbook

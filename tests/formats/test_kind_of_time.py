@@ -7,7 +7,7 @@ import pytest
 
 from farpam_storage.formats.batch import Batch, FileError
 from farpam_storage.formats.cursor import Cursor
-from farpam_storage.formats.files import read_pieces
+from farpam_storage.formats.inputs.files import read_pieces
 from farpam_storage.formats.options import ReadOptions
 from reading_tools import bad_lines
 

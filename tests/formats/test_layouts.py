@@ -8,7 +8,7 @@ import pytest
 
 from farpam_core.errors import OptionError
 from farpam_storage.formats.batch import Batch, FileError
-from farpam_storage.formats.files import read_pieces
+from farpam_storage.formats.inputs.files import read_pieces
 from farpam_storage.formats.options import ReadOptions
 from feeds import feed_in, rows_of, source
 from formats.test_resumed import Follower, content

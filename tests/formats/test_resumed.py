@@ -11,7 +11,7 @@ import pytest
 
 from farpam_storage.formats.batch import Batch, FileError
 from farpam_storage.formats.cursor import Cursor
-from farpam_storage.formats.files import read_pieces
+from farpam_storage.formats.inputs.files import read_pieces
 from farpam_storage.formats.options import ReadOptions
 from farpam_storage.formats.raw.limits import LONGEST_LINE
 from reading_tools import at, bad_lines, batch_of, events_in, readings_in

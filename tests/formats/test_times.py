@@ -13,7 +13,7 @@ import pytest
 from farpam_core.errors import OptionError
 from farpam_core.times import TICKS, ticks_of
 from farpam_storage.formats.batch import FileError
-from farpam_storage.formats.files import read_bytes
+from farpam_storage.formats.inputs.files import read_bytes
 from farpam_storage.formats.options import ReadOptions
 from formats.test_resumed import Follower
 from formats.test_values import ticks, times_file

@@ -16,9 +16,9 @@ import pytest
 
 from clients import get, metrics, mined, post, sent_events, unix_client
 from daemons import Site, is_alive, until
-from farpam.questions.query import QueryOptions
+from farpam.query.selection import SelectOptions
 from farpam.service.http import limits
-from farpam.service.http.query_worker import Analyst
+from farpam.service.http.query_worker import QueryWorker
 from farpam.service.http.replies import Document
 from farpam.service.http.routes import ROUTES
 from manual.test_docs import run_examples
@@ -159,7 +159,7 @@ def test_the_openapi_document_and_the_manual_list_every_route(client):
     paths = get(client, "/openapi.json")["paths"]
     assert [path for path in paths if f"{path}`" in MANUAL.read_text()] == [route.path for route in ROUTES]
     parameters = {each["name"]: each for each in paths["/v1/patterns"]["get"]["parameters"]}
-    assert parameters.keys() >= QueryOptions.specs().keys()
+    assert parameters.keys() >= SelectOptions.specs().keys()
     assert parameters["contains"]["schema"]["type"] == "array"
     assert "surprise" in parameters["sort"]["schema"]["enum"]
     for path in paths.keys() - {"/v1/events", "/v1/stream"}:
@@ -231,8 +231,8 @@ def test_a_query_that_hangs_holds_nothing_up_and_a_forgotten_entity_is_gone_from
 
     with unix_client(site) as client, ThreadPoolExecutor(limits.HEAVY_QUERIES + 1) as pool:
         assert matching() == ["x", "y"]
-        (analyst,) = children(site.process.pid, "query_worker")
-        os.kill(analyst, signal.SIGSTOP)
+        (worker,) = children(site.process.pid, "query_worker")
+        os.kill(worker, signal.SIGSTOP)
         waiting = [pool.submit(client.get, f"/v1/match?pattern={i}") for i in range(limits.HEAVY_QUERIES + 1)]
         assert next(as_completed(waiting)).result().status_code == 429
 
@@ -247,29 +247,29 @@ def test_a_query_that_hangs_holds_nothing_up_and_a_forgotten_entity_is_gone_from
             422: 1,
             200: limits.HEAVY_QUERIES - 1,
         }
-        assert not is_alive(analyst)
+        assert not is_alive(worker)
         assert matching() == ["y", "z"]
 
-        (analyst,) = children(site.process.pid, "query_worker")
-        os.kill(analyst, signal.SIGSTOP)
+        (worker,) = children(site.process.pid, "query_worker")
+        os.kill(worker, signal.SIGSTOP)
         site.reload('min_count = 1\nquery_timeout = "100ms"\n')
         until(lambda: "reloaded" in site.log())
         response = client.get("/v1/rules")
-        assert (response.status_code, is_alive(analyst)) == (422, False)
+        assert (response.status_code, is_alive(worker)) == (422, False)
         assert "query_timeout" in response.json()["error"]
 
 
 def test_an_analyst_that_nobody_asks_goes_away(monkeypatch):
     async def ask_and_wait():
-        analyst = Analyst("tests")
+        worker = QueryWorker("tests")
         try:
-            assert (await analyst.ask(partial(Document.of, 1), 120)).body == b"1\n"
+            assert (await worker.ask(partial(Document.of, 1), 120)).body == b"1\n"
             (pid,) = children(os.getpid(), "query_worker")
             await asyncio.to_thread(until, lambda: not is_alive(pid))
         finally:
-            analyst.close()
+            worker.close()
 
-    monkeypatch.setattr(limits, "ANALYST_IDLE", 0.1)
+    monkeypatch.setattr(limits, "WORKER_IDLE", 0.1)
     asyncio.run(ask_and_wait())
 
 

@@ -9,7 +9,7 @@ import pytest
 from clients import CSV, get, metrics, post, tcp_client, unix_client
 from daemons import HEADER, Site, until
 from farpam.service.http import limits
-from farpam.service.http.refusals import PostSender, RefusalCause, Refusals
+from farpam.service.http.refusals import PostSender, RefusalCause, RefusedPosts
 from service.test_faults import files_limited
 
 pytestmark = pytest.mark.unchecked
@@ -95,7 +95,7 @@ def test_what_the_guard_turns_away_is_counted_and_is_no_problem_unless_it_posts_
 
 
 def test_a_refusal_lasts_an_hour_or_a_minute_once_its_own_sender_succeeds():
-    refusals = Refusals()
+    refusals = RefusedPosts()
     mended, rare, healthy = (PostSender("127.0.0.1", agent, None) for agent in ("mended", "rare", "healthy"))
 
     def causes_after(seconds):

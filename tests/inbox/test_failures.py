@@ -142,7 +142,7 @@ def test_reasons_keep_their_fields_for_the_log_even_after_a_restart(feed):
 #: Run at the start of every process. It kills one that reads or stores the entity "fatal", as it is told to.
 KILLER = """
 import os, signal
-from farpam_storage.formats import pieces
+from farpam_storage.formats.inputs import pieces
 from farpam_storage.store.writer import Store
 
 def kill_on(batch, stage):

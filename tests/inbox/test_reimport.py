@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from farpam_core.errors import InputError, OptionError
-from farpam_storage.formats.files import read_bytes
+from farpam_storage.formats.inputs.files import read_bytes
 from farpam_storage.sources import source_of
 from feeds import HEADER, feed_in, lines, rows_of, source
 

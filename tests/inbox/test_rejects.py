@@ -9,7 +9,7 @@ import pytest
 from clients import unix_client
 from daemons import until
 from farpam_core.errors import InputError
-from farpam_storage.formats.files import read_bytes
+from farpam_storage.formats.inputs.files import read_bytes
 from farpam_storage.inbox import registry
 from farpam_storage.store import failing_sources, rejects
 from feeds import HEADER, feed_in, lines, source

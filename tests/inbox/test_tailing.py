@@ -15,7 +15,7 @@ import pytest
 
 from farpam_core.times import Duration
 from farpam_storage.inbox import content, identifying, importer
-from farpam_storage.inbox.backlog import Backlog
+from farpam_storage.inbox.pending import PendingFiles
 from farpam_storage.store.reader import Reader
 from feeds import HEADER, feed_in, lines, rows_of, source
 
@@ -439,7 +439,7 @@ def test_an_unreadable_file_is_reported_until_it_can_be_read(feed, monkeypatch):
     if os.geteuid() == 0:
         monkeypatch.setattr(os, "open", open_as_a_plain_user)
     assert feed.notices() == {"a.csv": "skipped: Permission denied"}
-    assert Backlog(feed.inbox, feed.sources).remaining(feed.store) == []
+    assert PendingFiles(feed.inbox, feed.sources).remaining(feed.store) == []
     path.chmod(0o600)
     assert (feed.read(), feed.notices()) == ([1], {})
 
@@ -472,18 +472,18 @@ def test_another_process_can_tell_when_the_inbox_is_imported(feed):
     feed.write("a.csv", HEADER + lines([1]))
     feed.write("held.csv", "x,y\n1,2\n")
     with Reader(feed.state) as reader:
-        backlog = Backlog(feed.inbox, feed.sources)
+        backlog = PendingFiles(feed.inbox, feed.sources)
         assert backlog.remaining(reader) == ["a.csv", "held.csv"]
         feed.append("a.csv", lines([2]))
         feed.read()
         feed.append("a.csv", lines([3]))
         assert backlog.remaining(reader) == []
-        backlog = Backlog(feed.inbox, feed.sources)
+        backlog = PendingFiles(feed.inbox, feed.sources)
         feed.move("a.csv", "a.csv.1")
         assert backlog.remaining(reader) == ["a.csv.1"]
         feed.read()
         assert backlog.remaining(reader) == []
-        assert Backlog(feed.inbox, [source(time="y")]).remaining(reader) == ["a.csv.1", "held.csv"]
+        assert PendingFiles(feed.inbox, [source(time="y")]).remaining(reader) == ["a.csv.1", "held.csv"]
 
 
 @pytest.mark.parametrize("seed", [*range(10), 51, 64, 67, 192])

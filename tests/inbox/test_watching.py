@@ -6,7 +6,7 @@ import pytest
 
 from daemons import until
 from farpam_storage.inbox import identifying
-from farpam_storage.inbox.backlog import Backlog
+from farpam_storage.inbox.pending import PendingFiles
 from feeds import HEADER, feed_in, lines
 
 
@@ -53,9 +53,9 @@ def test_an_edit_in_the_middle_of_a_large_file_is_waited_for(feed, monkeypatch):
         feed.read()
         feed.append("a.csv", lines([n]))
     feed.read()
-    assert Backlog(feed.inbox, feed.sources).remaining(feed.store) == []
+    assert PendingFiles(feed.inbox, feed.sources).remaining(feed.store) == []
     feed.write("a.csv", text.replace(",3000\n", ",9999\n") + lines([1, 2, 3]))
-    backlog = Backlog(feed.inbox, feed.sources)
+    backlog = PendingFiles(feed.inbox, feed.sources)
     assert 9999 not in feed.read()
     assert backlog.remaining(feed.store) == ["a.csv"]
     with feed.stopped():

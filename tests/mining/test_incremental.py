@@ -8,7 +8,7 @@ import pytest
 
 from farpam_core.errors import InputError, OptionError
 from farpam_core.mining.incremental import miner as incremental
-from farpam_core.mining.incremental.miner import Miner
+from farpam_core.mining.incremental.miner import IncrementalMiner
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
 from farpam_core.times import TICKS
@@ -52,7 +52,7 @@ def run_history(seed, n_steps):
     miner, now, n_quick = None, SPAN, 0
     for step in range(n_steps):
         if miner is None or miner.needs_reload:
-            miner = Miner(options, unattended=True)
+            miner = IncrementalMiner(options, unattended=True)
             miner.update(events_of(sorted(held)))
         n_full_runs = miner.n_full_runs
         expected = mine_unattended(events_of(sorted(held)), options)
@@ -85,7 +85,7 @@ def run_history(seed, n_steps):
                 miner.remove_before(before * TICKS)
             elif not miner.needs_reload:
                 kept, since = miner.events(), miner.horizon_start
-                miner = Miner(options, unattended=True)
+                miner = IncrementalMiner(options, unattended=True)
                 miner.update(kept, since if options.horizon else None)
                 if miner.horizon_start is None and options.horizon:
                     miner = None
@@ -105,7 +105,7 @@ def test_every_result_equals_a_full_run(batch, monkeypatch):
 def test_a_pattern_that_was_never_counted_is_found_when_it_becomes_frequent():
     rows = [(f"e{i}", label, time, time) for i in range(300) for time, label in enumerate("abc")]
     options = MiningOptions.parse({"min_count": 20})
-    miner = Miner(options)
+    miner = IncrementalMiner(options)
     miner.update(events_of(rows))
     for i in range(20):
         assert ("c", "b", "a", "z") not in dict(listed(miner.result()))
@@ -116,7 +116,7 @@ def test_a_pattern_that_was_never_counted_is_found_when_it_becomes_frequent():
 
 def test_a_row_from_the_future_waits_for_its_time(monkeypatch):
     now = int(time.time())
-    miner = Miner(MiningOptions.parse({"horizon": "1h", "min_count": 1}))
+    miner = IncrementalMiner(MiningOptions.parse({"horizon": "1h", "min_count": 1}))
     miner.update(events_of([("e", "old", now - 9000, now - 9000), ("e", "a", now - 5, now - 5)], dated=True))
     miner.update(events_of([("e", "soon", now + 7200, now + 7200)], dated=True))
     assert listed(miner.result()) == [(("a",), 1)]
@@ -125,7 +125,7 @@ def test_a_row_from_the_future_waits_for_its_time(monkeypatch):
 
 
 def test_removing_the_latest_event_asks_for_what_was_let_go():
-    miner = Miner(MiningOptions.parse({"horizon": 10}))
+    miner = IncrementalMiner(MiningOptions.parse({"horizon": 10}))
     miner.update(events_of([("e", "a", 0, 0), ("e", "b", 8, 8), ("e", "c", 15, 15)]))
     miner.result()
     assert not miner.needs_reload
@@ -136,13 +136,13 @@ def test_removing_the_latest_event_asks_for_what_was_let_go():
 def test_a_refused_update_changes_nothing():
     options = MiningOptions.parse({"min_count": 1})
     rows = [("e", "a", 0, 0)]
-    miner = Miner(options)
+    miner = IncrementalMiner(options)
     miner.update(events_of(rows))
     with pytest.raises(InputError, match="dates"):
         miner.update(events_of([("e", "b", 1, 1)], dated=True))
     assert summary(miner.result()) == summary(mine(events_of(rows), options))
     with pytest.raises(OptionError, match="needs a unit"):
-        Miner(MiningOptions.parse({"window": 5})).update(events_of(rows, dated=True))
+        IncrementalMiner(MiningOptions.parse({"window": 5})).update(events_of(rows, dated=True))
 
 
 @pytest.mark.parametrize("horizon", [5, None])
@@ -150,7 +150,7 @@ def test_names_that_fall_out_of_the_horizon_or_are_removed_are_let_go(horizon):
     def batch(step):
         return events_of([(f"entity {step} {i}", "a", step, step, f"{step} {i}") for i in range(200)])
 
-    miner = Miner(MiningOptions.parse({"horizon": horizon, "min_count": 3}))
+    miner = IncrementalMiner(MiningOptions.parse({"horizon": horizon, "min_count": 3}))
     tracemalloc.start()
     sizes = []
     for step in range(120):

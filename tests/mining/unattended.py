@@ -1,10 +1,10 @@
 """A full run as a job makes it, to compare the incremental miner with."""
 
 from farpam_core.data.records import cut
-from farpam_core.mining.engines import Census
+from farpam_core.mining.engines import RecordSearch
 from farpam_core.mining.mine import answer, limits_of
 
 
 def mine_unattended(events, options, seconds=None):
-    source = Census(cut(events, options), options.engine)
+    source = RecordSearch(cut(events, options), options.engine)
     return answer(source, options, limits_of(options, unattended=True), unattended=True, seconds=seconds)

@@ -11,11 +11,11 @@ from rich.cells import cell_len
 
 import farpam
 from farpam.cli.commands.events import event_table
+from farpam.cli.output import write_fields, write_rows
 from farpam.query.pattern_table import PatternTable
-from farpam.questions.query import QueryOptions, query
+from farpam.query.selection import SelectOptions, select_patterns
 from farpam.table.columns import Column, DurationColumn, NameColumn, TimeColumn
 from farpam.table.table import RowTable, Table
-from farpam.table.tables import write_fields, write_rows
 from farpam.table.text import csv_cell, visible
 from farpam.table.writer import LINES_AT_ONCE, chunks_of
 from farpam_core.data.events import Events, Texts
@@ -60,7 +60,7 @@ def csv_rows(text):
 
 
 def answer_for(data, **options):
-    return query(farpam.mine(data, **options), QueryOptions())
+    return select_patterns(farpam.mine(data, **options), SelectOptions())
 
 
 @pytest.fixture(scope="module", params=["any", "together"])

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from daemons import PATIENCE
-from farpam.service.http.query_worker import Analyst
+from farpam.service.http.query_worker import QueryWorker
 from farpam.service.logs import loggable
 from farpam.service.problems import cause_of
 from farpam.service.workers import start_worker
@@ -65,12 +65,12 @@ def test_a_child_logs_what_happened_and_not_to_whom(capfd, monkeypatch):
 
 
 def test_a_query_that_fails_quotes_nothing(capfd):
-    analyst = Analyst("tests")
+    worker = QueryWorker("tests")
     try:
         with pytest.raises(RuntimeError, match=r"^a fault in farpam \(ValueError\)$"):
-            asyncio.run(analyst.ask(partial(int, SECRET), PATIENCE))
+            asyncio.run(worker.ask(partial(int, SECRET), PATIENCE))
     finally:
-        analyst.close()
+        worker.close()
     log = capfd.readouterr().err
     assert "a query failed" in log
     assert SECRET not in log
@@ -124,6 +124,7 @@ def test_a_terminal_shows_the_whole_reason(monkeypatch):
 
 #: Files that are held, warned of, or have rejects. All their data holds "zq" or 1971.
 BAD_FILES = {
+    "text after.csv.gz": gzip.compress(b"entity,event,time\n") + b"zq1,zq2,1971\n",
     "columns.csv": "zqa,zqb\nzq1,zq2\n",
     "twice.csv": "entity,event,time,zq,zq,time\nzq1,zq2,1971-01-01,a,b,1971-01-01\n",
     "no header.csv": "zq1,zq2,1971-01-01\nzq1,zq3,1971-01-02\n",

@@ -47,7 +47,7 @@ def retain(store, period):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_tables_the_log_and_the_checkpoint_follow_a_set(feed, monkeypatch, seed):
-    monkeypatch.setattr(buckets, "STRETCH_EVENTS", 16)
+    monkeypatch.setattr(buckets, "BUCKET_EVENTS", 16)
     monkeypatch.setattr(log, "LEAST_KEPT", 1500)
     rng, store, saved = random.Random(seed), feed.store, Checkpoint(feed.state)
     given, copy, position = set(), set(), 0
@@ -152,7 +152,7 @@ def test_events_stay_on_few_pages_whatever_lies_later(feed, later, is_backwards)
     post(feed.store, points(later))
     for start in sorted(range(0, 60_000, 3000), reverse=is_backwards):
         post(feed.store, [(f"e{time % 100}", "a", time, time, "") for time in range(start, start + 3000)])
-    assert feed.store.value("SELECT max(n_events) FROM stretches") <= buckets.STRETCH_EVENTS + 1
+    assert feed.store.value("SELECT max(n_events) FROM stretches") <= buckets.BUCKET_EVENTS + 1
     assert feed.store.value("SELECT count(*) FROM stretches") <= 25
 
 
@@ -181,7 +181,7 @@ def test_a_checkpoint_is_used_when_sound_and_passed_over_when_not(feed, monkeypa
 
 
 def test_retention_goes_by_the_tenth_latest_time_that_is_not_in_the_future(feed, monkeypatch):
-    monkeypatch.setattr(buckets, "STRETCH_EVENTS", 16)
+    monkeypatch.setattr(buckets, "BUCKET_EVENTS", 16)
     monkeypatch.setattr(retention, "_EVENTS_AT_ONCE", 20)
     feed.configure(source(time_unit="s"))
     future = int(time.time()) + 20_000 * DAY

@@ -9,10 +9,10 @@ from click.core import ParameterSource
 
 from farpam.cli.messages import note, note_warning
 from farpam.cli.options import Given
+from farpam.cli.output import write_table
 from farpam.inputs import LocalInputs
 from farpam.query.request import PageOptions
 from farpam.table.table import Table
-from farpam.table.tables import write_table
 from farpam.table.text import shell_word
 from farpam_core.errors import InputError
 from farpam_core.messages import Message

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import rich.progress
 
-    from farpam_core.runtime.limits import Progress
+    from farpam_core.runtime.limits import SearchProgress
 
 #: A run that is shorter shows no bar, and does not pay for importing Rich.
 _QUIET_SECONDS = 0.5
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[["Progress"], None] | None]:
+def progress_bar() -> Iterator[Callable[["SearchProgress"], None] | None]:
     """Gives the function that a search reports to: None unless standard error is a terminal."""
     if not sys.stderr.isatty():
         yield None
@@ -24,7 +24,7 @@ def progress_bar() -> Iterator[Callable[["Progress"], None] | None]:
     started = time.monotonic()
     bar = None
 
-    def report(state: "Progress") -> None:
+    def report(state: "SearchProgress") -> None:
         nonlocal bar
         seconds = time.monotonic() - started
         if seconds < _QUIET_SECONDS:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from farpam.cli.messages import as_typed_here, note
+from farpam.cli.output import write_rows
 from farpam.table.columns import Shown
-from farpam.table.listing import Row
-from farpam.table.tables import write_rows
+from farpam.table.plain import Row
 from farpam.table.text import shortened
 from farpam_core.data.events import Events
 from farpam_core.messages import Message, counted
@@ -18,14 +18,14 @@ from farpam_core.times import format_time
 
 if TYPE_CHECKING:
     from farpam_core.signals.summary import SignalSummary
-    from farpam_storage.formats.whole import Import
+    from farpam_storage.formats.inputs.whole import LoadedInput
 
 _MOST_LABELS = 20
 _MOST_SIGNALS = 50
 _MOST_REJECTS = 10
 
 
-def summarise_events(events: Events, imports: Sequence["Import"]) -> None:
+def summarise_events(events: Events, imports: Sequence["LoadedInput"]) -> None:
     """Writes to standard error the labels, signals and bad rows, and then the totals."""
     labels = _label_rows(events)
     _write_first(labels[:_MOST_LABELS], len(labels), "rarer label", {"share": ".1%"})
@@ -54,7 +54,7 @@ def summarise_events(events: Events, imports: Sequence["Import"]) -> None:
         note(Message("A duplicate repeats an entity, label and time. To keep it, name a column with `id`."))
 
 
-def note_spoilt_input(imports: Sequence["Import"]) -> None:
+def note_spoilt_input(imports: Sequence["LoadedInput"]) -> None:
     """What in the files may have spoilt an answer, for a command that is about something else."""
     _note_signals([summary for summary in _signals(imports) if summary.marker is not None])
     rejects = [reject for each in imports for reject in each.rejects]
@@ -79,7 +79,7 @@ def _label_rows(events: Events) -> list[Row]:
     return sorted(rows, key=lambda row: (-row["events"], row["label"]))
 
 
-def _signals(imports: Sequence["Import"]) -> list["SignalSummary"]:
+def _signals(imports: Sequence["LoadedInput"]) -> list["SignalSummary"]:
     summaries = []
     for each in imports:
         if each.readings and each.derived:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from farpam.query.explain import about_selection, advice, headline, unmatched_filters
 from farpam.query.question import TABLE_ROWS
 from farpam.query.request import Request
-from farpam.questions.explain import about_selection, advice, headline, unmatched_filters
-from farpam.questions.query import Answer, QueryOptions, SortOptions, query
+from farpam.query.selection import Selection, SelectOptions, SortOptions, select_patterns
 from farpam.table.columns import Column, PatternColumn, ShareColumn
 from farpam.table.table import Table
 from farpam_core.messages import Message
@@ -28,14 +28,14 @@ _SHOWN = {
 
 class PatternTable(Table):
     def __init__(
-        self, answer: Answer, more: Sequence[Column], about: Mapping[str, Any], notes: Sequence[str]
+        self, selection: Selection, more: Sequence[Column], about: Mapping[str, Any], notes: Sequence[str]
     ) -> None:
         """`more` are the columns after the count and the support. `about` comes first in the document."""
-        whole = answer.whole
-        pattern = PatternColumn.of(answer.page)
+        whole = selection.whole
+        pattern = PatternColumn.of(selection.page)
 
         def part(rows: slice) -> "Result":
-            return answer.page[rows]
+            return selection.page[rows]
 
         count = Column("count", lambda rows: part(rows).counts)
         support = ShareColumn("support", lambda rows: part(rows).supports)
@@ -47,45 +47,45 @@ class PatternTable(Table):
             "max_length": whole.max_length,
             "cutback": whole.cutback,
             "total": len(whole),
-            "folded": answer.n_folded,
+            "folded": selection.n_folded,
         }
         super().__init__(
             "patterns",
-            len(answer.page),
+            len(selection.page),
             [pattern, *numbers],
             for_reading=[*numbers, pattern],
             about={**about, **facts},
             options=whole.options,
             notes=notes,
         )
-        self._answer = answer
+        self._selection = selection
 
     def result(self) -> "Result":
         """The patterns of this page, which is what Python's calls give."""
-        return self._answer.page[self.window.start : self.window.stop]
+        return self._selection.page[self.window.start : self.window.stop]
 
 
 def pattern_table(request: Request, result: "Result", about: Mapping[str, Any]) -> PatternTable:
     """The patterns that pass the request's filters, with notes on what they are complete for."""
     from farpam_core.analysis.onsets.contrast import Contrast
 
-    answer = query(result, request.options(QueryOptions))
-    numbers = dict(answer.columns)
-    if isinstance(answer.page, Contrast):
+    selection = select_patterns(result, request.options(SelectOptions))
+    numbers = dict(selection.columns)
+    if isinstance(selection.page, Contrast):
         # A ranking has a verdict called `significant` too. That against the controls is the one to go by.
         numbers.pop("significant", None)
-        numbers |= answer.page.columns
-        about = {**about, "controls": answer.page.n_controls}
+        numbers |= selection.page.columns
+        about = {**about, "controls": selection.page.n_controls}
     if request.format is None:  # Python shows no notes
-        for sentence in unmatched_filters(result, answer.options):
+        for sentence in unmatched_filters(result, selection.options):
             request.inputs.warn(sentence)
     first_note = headline(result)
-    sentences = advice(answer)
+    sentences = advice(selection)
     table = PatternTable(
-        answer,
+        selection,
         [Column(name, values, _SHOWN.get(name)) for name, values in numbers.items()],
         {**about, "dated": result.dated, "headline": first_note, "advice": sentences},
-        [first_note, *about_selection(answer), *sentences],
+        [first_note, *about_selection(selection), *sentences],
     )
     is_first_look = not SortOptions.among(request.given) and not request.page.non_default()
     if is_first_look and request.format == "table" and len(table) > TABLE_ROWS:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from farpam.jobs import Job
-from farpam.questions.option_warnings import unused_options, warnings_about, warnings_about_events
+from farpam.query.option_warnings import unused_options, warnings_about, warnings_about_events
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message
 from farpam_core.options.declare import Options, flag, option
@@ -19,7 +19,7 @@ from farpam_storage.state import State
 
 if TYPE_CHECKING:
     from farpam_core.data.events import Events
-    from farpam_core.runtime.limits import Limits, Progress
+    from farpam_core.runtime.limits import Limits, SearchProgress
     from farpam_storage.snapshots import Snapshot, Snapshots
     from farpam_storage.store.reader import Reader
 
@@ -112,7 +112,7 @@ class Request:
     page: PageOptions  #: the interface applies it to the answer
     format: str | None = None  #: None in Python
     objects: Mapping[str, Any] = field(default_factory=dict)  #: arguments that only Python can pass
-    progress: Callable[["Progress"], None] | None = None
+    progress: Callable[["SearchProgress"], None] | None = None
     #: The options that `events` was last asked under and that came from the job, with their values.
     used_from_job: dict[str, Any] = field(default_factory=dict)
     _names_from_job: set[str] = field(default_factory=set)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from farpam.table.text import visible
-from farpam_core.analysis.sweep import Point
+from farpam_core.analysis.sweep import SweepPoint
 
 _PANELS_ACROSS = 3
 
@@ -18,11 +18,11 @@ _PANELS_ACROSS = 3
 @dataclass(frozen=True)
 class _Dimension:
     name: str
-    text: Callable[[Point], str]
-    place: Callable[[Point], float]
+    text: Callable[[SweepPoint], str]
+    place: Callable[[SweepPoint], float]
 
 
-def _support(point: Point) -> float:
+def _support(point: SweepPoint) -> float:
     return float(point.options.min_support or (point.options.min_count or 0) / max(point.n_records, 1))
 
 
@@ -44,7 +44,7 @@ _WINDOW = _Dimension(
 )
 
 
-def draw(points: Sequence[Point]) -> Figure:
+def draw(points: Sequence[SweepPoint]) -> Figure:
     """Of support, uncertainty and window, the first that varies goes across, the next makes the curves."""
     across, curve, panel = sorted(
         (_SUPPORT, _UNCERTAINTY, _WINDOW), key=lambda each: len(_split(points, each)) < 2
@@ -69,14 +69,14 @@ def draw(points: Sequence[Point]) -> Figure:
     return figure
 
 
-def _split(points: Sequence[Point], dimension: _Dimension) -> dict[str, list[Point]]:
-    parts: dict[str, list[Point]] = {}
+def _split(points: Sequence[SweepPoint], dimension: _Dimension) -> dict[str, list[SweepPoint]]:
+    parts: dict[str, list[SweepPoint]] = {}
     for point in sorted(points, key=dimension.place):
         parts.setdefault(dimension.text(point), []).append(point)
     return parts
 
 
-def _draw_panel(axes: Axes, points: Sequence[Point], across: _Dimension, curve: _Dimension) -> None:
+def _draw_panel(axes: Axes, points: Sequence[SweepPoint], across: _Dimension, curve: _Dimension) -> None:
     place = _mark_places(axes, points, across)
     curves = _split(points, curve)
     for number, (label, members) in enumerate(curves.items()):
@@ -93,7 +93,9 @@ def _draw_panel(axes: Axes, points: Sequence[Point], across: _Dimension, curve: 
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _mark_places(axes: Axes, points: Sequence[Point], across: _Dimension) -> Callable[[Point], float]:
+def _mark_places(
+    axes: Axes, points: Sequence[SweepPoint], across: _Dimension
+) -> Callable[[SweepPoint], float]:
     """Supports are drawn to scale. Durations are spaced evenly, as they may run from 0 to no limit."""
     if across is not _SUPPORT:
         texts = list(_split(points, across))

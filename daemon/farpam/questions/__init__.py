@@ -14,10 +14,7 @@ if TYPE_CHECKING:
 
 @cache
 def question_names() -> list[str]:
-    return sorted(
-        {module.name for module in pkgutil.iter_modules(__path__)}
-        - {"explain", "query", "option_warnings", "model_age", "inputs"}
-    )
+    return sorted(module.name for module in pkgutil.iter_modules(__path__))
 
 
 def load_question(name: str) -> "Question":

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from farpam.query.question import Question
 from farpam.query.request import NewestOptions, Request
-from farpam.table.listing import Row
+from farpam.table.plain import Row
 from farpam.table.table import RowTable, Table
 from farpam_core.options.declare import Options, option
 from farpam_core.options.values import text, whole

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from farpam.query.explain import about_filters
 from farpam.query.pattern_table import PatternTable
 from farpam.query.question import Question
 from farpam.query.request import Request
-from farpam.questions.explain import about_filters
-from farpam.questions.query import FilterOptions, QueryOptions, query
+from farpam.query.selection import FilterOptions, SelectOptions, select_patterns
 from farpam.table.columns import Column, in_order
-from farpam.table.listing import Row
+from farpam.table.plain import Row
 from farpam.table.table import Table
 from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import Message, counted
@@ -58,18 +58,18 @@ def compare(request: Request) -> Table:
     if job is not None and OnsetOptions.among(job.values):
         request.inputs.warn(Message("the job's `before` or `after` is not used: whole records are compared."))
     options = request.options(CompareOptions)
-    filters = request.options(QueryOptions)
+    filters = request.options(SelectOptions)
     comparison = compare_groups(request.events(options), options, request.progress)
-    answer = query(comparison, filters)
-    assert isinstance(answer.page, Comparison)
+    selection = select_patterns(comparison, filters)
+    assert isinstance(selection.page, Comparison)
     about = {
         "group_records": comparison.n_group,
         "other_records": comparison.n_others,
         "significant": int((comparison.adjusted_p[comparison.nodes] <= comparison.alpha).sum()),
         "telling": int(comparison.telling[comparison.nodes].sum()),
     }
-    columns = [Column(name, values, _SHOWN.get(name)) for name, values in answer.page.columns.items()]
-    table = PatternTable(answer, columns, about, [*_notes(comparison, about), *about_filters(answer)])
+    columns = [Column(name, values, _SHOWN.get(name)) for name, values in selection.page.columns.items()]
+    table = PatternTable(selection, columns, about, [*_notes(comparison, about), *about_filters(selection)])
     table.for_reading = in_order(table.columns, *_SHOWN, "telling", "pattern")
     return table
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from farpam.query.question import Question
 from farpam.query.request import Request
-from farpam.questions.query import PASSES_TO_RANK, FilterOptions, filtered
+from farpam.query.selection import PASSES_TO_RANK, FilterOptions, filtered
 from farpam.table.columns import Column, NameColumn, PatternColumn, ShareColumn, in_order
-from farpam.table.listing import Row
+from farpam.table.plain import Row
 from farpam.table.table import Table
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message, counted
@@ -157,13 +157,13 @@ def _earlier_id(snapshots: "Snapshots", later: "Snapshot", since: Duration | Non
 
 def _columns(difference: "Difference") -> list[Column]:
     """A count that is only known to be under the threshold is None, and `below` is that threshold."""
-    from farpam_core.analysis.diff import UNKNOWN, below
+    from farpam_core.analysis.diff import UNKNOWN, count_ceiling
 
     before, after = difference.before, difference.after
     old, new = difference.count_before, difference.count_after
     is_old_unknown = old == UNKNOWN
     is_new_unknown = new == UNKNOWN
-    thresholds: Any = [below(before), below(after), None, None]  # by kind of change
+    thresholds: Any = [count_ceiling(before), count_ceiling(after), None, None]  # by kind of change
     return [
         PatternColumn(
             "pattern",

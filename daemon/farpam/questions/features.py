@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from farpam.query.question import Question
 from farpam.query.request import Request
-from farpam.questions.query import QueryOptions, query
+from farpam.query.selection import SelectOptions, select_patterns
 from farpam.table.columns import Column, MatrixColumn, NameColumn, TimeColumn
-from farpam.table.listing import Row, plain_times
+from farpam.table.plain import Row, plain_times
 from farpam.table.table import Table
 from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import counted
@@ -199,10 +199,10 @@ def _mined_patterns(request: Request) -> tuple["Records", "Result"]:
     from farpam_core.mining.mine import limits_of, mine_records
 
     options = request.mining_options()
-    filters = request.options(QueryOptions)
+    filters = request.options(SelectOptions)
     limits = replace(limits_of(options), progress=request.progress)
     records = records_of(request.events(options), options)
-    patterns = query(mine_records(records, options, limits), filters).page
+    patterns = select_patterns(mine_records(records, options, limits), filters).page
     check_size(int(patterns.counts.sum(dtype="int64")), limits)
     return records, patterns
 
@@ -211,7 +211,7 @@ def _records_for(patterns: Patterns, request: Request) -> "Records":
     """A result brings its own options along. Those that are given win."""
     from farpam_core.analysis.onsets.spans import records_of
 
-    unused = SearchOptions.among(request.given) | QueryOptions.among(request.given)
+    unused = SearchOptions.among(request.given) | SelectOptions.among(request.given)
     if unused:
         raise OptionError("`{name}` chooses patterns, but they are given", name=next(iter(unused)))
     options: RecordOptions
@@ -256,7 +256,7 @@ def names_of(patterns: Patterns) -> list[str]:
 
 QUESTION = Question(
     run=features,
-    options=(FeatureOptions, MiningOptions, QueryOptions),
+    options=(FeatureOptions, MiningOptions, SelectOptions),
     inherits=(MiningOptions, OnsetOptions),
     is_paged=False,
     examples=(

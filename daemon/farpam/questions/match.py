@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from farpam.query.option_warnings import warnings_about_match
 from farpam.query.question import Question
 from farpam.query.request import NewestOptions, Request
-from farpam.questions.option_warnings import warnings_about_match
 from farpam.table.columns import Column, DurationColumn, NameColumn, TimeColumn, in_order
-from farpam.table.listing import Row, duration_text, plain_durations, plain_times, rows_of
+from farpam.table.plain import Row, duration_text, plain_durations, plain_times, rows_of
 from farpam.table.table import Table
 from farpam_core.messages import Message, counted, did_you_mean
 from farpam_core.options.declare import Options, option
@@ -16,7 +16,7 @@ from farpam_core.options.onsets import MatchOptions
 from farpam_core.pattern_text import WrittenPattern
 
 if TYPE_CHECKING:
-    from farpam_core.analysis.match import Proof
+    from farpam_core.analysis.match import FoundMatches
     from farpam_core.data.arrays import Int32s
     from farpam_core.data.records import Records
 
@@ -33,8 +33,8 @@ class Matched:
     """Where a pattern is."""
 
     options: MatchOptions
-    proof: "Proof"
-    controls: "Proof | None"  #: with `before` or `after`: the same for the control spans
+    matches: "FoundMatches"
+    controls: "FoundMatches | None"  #: with `before` or `after`: the same for the control spans
 
 
 def match(request: Request) -> Table:
@@ -43,38 +43,38 @@ def match(request: Request) -> Table:
     Their number is the pattern's count, whether it is frequent or not. & joins labels at one time, and a last
     label marked ! must not follow in time. For the store, the daemon's options for records apply.
     """
-    matched = find_matches(request)
-    proof = matched.proof
+    matched = locate_pattern(request)
+    matches = matched.matches
     if request.options(NewestOptions).newest:
-        order = proof.records.events.midpoints[proof.rows[:, 0]].argsort(kind="stable")[::-1]
-        proof = replace(proof, found=proof.found[order], rows=proof.rows[order])
-    records = proof.records
+        order = matches.records.events.midpoints[matches.rows[:, 0]].argsort(kind="stable")[::-1]
+        matches = replace(matches, found=matches.found[order], rows=matches.rows[order])
+    records = matches.records
     times = records.events.midpoints
     dated = records.events.dated
 
     def step_times(step: int) -> Any:
-        return lambda rows: times[proof.rows[rows, step]]
+        return lambda rows: times[matches.rows[rows, step]]
 
-    entity = NameColumn("entity", records.entity.codes[proof.found], names=records.entity.names)
-    record = TimeColumn("record", records.start[proof.found], dated=dated)
-    witness = Column("witness", lambda rows: witness_rows(records, proof.rows[rows]))
-    span = DurationColumn("span", times[proof.rows[:, -1]] - times[proof.rows[:, 0]], dated=dated)
+    entity = NameColumn("entity", records.entity.codes[matches.found], names=records.entity.names)
+    record = TimeColumn("record", records.start[matches.found], dated=dated)
+    witness = Column("witness", lambda rows: witness_rows(records, matches.rows[rows]))
+    span = DurationColumn("span", times[matches.rows[:, -1]] - times[matches.rows[:, 0]], dated=dated)
     # They are numbered, since a label may come twice or be called "entity".
     steps = [
         TimeColumn(f"{step + 1}: {label}", step_times(step), dated=dated)
-        for step, label in enumerate(proof.pattern.labels)
+        for step, label in enumerate(matches.pattern.labels)
     ]
     readable: list[Column] = [entity, record, *steps] if matched.options.target else [entity, *steps]
     if len(steps) > 1:
         readable.append(span)
     absence = []
-    if proof.pattern.absent is not None:
-        absence = _absence(records, proof.rows, proof.pattern.absent)
+    if matches.pattern.absent is not None:
+        absence = _absence(records, matches.rows, matches.pattern.absent)
         readable += in_order(absence, "deadline", "came", "pending")
     about = about_matches(matched)
     return Table(
         "matches",
-        len(proof.found),
+        len(matches.found),
         [entity, record, witness, span, *absence],
         for_csv=[entity, record, *steps, span, *absence],
         for_reading=readable,
@@ -84,8 +84,8 @@ def match(request: Request) -> Table:
     )
 
 
-def find_matches(request: Request) -> Matched:
-    from farpam_core.analysis.match import prove
+def locate_pattern(request: Request) -> Matched:
+    from farpam_core.analysis.match import find_matches
     from farpam_core.analysis.onsets.spans import Onsets
     from farpam_core.data.records import cut
 
@@ -100,52 +100,52 @@ def find_matches(request: Request) -> Matched:
 
     def find() -> Matched:
         if not options.target:
-            return Matched(options, prove(cut(events, options), pattern, limits), None)
+            return Matched(options, find_matches(cut(events, options), pattern, limits), None)
         onsets = Onsets.of(events, options)
-        in_spans = prove(onsets.spans(), pattern, limits, timelines=False)
-        in_controls = prove(onsets.controls(), pattern, limits, timelines=False)
+        in_spans = find_matches(onsets.spans(), pattern, limits, timelines=False)
+        in_controls = find_matches(onsets.controls(), pattern, limits, timelines=False)
         return Matched(options, in_spans, in_controls)
 
     return request.inputs.remember((pattern, options), find)
 
 
 def about_matches(matched: Matched) -> Row:
-    proof = matched.proof
-    labels = [*proof.pattern.labels]
-    if proof.pattern.absent is not None:
-        labels.append(proof.pattern.absent)
+    matches = matched.matches
+    labels = [*matches.pattern.labels]
+    if matches.pattern.absent is not None:
+        labels.append(matches.pattern.absent)
     about = {
-        "pattern": str(proof.pattern),
-        "count": len(proof.found),
-        "records": len(proof.records),
-        "support": _support(proof),
-        "strict_count": proof.strict_count,
-        "delays": plain_durations(proof.delays()),
-        "unknown_labels": [label for label in dict.fromkeys(labels) if label not in proof.records.labels],
+        "pattern": str(matches.pattern),
+        "count": len(matches.found),
+        "records": len(matches.records),
+        "support": _support(matches),
+        "strict_count": matches.strict_count,
+        "delays": plain_durations(matches.delays()),
+        "unknown_labels": [label for label in dict.fromkeys(labels) if label not in matches.records.labels],
     }
     if matched.controls is not None:
         about |= {"control_count": len(matched.controls.found), "controls": len(matched.controls.records)}
     return about
 
 
-def _support(proof: "Proof") -> float:
-    return len(proof.found) / max(len(proof.records), 1)
+def _support(matches: "FoundMatches") -> float:
+    return len(matches.found) / max(len(matches.records), 1)
 
 
 def notes_on_matches(matched: Matched, about: Row) -> Iterator[str]:
     """`about` is what `about_matches` gave."""
-    proof, options, controls = matched.proof, matched.options, matched.controls
-    records = proof.records
+    matches, options, controls = matched.matches, matched.options, matched.controls
+    records = matches.records
     whole = counted(len(records), "record")
     if options.target:
         side = "before" if options.before else "after"
         whole = counted(len(records), f"span {side} an onset", f"spans {side} an onset")
-    yield f"{proof.pattern} is in {len(proof.found):,} of {whole} ({_support(proof):.1%})."
+    yield f"{matches.pattern} is in {len(matches.found):,} of {whole} ({_support(matches):.1%})."
     if controls is not None:
         n_controls = counted(len(controls.records), "control")
         yield f"It is in {len(controls.found):,} of {n_controls} ({_support(controls):.1%})."
-    if options.ties == "any" and (len(proof.pattern.steps) > 1 or proof.pattern.absent):
-        yield f"In strict order, where events at one time do not follow each other: {proof.strict_count:,}."
+    if options.ties == "any" and (len(matches.pattern.steps) > 1 or matches.pattern.absent):
+        yield f"In strict order, where events at one time do not follow each other: {matches.strict_count:,}."
     if about["delays"]:
         delays = [duration_text(delay, records.events.dated) for delay in about["delays"]]
         yield f"Typical delays between steps: {', '.join(delays)}."

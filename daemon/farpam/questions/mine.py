@@ -6,7 +6,7 @@ from dataclasses import replace
 from farpam.query.pattern_table import PATTERN_FORMATS, PatternTable, pattern_table
 from farpam.query.question import Question
 from farpam.query.request import Request
-from farpam.questions.query import SortOptions
+from farpam.query.selection import SortOptions
 from farpam.table.table import Table
 from farpam_core.messages import Message, joined
 from farpam_core.options.mining import MiningOptions

@@ -8,13 +8,13 @@ from typing import Any
 from farpam.query.pattern_table import PATTERN_FORMATS, PatternTable, pattern_table
 from farpam.query.question import Question
 from farpam.query.request import Request
-from farpam.questions.query import PASSES_TO_RANK, SortOptions
+from farpam.query.selection import PASSES_TO_RANK, SortOptions
 from farpam.table.table import Table
 from farpam.table.text import as_flags
 from farpam_core.messages import Message
 from farpam_core.options.declare import Options, option
 from farpam_core.options.values import whole
-from farpam_core.times import format_clock_time, rough_span
+from farpam_core.times import format_clock_time, rough_duration
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,7 @@ def patterns(request: Request) -> Table:
     about = {"snapshot": info.id, "job": info.job, "created": published, "warning": snapshot.warning}
     table = pattern_table(request, snapshot.result, about)
     table.pinned = {"snapshot": info.id}
-    age = rough_span(max(0, time.time() - info.created))
+    age = rough_duration(max(0, time.time() - info.created))
     table.tips.append(f"Snapshot {info.id} of job {info.job!r}, published {published} ({age} ago).")
     if request.format == "table":
         flags = as_flags(snapshot.result.options.non_default()) or "the defaults"

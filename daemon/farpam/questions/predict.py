@@ -16,7 +16,7 @@ from farpam.table.columns import (
     TimeColumn,
     in_order,
 )
-from farpam.table.listing import Row
+from farpam.table.plain import Row
 from farpam.table.table import Table
 from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import Message, counted, did_you_mean

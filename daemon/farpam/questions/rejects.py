@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from farpam.query.question import Question
 from farpam.query.request import NewestOptions, Request
-from farpam.table.listing import Row
+from farpam.table.plain import Row
 from farpam.table.table import RowTable, Table
 from farpam.table.text import shortened
 from farpam_core.messages import Message, counted

@@ -12,7 +12,7 @@ from farpam_core.options.onsets import MatchOptions, OnsetOptions
 from farpam_core.options.prediction import RuleOptions
 
 if TYPE_CHECKING:
-    from farpam_core.analysis.rules.find import Explanation
+    from farpam_core.analysis.rules.find import FoundRules
 
 _READABLE = ("confidence", "followed", "occurrences", "count", "lift", "lead", "telling", "if", "then")
 
@@ -24,10 +24,10 @@ def rules(request: Request) -> Table:
     is how many times chance that is. Count is of records, as in match. Telling rules come first: those that
     are clearly better than chance and than any rule with part of their condition.
     """
-    from farpam_core.analysis.rules.find import explain
+    from farpam_core.analysis.rules.find import find_rules
 
     options = request.options(RuleOptions, not_inherited=_not_inherited(request))
-    found = explain(request.events(options), options, request.limits(options))
+    found = find_rules(request.events(options), options, request.limits(options))
     listed = found.rules
     has_dated_leads = found.records.events.dated and options.clock == "time"
     columns = [
@@ -68,7 +68,7 @@ def _not_inherited(request: Request) -> list[str]:
     return ["window"] if request.has_onsets else []  # around onsets, `lookback` says how far to look
 
 
-def _notes(found: "Explanation", options: RuleOptions) -> Iterator[str]:
+def _notes(found: "FoundRules", options: RuleOptions) -> Iterator[str]:
     bounds = []
     if found.min_followed > 1:
         bounds.append(f"came true at least {counted(found.min_followed, 'time')}")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from farpam.query.question import Question
 from farpam.query.request import NewestOptions, Request
-from farpam.table.listing import Row
+from farpam.table.plain import Row
 from farpam.table.table import RowTable, Table
 from farpam_core.times import format_clock_time
 
@@ -16,6 +16,7 @@ _READABLE = ("id", "created", "events", "records", "patterns", "min_count", "max
 
 def snapshots(request: Request) -> Table:
     """List the snapshots of a job that are kept."""
+    request.inputs.state.require_store()
     infos = request.inputs.snapshots().history()
     if request.options(NewestOptions).newest:
         infos = infos[::-1]
@@ -51,4 +52,6 @@ QUESTION = Question(
     options=(NewestOptions,),
     examples=("farpam snapshots --state st --newest",),
     call_name="list_snapshots",
+    returns="list[dict[str, Any]]",
+    to_python=list,
 )

@@ -20,7 +20,7 @@ from farpam_core.options.onsets import OnsetOptions
 from farpam_core.options.values import path_text
 
 if TYPE_CHECKING:
-    from farpam_core.analysis.sweep import Point
+    from farpam_core.analysis.sweep import SweepPoint
 
 _PICTURES = (".png", ".svg", ".pdf")
 
@@ -35,7 +35,7 @@ class PlotOptions(Options):
 class Sweep(Table):
     """A row for each setting. Where a limit was met, `patterns` is None and `limit` says which."""
 
-    def __init__(self, points: Sequence["Point"]) -> None:
+    def __init__(self, points: Sequence["SweepPoint"]) -> None:
         self._points = points
         windows = [None if each.options.window is None else str(each.options.window) for each in points]
         limits = list(map(_limit_met, points))
@@ -77,12 +77,12 @@ class Sweep(Table):
         return figure
 
 
-def _support(point: "Point") -> float:
+def _support(point: "SweepPoint") -> float:
     min_count = point.options.threshold(point.n_records)
     return float(point.options.min_support or min_count / max(point.n_records, 1))
 
 
-def _limit_met(point: "Point") -> str | None:
+def _limit_met(point: "SweepPoint") -> str | None:
     if isinstance(point.failure, TooManyPatternsError):
         return f"more than {point.options.max_patterns or DEFAULT_MAX_PATTERNS:,}"
     return None if point.failure is None else point.failure.cause

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from farpam.query.question import Question
 from farpam.query.request import Request
-from farpam.questions.match import PatternOptions, about_matches, find_matches, notes_on_matches
+from farpam.questions.match import PatternOptions, about_matches, locate_pattern, notes_on_matches
 from farpam.table.columns import Column, ShareColumn, TimeColumn
 from farpam.table.table import Table
 from farpam_core.options.declare import option
@@ -24,9 +24,9 @@ def trend(request: Request) -> Table:
     """
     from farpam_core.analysis.trend import support_over_time
 
-    matched = find_matches(request)
-    records = matched.proof.records
-    bins = support_over_time(records, matched.proof.found, request.options(TrendOptions).bins)
+    matched = locate_pattern(request)
+    records = matched.matches.records
+    bins = support_over_time(records, matched.matches.found, request.options(TrendOptions).bins)
     columns = [
         TimeColumn("start", bins.start, dated=records.events.dated),
         Column("records", bins.n_records),

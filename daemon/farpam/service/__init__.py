@@ -7,7 +7,7 @@ The main thread runs the loop, and alone writes to the store. Other threads, suc
 alerts, hand it their work through a queue. A module imports only from the groups below its own:
 
     admin            has a command that writes carried out, whether or not a daemon is running
-    waiting          asks a daemon for its status from another process, and waits for it to catch up
+    status_client    asks a daemon for its status from another process, and waits for it to catch up
 
     daemon           the loop, and the list of the daemon's parts
 

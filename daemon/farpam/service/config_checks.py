@@ -7,7 +7,7 @@ from pathlib import Path
 
 from farpam.service.durations import durations_of, have_units
 from farpam.service.options import Config
-from farpam_core.data.records import Rules
+from farpam_core.data.records import Constraints
 from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import Message
 from farpam_core.options.mining import MiningOptions
@@ -66,7 +66,7 @@ def warnings_about_folders(config: Config) -> Iterator[Message]:
 
 
 def _check_kind_of_time(mining: MiningOptions, retention: Duration | None) -> None:
-    Rules.of(mining, dated=None)  # refuses a unit under clock=position
+    Constraints.of(mining, dated=None)  # refuses a unit under clock=position
     dated = have_units([*durations_of(mining), ("retention", retention)])
     if dated is not None and mining.origin is not None:
         parse_instant(mining.origin, dated, mining.timezone or "UTC", "origin")

@@ -5,7 +5,7 @@ They are warned of and not refused, since one set of options often serves severa
 
 from collections.abc import Iterator
 
-from farpam.questions.option_warnings import warnings_about
+from farpam.query.option_warnings import warnings_about
 from farpam.service.options import Config
 from farpam.service.sources import source_kinds
 from farpam_core.messages import Message

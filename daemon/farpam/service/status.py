@@ -9,7 +9,7 @@ from farpam.jobs import Job
 from farpam.questions.snapshots import snapshot_row
 from farpam.service.options import Config
 from farpam_core.options.mining import ResourceOptions
-from farpam_storage.snapshot_cache import Edition
+from farpam_storage.snapshot_cache import SnapshotKey
 from farpam_storage.snapshots import NoSnapshotError, SnapshotInfo, Snapshots
 from farpam_storage.state import DEFAULT_JOB, State, StateError
 from farpam_storage.store.alerts import outbox
@@ -107,7 +107,7 @@ def _jobs_status(
 def _snapshot_status(state: State, name: str, job: Job | None, position: int) -> Status:
     """A job's newest snapshot, and whether it is of the store at this position."""
     try:
-        info, warning = _verified(Edition.find(state, name))
+        info, warning = _verified(SnapshotKey.find(state, name))
     except NoSnapshotError:
         return {"snapshot": None, "up_to_date": position == 0, "warning": None}
     except StateError as error:
@@ -120,7 +120,7 @@ def _snapshot_status(state: State, name: str, job: Job | None, position: int) ->
 
 
 @lru_cache(maxsize=64)
-def _verified(edition: Edition) -> tuple[SnapshotInfo, str | None]:
+def _verified(key: SnapshotKey) -> tuple[SnapshotInfo, str | None]:
     """The newest sound snapshot, and any warning. That takes loading it whole, so it is done only once."""
-    snapshot = Snapshots(edition.state, edition.job).load()
+    snapshot = Snapshots(key.state, key.job).load()
     return snapshot.info, snapshot.warning

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from farpam.table.columns import Column, MatrixColumn, NameColumn, PatternColumn, TimeColumn
 from farpam.table.syntax import PatternSyntax, Syntax
-from farpam_core.data._lines import Cells, PatternCells, PieceCells, Pieces, TimeCells, join_lines
+from farpam_core.data._lines import ColumnCells, PatternCells, PieceCells, Pieces, TimeCells, join_lines
 from farpam_core.data.arrays import Int32s
 
 #: Gives the cells of a column for a slice of its rows.
-Speller = Callable[[slice], list[Cells]]
+Speller = Callable[[slice], list[ColumnCells]]
 
 
 def speller_of(column: Column, syntax: Syntax, before: str, after: str, n_rows: int) -> Speller:
@@ -30,7 +30,7 @@ def speller_of(column: Column, syntax: Syntax, before: str, after: str, n_rows: 
         names = Pieces(before + syntax.cell(name) + after for name in column.names)
         return lambda rows: [PieceCells(names, np.ascontiguousarray(column.raw(rows), np.int32))]
 
-    def spell(rows: slice) -> list[Cells]:
+    def spell(rows: slice) -> list[ColumnCells]:
         values, codes = distinct_values(column, rows)
         return [PieceCells(Pieces(before + syntax.cell(value) + after for value in values), codes)]
 
@@ -47,7 +47,7 @@ def pattern_speller(column: PatternColumn, syntax: PatternSyntax, before: str, a
     labels = Pieces(texts)
     closing = Pieces([syntax.closing + after])
 
-    def spell(rows: slice) -> list[Cells]:
+    def spell(rows: slice) -> list[ColumnCells]:
         offsets, symbols = column.spell(rows)
         closings = PieceCells(closing, np.zeros(len(offsets) - 1, np.int32))
         return [PatternCells(labels, offsets, symbols), closings]
@@ -86,11 +86,11 @@ def _plain_values(column: Column, raw: NDArray[Any]) -> list[Any]:
     return column.plain(raw)
 
 
-def _time_cells(column: TimeColumn, rows: slice, before: str, after: str) -> Cells:
+def _time_cells(column: TimeColumn, rows: slice, before: str, after: str) -> ColumnCells:
     return TimeCells(np.ascontiguousarray(column.raw(rows), np.int64), column.dated, before, after)
 
 
-def _matrix_cells(matrix: Any, after: str) -> Cells:
+def _matrix_cells(matrix: Any, after: str) -> ColumnCells:
     """One piece for each row, with a comma before each of its counts."""
     texts = np.array([f",{count}".encode() for count in range(matrix.data.max(initial=0) + 1)])
     # NumPy fills the shorter texts of an array out with NULs.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
 
-from farpam.table.listing import duration_text, plain_durations, plain_times
+from farpam.table.plain import duration_text, plain_durations, plain_times
 
 if TYPE_CHECKING:
     from farpam_core.data.arrays import Bools, Int32s, Int64s

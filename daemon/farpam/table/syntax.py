@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from farpam.table.columns import Column
-from farpam.table.listing import json_text
+from farpam.table.plain import json_text
 from farpam.table.text import csv_cell, formula_guard, visible
 from farpam_core.pattern_text import label_text, pattern_text
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Self, overload
 
 from farpam.table.columns import Column, Shown
-from farpam.table.listing import Row, rows_of
+from farpam.table.plain import Row, rows_of
 from farpam_core.options.declare import Options
 
 _ROWS_AT_ONCE = 8192

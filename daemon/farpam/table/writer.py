@@ -8,11 +8,11 @@ from typing import Any
 
 from farpam.table.cells import Speller, distinct_values, pattern_speller, speller_of
 from farpam.table.columns import Column, MatrixColumn, PatternColumn
-from farpam.table.listing import json_text
+from farpam.table.plain import json_text
 from farpam.table.syntax import READABLE_PATTERN, SYNTAXES, Syntax, padded, readable_text
 from farpam.table.table import RowTable, Table
 from farpam.table.text import csv_cell, visible
-from farpam_core.data._lines import Cells, PieceCells, Pieces, join_lines
+from farpam_core.data._lines import ColumnCells, PieceCells, Pieces, join_lines
 from farpam_core.data.arrays import Int32s
 
 #: Few enough that a chunk is still in the processor's cache when it is written.
@@ -134,6 +134,6 @@ def _aligned_lines(table: Table) -> Iterator[Chunk]:
         yield _SPACES_AT_LINE_END.sub(b"\n", chunk) if ends_in_spaces else chunk
 
 
-def _cells_within(pieces: Pieces, codes: Int32s, first_row: int, rows: slice) -> list[Cells]:
+def _cells_within(pieces: Pieces, codes: Int32s, first_row: int, rows: slice) -> list[ColumnCells]:
     """`codes` start at `first_row`."""
     return [PieceCells(pieces, codes[rows.start - first_row : rows.stop - first_row])]

@@ -21,7 +21,7 @@ from farpam_core.data.tree import EMPTY_PATTERN, JOINED, PatternTree
 from farpam_core.matching.patterns import count_records
 from farpam_core.mining.mine import limits_of, mine_records
 from farpam_core.options.analysis import CompareOptions
-from farpam_core.runtime.limits import Limits, Progress
+from farpam_core.runtime.limits import Limits, SearchProgress
 
 #: A pattern is clearly more significant than a part of it if its p-value is this many times smaller...
 _CLEAR_FACTOR = 100
@@ -71,7 +71,7 @@ class Comparison(Result):
 
 
 def compare(
-    events: Events, options: CompareOptions, progress: Callable[[Progress], None] | None = None
+    events: Events, options: CompareOptions, progress: Callable[[SearchProgress], None] | None = None
 ) -> Comparison:
     """Splits the records as the options say, and tests each pattern that is frequent on either side."""
     sides = split(events, options)
@@ -112,7 +112,9 @@ def compare(
     )
 
 
-def _mine_both(sides: Sides, options: CompareOptions, progress: Callable[[Progress], None] | None) -> Result:
+def _mine_both(
+    sides: Sides, options: CompareOptions, progress: Callable[[SearchProgress], None] | None
+) -> Result:
     """Mines at a count that any pattern reaches if it is frequent on either side."""
     min_count = options.threshold(min(len(sides.group), len(sides.others)))
     limits = replace(limits_of(options), progress=progress)

@@ -11,32 +11,32 @@ from farpam_core.analysis.statistics import CountTables
 from farpam_core.data.events import Events
 from farpam_core.data.result import Result
 from farpam_core.matching.patterns import count_records
-from farpam_core.mining.engines import Census
-from farpam_core.mining.incremental.miner import Miner
+from farpam_core.mining.engines import RecordSearch
+from farpam_core.mining.incremental.miner import IncrementalMiner
 from farpam_core.mining.mine import answer, limits_of
 from farpam_core.options.mining import MiningOptions
 from farpam_core.options.onsets import ContrastOptions
-from farpam_core.runtime.limits import Limits, Progress
+from farpam_core.runtime.limits import Limits, SearchProgress
 
 #: Smaller p-values are raised to this, so that their logarithms are finite.
 _LEAST_P = 1e-300
 
 
 def mine_around(
-    events: Events, options: ContrastOptions, progress: Callable[[Progress], None] | None = None
+    events: Events, options: ContrastOptions, progress: Callable[[SearchProgress], None] | None = None
 ) -> Contrast:
     """The frequent patterns of the spans that `before` or `after` asks for."""
     limits = replace(limits_of(options), progress=progress)
     return _mine(Onsets.of(events, options), options, limits, unattended=False)
 
 
-def job_miner(options: MiningOptions, seconds: float | None) -> Miner:
+def job_miner(options: MiningOptions, seconds: float | None) -> IncrementalMiner:
     """An unattended miner. Under `ContrastOptions` its result is empty until there is an onset.
 
     It then mines in full each time, since the controls move with every entity's last event.
     """
     if not isinstance(options, ContrastOptions):
-        return Miner(options, unattended=True, seconds=seconds)
+        return IncrementalMiner(options, unattended=True, seconds=seconds)
     without_horizon = replace(options, horizon=None)  # the miner applies that itself
     limits = limits_of(options, unattended=True)
 
@@ -45,7 +45,7 @@ def job_miner(options: MiningOptions, seconds: float | None) -> Miner:
         contrast = _mine(onsets, without_horizon, limits, unattended=True, seconds=seconds)
         return replace(contrast, options=options)
 
-    return Miner(options, mine_all=mine_all)
+    return IncrementalMiner(options, mine_all=mine_all)
 
 
 def _mine(
@@ -58,7 +58,9 @@ def _mine(
 ) -> Contrast:
     spans = onsets.spans()
     controls = onsets.controls()
-    result = answer(Census(spans, options.engine), options, limits, unattended=unattended, seconds=seconds)
+    result = answer(
+        RecordSearch(spans, options.engine), options, limits, unattended=unattended, seconds=seconds
+    )
     in_controls = count_records(controls, result.tree.labels, *result.tree.spell(result.nodes))
 
     tables = CountTables.of(result.counts, len(spans), in_controls, len(controls))

@@ -21,7 +21,7 @@ from farpam_core.analysis.rules.defaults import max_length_for, min_followed_for
 from farpam_core.analysis.statistics import wilson_lower_bound
 from farpam_core.data.arrays import Bools, first_of_each
 from farpam_core.data.events import Events
-from farpam_core.data.present import CLOCK_ERROR, clock
+from farpam_core.data.present import CLOCK_ERROR, last_past_tick
 from farpam_core.data.records import Records, cut
 from farpam_core.options.mining import RecordOptions
 from farpam_core.options.prediction import PredictOptions
@@ -37,7 +37,7 @@ def timelines(events: Events, options: RecordOptions) -> Records:
 
     A window looks past midnight, so with one an entity is one record. Events in the future are left out.
     """
-    future = clock(events.dated) + CLOCK_ERROR
+    future = last_past_tick(events.dated) + CLOCK_ERROR
     if len(events) and events.midpoints.max() > future:
         events = events.take(events.midpoints <= future)
     if options.window is not None and options.clock == "time":

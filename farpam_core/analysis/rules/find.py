@@ -24,7 +24,7 @@ _FEWEST_ONSETS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
+class FoundRules:
     """The rules that were found, and the thresholds that were in force."""
 
     rules: RuleSet  #: best first
@@ -34,7 +34,7 @@ class Explanation:
     min_confidence: float
 
 
-def explain(events: Events, options: RuleOptions, limits: Limits) -> Explanation:
+def find_rules(events: Events, options: RuleOptions, limits: Limits) -> FoundRules:
     """Finds the rules that the options ask for."""
     onsets = Onsets.of(events, options) if options.target else None
     records = cut(events, options) if onsets is None else onsets.spans()
@@ -58,7 +58,7 @@ def explain(events: Events, options: RuleOptions, limits: Limits) -> Explanation
     rules = rules.take(is_kept).best_first()
     if options.sort == "lead":
         rules = rules.take(rules.lead.argsort(kind="stable"))
-    return Explanation(rules, records, min_followed, min_count, min_confidence)
+    return FoundRules(rules, records, min_followed, min_count, min_confidence)
 
 
 def _min_count(options: RuleOptions, records: Records) -> int:

@@ -19,7 +19,7 @@ from farpam_core.data.labels import NO_LABEL
 from farpam_core.data.records import Records
 from farpam_core.data.tree import PatternTree
 from farpam_core.mining.depthfirst import dispatch
-from farpam_core.mining.engines import Census, nth_highest
+from farpam_core.mining.engines import RecordSearch, nth_highest
 from farpam_core.runtime._control import Control
 from farpam_core.runtime.limits import Limits
 
@@ -38,9 +38,9 @@ class StaleError(Exception):
 
 
 class BorderCounts:
-    """Answers as a `Census` would, or raises `StaleError`."""
+    """Answers as a `RecordSearch` would, or raises `StaleError`."""
 
-    def __init__(self, source: Census, limits: Limits, floor: int, max_length: int | None) -> None:
+    def __init__(self, source: RecordSearch, limits: Limits, floor: int, max_length: int | None) -> None:
         self.n_records = source.n_records
         self.n_events = source.n_events
         self.dated = source.dated

@@ -46,7 +46,7 @@ class _NameCodes:
         return Texts(column.numbered(self.numbers), self.names)
 
 
-class History:
+class EventHistory:
     """Events, with the changes to them since `settle` was last called."""
 
     def __init__(self) -> None:

@@ -4,8 +4,8 @@ import numpy as np
 
 from farpam_core.data.arrays import Int64s
 from farpam_core.data.events import Events
-from farpam_core.data.present import N_LATEST, clock, latest_times, present
-from farpam_core.mining.incremental.history import History
+from farpam_core.data.present import N_LATEST, last_past_tick, latest_times, present
+from farpam_core.mining.incremental.history import EventHistory
 from farpam_core.times import TICK_LIMIT
 
 
@@ -17,9 +17,9 @@ class EventsInHorizon:
     """
 
     def __init__(self, horizon: int | None) -> None:
-        self.current = History()
+        self.current = EventHistory()
         self._horizon = horizon
-        self._future = History()
+        self._future = EventHistory()
         self._times = np.empty(0, np.int64)  # under a horizon, the distinct midpoints that decide the present
         self._dated = False
         self._forgotten: int | None = None  # no event that fell out of the horizon was later than this
@@ -95,7 +95,7 @@ class EventsInHorizon:
     def _note_times(self, midpoints: Int64s) -> None:
         """Keeps all future times, and twice the past ones that are needed, so that a few may be removed."""
         times = np.append(self._times, midpoints)
-        now = clock(self._dated)
+        now = last_past_tick(self._dated)
         past = latest_times(times, now, 2 * N_LATEST)
         future = np.unique(times[times > now])
         self._times = np.append(past, future)
@@ -116,7 +116,7 @@ class EventsInHorizon:
             self._note_times(held.since(since).midpoints)
 
     def _n_past_times(self) -> int:
-        return int(np.count_nonzero(self._times <= clock(self._dated)))
+        return int(np.count_nonzero(self._times <= last_past_tick(self._dated)))
 
     def _forget_up_to(self, time: int) -> None:
         if self._forgotten is None or time > self._forgotten:

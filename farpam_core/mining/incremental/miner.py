@@ -9,7 +9,7 @@ from farpam_core.data.events import Events
 from farpam_core.data.records import Records, cut
 from farpam_core.data.result import Result
 from farpam_core.errors import LimitError
-from farpam_core.mining.engines import Census
+from farpam_core.mining.engines import RecordSearch
 from farpam_core.mining.incremental.border import BorderCounts, StaleError
 from farpam_core.mining.incremental.horizon import EventsInHorizon
 from farpam_core.mining.mine import answer, limits_of
@@ -38,7 +38,7 @@ _NARROWING = 4
 _LOWEST_FLOOR = 2
 
 
-class Miner:
+class IncrementalMiner:
     """Holds events, and gives exactly what `mine` would on them. `unattended` and `seconds` are for `answer`.
 
     Memory grows with the events inside the horizon, and with the patterns near or above the threshold.
@@ -153,7 +153,7 @@ class Miner:
         self.n_full_runs += 1
         if self._mine_all:
             return self._mine_all(self._held.current.events())
-        source = Census(cut(self._held.current.events(), self._without_horizon), self.options.engine)
+        source = RecordSearch(cut(self._held.current.events(), self._without_horizon), self.options.engine)
         is_pause_over = self._advance_pause()
         wants_counts = is_pause_over and expects_small_changes
 
@@ -180,7 +180,7 @@ class Miner:
         self._n_paused += 1
         return self._n_paused > self._pause
 
-    def _build_counts(self, source: Census, like: Result) -> None:
+    def _build_counts(self, source: RecordSearch, like: Result) -> None:
         """Builds counts for results like this one, unless they would be too large or take too long."""
         self._pause = min(2 * self._pause + 1, _LONGEST_PAUSE)
         self._n_paused = 0

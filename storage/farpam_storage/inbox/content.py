@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import BinaryIO, NamedTuple, Self, cast
 
 from farpam_storage.formats.raw.compression import GZIP_FAILURES, open_gzip, starts_like_gzip
-from farpam_storage.formats.window import Window
+from farpam_storage.formats.raw.virtual_file import VirtualFile
 
 #: How many bytes at either end of a file are compared when there is no time to compare them all.
 SAMPLE_BYTES = 4096
@@ -86,7 +86,7 @@ class OpenFile:
 
     def raw(self) -> BinaryIO:
         """A new file object at the start of the bytes. Each has a position of its own."""
-        return io.BufferedReader(Window(self._read_into, self.size))
+        return io.BufferedReader(VirtualFile(self._read_into, self.size))
 
     def unzipped(self) -> BinaryIO:
         """As `raw`, but decompressed if the file is gzip."""

@@ -6,7 +6,7 @@ from multiprocessing.connection import Connection
 
 from farpam_core.runtime.worker import Worker, WorkerEndedError
 from farpam_storage.formats.cursor import Cursor
-from farpam_storage.formats.files import read_pieces
+from farpam_storage.formats.inputs.files import read_pieces
 from farpam_storage.inbox.content import OpenFile
 from farpam_storage.sources import Source
 

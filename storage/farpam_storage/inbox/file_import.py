@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from farpam_core.messages import Message
-from farpam_storage.formats.pieces import FilePiece
+from farpam_storage.formats.inputs.pieces import FilePiece
 from farpam_storage.inbox.content import OpenFile
 from farpam_storage.inbox.crash_log import CrashLog
 from farpam_storage.inbox.crash_probe import CrashProbe

@@ -6,9 +6,9 @@ from typing import BinaryIO
 
 from farpam_storage.formats.batch import Batch, FileError
 from farpam_storage.formats.cursor import Cursor
-from farpam_storage.formats.files import read_pieces
+from farpam_storage.formats.inputs.files import read_pieces
+from farpam_storage.formats.inputs.pieces import FilePiece
 from farpam_storage.formats.names import printable
-from farpam_storage.formats.pieces import FilePiece
 from farpam_storage.inbox.content import OpenFile, read_some
 from farpam_storage.inbox.listing import Inbox
 from farpam_storage.inbox.tracked import TrackedFile

@@ -5,8 +5,8 @@ import time
 
 from farpam_core.errors import FarpamError, InputError
 from farpam_core.messages import Message
+from farpam_storage.formats.inputs.pieces import FilePiece
 from farpam_storage.formats.names import printable
-from farpam_storage.formats.pieces import FilePiece
 from farpam_storage.inbox.batch_writer import BatchWriter, RowsRefusedError
 from farpam_storage.inbox.content import FileStamp, OpenFile
 from farpam_storage.inbox.crash_log import MOST_CRASHES

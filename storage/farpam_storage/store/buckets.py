@@ -21,7 +21,7 @@ from farpam_storage.store.rows import (
 )
 
 #: The usual number of events in a bucket.
-STRETCH_EVENTS = 8192
+BUCKET_EVENTS = 8192
 
 
 class Buckets:
@@ -63,7 +63,7 @@ class Buckets:
         bounds = np.append(midpoints.searchsorted(self.starts), len(midpoints))
         new_sizes = self.sizes + np.diff(bounds)
         # A bucket of simultaneous events cannot be cut. It is tried again only at each multiple of the size.
-        fills_up = new_sizes // STRETCH_EVENTS > self.sizes // STRETCH_EVENTS
+        fills_up = new_sizes // BUCKET_EVENTS > self.sizes // BUCKET_EVENTS
         coming = {
             int(self.ids[index]): midpoints[bounds[index] : bounds[index + 1]]
             for index in np.flatnonzero(fills_up).tolist()
@@ -120,8 +120,8 @@ def _choose_cuts(stored: Int64s, coming: Int64s) -> Int64s:
     Otherwise it would be moved again at every later cut, as when history is imported under a live feed.
     """
     times = np.sort(np.append(stored, coming))
-    cuts = times[STRETCH_EVENTS::STRETCH_EVENTS]
+    cuts = times[BUCKET_EVENTS::BUCKET_EVENTS]
     later = stored[stored > coming[-1]]
-    if len(later) > STRETCH_EVENTS // 4:
+    if len(later) > BUCKET_EVENTS // 4:
         cuts = np.append(cuts[cuts <= coming[-1]], later.min())
     return np.unique(cuts[cuts > times[0]])

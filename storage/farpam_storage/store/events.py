@@ -20,7 +20,7 @@ from farpam_storage.store.rows import (
     KEY,
     LABEL,
     EventRows,
-    Numbering,
+    NameTable,
     among,
     insert,
     numbers_in,
@@ -72,8 +72,8 @@ class EventTable:
         """`on_withdrawn` is called with the events that `withdraw` deletes."""
         self._connection = connection
         self._on_withdrawn = on_withdrawn
-        self._entities = Numbering(connection, "entities")
-        self._labels = Numbering(connection, "labels")
+        self._entities = NameTable(connection, "entities")
+        self._labels = NameTable(connection, "labels")
         self.buckets = Buckets(connection)
         #: Of the events in the last insert that were stored already: the columns of KEY, and the origin.
         self._duplicates: list[tuple[Any, ...]] = []

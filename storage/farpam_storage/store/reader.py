@@ -12,7 +12,7 @@ import numpy as np
 
 from farpam_core.data.arrays import Int64s
 from farpam_core.data.events import Events
-from farpam_core.data.present import N_LATEST, clock, latest_times, present
+from farpam_core.data.present import N_LATEST, last_past_tick, latest_times, present
 from farpam_core.times import TICK_LIMIT, Duration
 from farpam_storage.state import State
 from farpam_storage.store import database, log
@@ -234,7 +234,7 @@ class Reader:
 
     def _latest_times(self) -> Int64s:
         """The midpoints that the present depends on, in order."""
-        now = clock(self.is_dated())
+        now = last_past_tick(self.is_dated())
         newest_first = "SELECT id FROM stretches WHERE n_events AND start <= ? ORDER BY start DESC"
         times = np.empty(0, np.int64)
         for (bucket,) in self.query(newest_first, [now]):

@@ -22,7 +22,7 @@ KEY = "entity, label, earliest, span, id"
 ENTITY, LABEL, EARLIEST, WIDTH, ID = range(5)
 #: An event's midpoint, in SQL.
 MIDPOINT = "(earliest + (span >> 1))"
-#: What `Numbering` gives for a name that is not stored. It matches no row.
+#: What `NameTable` gives for a name that is not stored. It matches no row.
 UNKNOWN_NAME = -1
 
 #: Statements with these few numbers of tuples serve any number of rows, so they stay in SQLite's cache.
@@ -59,7 +59,7 @@ def execute_rows(connection: sqlite3.Connection, statement: str, rows: Any, one_
         return
     matrix = rows if isinstance(rows, np.ndarray) else np.array(rows, object)
     if not one_row:
-        one_row = f"({places_for(matrix[0])})"
+        one_row = f"({placeholders(matrix[0])})"
     for n_tuples in _ROWS_AT_ONCE:
         n_statements = len(matrix) // n_tuples
         if n_statements == 0:
@@ -71,7 +71,7 @@ def execute_rows(connection: sqlite3.Connection, statement: str, rows: Any, one_
         matrix = matrix[n_rows:]
 
 
-def places_for(values: Sequence[Any]) -> str:
+def placeholders(values: Sequence[Any]) -> str:
     """`?,?,?`: a parameter for each of up to some thousand values.
 
     Names are passed in this way and not as JSON, in which SQLite would end a name at a NUL.
@@ -190,7 +190,7 @@ def _names_of(connection: sqlite3.Connection, table: Literal["entities", "labels
     return Texts(codes.astype(np.int32, copy=False), names)
 
 
-class Numbering:
+class NameTable:
     """A cache of the table `entities` or `labels`. Drop it when names are deleted or rolled back."""
 
     def __init__(self, connection: sqlite3.Connection, table: str) -> None:
@@ -215,7 +215,7 @@ class Numbering:
     def _look_up(self, names: list[str]) -> None:
         for start in range(0, len(names), _NAMES_AT_ONCE):
             some = names[start : start + _NAMES_AT_ONCE]
-            query = f"SELECT name, id FROM {self._table} WHERE name IN ({places_for(some)})"
+            query = f"SELECT name, id FROM {self._table} WHERE name IN ({placeholders(some)})"
             self._numbers.update(self._connection.execute(query, some))
 
     def _add(self, names: list[str]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
-from farpam_core.data.present import clock
+from farpam_core.data.present import last_past_tick
 from farpam_core.messages import Message
 from farpam_core.times import Duration
 from farpam_storage.formats.batch import Batch
@@ -140,4 +140,4 @@ def posted(name: str) -> str:
 def _last_times(changed: list[StoredSeries]) -> dict[str, int]:
     """For each entity, the time of its last reading in these series, or now if that is in the future."""
     by_time = sorted(changed, key=lambda series: series.last)
-    return {series.entity: min(series.last, clock(series.dated)) for series in by_time}
+    return {series.entity: min(series.last, last_past_tick(series.dated)) for series in by_time}

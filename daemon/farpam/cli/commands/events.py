@@ -10,14 +10,16 @@ from farpam.cli.options import (
     files_argument,
     format_option,
     job_option,
+    options,
     state_option,
     subcommand,
 )
-from farpam.cli.source import reading_options
 from farpam.query.request import PageOptions
 from farpam.table.columns import Column, NameColumn, TimeColumn
 from farpam.table.table import Table
 from farpam_core.messages import Message
+from farpam_core.signals.options import SignalOptions
+from farpam_storage.formats.options import ReadOptions
 
 if TYPE_CHECKING:
     from farpam_core.data.events import Events
@@ -38,7 +40,8 @@ _TABLE_ROWS = 10
     metavar="N",
     help="At most this many events. Default: all, or 10 in a table.",
 )
-@reading_options
+@options(ReadOptions, "given")
+@options(SignalOptions, "given")
 def command(
     files: tuple[str, ...],
     state: Path | None,
@@ -46,7 +49,7 @@ def command(
     job: str | None,
     format: str,
     limit: int | None,
-    reading: Given,
+    given: Given,
 ) -> None:
     """Show the events in files, as the daemon would import them.
 
@@ -59,11 +62,11 @@ def command(
     """
     from farpam.cli.reports import summarise_events
 
-    read_options = {**reading, "skip_bad_rows": True} if files else reading
+    read_options = {**given, "skip_bad_rows": True} if files else given
     with command_inputs(files, read_options, state, config, job=None) as inputs:
         if job is not None:
             inputs.warn(Message("`job` is not used: all jobs have the same events."))
-        if not files and "timezone" in reading:
+        if not files and "timezone" in given:
             inputs.warn(
                 Message("`timezone` is not used: stored times are read already, and are shown in UTC.")
             )

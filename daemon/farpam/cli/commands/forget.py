@@ -4,9 +4,9 @@ from pathlib import Path
 
 from farpam.cli.messages import note, note_warning
 from farpam.cli.options import Given, config_option, format_option, options, state_option, subcommand
+from farpam.cli.output import write_fields
 from farpam.service.admin_commands import ForgetOptions
 from farpam.service.config import config_of_store, state_of
-from farpam.table.tables import write_fields
 from farpam_core.messages import Message, counted
 
 

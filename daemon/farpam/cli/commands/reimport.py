@@ -4,11 +4,11 @@ from pathlib import Path
 
 from farpam.cli.messages import note
 from farpam.cli.options import Given, config_option, format_option, options, state_option, subcommand
+from farpam.cli.output import write_fields
 from farpam.service.admin_commands import ReimportOptions
 from farpam.service.config import config_in_force, load_config, state_of, with_options, without_sources
 from farpam.service.options import Config
 from farpam.service.sources.inbox import InboxOptions
-from farpam.table.tables import write_fields
 from farpam_core.errors import FarpamError
 from farpam_core.messages import Message, counted
 from farpam_core.signals.options import SignalOptions

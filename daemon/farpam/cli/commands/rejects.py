@@ -6,10 +6,10 @@ import click
 
 from farpam.cli.messages import note
 from farpam.cli.options import given_values
+from farpam.cli.output import write_fields
 from farpam.cli.questions import QuestionCommand
 from farpam.questions.rejects import QUESTION
 from farpam.service.config import config_of_store, state_of
-from farpam.table.tables import write_fields
 from farpam_core.errors import OptionError
 from farpam_core.messages import counted
 from farpam_core.options.declare import Options

@@ -7,13 +7,14 @@ import click
 
 from farpam.cli.messages import note_warning
 from farpam.cli.options import config_option, format_option, job_option, state_option, subcommand
+from farpam.cli.output import write_fields, write_rows
+from farpam.query.question import TABLE_ROWS
 from farpam.service.config import state_of
-from farpam.table.tables import TABLE_ROWS, write_fields, write_rows
 from farpam.table.text import visible
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message, counted, quoted
 from farpam_core.options.values import seconds
-from farpam_core.times import rough_span
+from farpam_core.times import rough_duration
 from farpam_storage.state import DEFAULT_JOB
 
 #: As `service.status` gives it, or one of the tables within that.
@@ -42,7 +43,7 @@ def command(
     farpam status --state st
     farpam status --state st --wait 60 --format json
     """
-    from farpam.service.waiting import current_status, wait_until_mined
+    from farpam.service.status_client import current_status, wait_until_mined
     from farpam_storage.store.reader import Reader
 
     chosen = state_of(state, config)
@@ -93,7 +94,7 @@ def _print_summary(status: Status) -> None:
 def _daemon_text(status: Status) -> str:
     if status["pid"] is None:
         return "running" if status["running"] else "stopped"
-    text = f"running for {rough_span(status['uptime'])} (process {status['pid']})"
+    text = f"running for {rough_duration(status['uptime'])} (process {status['pid']})"
     if status["importing"]:
         text += ", importing"
     return text
@@ -121,7 +122,7 @@ def _job_lines(title: str, job: Status) -> list[Line]:
         return [(title, job["warning"] or "none yet")]
     found = f"{counted(snapshot['patterns'], 'pattern')} in {counted(snapshot['records'], 'record')}"
     lines = [
-        (title, f"{snapshot['id']}, {rough_span(snapshot['age'])} old, {_freshness_text(job)}"),
+        (title, f"{snapshot['id']}, {rough_duration(snapshot['age'])} old, {_freshness_text(job)}"),
         ("", f"{found} of {counted(snapshot['events'], 'event')}, count at least {snapshot['min_count']:,}"),
     ]
     return lines + [("", remark) for remark in (snapshot["cutback"], job["warning"]) if remark]
@@ -131,7 +132,7 @@ def _freshness_text(job: Status) -> str:
     if job["up_to_date"]:
         return "up to date"
     if job["lag"]:
-        return f"behind the store by {rough_span(job['lag'])}"
+        return f"behind the store by {rough_duration(job['lag'])}"
     return "behind the store"
 
 
@@ -147,7 +148,7 @@ def _refusal_text(row: Status) -> str:
     text = str(counted(row["count"], "post"))
     if row["source"]:
         text += f" to source {row['source']!r}"
-    text += f" with {row['status']}, the last {rough_span(row['age'])} ago"
+    text += f" with {row['status']}, the last {rough_duration(row['age'])} ago"
     if row["error"]:
         text += f": {row['error']}"
     return text

@@ -15,12 +15,12 @@ from rich.text import Text
 
 from farpam.cli.demo.plant import CASCADES, GARBLED, N_DAYS, N_PUMPS, Cascade, daily_logs, present_log
 from farpam.cli.demo.workspace import DemoWorkspace
-from farpam.questions.explain import headline
-from farpam.questions.query import Answer, QueryOptions, query
+from farpam.query.explain import headline
+from farpam.query.selection import Selection, SelectOptions, select_patterns
 from farpam_core.pattern_text import pattern_text
 
 #: The ranking knows nothing of what was planted. A cascade is found once it is whole among these rows.
-_RANKING = QueryOptions(sort="surprise", limit=8)
+_RANKING = SelectOptions(sort="surprise", limit=8)
 #: Before this many days, chance alone makes patterns frequent.
 _FIRST_DAYS = 3
 #: The share of the demo's time that the history takes.
@@ -46,7 +46,7 @@ class DemoDisplay:
         self._workspace = workspace
         self._console = console
         self._snapshot_id: int | None = None
-        self._answer: Answer | None = None  #: the ranking of that snapshot
+        self._answer: Selection | None = None  #: the ranking of that snapshot
         self._announced: set[Cascade] = set()
 
     def introduce(self, *, open_browser: bool) -> None:
@@ -113,7 +113,7 @@ class DemoDisplay:
             return
         snapshot = self._workspace.snapshots.load()
         self._snapshot_id = snapshot.info.id
-        self._answer = query(snapshot.result, _RANKING)
+        self._answer = select_patterns(snapshot.result, _RANKING)
         for cascade in self.found():
             if cascade not in self._announced:
                 self._announced.add(cascade)

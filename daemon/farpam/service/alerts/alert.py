@@ -56,7 +56,7 @@ class Alert(AlertSettings, Generic[OwnOptions]):
 
     def warnings(self, table: Mapping[str, Any]) -> Iterator[Message]:
         """A sentence for each option that does nothing in `table`, which this alert was parsed from."""
-        from farpam.questions.option_warnings import warnings_about
+        from farpam.query.option_warnings import warnings_about
 
         yield from warnings_about(self.record_options, table, is_stored=True)
 

@@ -12,7 +12,7 @@ from farpam.service.parts import DaemonInterface, DaemonPart
 from farpam.service.problems import Problem
 from farpam.service.writer import OverloadedError, StoppingError
 from farpam_core.data.events import Events
-from farpam_core.data.present import CLOCK_ERROR, clock
+from farpam_core.data.present import CLOCK_ERROR, last_past_tick
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.snapshots import SnapshotInfo
 from farpam_storage.store.alerts import alerted, outbox, recent
@@ -96,7 +96,7 @@ class AlertService(DaemonPart):
     def _reimported(self) -> None:
         """An alerted occurrence may now lie anywhere up to its entity's last credible event."""
         store = self.daemon.store
-        credible_until = clock(dated=True) + CLOCK_ERROR if store.is_dated() else store.present(0)
+        credible_until = last_past_tick(dated=True) + CLOCK_ERROR if store.is_dated() else store.present(0)
         if credible_until is not None:
             alerted.allow_moves(store, recent.last_times(store, credible_until))
         for monitor in self._monitors():

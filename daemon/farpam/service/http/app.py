@@ -15,7 +15,7 @@ from farpam.service.http.accounting import AccountingMiddleware
 from farpam.service.http.backend import Backend
 from farpam.service.http.draining import DrainingMiddleware
 from farpam.service.http.replies import Document, response_to_error
-from farpam.service.http.request import Ask, Route
+from farpam.service.http.request import Route, RouteRequest
 from farpam.service.http.routes import ROUTES
 from farpam.service.http.routes.admin import ADMIN
 from farpam.service.http.security import SecurityMiddleware
@@ -48,7 +48,7 @@ def _bind(route: Route, backend: Backend) -> routing.Route:
 
     async def endpoint(request: Request) -> Response:
         try:
-            answer = await route.handler(backend, Ask(route, request))
+            answer = await route.handler(backend, RouteRequest(route, request))
             return answer.response(request) if isinstance(answer, Document) else answer
         except Exception as error:
             return response_to_error(error, with_marks=route is ADMIN)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from farpam.service.http import limits
-from farpam.service.http.pools import Answers, Lane
-from farpam.service.http.query_worker import Analyst
-from farpam.service.http.refusals import Refusals
+from farpam.service.http.pools import AnswerCache, BoundedPool
+from farpam.service.http.query_worker import QueryWorker
+from farpam.service.http.refusals import RefusedPosts
 from farpam.service.parts import DaemonInterface
 from farpam_storage.snapshots import SnapshotInfo
 from farpam_storage.store.reader import Reader
@@ -19,17 +19,17 @@ T = TypeVar("T")
 class Backend:
     """It belongs to the event loop's thread."""
 
-    def __init__(self, daemon: DaemonInterface, refusals: Refusals) -> None:
+    def __init__(self, daemon: DaemonInterface, refusals: RefusedPosts) -> None:
         self.daemon = daemon
         self.state = daemon.state
         self.url: str | None = None  #: where it is reached on TCP
 
-        self.answers = Answers()
-        self.queries = Lane("queries", 2, limits.QUICK_QUERIES)
-        self.lookups = Lane("lookups", 1, limits.QUICK_QUERIES)
-        self.posts = Lane("posts", 1, limits.CONNECTIONS)
-        self.snapshot_worker = Analyst("rankings")
-        self.event_worker = Analyst("queries of events")
+        self.answers = AnswerCache()
+        self.queries = BoundedPool("queries", 2, limits.QUICK_QUERIES)
+        self.lookups = BoundedPool("lookups", 1, limits.QUICK_QUERIES)
+        self.posts = BoundedPool("posts", 1, limits.CONNECTIONS)
+        self.snapshot_worker = QueryWorker("rankings")
+        self.event_worker = QueryWorker("queries of events")
         self._reader: Reader | None = None
 
         self.bytes_in_flight = 0

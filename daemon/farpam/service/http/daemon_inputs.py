@@ -6,13 +6,13 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from farpam.jobs import Job
+from farpam.query.model_age import ModelAge
 from farpam.query.request import Inputs
-from farpam.questions.model_age import ModelAge
 from farpam.service.options import Config
 from farpam_core.data.events import Events
 from farpam_core.times import Duration
 from farpam_storage.replica import EventReplica
-from farpam_storage.snapshot_cache import Edition
+from farpam_storage.snapshot_cache import SnapshotKey
 from farpam_storage.snapshots import Snapshot, Snapshots
 from farpam_storage.state import DEFAULT_JOB, State
 from farpam_storage.store.reader import Reader
@@ -117,7 +117,7 @@ class DaemonInputs(Inputs):
         return Snapshots(self.state, self.job().name)
 
     def snapshot(self, id: int | None) -> Snapshot:
-        return Edition.find(self.state, self.job().name, id).load()
+        return SnapshotKey.find(self.state, self.job().name, id).load()
 
     def reader(self) -> Reader:
         assert self.store_reader is not None

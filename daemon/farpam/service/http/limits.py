@@ -27,4 +27,4 @@ PARAMETERS = 32
 QUICK_QUERIES = 128
 HEAVY_QUERIES = 16
 #: A worker for heavy queries ends after this many seconds without a question.
-ANALYST_IDLE = 60.0
+WORKER_IDLE = 60.0

@@ -57,7 +57,9 @@ def _operation(route: Route, method: str) -> dict[str, Any]:
         "operationId": f"{method.lower()}_{route.handler.__name__}",
         "summary": summary,
         "description": " ".join(details.split()),
-        "parameters": [_parameter(name, spec, name in route.required) for name, spec in route.specs.items()],
+        "parameters": [
+            _parameter(name, spec, name in route.required) for name, spec in route.parameters.items()
+        ],
         "responses": {
             "200": {"description": summary, "content": {kind: {} for kind in route.gives}},
             "default": {"$ref": "#/components/responses/error"},

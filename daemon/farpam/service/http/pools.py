@@ -18,7 +18,7 @@ _MOST_CACHED_ANSWERS = 64
 _MOST_BYTES_OF_CACHED_ANSWER = 256 * limits.KB
 
 
-class Lane:
+class BoundedPool:
     """Threads for one kind of work, so that a slow kind never stands in front of a quick one.
 
     `name` is the work in the plural, as in "too many queries are waiting". `most_waiting` counts the work
@@ -50,7 +50,7 @@ class Lane:
         self._executor.shutdown(wait, cancel_futures=True)
 
 
-class Answers:
+class AnswerCache:
     """A cache of the latest answers. Clients that ask the same at the same time share one computation."""
 
     def __init__(self) -> None:

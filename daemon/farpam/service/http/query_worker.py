@@ -11,7 +11,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 from farpam.service.http import limits
-from farpam.service.http.pools import Lane
+from farpam.service.http.pools import BoundedPool
 from farpam.service.http.replies import Document
 from farpam.service.problems import cause_of
 from farpam.service.workers import start_worker
@@ -26,14 +26,14 @@ Query = Callable[[], Document]
 _ASK_FOR_LESS = "ask for less, as with `horizon` or `max_length`"
 
 
-class Analyst:
+class QueryWorker:
     """Answers one query at a time.
 
     `_answer` and `_stop` run on the one thread of its pool, and the other methods on the event loop.
     """
 
     def __init__(self, name: str) -> None:
-        self._pool = Lane(name, 1, limits.HEAVY_QUERIES)
+        self._pool = BoundedPool(name, 1, limits.HEAVY_QUERIES)
         self._worker: Worker | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
 
@@ -51,7 +51,7 @@ class Analyst:
         finally:
             if self._idle_timer:
                 self._idle_timer.cancel()
-            self._idle_timer = asyncio.get_running_loop().call_later(limits.ANALYST_IDLE, self.retire)
+            self._idle_timer = asyncio.get_running_loop().call_later(limits.WORKER_IDLE, self.retire)
 
     def kill(self) -> None:
         """Ends the process now. The query that it is working on fails."""

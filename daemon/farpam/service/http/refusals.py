@@ -79,7 +79,7 @@ class _RefusalTally:
     problem_seconds: float = _PROBLEM_SECONDS  #: for how long after `last_time` it is a problem
 
 
-class Refusals:
+class RefusedPosts:
     """Only the event loop's thread changes it. Any thread may call `problems` and `listed`."""
 
     def __init__(self) -> None:

@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from farpam.client import marks_of
 from farpam.service.http import limits
 from farpam.service.writer import OverloadedError, StoppingError
-from farpam.table.tables import json_text
+from farpam.table.plain import json_text
 from farpam_core.errors import FarpamError, InputError, LimitError, OptionError
 from farpam_core.messages import Message
 from farpam_storage.snapshots import NoSnapshotError

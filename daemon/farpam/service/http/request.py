@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, TypeVar
 
 from starlette.requests import Request
@@ -12,7 +11,7 @@ from farpam.service.http import limits
 from farpam.service.http.backend import Backend
 from farpam.service.http.replies import JSON, Document
 from farpam_core.errors import OptionError
-from farpam_core.options.declare import Options, Spec, refuse_unknown, specs_of
+from farpam_core.options.declare import Options, Spec, refuse_unknown
 
 SomeOptions = TypeVar("SomeOptions", bound=Options)
 
@@ -23,30 +22,25 @@ class Route:
 
     path: str
     #: Its docstring describes the route.
-    handler: Callable[[Backend, "Ask"], Awaitable[Document | Response]]
-    options: tuple[type[Options], ...] = ()
-    parameters: Mapping[str, Spec] = field(default_factory=dict)
+    handler: Callable[[Backend, "RouteRequest"], Awaitable[Document | Response]]
+    parameters: Mapping[str, Spec] = field(default_factory=dict)  #: of the query string
     required: tuple[str, ...] = ()
     methods: tuple[str, ...] = ("GET",)
     takes: tuple[str, ...] = ()  #: media types of the request's body
     gives: tuple[str, ...] = (JSON,)
 
-    @cached_property
-    def specs(self) -> dict[str, Spec]:
-        return {**specs_of(*self.options), **self.parameters}
 
-
-class Ask:
+class RouteRequest(Request):
     """One request, whose parameters are all known to its route."""
 
     def __init__(self, route: Route, request: Request) -> None:
-        self.request = request
+        super().__init__(request.scope, request.receive)
         self.path = route.path
         self.pairs = tuple(request.query_params.multi_items())  #: the query string, as names and values
-        self.values = _loose_values(self.pairs, route.specs)
+        self.given = _loose_values(self.pairs, route.parameters)
 
     def parse(self, declared: type[SomeOptions]) -> SomeOptions:
-        return declared.parse(declared.among(self.values))
+        return declared.parse(declared.among(self.given))
 
 
 def _loose_values(pairs: tuple[tuple[str, str], ...], specs: Mapping[str, Spec]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from farpam.client import socket_address, socket_path
 from farpam.service.http.access import Tokens, check_tokens, load_tokens, tls_context
 from farpam.service.http.backend import Backend
 from farpam.service.http.listener import Listener
-from farpam.service.http.refusals import Refusals
+from farpam.service.http.refusals import RefusedPosts
 from farpam.service.options import Config
 from farpam.service.parts import DaemonInterface, DaemonPart
 from farpam.service.problems import Problem
@@ -60,7 +60,7 @@ class WebServer(DaemonPart):
 
     def __init__(self, daemon: DaemonInterface) -> None:
         super().__init__(daemon)
-        self._refusals = Refusals()
+        self._refusals = RefusedPosts()
         self._unix: Listener | None = None
         self._tcp: _OpenPort | None = None
 

@@ -5,13 +5,13 @@ import time
 from threading import Thread
 
 from farpam.jobs import Job
-from farpam.questions.option_warnings import unmatched_globs
+from farpam.query.option_warnings import unmatched_globs
 from farpam.service.problems import Problem
 from farpam.service.status import answers_job
 from farpam_core.analysis.onsets.mine import job_miner
 from farpam_core.data.events import Events
 from farpam_core.data.result import Result
-from farpam_core.mining.incremental.miner import Miner
+from farpam_core.mining.incremental.miner import IncrementalMiner
 from farpam_storage.checkpoint import Checkpoint
 from farpam_storage.replica import Replica
 from farpam_storage.snapshots import NoSnapshotError, SnapshotInfo, Snapshots
@@ -76,7 +76,7 @@ class SnapshotPublisher:
             self._replica.discard()  # a miner that fails half way is not used again
             raise
 
-    def _new_miner(self, events: Events, since: int | None) -> Miner:
+    def _new_miner(self, events: Events, since: int | None) -> IncrementalMiner:
         if len(events) and not self._has_seen_events:
             self._has_seen_events = True
             self._warn_of_unmatched_globs(events)

@@ -10,9 +10,9 @@ from farpam.service.options import Config
 from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import Message
 from farpam_storage.formats.batch import Batch
-from farpam_storage.formats.files import read_pieces
+from farpam_storage.formats.inputs.files import read_pieces
+from farpam_storage.formats.inputs.unused import ignored_options
 from farpam_storage.formats.names import FileName
-from farpam_storage.formats.unused import ignored_options
 from farpam_storage.sources import Source
 
 #: How many files of the inbox are looked through for samples.

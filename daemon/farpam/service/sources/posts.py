@@ -37,7 +37,7 @@ def parse_post(
     `dated` is the store's kind of time, if it has one. Rows with the other kind are rejects. But if all the
     rows have the other kind they are returned, so that the store refuses the post whole and says why.
     """
-    from farpam_storage.formats.files import read_bytes
+    from farpam_storage.formats.inputs.files import read_bytes
 
     options = source.read
     if charset:

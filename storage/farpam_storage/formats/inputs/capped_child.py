@@ -16,7 +16,7 @@ from typing import Any, BinaryIO, NamedTuple
 from farpam_core.errors import FarpamError
 from farpam_core.messages import Message
 from farpam_storage.formats.batch import FileError
-from farpam_storage.formats.window import Window
+from farpam_storage.formats.raw.virtual_file import VirtualFile
 
 #: The CPU time that a reader may use between two messages. That stops a library that loops.
 _MOST_SECONDS = 120
@@ -104,7 +104,7 @@ def _cap_memory(max_bytes: int) -> None:
 
 def _run_reader(request: CappedRequest, parent: _ParentChannel) -> Exception | None:
     """Sends the reader's items, and returns its error. A library's message is left out: it may quote rows."""
-    file = io.BufferedReader(Window(parent.fill, request.file_size), _LEAST_READ)
+    file = io.BufferedReader(VirtualFile(parent.fill, request.file_size), _LEAST_READ)
     try:
         for item in request.reader(file):
             parent.send(ReaderYielded(item))

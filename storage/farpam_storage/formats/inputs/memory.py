@@ -7,7 +7,7 @@ from typing import BinaryIO
 from farpam_core.messages import Message
 from farpam_core.runtime.machine import allowed_memory
 from farpam_storage.formats.batch import Batch, FileError
-from farpam_storage.formats.pieces import FilePiece
+from farpam_storage.formats.inputs.pieces import FilePiece
 from farpam_storage.formats.raw.compression import is_gzip
 from farpam_storage.formats.raw.limits import MIB
 from farpam_storage.formats.raw.streams import all_blocks, file_size

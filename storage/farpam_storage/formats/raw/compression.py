@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Iterator
 from typing import BinaryIO, cast
 
-from farpam_core.messages import Message
 from farpam_storage.formats.batch import FileError
 from farpam_storage.formats.raw.limits import EXPANSION_RATIO, LARGEST_DOCUMENT, largest_unpacked_size
 
@@ -71,7 +70,7 @@ def _read(content: BinaryIO, size: int) -> bytes:
         return content.read(size)
     except GZIP_FAILURES as error:
         raise DamagedGzipError(
-            "the gzip data is damaged or cut short ({detail})", detail=Message.verbatim(error)
+            "the gzip data is damaged or cut short ({detail})", detail=str(error)
         ) from None
 
 

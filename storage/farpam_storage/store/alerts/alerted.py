@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.reader import Reader
-from farpam_storage.store.rows import execute_rows, places_for
+from farpam_storage.store.rows import execute_rows, placeholders
 from farpam_storage.store.table_writer import TableWriter
 
 
@@ -29,7 +29,7 @@ class AlertedOccurrence(NamedTuple):
 def load(reader: Reader, name: str, entities: Sequence[str], since: int) -> list[AlertedOccurrence]:
     """What these entities have had an alert of this name for, as far as it ends at `since` or later."""
     query = f"""SELECT id, entity, label, first, last, known_until FROM alerted
-        WHERE name = ? AND entity IN ({places_for(entities)}) AND last >= ?"""
+        WHERE name = ? AND entity IN ({placeholders(entities)}) AND last >= ?"""
     return [
         AlertedOccurrence(id, Occurrence(entity, label, first, last), known_until)
         for id, entity, label, first, last, known_until in reader.query(query, [name, *entities, since])

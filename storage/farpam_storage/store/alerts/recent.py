@@ -11,7 +11,7 @@ from farpam_core.data.events import Events, Texts
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.origins import DERIVED
 from farpam_storage.store.reader import Reader
-from farpam_storage.store.rows import UNKNOWN_NAME, Numbering, places_for, select, to_events
+from farpam_storage.store.rows import UNKNOWN_NAME, NameTable, placeholders, select, to_events
 
 #: The buckets that can hold an event whose interval reaches the time ?1. Events are put into buckets by
 #: their midpoints, so these are the bucket of that time, all later ones, and earlier ones with wide events.
@@ -75,7 +75,7 @@ def events_of(
 
 def _numbers_of(reader: Reader, table: str, names: Sequence[str]) -> str:
     """The store's numbers for those of the names that it knows, with commas between them."""
-    numbers = Numbering(reader.connection, table).numbers(Texts.of(names), add=False)
+    numbers = NameTable(reader.connection, table).numbers(Texts.of(names), add=False)
     return ",".join(map(str, numbers[numbers != UNKNOWN_NAME].tolist()))
 
 
@@ -101,5 +101,5 @@ def last_times(reader: Reader, until: int) -> dict[str, int]:
 def reading_intervals(reader: Reader, entities: Sequence[str]) -> dict[str, ReadingInterval]:
     """When each of these entities has readings. Those that have none are left out."""
     query = f"""SELECT entity, min(first), max(last) FROM reading_series
-        WHERE entity IN ({places_for(entities)}) GROUP BY entity"""
+        WHERE entity IN ({placeholders(entities)}) GROUP BY entity"""
     return {entity: ReadingInterval(first, last) for entity, first, last in reader.query(query, entities)}

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farpam_core.data.arrays import Bools, Int64s, offsets_of
-from farpam_core.signals.series import rows_between, search_runs
+from farpam_core.signals.series import rows_between, search_ranges
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.rows import execute_rows
 from farpam_storage.store.series.recipes import StoredSeries
@@ -163,7 +163,7 @@ class Excerpts:
         index_in_excerpt, _ = rows_between(np.zeros_like(n_blocks), n_blocks)
         first_row = self.time_starts[self.time_offsets[excerpt] + index_in_excerpt * BLOCK_TIMES]
         first_time = self.time[first_row]
-        first_event = search_runs(
+        first_event = search_ranges(
             self.events[:, INSTANT],
             self.event_offsets[excerpt],
             self.event_offsets[excerpt + 1],

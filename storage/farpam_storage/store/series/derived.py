@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farpam_core.data.arrays import Bools, Int64s, offsets_of
-from farpam_core.signals.crossings import NO_BAND, Found, cross, find_changes
+from farpam_core.signals.crossings import NO_BAND, UnlabelledEvents, cross, find_changes
 from farpam_core.signals.curves import draw, draw_states, reach
 from farpam_core.signals.levels import as_table
-from farpam_core.signals.series import Runs, rows_between, search_runs
+from farpam_core.signals.series import SeriesRows, rows_between, search_ranges
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.series.blocks import INSTANT, Edit, Excerpts
 from farpam_storage.store.series.changes import FIRST_BAND_KIND, ChangeCollector
@@ -37,8 +37,8 @@ class _Scope(NamedTuple):
 class _Derivation(NamedTuple):
     """What is derived for the scopes, each from its `start` to its `end`."""
 
-    found: Found
-    curve: Runs
+    found: UnlabelledEvents
+    curve: SeriesRows
     bands: Bands  #: at each time of the curve
 
 
@@ -115,11 +115,11 @@ def remove_events(excerpts: Excerpts, is_chosen: Bools, collector: ChangeCollect
     _replace_events(excerpts, chosen, gone, excerpts.events[:0], nothing, collector)
 
 
-def runs_between(excerpts: Excerpts, starts: Int64s, stops: Int64s) -> Runs:
+def runs_between(excerpts: Excerpts, starts: Int64s, stops: Int64s) -> SeriesRows:
     """The times and values of some ranges of the readings."""
     rows, offsets = rows_between(starts, stops)
     values = excerpts.readings["value"][rows].astype(np.float64, copy=False)
-    return Runs(offsets, excerpts.time[rows], values)
+    return SeriesRows(offsets, excerpts.time[rows], values)
 
 
 def _scope(excerpts: Excerpts, chosen: Int64s, edits: list[Edit]) -> _Scope:
@@ -129,8 +129,8 @@ def _scope(excerpts: Excerpts, chosen: Int64s, edits: list[Edit]) -> _Scope:
     times = excerpts.time[excerpts.time_starts[:-1]]
     begin = excerpts.time_offsets[chosen]
     end = excerpts.time_offsets[chosen + 1]
-    edit_start = search_runs(times, begin, end, np.array([edit.low for edit in edits]))
-    edit_stop = search_runs(times, begin, end, np.array([edit.high + 1 for edit in edits]))
+    edit_start = search_ranges(times, begin, end, np.array([edit.low for edit in edits]))
+    edit_stop = search_ranges(times, begin, end, np.array([edit.high + 1 for edit in edits]))
 
     start = edit_start - _n_moved(series)
     is_first = start - begin <= n_near
@@ -167,7 +167,7 @@ def _derive(excerpts: Excerpts, series: list[StoredSeries], scope: _Scope) -> _D
     return _Derivation(found, curve, bands)
 
 
-def _in_order_of_text(runs: Runs, series: list[StoredSeries]) -> Runs:
+def _in_order_of_text(runs: SeriesRows, series: list[StoredSeries]) -> SeriesRows:
     """Orders the states at each time by their text. Their values depend on the order in which they came."""
     states = [json.loads(each.states) for each in series]
     all_names = [name for names in states for name in names]
@@ -191,8 +191,8 @@ def _events_between(events: Int64s, within: _Ranges, after: Int64s, until: Int64
     """Of each range of the events, those whose instants are later than `after` and no later than `until`."""
     instants = events[:, INSTANT]
     return _Ranges(
-        search_runs(instants, within.starts, within.stops, after + 1),
-        search_runs(instants, within.starts, within.stops, until + 1),
+        search_ranges(instants, within.starts, within.stops, after + 1),
+        search_ranges(instants, within.starts, within.stops, until + 1),
     )
 
 

@@ -16,7 +16,7 @@ from farpam_core.signals.curves import draw
 from farpam_core.signals.holes import times_without_leaps
 from farpam_core.signals.levels import Clock, as_lists, find_levels
 from farpam_core.signals.options import SignalOptions
-from farpam_core.signals.series import Runs
+from farpam_core.signals.series import SeriesRows
 from farpam_core.times import DAY, TICK_LIMIT
 
 #: The `levels` of a series that has none.
@@ -194,7 +194,7 @@ class StoredSeries:
         return np.array(values, np.int32)
 
 
-def learn(members: list[StoredSeries], means: Runs) -> None:
+def learn(members: list[StoredSeries], means: SeriesRows) -> None:
     """Sets the levels of series with one recipe, as a batch of the same readings would.
 
     `means` has all their readings, with one value for each time.

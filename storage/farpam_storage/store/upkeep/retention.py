@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farpam_core.data.arrays import Int64s
-from farpam_core.data.present import FOLLOWERS, clock
+from farpam_core.data.present import FOLLOWERS, last_past_tick
 from farpam_core.times import TICK_LIMIT, TICKS, Duration
 from farpam_storage.store import log, rejects
 from farpam_storage.store.alerts import outbox
@@ -82,7 +82,7 @@ def _held_from(holds: Iterable[Callable[[], int]], old_cutoff: int | None) -> in
 
 def _timeline(store: TableWriter) -> _Timeline:
     """The rows of an older bucket or block count as at its start, which errs towards keeping."""
-    now = clock(store.is_dated())
+    now = last_past_tick(store.is_dated())
     buckets = store.table.buckets
     filled = np.flatnonzero((buckets.starts <= now) & (buckets.sizes > 0))
     older = filled[:-_EXACT_BUCKETS]

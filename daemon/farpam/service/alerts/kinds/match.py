@@ -76,7 +76,7 @@ class PatternAlert(Alert[PatternAlertOptions]):
         return by_gaps if by_window is None else min(by_window, by_gaps)
 
     def warnings(self, table: Mapping[str, Any]) -> Iterator[Message]:
-        from farpam.questions.option_warnings import CUT_RECORDS, warnings_about_match
+        from farpam.query.option_warnings import CUT_RECORDS, warnings_about_match
 
         yield from super().warnings(table)
         yield from warnings_about_match(self.own.match, table)

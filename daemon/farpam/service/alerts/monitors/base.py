@@ -9,7 +9,7 @@ from typing import Any
 
 from farpam.service.alerts.settings import AlertSettings
 from farpam_core.data.events import Events
-from farpam_core.data.present import clock
+from farpam_core.data.present import last_past_tick
 from farpam_core.times import DAY, TICK_LIMIT, TICKS
 from farpam_storage.state import State
 from farpam_storage.store.alerts import outbox, states
@@ -106,7 +106,7 @@ class Monitor(ABC):
         state = states.load(store, self.alert.name)
         if state.get("subject") != self.alert.subject:
             states.remove(store, self.alert.name)
-            armed = clock(dated=True) - _RUN_UP
+            armed = last_past_tick(dated=True) - _RUN_UP
             state = {"subject": self.alert.subject, "armed": armed, "armed_plain": None, "is_paused": True}
         self._armed_dated = state["armed"]
         self._armed_plain = state["armed_plain"]
@@ -124,7 +124,7 @@ class Monitor(ABC):
     def caught_up(self, store: Store) -> None:
         """Moves `now` on. Call it only while the inbox is all imported."""
         if store.is_dated():
-            self.now = clock(dated=True)
+            self.now = last_past_tick(dated=True)
             return
         position = store.position()
         if position == self._now_position:
@@ -157,7 +157,7 @@ class Monitor(ABC):
         max_age = self.alert.options.max_age
         if dated:
             age = max_age.ticks if max_age else _DEFAULT_MAX_AGE
-            oldest = clock(dated) - age
+            oldest = last_past_tick(dated) - age
         elif max_age and self.now is not None:
             oldest = self.now - max_age.ticks
         else:

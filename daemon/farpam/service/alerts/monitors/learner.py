@@ -7,7 +7,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
 
-from farpam.questions.model_age import ModelAge, rest_after
+from farpam.query.model_age import ModelAge, rest_after
 from farpam.service.problems import cause_of
 from farpam.service.workers import start_worker
 from farpam_core.analysis.predict import model as prediction

@@ -12,7 +12,7 @@ import numpy as np
 from farpam.service.alerts.monitors.occurrences import OccurrenceMonitor
 from farpam.service.alerts.monitors.surroundings import UNBOUNDED
 from farpam.service.alerts.settings import AlertSettings
-from farpam.table.listing import plain_times
+from farpam.table.plain import plain_times
 from farpam_core.analysis.onsets.spans import uncut
 from farpam_core.data.arrays import Bools, Int32s, Int64s
 from farpam_core.data.events import Events, Texts

@@ -10,11 +10,11 @@ from farpam.service.alerts.monitors.learner import Learner
 from farpam.service.alerts.monitors.occurrences import OccurrenceMonitor
 from farpam.service.alerts.monitors.surroundings import UNBOUNDED
 from farpam.service.alerts.settings import AlertSettings
-from farpam.table.listing import rows_of
+from farpam.table.plain import rows_of
 from farpam_core.analysis.predict import model as prediction
 from farpam_core.data.arrays import Int64s
 from farpam_core.data.events import Events
-from farpam_core.data.present import clock
+from farpam_core.data.present import last_past_tick
 from farpam_core.options.prediction import PredictOptions
 from farpam_core.pattern_text import label_text, pattern_text
 from farpam_core.times import TICK_LIMIT, Duration
@@ -58,7 +58,7 @@ class PredictionMonitor(OccurrenceMonitor):
     def revised_from(self, dated: bool) -> int | None:
         """Only as far back as warnings still stand, or a newer model would give those of all of `max_age`."""
         news_from = self.news_from(dated)
-        now = clock(dated) if dated else self.now
+        now = last_past_tick(dated) if dated else self.now
         if news_from is None or now is None or self.alert.time_limit is None:
             return news_from
         return max(news_from, now - self.alert.time_limit)

@@ -4,10 +4,10 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from farpam.questions.explain import FEW_RECORDS
+from farpam.query.explain import FEW_RECORDS
 from farpam.service.alerts.monitors.base import Conclusion, Monitor
 from farpam.service.alerts.settings import AlertSettings
-from farpam.table.listing import plain_time
+from farpam.table.plain import plain_time
 from farpam_core.analysis.diff import count_of
 from farpam_core.data.events import Events
 from farpam_core.data.result import Result

@@ -7,7 +7,7 @@ import numpy as np
 
 from farpam_core.data.arrays import Bools
 from farpam_core.data.events import Events
-from farpam_core.data.present import CLOCK_ERROR, clock
+from farpam_core.data.present import CLOCK_ERROR, last_past_tick
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.alerts import recent
 from farpam_storage.store.alerts.alerted import AlertedOccurrence
@@ -39,7 +39,7 @@ class Surroundings:
         """
         if entity not in self.readings:
             return latest
-        last_reading = min(self.readings[entity].last, clock(self.events.dated))
+        last_reading = min(self.readings[entity].last, last_past_tick(self.events.dated))
         return max(latest, last_reading)
 
 
@@ -67,7 +67,7 @@ def is_stray_crossing(loaded: RecentEvents, readings: Mapping[str, ReadingInterv
     A reading with a wrong date counts as the next one, so the signal seems to cross levels to get there.
     """
     events = loaded.events
-    future = clock(events.dated) + CLOCK_ERROR
+    future = last_past_tick(events.dated) + CLOCK_ERROR
     has_sound_readings = [name in readings and readings[name].first <= future for name in events.entity.names]
     is_of_sound_entity = np.array(has_sound_readings, np.bool_)[events.entity.codes]
     return loaded.is_derived & (events.latest > future) & is_of_sound_entity

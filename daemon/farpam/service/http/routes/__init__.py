@@ -4,16 +4,16 @@ from farpam.questions import all_questions
 from farpam.service.http.backend import Backend
 from farpam.service.http.openapi import describe
 from farpam.service.http.replies import Document
-from farpam.service.http.request import Ask, Route
+from farpam.service.http.request import Route, RouteRequest
 from farpam.service.http.routes.health import HEALTHZ, METRICS, STATUS
 from farpam.service.http.routes.ingest import EVENTS
 from farpam.service.http.routes.questions import route_of
 from farpam.service.http.routes.stream import STREAM
 
 
-async def openapi(backend: Backend, ask: Ask) -> Document:
+async def openapi(backend: Backend, request: RouteRequest) -> Document:
     """This document."""
-    return await backend.answers.get(ask.path, lambda: backend.queries.run(_description))
+    return await backend.answers.get(request.path, lambda: backend.queries.run(_description))
 
 
 def _description() -> Document:

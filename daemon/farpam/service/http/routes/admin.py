@@ -8,16 +8,16 @@ from starlette.responses import Response
 from farpam.service.http.backend import Backend
 from farpam.service.http.bodies import received
 from farpam.service.http.replies import json_response
-from farpam.service.http.request import Ask, Route
+from farpam.service.http.request import Route, RouteRequest
 from farpam_core.errors import InputError
 from farpam_storage import snapshot_cache
 
 
-async def admin(backend: Backend, ask: Ask) -> Response:
-    name = ask.request.path_params["name"]
+async def admin(backend: Backend, request: RouteRequest) -> Response:
+    name = request.path_params["name"]
     if name == "address":
         return json_response({"url": backend.url})
-    async with received(backend, ask.request) as body:
+    async with received(backend, request) as body:
         try:
             arguments = json.loads(body)
         except (ValueError, RecursionError):

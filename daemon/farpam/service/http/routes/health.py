@@ -12,7 +12,7 @@ from starlette.responses import Response
 
 from farpam.service.http.backend import Backend
 from farpam.service.http.replies import Document, json_response
-from farpam.service.http.request import Ask, Route
+from farpam.service.http.request import Route, RouteRequest
 from farpam.service.problems import ProblemKind
 
 _PROMETHEUS_MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -62,12 +62,12 @@ _SNAPSHOT_GAUGES = (
 )
 
 
-async def status(backend: Backend, ask: Ask) -> Document:
+async def status(backend: Backend, request: RouteRequest) -> Document:
     """What is stored, how fresh the snapshots are, and what is wrong."""
     return await backend.lookups.run(lambda: Document.of(backend.daemon.status()))
 
 
-async def healthz(backend: Backend, ask: Ask) -> Response:
+async def healthz(backend: Backend, request: RouteRequest) -> Response:
     """Whether the daemon is alive.
 
     503 if its main loop is stuck. With trouble that a restart would not mend, it is 200 and `degraded`,
@@ -81,7 +81,7 @@ async def healthz(backend: Backend, ask: Ask) -> Response:
     return json_response({"status": "ok"})
 
 
-async def metrics(backend: Backend, ask: Ask) -> Response:
+async def metrics(backend: Backend, request: RouteRequest) -> Response:
     """Figures for Prometheus. They name routes and what is configured, and no entity, label or file."""
     # The counters belong to the event loop, so another thread gets copies.
     n_requests = dict(backend.n_requests)

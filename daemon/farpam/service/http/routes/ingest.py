@@ -11,7 +11,7 @@ from farpam.service.http import limits
 from farpam.service.http.backend import Backend
 from farpam.service.http.bodies import received
 from farpam.service.http.replies import NoSourceError, json_response
-from farpam.service.http.request import Ask, Route
+from farpam.service.http.request import Route, RouteRequest
 from farpam.service.sources.posts import PostOptions, parse_post
 from farpam_core.errors import InputError, OptionError
 from farpam_storage.state import StateError
@@ -31,19 +31,19 @@ _FORMAT_OF_TYPE = {
 _SNIFFED_BYTES = 100
 
 
-async def events(backend: Backend, ask: Ask) -> Response:
+async def events(backend: Backend, request: RouteRequest) -> Response:
     """Store events or readings.
 
     The reply comes once the rows are durable. Sending them again stores nothing twice. A bad row is rejected
     and listed in the reply, and the others are stored. The body may be gzipped.
     """
-    options = ask.parse(PostOptions)
+    options = request.parse(PostOptions)
     try:
         source = backend.daemon.config.source(options.source)
     except OptionError as error:
         raise NoSourceError(error.message) from None
-    media_type, charset = _content_type(ask.request.headers.get("content-type", ""))
-    async with received(backend, ask.request) as body:
+    media_type, charset = _content_type(request.headers.get("content-type", ""))
+    async with received(backend, request) as body:
         format = options.input_format or _format_of(media_type, body)
         dated = await backend.look_up(Reader.kind_of_time)
         batch = await backend.posts.run(
@@ -85,4 +85,6 @@ def _format_of(media_type: str, body: bytes) -> str:
     )
 
 
-EVENTS = Route("/v1/events", events, (PostOptions,), methods=("POST", "PUT"), takes=tuple(_FORMAT_OF_TYPE))
+EVENTS = Route(
+    "/v1/events", events, PostOptions.specs(), methods=("POST", "PUT"), takes=tuple(_FORMAT_OF_TYPE)
+)

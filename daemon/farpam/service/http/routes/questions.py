@@ -10,11 +10,11 @@ from farpam.service.http.answering import MEDIA_TYPES, HttpQuestion
 from farpam.service.http.backend import Backend
 from farpam.service.http.daemon_inputs import DaemonInputs, StoreVersion
 from farpam.service.http.replies import Document
-from farpam.service.http.request import Ask, Route
+from farpam.service.http.request import Route, RouteRequest
 from farpam_core.options.declare import Options, Spec, option
 from farpam_core.options.mining import ResourceOptions
 from farpam_core.options.values import choice, text, whole
-from farpam_storage.snapshot_cache import Edition
+from farpam_storage.snapshot_cache import SnapshotKey
 from farpam_storage.store.reader import Reader
 
 #: The daemon itself answers a question whose passes over the snapshot add up to this many bytes: eight passes
@@ -45,8 +45,8 @@ def route_of(question: Question) -> Route:
         parameters["limit"] = _LIMIT
     parameters["format"] = Spec(choice(*formats), "Default: json.", "|".join(formats), repeats=False)
 
-    async def handler(backend: Backend, ask: Ask) -> Document:
-        asked = _parse(question, parameters, backend, ask)
+    async def handler(backend: Backend, request: RouteRequest) -> Document:
+        asked = _parse(question, parameters, backend, request)
         if question.of == "events":
             return await _ask_of_events(backend, asked)
         if question.of == "snapshots":
@@ -58,14 +58,16 @@ def route_of(question: Question) -> Route:
     return Route(
         f"/v1/{question.name}",
         handler,
-        parameters=parameters,
+        parameters,
         required=() if question.argument is None else (question.argument,),
         gives=tuple(MEDIA_TYPES[name] for name in formats),
     )
 
 
-def _parse(question: Question, parameters: dict[str, Spec], backend: Backend, ask: Ask) -> HttpQuestion:
-    values = question.typed(ask.values, parameters)
+def _parse(
+    question: Question, parameters: dict[str, Spec], backend: Backend, request: RouteRequest
+) -> HttpQuestion:
+    values = question.typed(request.given, parameters)
     for name, parameter in question.parameter_names.items():
         if parameter in values:
             values[name] = values.pop(parameter)
@@ -76,7 +78,7 @@ def _parse(question: Question, parameters: dict[str, Spec], backend: Backend, as
     if question.of != "store":  # it may go to a worker, which needs only the jobs and the state folder
         config = replace(config, sources={}, alerts={}, document={})
     inputs = DaemonInputs(config, values.pop("job", None))
-    return HttpQuestion(question.name, values, format, inputs, ask.path, ask.pairs)
+    return HttpQuestion(question.name, values, format, inputs, request.path, request.pairs)
 
 
 async def _ask_of_events(backend: Backend, asked: HttpQuestion) -> Document:
@@ -90,13 +92,13 @@ async def _ask_of_events(backend: Backend, asked: HttpQuestion) -> Document:
 
 
 async def _ask_of_snapshots(backend: Backend, asked: HttpQuestion, question: Question) -> Document:
-    edition = Edition.find(backend.state, asked.inputs.job().name, asked.values.get("snapshot"))
+    stored = SnapshotKey.find(backend.state, asked.inputs.job().name, asked.values.get("snapshot"))
     n_passes = question.n_passes(asked.values) if question.n_passes else 0
-    if n_passes * edition.n_bytes > _QUICK_BYTES:
+    if n_passes * stored.n_bytes > _QUICK_BYTES:
         work_out = partial(backend.snapshot_worker.ask, asked.answer, backend.query_timeout)
     else:
         work_out = partial(backend.queries.run, asked.answer)
-    return await backend.answers.get((asked.path, asked.pairs, edition), work_out)
+    return await backend.answers.get((asked.path, asked.pairs, stored), work_out)
 
 
 def _ask_of_store(asked: HttpQuestion, reader: Reader) -> Document:

@@ -14,12 +14,12 @@ from typing import Any
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from farpam.questions.snapshots import snapshot_row
 from farpam.service.http import limits
 from farpam.service.http.backend import Backend
-from farpam.service.http.request import Ask, Route
-from farpam.service.http.routes.listings import snapshot_row
+from farpam.service.http.request import Route, RouteRequest
 from farpam.service.writer import OverloadedError
-from farpam.table.tables import json_text
+from farpam.table.plain import json_text
 from farpam_core.errors import FarpamError
 from farpam_core.options.values import whole
 from farpam_storage.snapshots import SnapshotInfo
@@ -36,16 +36,16 @@ _RETRY_MILLISECONDS = 2000
 _HIGHEST_SEQ = 2**62
 
 
-async def stream(backend: Backend, ask: Ask) -> Response:
+async def stream(backend: Backend, request: RouteRequest) -> Response:
     """Server-sent events: `snapshot` and `alert`, as they happen.
 
     An alert's id is its `seq`. A client that comes back with Last-Event-ID is sent those that it missed.
     """
     known_snapshots = dict(backend.newest)
-    last_seq = await _last_seq_seen(backend, ask.request.headers.get("last-event-id"))
+    last_seq = await _last_seq_seen(backend, request.headers.get("last-event-id"))
     if backend.n_streams >= limits.STREAMS:
         raise OverloadedError("{n} streams are open already", n=limits.STREAMS)
-    events = _events(backend, known_snapshots, last_seq, ask.request.state.closing)
+    events = _events(backend, known_snapshots, last_seq, request.state.closing)
     return _EventStreamResponse(backend, events)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from farpam_core.data.arrays import Bools, Int64s
 from farpam_core.data.events import Texts
-from farpam_core.data.present import clock
+from farpam_core.data.present import last_past_tick
 from farpam_core.messages import Message
 from farpam_core.times import format_time
 from farpam_storage.formats.cells import Column
@@ -72,7 +72,7 @@ def from_local(
             conversion.rows.refuse(is_open, _reason(_REPEATED, role, local, zone))
         case None:
             # A row that is read nearer to its first moment than half the way to its second is a live one.
-            is_live = 2 * np.abs(clock(dated=True) - first) < second - first
+            is_live = 2 * np.abs(last_past_tick(dated=True) - first) < second - first
             conversion.leave_open(is_open & ~is_live, _reason(_UNDECIDED, role, local, zone))
     return np.where(is_second, second, first)
 

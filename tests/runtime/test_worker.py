@@ -149,7 +149,7 @@ def test_a_worker_outlives_the_thread_that_started_it():
 def test_a_worker_dies_with_its_parent(moment):
     code = [
         "import signal, sys",
-        "from formats.test_worker import Worker, hold_the_interpreter",
+        "from runtime.test_worker import Worker, hold_the_interpreter",
         "signal.signal(signal.SIGIO, signal.SIG_IGN)",  # which a child inherits
         "worker = Worker(hold_the_interpreter)",
         "worker.receive()" if moment == "while it computes" else "",

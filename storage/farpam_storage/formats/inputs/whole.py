@@ -15,15 +15,15 @@ from farpam_core.signals.options import SignalOptions
 from farpam_core.signals.readings import Readings
 from farpam_storage.formats.batch import Batch, FileError, Reject
 from farpam_storage.formats.cursor import Cursor
-from farpam_storage.formats.files import read_file
+from farpam_storage.formats.inputs.files import read_file
+from farpam_storage.formats.inputs.pieces import Opener, convert_parts
+from farpam_storage.formats.inputs.unused import check_signal_options, options_for_formats
 from farpam_storage.formats.objects import dict_parts
 from farpam_storage.formats.options import ReadOptions
-from farpam_storage.formats.pieces import Opener, convert_parts
 from farpam_storage.formats.rows.context import ReadContext
 from farpam_storage.formats.rows.lifecycle import with_ends
 from farpam_storage.formats.text.sequences import read_sequences
 from farpam_storage.formats.typed.frames import frame_parts
-from farpam_storage.formats.unused import check_signal_options, options_for_formats
 
 if TYPE_CHECKING:
     from farpam_core.signals.derive import Derived

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 
-class Window(io.RawIOBase):
+class VirtualFile(io.RawIOBase):
     """A file that can be read and sought in, but is not on disk.
 
     `fill(buffer, offset)` writes the bytes from `offset` on into the buffer, and returns how many it wrote.

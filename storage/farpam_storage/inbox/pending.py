@@ -15,7 +15,7 @@ from farpam_storage.store.reader import Reader
 _UNSETTLED_READINGS = "(levels of signals)"
 
 
-class Backlog:
+class PendingFiles:
     """The files that are in the inbox when it is made. One that is held or skipped counts as done."""
 
     def __init__(self, inbox: Path | None, sources: Sequence[Source], state: Path | None = None) -> None:

@@ -9,16 +9,12 @@ from typing import TYPE_CHECKING, Any, TextIO
 import click
 
 from farpam.table.columns import Shown
-from farpam.table.listing import Row
-from farpam.table.listing import json_text as json_text
+from farpam.table.plain import Row, json_text
 from farpam.table.table import RowTable, Table
 from farpam.table.text import visible
 
 if TYPE_CHECKING:
     from farpam.table.writer import Chunk
-
-#: How many rows a table for reading shows when no limit is given.
-TABLE_ROWS = 25
 
 #: A row of CSV without its end. A line break between quotes belongs to a cell.
 _CSV_ROW = re.compile(r'(?:"[^"]*"|[^"\n]+)+')

@@ -10,10 +10,10 @@ from farpam_storage.formats.batch import Batch, FileError
 from farpam_storage.formats.cursor import Cursor
 from farpam_storage.formats.inputs.lookalikes import explained
 from farpam_storage.formats.inputs.memory import capped_pieces, is_risky
+from farpam_storage.formats.inputs.pieces import FilePiece, convert_parts
 from farpam_storage.formats.names import FileName, printable
 from farpam_storage.formats.options import ReadOptions
 from farpam_storage.formats.parts import InputPart
-from farpam_storage.formats.pieces import FilePiece, convert_parts
 from farpam_storage.formats.raw.decoding import utf8_document
 from farpam_storage.formats.raw.limits import MIB
 from farpam_storage.formats.raw.streams import all_blocks

@@ -68,7 +68,7 @@ class SortOptions(FilterOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class QueryOptions(SortOptions):
+class SelectOptions(SortOptions):
     """The same, and how many of them."""
 
     heading = "Filters"
@@ -78,27 +78,19 @@ class QueryOptions(SortOptions):
 
 
 @dataclass(frozen=True)
-class Answer:
+class Selection:
     """Some of the patterns of a result, in order."""
 
     whole: "Result"  #: what they were chosen from
-    options: QueryOptions
+    options: SelectOptions
     n_matching: int  #: rows that pass the filters, before `offset` and `limit`
     page: "Result"  #: the chosen patterns
     #: Further numbers or truth values for each of them, by name.
     columns: Mapping[str, "NDArray[Any]"] = field(default_factory=dict)
     n_folded: int = 0  #: further patterns that pass the filters, and that those rows stand for
 
-    def rows(self) -> list[dict[str, Any]]:  # TRANSITION: the demo
-        columns = {name: values.tolist() for name, values in self.columns.items()}
-        return [
-            {"pattern": pattern.events, "count": pattern.count, "support": pattern.support}
-            | {name: values[row] for name, values in columns.items()}
-            for row, pattern in enumerate(self.page)
-        ]
 
-
-def query(result: "Result", options: QueryOptions) -> Answer:
+def select_patterns(result: "Result", options: SelectOptions) -> Selection:
     from farpam_core.data.filters import longest_first
 
     passing = filtered(result, options)
@@ -123,7 +115,7 @@ def query(result: "Result", options: QueryOptions) -> Answer:
     stop = None if options.limit is None else options.offset + options.limit
     page = slice(options.offset, stop)
     columns = {name: values[page] for name, values in columns.items()}
-    return Answer(result, options, len(rows), rows[page], columns, n_folded=len(passing) - len(rows))
+    return Selection(result, options, len(rows), rows[page], columns, n_folded=len(passing) - len(rows))
 
 
 def filtered(result: "Result", options: FilterOptions) -> "Result":

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from farpam.questions.query import Answer, FilterOptions
+from farpam.query.selection import FilterOptions, Selection
 from farpam_core.messages import Message, counted, did_you_mean, joined
 
 if TYPE_CHECKING:
@@ -34,35 +34,37 @@ def headline(result: "Result") -> str:
     )
 
 
-def about_selection(answer: Answer) -> Iterator[Message]:
+def about_selection(selection: Selection) -> Iterator[Message]:
     """How much the filters and the folding have left."""
-    n_passing = answer.n_matching + answer.n_folded
-    if 0 < n_passing < len(answer.whole):
+    n_passing = selection.n_matching + selection.n_folded
+    if 0 < n_passing < len(selection.whole):
         yield Message("The filters keep {n:,}.", n=n_passing)
-    if answer.n_folded:
-        rows = counted(answer.n_matching, "row")
+    if selection.n_folded:
+        rows = counted(selection.n_matching, "row")
         yield Message("Near-copies are folded into {rows}: `unfold=N` opens one.", rows=rows)
 
 
-def advice(answer: Answer) -> list[Message]:
+def advice(selection: Selection) -> list[Message]:
     """Sentences on a cutback, on too few records, and on why nothing or little was found."""
-    result = answer.whole
+    result = selection.whole
     sentences = [_about_cutback(result), _about_records(result), _about_patterns(result)]
-    return [sentence for sentence in sentences if sentence] + about_filters(answer)
+    return [sentence for sentence in sentences if sentence] + about_filters(selection)
 
 
-def about_filters(answer: Answer) -> list[Message]:
+def about_filters(selection: Selection) -> list[Message]:
     """Sentences on filters that name no label, that come after `top`, or that leave nothing."""
-    sentences = unmatched_filters(answer.whole, answer.options)
-    is_filtered = answer.n_matching + answer.n_folded < len(answer.whole) and not answer.options.unfold
-    if answer.whole.options.top and is_filtered:
+    sentences = unmatched_filters(selection.whole, selection.options)
+    is_filtered = (
+        selection.n_matching + selection.n_folded < len(selection.whole) and not selection.options.unfold
+    )
+    if selection.whole.options.top and is_filtered:
         sentences.append(
             Message("The filters choose among the `top` patterns. For the best that pass, use `limit`.")
         )
-    if sentences or answer.n_matching or len(answer.whole) == 0:
+    if sentences or selection.n_matching or len(selection.whole) == 0:
         return sentences
-    longest = int(answer.whole.lengths.max())
-    if longest < (answer.options.min_length or 0):
+    longest = int(selection.whole.lengths.max())
+    if longest < (selection.options.min_length or 0):
         events = counted(longest, "event")
         return [Message("The longest pattern has {events}: lower `min_length`.", events=events)]
     return [Message("No pattern passes the filters: leave one out, or mine with a lower threshold.")]

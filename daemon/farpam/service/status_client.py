@@ -14,7 +14,7 @@ from farpam.service.options import Config
 from farpam.service.status import Status, answers_job, read_status
 from farpam_core.errors import FarpamError
 from farpam_core.messages import Message, counted, joined
-from farpam_storage.inbox.backlog import Backlog
+from farpam_storage.inbox.pending import PendingFiles
 from farpam_storage.snapshots import NoSnapshotError, Snapshots
 from farpam_storage.state import DamagedError, State
 from farpam_storage.store.reader import Reader
@@ -59,7 +59,7 @@ def wait_until_mined(state: State, seconds: float, job: str | None = None) -> No
         time.sleep(_SHORTEST_SLEEP)
     wait_out(lambda: _not_started(state))
     config = _started_config(state)
-    backlog = Backlog(config.inbox, list(config.sources.values()), state.folder)
+    backlog = PendingFiles(config.inbox, list(config.sources.values()), state.folder)
     wait_out(lambda: _not_imported(state, backlog))
     position = _position(state)
     wait_out(lambda: _not_mined(state, position, job))
@@ -75,7 +75,7 @@ def _not_started(state: State) -> Message | None:
     return None
 
 
-def _not_imported(state: State, backlog: Backlog) -> Message | None:
+def _not_imported(state: State, backlog: PendingFiles) -> Message | None:
     with Reader(state) as reader:
         files = backlog.remaining(reader)
     if not files:

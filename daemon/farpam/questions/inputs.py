@@ -1,3 +1,0 @@
-from farpam.inputs import LocalInputs as Inputs
-
-__all__ = ["Inputs"]

@@ -1,1 +1,0 @@
-from farpam.questions.snapshots import snapshot_row as snapshot_row
