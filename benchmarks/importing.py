@@ -21,6 +21,7 @@ import generate
 from farpam_core.times import DAY, TICKS
 from farpam_storage.checkpoint import Checkpoint
 from farpam_storage.inbox.importer import Importer
+from farpam_storage.replica import load_events
 from farpam_storage.sources import Source
 from farpam_storage.state import State
 from farpam_storage.store.writer import Store
@@ -92,7 +93,7 @@ def time_restart(state):
         print(f"All {store.n_events():,} events from the tables: {seconds(store.events):.2f} s")
         checkpoint = Checkpoint(state)
         print(f"  writing a checkpoint: {seconds(checkpoint.save, store.events(), store.position()):.2f} s")
-        print(f"  from the checkpoint: {seconds(checkpoint.load, store):.2f} s")
+        print(f"  from the checkpoint: {seconds(load_events, store, 'default'):.2f} s")
         print(f"Bytes per event in the database: {state.database.stat().st_size / store.n_events():.0f}")
 
 

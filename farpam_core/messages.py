@@ -8,8 +8,8 @@ A `Message` is made from a template, which is farpam's own text, and fields:
 - A field is the user's data, which the daemon's log leaves out. The exceptions are numbers, paths, other
   messages, and text that is wrapped in `Message.verbatim`.
 
-So a template must never be an f-string, and messages are put together with fields or `joined`. Adding one to
-other text gives a plain `str`, which has lost these marks.
+Without fields, braces are plain text. A template must never be an f-string, so messages are put together
+with fields or `joined`. Adding one to other text gives a plain `str`, which has lost these marks.
 """
 
 import re
@@ -84,9 +84,6 @@ def _text_of(segment: Segment) -> str:
 
 
 def _parse(template: str, fields: dict[str, Any]) -> Iterator[Segment]:
-    if not fields and template.count("`") % 2:
-        yield template
-        return
     for place, piece in enumerate(template.split("`")):
         is_between_backticks = place % 2 == 1
         if is_between_backticks:

@@ -386,7 +386,7 @@ def rules(
 def list_snapshots(
     state: _Path | None = None, *, config: _Path | None = None, job: str | None = None,
     newest: bool | None = None, limit: int | None = None, offset: int | None = None,
-) -> farpam.table.table.Table:
+) -> list[dict[str, Any]]:
     """List the snapshots of a job that are kept.
     """
 

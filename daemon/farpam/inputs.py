@@ -168,7 +168,8 @@ class LocalInputs(Inputs):
         source = config.source_of(Path(part).absolute()) if isinstance(part, str | Path) else None
         if source is None and len(config.sources) > 1:
             error = OptionError("no source has files that match {path!r}", path=str(part))
-            raise error.in_configuration(f"{self._config_file}: ")
+            place = f"{self._config_file}: "
+            raise error.in_configuration(place)
         return source or config.source()
 
     def _import(self, data: Any, source: Source) -> "LoadedInput":

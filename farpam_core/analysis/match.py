@@ -44,8 +44,8 @@ def find_matches(
     """
     found = _matches(records, pattern, limits, timelines)
     strict = found
-    if records.rules.ties == "any":
-        in_strict_order = replace(records, rules=replace(records.rules, ties="strict"))
+    if records.constraints.ties == "any":
+        in_strict_order = replace(records, constraints=replace(records.constraints, ties="strict"))
         strict = _matches(in_strict_order, pattern, limits, timelines)
         if pattern.absent is None:  # a witness in strict order is the more convincing
             found.rows[found.records.searchsorted(strict.records)] = strict.rows
@@ -57,7 +57,7 @@ def _matches(records: Records, pattern: WrittenPattern, limits: Limits, timeline
         return find(records, pattern.steps)
     # An event counts if the steps can be completed from it, but not with the absent label after them.
     begun = starts(records, pattern.steps, limits)
-    has_deadline = records.options.clock == "time" and records.rules.reach is not None
+    has_deadline = records.options.clock == "time" and records.constraints.reach is not None
     scope = _by_entity(records) if timelines and has_deadline else records
     followed = starts(scope, [*pattern.steps, pattern.absent], limits)
     witnesses = begun[~np.isin(begun[:, 0], followed[:, 0], assume_unique=True)]
@@ -74,14 +74,14 @@ def _by_entity(records: Records) -> Records:
 
 def deadlines(records: Records, rows: Int32s) -> Int64s | None:
     """For each witness, the last time at which another step could follow; None if there is no such time."""
-    rules = records.rules
-    if records.options.clock != "time" or rules.reach is None:
+    constraints = records.constraints
+    if records.options.clock != "time" or constraints.reach is None:
         return None
     bounds = []
-    if rules.window is not None:
-        bounds.append(records.latest[rows[:, 0]] + rules.window)
-    if rules.max_gap is not None:
-        bounds.append(records.latest[rows[:, -1]] + rules.max_gap)
+    if constraints.window is not None:
+        bounds.append(records.latest[rows[:, 0]] + constraints.window)
+    if constraints.max_gap is not None:
+        bounds.append(records.latest[rows[:, -1]] + constraints.max_gap)
     soonest: Int64s = np.min(bounds, axis=0)
     return soonest
 

@@ -14,7 +14,7 @@ cdef enum:
     NO_LIMIT = -1
 
 
-cdef struct MatchRules:  # when a record contains a pattern; durations are ticks, or NO_LIMIT
+cdef struct MatchConstraints:  # when a record contains a pattern; durations are ticks, or NO_LIMIT
     int64_t window
     const int64_t* record_window  # if not NULL, each record's own window
     int64_t min_gap
@@ -56,9 +56,9 @@ cdef struct Triples:  # the FARPAM paper's layout: each record's events by label
 
 cdef class Layout:
     cdef Control control
-    cdef object records  # owns the memory that `rules.record_window` points into
+    cdef object records  # owns the memory that `constraints.record_window` points into
     cdef Stack stack
-    cdef MatchRules rules
+    cdef MatchConstraints constraints
     cdef Timeline timeline
     cdef Triples triples  # empty until `sort_triples` is called
 
@@ -73,22 +73,22 @@ cdef inline bint is_joined(int32_t symbol) noexcept nogil:
     return symbol & JOINED != 0
 
 
-cdef inline int64_t window_of(const MatchRules* rules, Py_ssize_t record) noexcept nogil:
-    return rules.window if rules.record_window == NULL else rules.record_window[record]
+cdef inline int64_t window_of(const MatchConstraints* constraints, Py_ssize_t record) noexcept nogil:
+    return constraints.window if constraints.record_window == NULL else constraints.record_window[record]
 
 
-cdef inline bint has_window(const MatchRules* rules) noexcept nogil:
-    return rules.window != NO_LIMIT or rules.record_window != NULL
+cdef inline bint has_window(const MatchConstraints* constraints) noexcept nogil:
+    return constraints.window != NO_LIMIT or constraints.record_window != NULL
 
 
-cdef inline bint has_max_gap(const MatchRules* rules) noexcept nogil:
-    """Whether leaving out an event from the middle of an occurrence can break the rules."""
-    return rules.max_gap != NO_LIMIT or rules.max_inner_gap != NO_LIMIT
+cdef inline bint has_max_gap(const MatchConstraints* constraints) noexcept nogil:
+    """Whether leaving out an event from the middle of an occurrence can break the constraints."""
+    return constraints.max_gap != NO_LIMIT or constraints.max_inner_gap != NO_LIMIT
 
 
-cdef inline bint is_order_only(const MatchRules* rules) noexcept nogil:
-    """Whether these are the FARPAM paper's rules: an order, and perhaps a window."""
-    return not rules.strict and rules.min_gap == 0 and not has_max_gap(rules)
+cdef inline bint is_order_only(const MatchConstraints* constraints) noexcept nogil:
+    """Whether these are the FARPAM paper's constraints: an order, and perhaps a window."""
+    return not constraints.strict and constraints.min_gap == 0 and not has_max_gap(constraints)
 
 
 cdef inline int32_t first_at_least(

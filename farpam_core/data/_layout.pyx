@@ -69,7 +69,7 @@ cdef class Layout:
         self.control = control
         self.records = records
         open_stack(&self.stack, &control.budget)
-        copy_rules(records.rules, &self.rules)
+        copy_constraints(records.constraints, &self.constraints)
 
         numbers = np.where(wanted, np.cumsum(wanted) - 1, UNWANTED).astype(np.int32)
         # A code that has no label has -1 in `records.label_of_code`, which picks this last entry.
@@ -102,18 +102,18 @@ cdef class Layout:
         return 0
 
 
-cdef int copy_rules(given, MatchRules* rules) except -1:
+cdef int copy_constraints(given, MatchConstraints* constraints) except -1:
     cdef const int64_t[::1] record_window = given.record_window
-    rules.record_window = NULL
+    constraints.record_window = NULL
     if record_window is not None and len(record_window):
-        rules.record_window = &record_window[0]
-    rules.window = NO_LIMIT if given.window is None else given.window
-    rules.min_gap = given.min_gap
-    rules.max_gap = NO_LIMIT if given.max_gap is None else given.max_gap
-    rules.max_inner_gap = NO_LIMIT if given.max_inner_gap is None else given.max_inner_gap
-    rules.position = given.position
-    rules.strict = given.ties != "any"
-    rules.together = given.ties == "together"
+        constraints.record_window = &record_window[0]
+    constraints.window = NO_LIMIT if given.window is None else given.window
+    constraints.min_gap = given.min_gap
+    constraints.max_gap = NO_LIMIT if given.max_gap is None else given.max_gap
+    constraints.max_inner_gap = NO_LIMIT if given.max_inner_gap is None else given.max_inner_gap
+    constraints.position = given.position
+    constraints.strict = given.ties != "any"
+    constraints.together = given.ties == "together"
     return 0
 
 

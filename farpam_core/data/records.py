@@ -85,7 +85,7 @@ class Records:
     label_of_code: Int32s  #: from a code of `events.label` to an index into `labels`
     earliest: Int64s  #: of each row, as mined: widened by the uncertainty, or replaced by the position
     latest: Int64s
-    rules: Constraints
+    constraints: Constraints
     n_events: int  #: distinct events within the horizon, before any were left out
     options: RecordOptions
 
@@ -125,7 +125,7 @@ def cut(events: Events, options: RecordOptions) -> Records:
         label_of_code=choice.label_of_code,
         earliest=events.earliest,
         latest=events.latest,
-        rules=Constraints.of(options, dated),
+        constraints=Constraints.of(options, dated),
         n_events=len(events),
         options=options,
     )
@@ -204,16 +204,16 @@ def _by_position(records: Records) -> Records:
     # The ranks run on from one record to the next, as only their differences matter.
     ranks_and_end = np.cumsum(distinct_time_starts(records))
     ranks = ranks_and_end[:-1]
-    rules = records.rules
+    constraints = records.constraints
     min_outer_gap = records.options.min_outer_gap
     if min_outer_gap is not None:
         # Leaving so many of a record's positions outside a pattern amounts to a window for that record.
         # Where the window is negative, not even one event fits.
         n_positions = np.diff(ranks_and_end[records.offsets])
         window = (n_positions - min_outer_gap - 1) * TICKS
-        rules = replace(rules, record_window=window.clip(0, rules.window))
+        constraints = replace(constraints, record_window=window.clip(0, constraints.window))
         fits = np.repeat(window >= 0, np.diff(records.offsets))
         records = _only_rows(records, fits)
         ranks = ranks[fits]
     positions = ranks * TICKS
-    return replace(records, earliest=positions, latest=positions, rules=rules)
+    return replace(records, earliest=positions, latest=positions, constraints=constraints)

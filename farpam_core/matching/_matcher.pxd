@@ -1,6 +1,6 @@
 from libc.stdint cimport INT64_MAX, int32_t, int64_t
 
-from farpam_core.data._layout cimport NO_LIMIT, Layout, MatchRules, Timeline, Triples
+from farpam_core.data._layout cimport NO_LIMIT, Layout, MatchConstraints, Timeline, Triples
 from farpam_core.runtime._control cimport Buffer, Stack
 from farpam_core.runtime.intrinsics cimport CACHE_LINE
 
@@ -8,12 +8,12 @@ from farpam_core.runtime.intrinsics cimport CACHE_LINE
 # "just after t" and 2t - 1 "just before".
 
 
-cdef struct Span:  # in half ticks; it is empty if low > high
+cdef struct Interval:  # in half ticks; it is empty if low > high
     int64_t low, high
 
 
 cdef struct State:  # one way in which a record contains a pattern, as far as it matters to what may follow
-    Span last  # when the last step can be; `high` is 0 under rules to which it makes no difference
+    Interval last  # when the last step can be; `high` is 0 under constraints to which it makes no difference
     int64_t first  # the latest that the first step can be; 0 without a window
     int32_t skipped  # positions left out so far, under max_inner_gap
     int32_t n_used
@@ -31,7 +31,7 @@ cdef struct Frontier:  # the states of one record and pattern that no other stat
 
 
 cdef struct Matcher:  # one thread's
-    const MatchRules* rules
+    const MatchConstraints* constraints
     const Timeline* timeline
     const Triples* triples
     Stack* stack  # frontiers live here
@@ -64,41 +64,41 @@ cdef inline Frontier before_any_event(int32_t record) noexcept nogil:
     return Frontier(states=NULL, n_states=1, record=record, elapsed=0)
 
 
-cdef inline int64_t first_tick(Span span) noexcept nogil:
-    """The first whole tick that is not before the span."""
-    return (span.low + 1) >> 1
+cdef inline int64_t first_tick(Interval interval) noexcept nogil:
+    """The first whole tick that is not before the interval."""
+    return (interval.low + 1) >> 1
 
 
-cdef inline int64_t after_gap(const MatchRules* rules, int64_t low) noexcept nogil:
+cdef inline int64_t after_gap(const MatchConstraints* constraints, int64_t low) noexcept nogil:
     """The soonest that a step can follow one at `low`. Both are in half ticks."""
-    if rules.strict and rules.min_gap == 0:
+    if constraints.strict and constraints.min_gap == 0:
         return low | 1
-    return low + 2 * rules.min_gap
+    return low + 2 * constraints.min_gap
 
 
-cdef inline bint can_step(const MatchRules* rules, int64_t window, int64_t elapsed) noexcept nogil:
-    """Whether the rules leave room for one more step at all."""
-    if rules.max_gap != NO_LIMIT and after_gap(rules, 0) > 2 * rules.max_gap:
+cdef inline bint can_step(const MatchConstraints* constraints, int64_t window, int64_t elapsed) noexcept nogil:
+    """Whether the constraints leave room for one more step at all."""
+    if constraints.max_gap != NO_LIMIT and after_gap(constraints, 0) > 2 * constraints.max_gap:
         return False
-    return window == NO_LIMIT or after_gap(rules, elapsed) <= 2 * window
+    return window == NO_LIMIT or after_gap(constraints, elapsed) <= 2 * window
 
 
-cdef inline Span next_span(
-    const MatchRules* rules, int64_t window, const State* state, bint joined
+cdef inline Interval next_interval(
+    const MatchConstraints* constraints, int64_t window, const State* state, bint joined
 ) noexcept nogil:
     """When the next event can be: in the last step if it is `joined`, or else in a step of its own."""
     if joined:
         return state.last
-    cdef Span span = Span(low=after_gap(rules, state.last.low), high=INT64_MAX - 1)  # even, so a whole tick
+    cdef Interval interval = Interval(low=after_gap(constraints, state.last.low), high=INT64_MAX - 1)  # even, so a whole tick
     cdef int64_t most_positions
-    if rules.max_gap != NO_LIMIT:
-        span.high = state.last.high + 2 * rules.max_gap
-    if rules.max_inner_gap != NO_LIMIT:
-        most_positions = rules.max_inner_gap - state.skipped + 1
-        span.high = min(span.high, state.last.high + 2 * rules.position * most_positions)
+    if constraints.max_gap != NO_LIMIT:
+        interval.high = state.last.high + 2 * constraints.max_gap
+    if constraints.max_inner_gap != NO_LIMIT:
+        most_positions = constraints.max_inner_gap - state.skipped + 1
+        interval.high = min(interval.high, state.last.high + 2 * constraints.position * most_positions)
     if window != NO_LIMIT:
-        span.high = min(span.high, state.first + 2 * window)
-    return span
+        interval.high = min(interval.high, state.first + 2 * window)
+    return interval
 
 
 cdef inline bint is_free(

@@ -1,6 +1,6 @@
 """Does this record contain this pattern, and where?
 
-Under the FARPAM paper's rules, with each label's intervals ordered alike by both ends, a greedy choice is
+Under the FARPAM paper's constraints, with each label's intervals ordered alike by both ends, a greedy choice is
 right (FARPAMp). Otherwise the matcher carries every choice that no other beats from one event of the pattern
 to the next (FARPAM, with dominance in place of permutations). That also covers gaps and each meaning of ties.
 """
@@ -67,7 +67,7 @@ cdef class Matchers:
 
 
 cdef void open_matcher(Matcher* matcher, Layout layout, Stack* stack) noexcept:
-    matcher.rules = &layout.rules
+    matcher.constraints = &layout.constraints
     matcher.timeline = &layout.timeline
     matcher.triples = &layout.triples
     matcher.stack = stack
@@ -86,7 +86,7 @@ cdef int contains(
 
     `witness` must have room for WITNESS_ARRAYS times `length`, as that of a `Slot` has.
     """
-    if is_order_only(matcher.rules) and not matcher.triples.is_nested[record]:
+    if is_order_only(matcher.constraints) and not matcher.triples.is_nested[record]:
         return contains_greedily(matcher, record, symbols, length, witness)
     cdef Mark mark = matcher.stack.at
     cdef Frontier frontier = before_any_event(record)
@@ -144,7 +144,7 @@ cdef bint contains_greedily(
             before -= 1
         same_label[step] = before
 
-    cdef int64_t window = window_of(matcher.rules, record)
+    cdef int64_t window = window_of(matcher.constraints, record)
     cdef int64_t time = INT64_MIN  # no later step can be before this
     cdef int64_t first_end = INT64_MAX
     step = 0
@@ -171,18 +171,18 @@ cdef int advance(
     Matcher* matcher, const Frontier* frontier, int32_t symbol, Frontier* result
 ) except -1 nogil:
     """Sets `result` to the frontier of the pattern with `symbol` added. It refers to the old one's states."""
-    cdef const MatchRules* rules = matcher.rules
+    cdef const MatchConstraints* constraints = matcher.constraints
     cdef int32_t record = frontier.record
     cdef int32_t run = find_run(matcher.triples, record, label_in(symbol))
     cdef bint is_later_step = frontier.states != NULL and not is_joined(symbol)
-    cdef int64_t window = window_of(rules, record)
+    cdef int64_t window = window_of(constraints, record)
     result[0] = Frontier(states=NULL, n_states=0, record=record, elapsed=frontier.elapsed)
     if run < 0:
         return 0
-    if is_later_step and not can_step(rules, window, frontier.elapsed):
+    if is_later_step and not can_step(constraints, window, frontier.elapsed):
         return 0
     if is_later_step and window != NO_LIMIT:
-        result.elapsed = after_gap(rules, frontier.elapsed)
+        result.elapsed = after_gap(constraints, frontier.elapsed)
 
     cdef int32_t n_unbeaten = 0  # when the beaten drafts were last dropped
     cdef int64_t n_drafts = 0
@@ -213,42 +213,42 @@ cdef inline int draft_states(
     Matcher* matcher, const State* state, int32_t run, bint joined, Frontier* result
 ) except -1 nogil:
     """Drafts a state for each event of the run that is worth taking after `state` (NULL: as the first)."""
-    cdef const MatchRules* rules = matcher.rules
+    cdef const MatchConstraints* constraints = matcher.constraints
     cdef const Triples* triples = matcher.triples
-    cdef int64_t window = window_of(rules, result.record)
+    cdef int64_t window = window_of(constraints, result.record)
     cdef bint nested = triples.is_nested[result.record]
-    cdef bint later_can_help = has_max_gap(rules) or rules.together
-    cdef Span span = Span(low=INT64_MIN + 2, high=INT64_MAX - 1)  # all time, between two whole ticks
+    cdef bint later_can_help = has_max_gap(constraints) or constraints.together
+    cdef Interval interval = Interval(low=INT64_MIN + 2, high=INT64_MAX - 1)  # all time, between two whole ticks
     cdef int64_t first = INT64_MAX if window != NO_LIMIT else 0
     if state != NULL:
-        span = next_span(rules, window, state, joined)
+        interval = next_interval(constraints, window, state, joined)
         first = state.first
-    if span.low > span.high:
+    if interval.low > interval.high:
         return 0
 
     # Unless a later step can help, a draft is only kept if it improves on these.
     cdef int64_t best_low = INT64_MAX
     cdef int64_t best_first = INT64_MIN
     cdef int32_t stop = triples.run_start[run + 1]
-    cdef int32_t start = first_at_least(triples.latest, triples.run_start[run], stop, first_tick(span))
+    cdef int32_t start = first_at_least(triples.latest, triples.run_start[run], stop, first_tick(interval))
     cdef int32_t triple
     cdef State draft
     for triple in range(start, stop):
-        if 2 * triples.least_earliest[triple] > span.high:
+        if 2 * triples.least_earliest[triple] > interval.high:
             break
-        if best_first == first and best_low <= max(span.low, 2 * triples.least_earliest[triple]):
+        if best_first == first and best_low <= max(interval.low, 2 * triples.least_earliest[triple]):
             break
-        if 2 * triples.earliest[triple] > span.high:
+        if 2 * triples.earliest[triple] > interval.high:
             continue
         if state != NULL and not is_free(triples, state, triple, nested):
             continue
-        draft.last.low = max(span.low, 2 * triples.earliest[triple])
-        draft.last.high = min(span.high, 2 * triples.latest[triple])
+        draft.last.low = max(interval.low, 2 * triples.earliest[triple])
+        draft.last.high = min(interval.high, 2 * triples.latest[triple])
         draft.first = 0
         if window != NO_LIMIT:
             draft.first = min(first, minus(draft.last.high, result.elapsed))
-        if is_order_only(rules):  # waiting costs nothing until some event ends, and makes more states alike
-            draft.last.low = max(draft.last.low, min(2 * triples.ready[triple], span.high))
+        if is_order_only(constraints):  # waiting costs nothing until some event ends, and makes more states alike
+            draft.last.low = max(draft.last.low, min(2 * triples.ready[triple], interval.high))
         if not later_can_help:
             if draft.last.low >= best_low and draft.first <= best_first:
                 continue
@@ -264,11 +264,11 @@ cdef inline int draft_states(
 
 cdef inline int add_draft(Matcher* matcher, State* draft, bint nested, Frontier* result) except -1 nogil:
     """Fills in what the draft has skipped and used, and appends it to `matcher.drafts`."""
-    cdef const MatchRules* rules = matcher.rules
+    cdef const MatchConstraints* constraints = matcher.constraints
     cdef int64_t n_positions
     draft.skipped = 0
-    if rules.max_inner_gap != NO_LIMIT and draft.previous != NULL:
-        n_positions = (draft.last.low - draft.previous.last.low) // (2 * rules.position)
+    if constraints.max_inner_gap != NO_LIMIT and draft.previous != NULL:
+        n_positions = (draft.last.low - draft.previous.last.low) // (2 * constraints.position)
         draft.skipped = draft.previous.skipped + max(0, n_positions - 1)
     list_used(matcher, draft, nested)
     cdef State* drafts = reserve_array[State](&matcher.drafts, result.n_states + 1, matcher.stack.budget)
@@ -284,15 +284,15 @@ cdef inline int64_t minus(int64_t high, int64_t low) noexcept nogil:
     return closed_high - closed_low - ((high | low) & 1)
 
 
-cdef inline int64_t next_low(const MatchRules* rules, const State* state) noexcept nogil:
+cdef inline int64_t next_low(const MatchConstraints* constraints, const State* state) noexcept nogil:
     """The soonest that any event can be taken after this state."""
-    return state.last.low if rules.together else after_gap(rules, state.last.low)
+    return state.last.low if constraints.together else after_gap(constraints, state.last.low)
 
 
 cdef inline int list_used(Matcher* matcher, State* state, bint nested) except -1 nogil:
     """Sets `state.used` from that of the state before it, and its own triple."""
     cdef const Triples* triples = matcher.triples
-    cdef int64_t low = next_low(matcher.rules, state)
+    cdef int64_t low = next_low(matcher.constraints, state)
     cdef int32_t n_before = state.previous.n_used if state.previous != NULL else 0
     cdef int32_t* used = NULL
     cdef int32_t n = 0
@@ -345,7 +345,7 @@ cdef inline bint beats(const Matcher* matcher, const State* a, const State* b) n
     if a.last.high < b.last.high or a.first < b.first or a.skipped > b.skipped:
         return False
     cdef const Triples* triples = matcher.triples
-    cdef int64_t low = next_low(matcher.rules, b)
+    cdef int64_t low = next_low(matcher.constraints, b)
     cdef int32_t j = 0
     cdef int32_t i
     for i in range(a.n_used):

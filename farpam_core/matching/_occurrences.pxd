@@ -43,7 +43,7 @@ cdef inline Frontier start_at(Matcher* matcher, int32_t record, int32_t triple, 
     """The frontier of a pattern whose first event is this triple. Its one state is written to `state`."""
     state.last.low = 2 * matcher.triples.earliest[triple]
     state.last.high = 2 * matcher.triples.latest[triple]
-    state.first = 0 if window_of(matcher.rules, record) == NO_LIMIT else state.last.high
+    state.first = 0 if window_of(matcher.constraints, record) == NO_LIMIT else state.last.high
     state.skipped = 0
     state.n_used = 1
     state.used = &state.triple

@@ -135,7 +135,7 @@ cdef int survey_block(
 ) except -1 nogil:
     """Notes which labels, and which pairs of labels, each record has."""
     cdef const Triples* triples = matcher.triples
-    cdef bint is_windowed = has_window(matcher.rules)
+    cdef bint is_windowed = has_window(matcher.constraints)
     block.has_label = take_zeros[uint64_t](matcher.stack, matcher.timeline.n_labels)
     block.has_pair = take_zeros[uint64_t](matcher.stack, 1 << PAIR_BITS)
     block.unpaired = 0
@@ -147,7 +147,7 @@ cdef int survey_block(
         bit = 1ULL << (record - first_record)
         for run in range(triples.first_run[record], triples.first_run[record + 1]):
             block.has_label[triples.run_label[run]] |= bit
-        reach = window_of(matcher.rules, record) if is_windowed else matcher.rules.max_gap
+        reach = window_of(matcher.constraints, record) if is_windowed else matcher.constraints.max_gap
         if reach == NO_LIMIT or not list_pairs(matcher.timeline, record, reach, n_patterns, block, bit):
             block.unpaired |= bit
     return 0

@@ -83,7 +83,7 @@ cdef class LevelwiseSearch:
             root=&self.root,
             n_words=words_for(layout.timeline.n_records),
             min_count=min_count,
-            contiguous_only=has_max_gap(&layout.rules),
+            contiguous_only=has_max_gap(&layout.constraints),
         )
 
     def __dealloc__(self):

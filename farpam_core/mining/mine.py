@@ -26,7 +26,7 @@ _LENGTHS_PER_STRIDE = 8
 
 
 class PatternSource(Protocol):
-    """Where patterns come from: a `RecordSearch` of the records, or `BorderCounts` that are kept up to date."""
+    """Where patterns come from: a `RecordSearch` of the records, or up-to-date `BorderCounts`."""
 
     @property
     def n_records(self) -> int: ...

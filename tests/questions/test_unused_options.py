@@ -144,7 +144,7 @@ def test_a_single_run_does_not_listen(site):
         ('[alerts.x]\npredict = "a"\nwindow = "1h"\nperiod = "1d"', "alert x: `period`"),
         ('ties = "together"\n[alerts.x]\npredict = "a"\nwindow = "1h"', "alert x: ties=together"),
         ('before = "a"\nlookback = "1h"\nperiod = "1d"', "job default: `period`"),
-        ('scan_interval = "5s"', "`scan_interval`"),
+        ('scan_interval = "5s"', "scan_interval"),
     ],
 )
 def test_check_warns_of_a_configuration(cli, text, warning):

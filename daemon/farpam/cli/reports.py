@@ -1,6 +1,5 @@
 """What commands tell a person about the data that was read."""
 
-import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -90,18 +89,8 @@ def _signals(imports: Sequence["LoadedInput"]) -> list["SignalSummary"]:
 
 
 def _note_signals(summaries: Sequence["SignalSummary"]) -> None:
-    """Notes that differ only in their signal and their figures are said once."""
-    alike: dict[tuple[str, float | None], list[tuple[str, str]]] = {}
     for summary in summaries:
-        for sentence in summary.notes:
-            wording = re.sub(r"[0-9][0-9,.]*", "", sentence.removeprefix(repr(summary.signal)))
-            alike.setdefault((wording, summary.marker), []).append((summary.signal, sentence))
-    for (_, sentence), *others in alike.values():
-        ending = "."
-        if others:
-            names = shortened(", ".join(repr(signal) for signal, _ in others))
-            ending = f". Likewise {counted(len(others), 'other signal')}: {names}"
-        note(Message("{sentence}{ending}", sentence=sentence, ending=ending))
+        note(*(Message("{sentence}.", sentence=sentence) for sentence in summary.notes))
 
 
 def _write_first(rows: Sequence[Row], n_rows: int, noun: str, shown: Mapping[str, Shown]) -> None:

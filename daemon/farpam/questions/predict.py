@@ -108,8 +108,8 @@ def _columns(forecasts: "Forecasts", records: "Records") -> list[Column]:
     is_timed = records.options.clock == "time"
     as_of = forecasts.moments.when[forecasts.moment]
     until = Column("until", [None] * len(as_of))
-    if is_timed and records.rules.window is not None:
-        until = TimeColumn("until", as_of + records.rules.window, dated=events.dated)
+    if is_timed and records.constraints.window is not None:
+        until = TimeColumn("until", as_of + records.constraints.window, dated=events.dated)
     entities = events.entity.take(forecasts.moments.first_row[forecasts.moment])
     return [
         NameColumn("entity", entities.codes, names=entities.names),

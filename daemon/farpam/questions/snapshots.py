@@ -16,7 +16,6 @@ _READABLE = ("id", "created", "events", "records", "patterns", "min_count", "max
 
 def snapshots(request: Request) -> Table:
     """List the snapshots of a job that are kept."""
-    request.inputs.state.require_store()
     infos = request.inputs.snapshots().history()
     if request.options(NewestOptions).newest:
         infos = infos[::-1]
@@ -27,7 +26,7 @@ def snapshots(request: Request) -> Table:
         for_csv=[*_READABLE, "job", "cutback"],
         for_reading=_READABLE,
         shown={"id": "d"},
-        notes=[] if infos else ["There is no snapshot yet."],
+        notes=[] if infos else [f"There is no snapshot in {request.inputs.state.folder}."],
     )
 
 

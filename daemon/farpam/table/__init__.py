@@ -5,7 +5,8 @@
     plain    times, durations and rows as plain data
     text     keeps users' text as text in terminals, spreadsheets and shells
     syntax   how each format spells a cell
+    cells    turns a column into what the kernel joins into lines
     writer   a table in any format, at the speed of a pipe
 
-Only `writer` imports anything heavy.
+Only `cells` and `writer` import anything heavy.
 """

@@ -140,9 +140,9 @@ class Onsets:
         filled = cut(self._events_by_span(anchors), uncut(self.options))
         kept = np.arange(len(anchors)) if self.options.min_events == 1 else filled.entity.codes
         places = filled.entity.codes.searchsorted(np.append(kept, len(anchors)))
-        rules = filled.rules
-        if rules.record_window is not None:
-            rules = replace(rules, record_window=np.append(rules.record_window, 0)[places])
+        constraints = filled.constraints
+        if constraints.record_window is not None:
+            constraints = replace(constraints, record_window=np.append(constraints.record_window, 0)[places])
         names = self.events.entity.names
         return replace(
             filled,
@@ -150,7 +150,7 @@ class Onsets:
             offsets=filled.offsets[places],
             entity=Texts(anchors.entity[kept], names),
             start=anchors.time[kept],
-            rules=rules,
+            constraints=constraints,
             n_events=len(self.events),
         )
 

@@ -65,9 +65,9 @@ def completions(
     records: Records, moments: Moments, labels: Sequence[str], conditions: Int32s, limits: Limits
 ) -> Completions:
     """`conditions` are different rows of labels, filled out with NO_LABEL. The records have exact times."""
-    rules = records.rules
-    has_gaps = rules.min_gap or rules.max_gap is not None or rules.max_inner_gap is not None
-    if rules.ties == "any" or has_gaps or rules.record_window is not None:
+    constraints = records.constraints
+    has_gaps = constraints.min_gap or constraints.max_gap is not None or constraints.max_inner_gap is not None
+    if constraints.ties == "any" or has_gaps or constraints.record_window is not None:
         return _by_matcher(records, moments, labels, conditions, limits)
     trie = ConditionTrie.of(conditions, len(labels))
     window = window_of(records)

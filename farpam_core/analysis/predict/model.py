@@ -110,10 +110,10 @@ def latest_events(records: Records, entity: str | None) -> Events:
     last_rows = bounds[1:] - 1
     last_record_start = records.offsets[records.offsets.searchsorted(last_rows, side="right") - 1]
     is_kept = np.arange(len(codes)) >= np.repeat(last_record_start, sizes)
-    if records.rules.window is not None and records.options.clock == "time":
+    if records.constraints.window is not None and records.options.clock == "time":
         # A condition may take one window, and its rule stay open for another.
         age = np.repeat(records.earliest[last_rows], sizes) - records.earliest
-        is_kept &= age // 2 <= records.rules.window
+        is_kept &= age // 2 <= records.constraints.window
     if entity is not None:
         if entity not in events.entity.names:
             return events.take(slice(0))

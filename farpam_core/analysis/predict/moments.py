@@ -53,7 +53,7 @@ class Moments:
 
 def window_of(records: Records) -> int:
     """How far ahead a prediction looks. Without a window, it is to the end of the record."""
-    return 2 * TICK_LIMIT if records.rules.window is None else records.rules.window
+    return 2 * TICK_LIMIT if records.constraints.window is None else records.constraints.window
 
 
 def _rows_by_label(label: Int32s, n_labels: int) -> Int64s:

@@ -15,7 +15,7 @@ from farpam_core.runtime._control cimport (
     add_patterns, close_buffer, poll, release, reserve_array, take_array, take_zeros
 )
 from farpam_core.data._layout cimport Layout, Timeline, Triples, first_at_least, has_max_gap, window_of
-from farpam_core.matching._matcher cimport Frontier, Matcher, Span, State, advance, next_span
+from farpam_core.matching._matcher cimport Frontier, Matcher, Interval, State, advance, next_interval
 from farpam_core.matching._occurrences cimport Index, Output, Run, Tasks, extend, start_at
 from farpam_core.runtime.intrinsics cimport (
     CACHE_LINE, atomic_add, expect, one_if, plus_cache_line, prefetch
@@ -268,7 +268,7 @@ cdef Frontier* frontiers_after(
 
 cdef inline bint is_greedy(const Matcher* matcher) noexcept nogil:
     """Whether a label's first event in reach can follow, and is the only one worth taking."""
-    return matcher.timeline.is_exact and matcher.rules.strict and not has_max_gap(matcher.rules)
+    return matcher.timeline.is_exact and matcher.constraints.strict and not has_max_gap(matcher.constraints)
 
 
 cdef inline Delay median(Delay* delays, Py_ssize_t n) noexcept nogil:
@@ -300,7 +300,7 @@ cdef inline int list_hits(
         prefetch(timeline.latest + i + 1 + LIKELY_REACH)
         prefetch(timeline.label + i + 1)
 
-    cdef Span reach = reach_of(matcher, frontier)
+    cdef Interval reach = reach_of(matcher, frontier)
     cdef bint is_greedy_step = is_greedy(matcher)
     cdef int32_t last = triples.event[frontier.states.triple]
     cdef int32_t end = timeline.start[record + 1]
@@ -339,19 +339,19 @@ cdef inline bint has_room_for_hit(const Grower* grower) noexcept nogil:
     return (grower.n_hits + 1) * sizeof(Hit) <= grower.hits.size
 
 
-cdef inline Span reach_of(const Matcher* matcher, const Frontier* frontier) noexcept nogil:
+cdef inline Interval reach_of(const Matcher* matcher, const Frontier* frontier) noexcept nogil:
     """When the next step can be, after any state of the frontier, in the matcher's half ticks."""
-    cdef int64_t window = window_of(matcher.rules, frontier.record)
-    cdef Span reach = Span(INT64_MAX, INT64_MIN)
-    cdef Span own
+    cdef int64_t window = window_of(matcher.constraints, frontier.record)
+    cdef Interval reach = Interval(INT64_MAX, INT64_MIN)
+    cdef Interval own
     cdef int32_t i
     for i in range(frontier.n_states):
-        own = next_span(matcher.rules, window, &frontier.states[i], False)
-        reach = Span(min(reach.low, own.low), max(reach.high, own.high))
+        own = next_interval(matcher.constraints, window, &frontier.states[i], False)
+        reach = Interval(min(reach.low, own.low), max(reach.high, own.high))
     return reach
 
 
-cdef inline bint is_reached(const Timeline* timeline, Py_ssize_t event, Span reach) noexcept nogil:
+cdef inline bint is_reached(const Timeline* timeline, Py_ssize_t event, Interval reach) noexcept nogil:
     """Whether this event, or a later one of its record, begins before the reach ends."""
     return 2 * timeline.least_earliest[event] <= reach.high
 

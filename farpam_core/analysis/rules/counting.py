@@ -246,12 +246,12 @@ def _chances(records: Records, limits: Limits) -> Floats:
 
     If nothing limits the reach, it is the share of the records that have the label.
     """
-    reach = records.rules.reach
+    reach = records.constraints.reach
     n_events = len(records.events)
     if reach is None or not n_events:
         return count_labels(records) / max(len(records), 1)
-    gap = records.rules.min_gap
-    if records.rules.ties != "any":
+    gap = records.constraints.min_gap
+    if records.constraints.ties != "any":
         gap = max(gap, 1)
     n_followed = limits.run(lambda control: count_followed(control, records, reach, gap))
     shares: Floats = n_followed.clip(1) / n_events

@@ -39,7 +39,7 @@ def max_length_for(options: LearningOptions, records: Records) -> int:
         return 3
     rows = np.arange(0, n_events, n_events // _SAMPLE + 1)
     stops = records.offsets[records.offsets.searchsorted(rows, side="right")]
-    reach = records.rules.reach
+    reach = records.constraints.reach
     if reach is not None:
         stops = first_rows(records.latest, rows, stops, records.latest[rows] + reach + 1)
     labels_in_reach = np.minimum(stops - rows, len(records.labels))

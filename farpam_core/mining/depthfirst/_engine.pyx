@@ -1,4 +1,4 @@
-"""The default engine: depth first, and bit-parallel wherever the rules allow."""
+"""The default engine: depth first, and bit-parallel wherever the constraints allow."""
 
 cimport cython
 from cython.parallel cimport prange

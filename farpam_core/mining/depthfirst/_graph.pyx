@@ -182,7 +182,7 @@ cdef int count_followers(const Drawing* drawing, int32_t label, Counter* counter
         if outline.bound[UNTIL] != NULL:
             stop = min(stop, outline.bound[UNTIL][event])
         if must_filter:
-            window_end = timeline.latest[event] + window_of(outline.rules, record)
+            window_end = timeline.latest[event] + window_of(outline.constraints, record)
         elif seen_from <= start < seen_to:
             start = seen_to
         else:

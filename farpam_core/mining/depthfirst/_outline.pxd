@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, uint32_t
 
-from farpam_core.data._layout cimport Layout, MatchRules, Timeline
+from farpam_core.data._layout cimport Layout, MatchConstraints, Timeline
 from farpam_core.mining.depthfirst.paths cimport Plan
 from farpam_core.runtime.intrinsics cimport one_if
 
@@ -17,7 +17,7 @@ cdef struct Occurrence:
 
 
 cdef struct Outline:
-    const MatchRules* rules
+    const MatchConstraints* constraints
     const Timeline* timeline
     Plan plan
 

@@ -7,7 +7,7 @@ from cython.parallel cimport prange
 from libc.stdint cimport INT64_MAX, int32_t, int64_t
 
 from farpam_core.data._layout cimport (
-    NO_LIMIT, Layout, MatchRules, Timeline, first_at_least, has_max_gap, has_window, threads_for, window_of
+    NO_LIMIT, Layout, MatchConstraints, Timeline, first_at_least, has_max_gap, has_window, threads_for, window_of
 )
 from farpam_core.mining.depthfirst.paths cimport FRONTIERS, choose_plan, compares_lanes
 from farpam_core.runtime._control cimport Budget, Stack, poll, take_array, take_zeros
@@ -36,9 +36,9 @@ cdef int draw_outline(Outline* outline, Layout layout, bint may_branch) except -
     """Fills in an outline that is all zeros. Its memory is the layout's."""
     cdef const Timeline* timeline = &layout.timeline
     cdef Stack* stack = &layout.stack
-    outline.rules = &layout.rules
+    outline.constraints = &layout.constraints
     outline.timeline = timeline
-    outline.plan = choose_plan(outline.rules, timeline, may_branch)
+    outline.plan = choose_plan(outline.constraints, timeline, may_branch)
 
     cdef Py_ssize_t events_per_thread = EVENTS_PER_THREAD + EVENTS_PER_LABEL * timeline.n_labels
     cdef int n_threads = threads_for(timeline.n_events, events_per_thread, layout.control.n_threads)
@@ -57,18 +57,18 @@ cdef int draw_outline(Outline* outline, Layout layout, bint may_branch) except -
 
 
 cdef int allocate_arrays(Outline* outline, Stack* stack) except -1 nogil:
-    """Takes the arrays that the rules call for. The others stay NULL."""
-    cdef const MatchRules* rules = outline.rules
+    """Takes the arrays that the constraints call for. The others stay NULL."""
+    cdef const MatchConstraints* constraints = outline.constraints
     cdef Py_ssize_t n_events = outline.timeline.n_events
-    if outline.timeline.has_overlap or rules.min_gap:
+    if outline.timeline.has_overlap or constraints.min_gap:
         outline.bound[FOLLOW] = take_array[int32_t](stack, n_events)
-    if has_max_gap(rules):
+    if has_max_gap(constraints):
         outline.bound[UNTIL] = take_array[int32_t](stack, n_events)
-    if rules.together:
+    if constraints.together:
         outline.bound[BESIDE] = take_array[int32_t](stack, n_events)
     if compares_lanes(&outline.plan):
         outline.origin = take_array[int32_t](stack, n_events)
-    if has_window(rules):
+    if has_window(constraints):
         outline.window_stop = take_array[int32_t](stack, n_events)
     outline.code = take_array[int32_t](stack, n_events)
     outline.count = take_zeros[int32_t](stack, outline.timeline.n_labels)
@@ -98,7 +98,7 @@ cdef int survey_records(Outline* outline, RecordShare* share, Budget* budget) ex
 
 
 cdef inline void find_bounds(Outline* outline, Py_ssize_t record) noexcept nogil:
-    cdef const MatchRules* rules = outline.rules
+    cdef const MatchConstraints* constraints = outline.constraints
     cdef const Timeline* timeline = outline.timeline
     cdef int32_t start = timeline.start[record]
     cdef int32_t stop = timeline.start[record + 1]
@@ -107,34 +107,34 @@ cdef inline void find_bounds(Outline* outline, Py_ssize_t record) noexcept nogil
     if outline.plan.can_go_back and outline.plan.first_form == FRONTIERS:  # a looser bound that never falls
         find_first(outline.bound[FOLLOW], timeline.latest, timeline.least_earliest, 0, start, stop)
     elif outline.bound[FOLLOW] != NULL:
-        find_first(outline.bound[FOLLOW], timeline.latest, timeline.earliest, least_gap(rules), start, stop)
+        find_first(outline.bound[FOLLOW], timeline.latest, timeline.earliest, least_gap(constraints), start, stop)
     if outline.bound[UNTIL] != NULL:
-        gap = greatest_gap(rules) + 1
+        gap = greatest_gap(constraints) + 1
         find_first(outline.bound[UNTIL], timeline.least_earliest, timeline.latest, gap, start, stop)
     if outline.bound[BESIDE] != NULL:
         find_first(outline.bound[BESIDE], timeline.least_earliest, timeline.latest, 1, start, stop)
     if outline.window_stop != NULL:
-        gap = window_of(rules, record) + 1
+        gap = window_of(constraints, record) + 1
         find_first(outline.window_stop, timeline.least_earliest, timeline.latest, gap, start, stop)
     if outline.origin != NULL:
         for event in range(start, stop):
             outline.origin[event] = event
 
 
-cdef inline int64_t least_gap(const MatchRules* rules) noexcept nogil:
+cdef inline int64_t least_gap(const MatchConstraints* constraints) noexcept nogil:
     """The fewest ticks from one step to the next."""
-    if rules.strict and rules.min_gap == 0:
+    if constraints.strict and constraints.min_gap == 0:
         return 1
-    return rules.min_gap
+    return constraints.min_gap
 
 
-cdef inline int64_t greatest_gap(const MatchRules* rules) noexcept nogil:
-    """The most ticks from one step to the next, under rules that limit them."""
+cdef inline int64_t greatest_gap(const MatchConstraints* constraints) noexcept nogil:
+    """The most ticks from one step to the next, under constraints that limit them."""
     cdef int64_t gap = INT64_MAX
-    if rules.max_gap != NO_LIMIT:
-        gap = rules.max_gap
-    if rules.max_inner_gap != NO_LIMIT:
-        gap = min(gap, (rules.max_inner_gap + 1) * rules.position)
+    if constraints.max_gap != NO_LIMIT:
+        gap = constraints.max_gap
+    if constraints.max_inner_gap != NO_LIMIT:
+        gap = min(gap, (constraints.max_inner_gap + 1) * constraints.position)
     return gap
 
 

@@ -30,7 +30,7 @@ cdef inline int list_candidates(
     frequent after the pattern's parent too.
     """
     cdef const Search* search = searcher.search
-    if is_root(parent) or has_max_gap(search.outline.rules):
+    if is_root(parent) or has_max_gap(search.outline.constraints):
         list_successors(searcher, parent, label_in(step.symbol), frame)
     else:
         frame.extensions = take_extensions(searcher, parent.n_extensions)
@@ -45,7 +45,7 @@ cdef inline int list_candidates(
 
 cdef inline Extension* take_extensions(Searcher* searcher, Py_ssize_t n_labels) except NULL nogil:
     """Under ties=together, each label may be a step of its own or join the last."""
-    if searcher.search.outline.rules.together:
+    if searcher.search.outline.constraints.together:
         return take_array[Extension](&searcher.stack, 2 * n_labels)
     return take_array[Extension](&searcher.stack, n_labels)
 
@@ -62,7 +62,7 @@ cdef inline int32_t list_siblings(
         symbol = parent.extensions[i].symbol
         found[n] = parent.extensions[i]
         n += one_if(not is_joined(symbol) and may_follow(graph, last, symbol))
-    if not search.outline.rules.together:
+    if not search.outline.constraints.together:
         return n
 
     # A label can join the last step if it could have taken the place of `step`. A step's labels are in order.
@@ -115,7 +115,7 @@ cdef inline int list_successors(
             found[i].column = &parent.lanes.table.columns[label]
 
     cdef int32_t n = n_labels
-    if search.outline.rules.together:
+    if search.outline.constraints.together:
         for i in range(n_labels):
             if found[i].symbol > last:  # a step's labels are in order
                 found[n] = found[i]

@@ -1,10 +1,10 @@
-# A pattern's state as the matcher's frontier in each record that contains it. It serves any rules.
+# A pattern's state as the matcher's frontier in each record that contains it. It serves any constraints.
 
 from libc.stdint cimport int32_t, int64_t
 
 from farpam_core.data._layout cimport Timeline, first_at_least, is_joined, label_in, window_of
 from farpam_core.matching._matcher cimport (
-    Frontier, Matcher, Span, State, advance, before_any_event, can_step, first_tick, is_free, next_span
+    Frontier, Matcher, Interval, State, advance, before_any_event, can_step, first_tick, is_free, next_interval
 )
 from farpam_core.mining.depthfirst._outline cimport Outline
 from farpam_core.mining.depthfirst.extensions cimport Extension
@@ -143,7 +143,7 @@ cdef inline int32_t scan(
     """Lists the extensions that the frontier with this number can take, and says how many they are."""
     cdef const Matcher* matcher = &scanner.matcher
     cdef int32_t n = 0
-    if can_step(matcher.rules, window_of(matcher.rules, frontier.record), frontier.elapsed):
+    if can_step(matcher.constraints, window_of(matcher.constraints, frontier.record), frontier.elapsed):
         n += scan_states(scanner, frontier, number, found, most, joined=False)
     if may_join:
         n += scan_states(scanner, frontier, number, found + n, most - n, joined=True)
@@ -160,12 +160,12 @@ cdef inline int32_t scan_states(
     cdef const int64_t* least_earliest = timeline.least_earliest
     cdef int32_t start = timeline.start[frontier.record]
     cdef int32_t stop = timeline.start[frontier.record + 1]
-    cdef int64_t window = window_of(matcher.rules, frontier.record)
+    cdef int64_t window = window_of(matcher.constraints, frontier.record)
     cdef bint nested = matcher.triples.is_nested[frontier.record]
     cdef Candidate* candidates = scanner.joins if joined else scanner.steps
     cdef Candidate* candidate
     cdef const State* state
-    cdef Span span
+    cdef Interval interval
     cdef int32_t n = 0
     cdef int32_t i, event
     for i in range(frontier.n_states):
@@ -173,16 +173,16 @@ cdef inline int32_t scan_states(
             break
         poll(matcher.stack.budget)
         state = &frontier.states[i]
-        span = next_span(matcher.rules, window, state, joined)
-        if span.low > span.high:
+        interval = next_interval(matcher.constraints, window, state, joined)
+        if interval.low > interval.high:
             continue
-        for event in range(first_at_least(timeline.latest, start, stop, first_tick(span)), stop):
-            if 2 * least_earliest[event] > span.high:
+        for event in range(first_at_least(timeline.latest, start, stop, first_tick(interval)), stop):
+            if 2 * least_earliest[event] > interval.high:
                 break
             candidate = &candidates[label[event]]
             if not candidate.is_counted or candidate.seen_in == number:
                 continue
-            if 2 * timeline.earliest[event] > span.high:
+            if 2 * timeline.earliest[event] > interval.high:
                 continue
             if is_free(matcher.triples, state, matcher.triples.of_event[event], nested):
                 candidate.seen_in = number

@@ -297,7 +297,7 @@ cdef inline Py_ssize_t copy_with_bounds(
     cdef bint checks_window = must_check_window(outline, source)
     cdef int64_t window_end = 0
     if checks_window and start < stop:
-        window_end = outline.timeline.latest[start] + window_of(outline.rules, hit.record)
+        window_end = outline.timeline.latest[start] + window_of(outline.constraints, hit.record)
 
     cdef Py_ssize_t i, kind, bound
     cdef int n_kept  # 1 or 0

@@ -56,7 +56,7 @@ cdef inline bint pairs_are_cheaper(const Scratch* scratch, const Table* table) n
 cdef inline int32_t* count_pairs(Scratch* scratch, const Table* table) except NULL nogil:
     """For each two columns, a row for the first, in how many lanes they can be taken one after the other.
 
-    A pair that the graph rules out stays 0.
+    A pair that the graph constraints out stays 0.
     """
     cdef Py_ssize_t n = table.n_columns
     cdef int32_t* counts = take_zeros[int32_t](scratch.stack, n * n)

@@ -1,8 +1,8 @@
-# Which rules take which path through the engine. tests/mining/test_paths.py checks that each one runs.
+# Which constraints take which path through the engine. tests/mining/test_paths.py checks that each one runs.
 #
 # `choose_plan` picks the form in which the search starts. The first line that applies decides:
 #
-#     rules                                       events                          first form
+#     constraints                                 events                          first form
 #     -----------------------------------------   -----------------------------   ----------
 #     only an order, perhaps with a window, or    nested, and lanes have already  FRONTIERS
 #     only ties=strict                            branched too much
@@ -16,7 +16,7 @@
 # A pattern's extensions keep its form, except that HITS turn into BITS once few extensions are frequent.
 # Within a form, `PathsTaken` lists the ways of doing the work, each with what leads to it.
 
-from farpam_core.data._layout cimport NO_LIMIT, MatchRules, Timeline, has_max_gap, has_window, is_order_only
+from farpam_core.data._layout cimport NO_LIMIT, MatchConstraints, Timeline, has_max_gap, has_window, is_order_only
 
 
 cdef enum Form:  # how a pattern's state is held
@@ -71,22 +71,22 @@ cdef struct PathsTaken:  # by one thread; each is set by the code that it names
 
 
 cdef inline Plan choose_plan(
-    const MatchRules* rules, const Timeline* timeline, bint may_branch
+    const MatchConstraints* constraints, const Timeline* timeline, bint may_branch
 ) noexcept nogil:
     """Without `may_branch`, nested intervals are left to the matcher."""
     cdef Plan plan
-    cdef bint allows_no_time_between = not rules.strict and rules.min_gap == 0
+    cdef bint allows_no_time_between = not constraints.strict and constraints.min_gap == 0
     plan.can_go_back = timeline.has_overlap and (allows_no_time_between or not timeline.is_exact)
-    plan.counts_last_events = rules.max_gap == NO_LIMIT and not has_window(rules) and not timeline.has_nesting
+    plan.counts_last_events = constraints.max_gap == NO_LIMIT and not has_window(constraints) and not timeline.has_nesting
 
     # Strict order without a window only asks that each event ends after every earlier one has begun.
-    cdef bint has_gap = rules.min_gap != 0 or has_max_gap(rules)
-    cdef bint is_strict_only = rules.strict and not (rules.together or has_gap or has_window(rules))
-    if is_order_only(rules) or is_strict_only:
+    cdef bint has_gap = constraints.min_gap != 0 or has_max_gap(constraints)
+    cdef bint is_strict_only = constraints.strict and not (constraints.together or has_gap or has_window(constraints))
+    if is_order_only(constraints) or is_strict_only:
         plan.first_form = FRONTIERS if timeline.has_nesting and not may_branch else HITS
-    elif rules.max_inner_gap != NO_LIMIT or not timeline.is_exact or plan.can_go_back:
+    elif constraints.max_inner_gap != NO_LIMIT or not timeline.is_exact or plan.can_go_back:
         plan.first_form = FRONTIERS
-    elif rules.max_gap != NO_LIMIT or rules.together:
+    elif constraints.max_gap != NO_LIMIT or constraints.together:
         plan.first_form = BITS
     else:
         plan.first_form = HITS

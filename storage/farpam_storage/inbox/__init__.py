@@ -3,7 +3,7 @@
 `importer.Importer` is the way in. Each file imports only from those listed below it.
 
     importer.py        decides which file to work on next, and runs each step in a transaction
-    backlog.py         tells another process which files are still to be imported
+    pending.py         tells another process which files are still to be imported
     reimporting.py     takes back what a source gave, so that it can be imported anew
     option_changes.py  accepts new options for a source if they change nothing that was imported
     tailer.py          brings the store up to date with one file, or holds the file with a reason

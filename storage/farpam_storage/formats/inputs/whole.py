@@ -46,9 +46,6 @@ class LoadedInput:
     warnings: Sequence[Message]
 
 
-Import = LoadedInput
-
-
 def read(data: Any, options: ReadOptions, signals: SignalOptions) -> LoadedInput:
     """The events of paths (`-` is stdin), a table, a dict of columns, or a list of rows or sequences.
 

@@ -104,7 +104,7 @@ class AbsenceMonitor(PatternMonitor):
         """
         first_rows = witnesses[:, 0]
         chances = records.latest[first_rows] + self.delay
-        max_gap = records.rules.max_gap
+        max_gap = records.constraints.max_gap
         if max_gap is None or len(self.pattern.steps) == 1:
             return chances
         later_labels = [label for step in self.pattern.steps[1:] for label in step]
