@@ -76,7 +76,9 @@ cdef inline int64_t after_gap(const MatchConstraints* constraints, int64_t low) 
     return low + 2 * constraints.min_gap
 
 
-cdef inline bint can_step(const MatchConstraints* constraints, int64_t window, int64_t elapsed) noexcept nogil:
+cdef inline bint can_step(
+    const MatchConstraints* constraints, int64_t window, int64_t elapsed
+) noexcept nogil:
     """Whether the constraints leave room for one more step at all."""
     if constraints.max_gap != NO_LIMIT and after_gap(constraints, 0) > 2 * constraints.max_gap:
         return False
@@ -89,7 +91,8 @@ cdef inline Interval next_interval(
     """When the next event can be: in the last step if it is `joined`, or else in a step of its own."""
     if joined:
         return state.last
-    cdef Interval interval = Interval(low=after_gap(constraints, state.last.low), high=INT64_MAX - 1)  # even, so a whole tick
+    # The upper bound is even, so it is a whole tick.
+    cdef Interval interval = Interval(low=after_gap(constraints, state.last.low), high=INT64_MAX - 1)
     cdef int64_t most_positions
     if constraints.max_gap != NO_LIMIT:
         interval.high = state.last.high + 2 * constraints.max_gap

@@ -1,6 +1,6 @@
 """Does this record contain this pattern, and where?
 
-Under the FARPAM paper's constraints, with each label's intervals ordered alike by both ends, a greedy choice is
+With only an order and a window, and each label's intervals ordered alike by both ends, a greedy choice is
 right (FARPAMp). Otherwise the matcher carries every choice that no other beats from one event of the pattern
 to the next (FARPAM, with dominance in place of permutations). That also covers gaps and each meaning of ties.
 """
@@ -218,7 +218,7 @@ cdef inline int draft_states(
     cdef int64_t window = window_of(constraints, result.record)
     cdef bint nested = triples.is_nested[result.record]
     cdef bint later_can_help = has_max_gap(constraints) or constraints.together
-    cdef Interval interval = Interval(low=INT64_MIN + 2, high=INT64_MAX - 1)  # all time, between two whole ticks
+    cdef Interval interval = Interval(low=INT64_MIN + 2, high=INT64_MAX - 1)  # all time, in whole ticks
     cdef int64_t first = INT64_MAX if window != NO_LIMIT else 0
     if state != NULL:
         interval = next_interval(constraints, window, state, joined)
@@ -247,7 +247,8 @@ cdef inline int draft_states(
         draft.first = 0
         if window != NO_LIMIT:
             draft.first = min(first, minus(draft.last.high, result.elapsed))
-        if is_order_only(constraints):  # waiting costs nothing until some event ends, and makes more states alike
+        # Waiting costs nothing until some event ends, and makes more states alike.
+        if is_order_only(constraints):
             draft.last.low = max(draft.last.low, min(2 * triples.ready[triple], interval.high))
         if not later_can_help:
             if draft.last.low >= best_low and draft.first <= best_first:

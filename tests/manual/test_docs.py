@@ -140,3 +140,11 @@ def test_links_lead_somewhere():
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_design_page_quotes_the_examples_that_the_tests_run():
+    files = ["questions/busiest_question.py", "service/toy_source.py", "alerts/seen_kind.py"]
+    page = (ROOT / "docs" / "design.md").read_text()
+    quoted = [body for _, language, marks, body in FENCE.findall(page) if "skip" in marks.split()]
+    for file, code in zip(files, quoted, strict=True):
+        assert code in (ROOT / "tests" / file).read_text(), file

@@ -7,7 +7,8 @@ from cython.parallel cimport prange
 from libc.stdint cimport INT64_MAX, int32_t, int64_t
 
 from farpam_core.data._layout cimport (
-    NO_LIMIT, Layout, MatchConstraints, Timeline, first_at_least, has_max_gap, has_window, threads_for, window_of
+    NO_LIMIT, Layout, MatchConstraints, Timeline, first_at_least, has_max_gap, has_window, threads_for,
+    window_of,
 )
 from farpam_core.mining.depthfirst.paths cimport FRONTIERS, choose_plan, compares_lanes
 from farpam_core.runtime._control cimport Budget, Stack, poll, take_array, take_zeros
@@ -107,7 +108,9 @@ cdef inline void find_bounds(Outline* outline, Py_ssize_t record) noexcept nogil
     if outline.plan.can_go_back and outline.plan.first_form == FRONTIERS:  # a looser bound that never falls
         find_first(outline.bound[FOLLOW], timeline.latest, timeline.least_earliest, 0, start, stop)
     elif outline.bound[FOLLOW] != NULL:
-        find_first(outline.bound[FOLLOW], timeline.latest, timeline.earliest, least_gap(constraints), start, stop)
+        find_first(
+            outline.bound[FOLLOW], timeline.latest, timeline.earliest, least_gap(constraints), start, stop
+        )
     if outline.bound[UNTIL] != NULL:
         gap = greatest_gap(constraints) + 1
         find_first(outline.bound[UNTIL], timeline.least_earliest, timeline.latest, gap, start, stop)

@@ -147,7 +147,8 @@ cdef inline bint mark_growing(const Search* search, const Frame* frame, uint8_t*
 cdef inline int first_lanes(Scratch* scratch, int32_t first_label, Frame* frame) except -1 nogil:
     """Builds the table for the patterns that begin with this label, and takes the label."""
     cdef Table* table
-    if has_max_gap(scratch.outline.constraints):  # a label that is rare within the gap may be frequent further on
+    # A label that is rare within the gap may be frequent further on.
+    if has_max_gap(scratch.outline.constraints):
         table = table_of_all_labels(scratch)
     else:
         table = table_of_candidates(scratch, first_label, frame)

@@ -4,7 +4,8 @@ from libc.stdint cimport int32_t, int64_t
 
 from farpam_core.data._layout cimport Timeline, first_at_least, is_joined, label_in, window_of
 from farpam_core.matching._matcher cimport (
-    Frontier, Matcher, Interval, State, advance, before_any_event, can_step, first_tick, is_free, next_interval
+    Frontier, Matcher, Interval, State, advance, before_any_event, can_step, first_tick, is_free,
+    next_interval,
 )
 from farpam_core.mining.depthfirst._outline cimport Outline
 from farpam_core.mining.depthfirst.extensions cimport Extension

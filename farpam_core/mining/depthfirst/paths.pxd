@@ -16,7 +16,9 @@
 # A pattern's extensions keep its form, except that HITS turn into BITS once few extensions are frequent.
 # Within a form, `PathsTaken` lists the ways of doing the work, each with what leads to it.
 
-from farpam_core.data._layout cimport NO_LIMIT, MatchConstraints, Timeline, has_max_gap, has_window, is_order_only
+from farpam_core.data._layout cimport (
+    NO_LIMIT, MatchConstraints, Timeline, has_max_gap, has_window, is_order_only
+)
 
 
 cdef enum Form:  # how a pattern's state is held
@@ -77,11 +79,13 @@ cdef inline Plan choose_plan(
     cdef Plan plan
     cdef bint allows_no_time_between = not constraints.strict and constraints.min_gap == 0
     plan.can_go_back = timeline.has_overlap and (allows_no_time_between or not timeline.is_exact)
-    plan.counts_last_events = constraints.max_gap == NO_LIMIT and not has_window(constraints) and not timeline.has_nesting
+    cdef bint has_time_limit = constraints.max_gap != NO_LIMIT or has_window(constraints)
+    plan.counts_last_events = not has_time_limit and not timeline.has_nesting
 
     # Strict order without a window only asks that each event ends after every earlier one has begun.
     cdef bint has_gap = constraints.min_gap != 0 or has_max_gap(constraints)
-    cdef bint is_strict_only = constraints.strict and not (constraints.together or has_gap or has_window(constraints))
+    cdef bint has_more_than_order = constraints.together or has_gap or has_window(constraints)
+    cdef bint is_strict_only = constraints.strict and not has_more_than_order
     if is_order_only(constraints) or is_strict_only:
         plan.first_form = FRONTIERS if timeline.has_nesting and not may_branch else HITS
     elif constraints.max_inner_gap != NO_LIMIT or not timeline.is_exact or plan.can_go_back:
