@@ -62,7 +62,7 @@ require = $(BIN)/python -c 'import tomllib; toml = tomllib.load(open("pyproject.
 	> $@.txt && $(PIP) -r $@.txt
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
-	@echo "Installing farpam in $(VENV). Compiling its kernels takes a few minutes."
+	@echo "Installing farpam in $(VENV). Compiling its kernels takes about a minute."
 	@$(call require,toml["build-system"]["requires"])
 	@$(PIP) --no-build-isolation --editable .
 	@touch $@ $(VENV)/.built
