@@ -18,9 +18,15 @@ from farpam_core.timezones import find_zone
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,30})(\.0*)?")
 _BYTE_SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]+)?) ?([KMGT]?)(?:I?B)?")
 _BYTES_IN = {"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}
+#: Sizes are smaller than this, so that the kernels can add them in 64 bits.
+_BYTE_LIMIT = 2**62
+#: Shares are larger than this, so that they are quick to turn into exact fractions.
+_SHARE_LIMIT = Decimal("1e-30")
+_ZERO_SHARE = re.compile(r"0(\.0*)?%?")
 
 
 def text(value: Any) -> str:
+    """Numbers and dates are taken too, since TOML makes them of what is written without quotes."""
     if isinstance(value, bool) or not isinstance(value, str | Number | date | PathLike):
         raise OptionError("needs one text, not {value!r}", value=value)
     return str(value)
@@ -71,6 +77,7 @@ def choice(*words: str) -> Callable[[Any], str]:
 
 
 def ratio(value: Any) -> float:
+    """A finite number that is not negative."""
     try:
         number = float(text(value))
     except ValueError:
@@ -85,21 +92,21 @@ def share(value: Any) -> Decimal:
     written = str(value).strip()
     try:
         number = Decimal(written[:-1]) / 100 if written.endswith("%") else Decimal(written)
-        if Decimal("1e-30") < number <= 1:
+        if _SHARE_LIMIT < number <= 1:
             return number
-    except ArithmeticError:
+    except ArithmeticError:  # what `Decimal` raises for text that is no number
         pass
     raise OptionError("must be a share above 0 and up to 1, such as 0.05 or 5%, not {value!r}", value=value)
 
 
 def share_or_zero(value: Any) -> Decimal:
-    return Decimal(0) if str(value).strip() in ("0", "0.0", "0%") else share(value)
+    return Decimal(0) if _ZERO_SHARE.fullmatch(str(value).strip()) else share(value)
 
 
 def byte_size(value: Any) -> int:
     size = _BYTE_SIZE.fullmatch(str(value).strip().upper())
     n_bytes = int(float(size[1]) * _BYTES_IN[size[2]]) if size else 0
-    if not 0 < n_bytes < 2**62:
+    if not 0 < n_bytes < _BYTE_LIMIT:
         raise OptionError("must be a size such as 500MB or 4GB, not {value!r}", value=value)
     return n_bytes
 

@@ -10,11 +10,13 @@ from farpam_core.data.records import cut
 from farpam_core.errors import OptionError
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
+from farpam_core.options.prediction import RuleOptions
 from farpam_core.times import Duration, format_time
 from samples import events_of, listed, mined
 
 
 def starts(times, **options):
+    """When each record begins, for one entity with an event at each of the times."""
     seconds = [int(datetime.fromisoformat(time).timestamp()) for time in times]
     records = cut(events_of([("e", "a", s, s) for s in seconds], dated=True), MiningOptions.parse(options))
     return [format_time(start, True) for start in records.start.tolist()]
@@ -43,6 +45,11 @@ def test_a_row_from_the_future_does_not_move_the_horizon():
 @pytest.mark.parametrize(("support", "n_records", "count"), [(0.07, 100, 7), ("7%", 101, 8), (0.01, 10, 2)])
 def test_the_threshold_is_exact(support, n_records, count):
     assert MiningOptions.parse({"min_support": support}).threshold(n_records) == count
+
+
+@pytest.mark.parametrize("zero", [0, 0.0, "0.00", "0%", "0.0%"])
+def test_a_share_that_may_be_zero_is_zero_however_it_is_written(zero):
+    assert RuleOptions.parse({"min_confidence": zero}).min_confidence == 0
 
 
 def test_a_record_counts_even_if_all_its_labels_are_left_out():
@@ -102,7 +109,8 @@ def test_durations(value, ticks):
 
 
 def test_any_text_is_a_duration_that_reads_back_or_a_clear_error():
-    rng, n_read = Random(1), 0
+    rng = Random(1)
+    n_read = 0
     for _ in range(20_000):
         text = "".join(
             rng.choices([*"0011259.e- smhdwu\x00", "\u0663", "inf", "9" * 25], k=rng.randint(0, 6))
