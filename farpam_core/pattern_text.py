@@ -1,12 +1,12 @@
 """Patterns as people write them: `a -> b & c -> !d`.
 
-`->` goes from one step to the next, `&` joins labels at one time, and `!` marks a last label that must not
-follow. A label that could be mistaken for any of that is written in double quotes, as a JSON string.
+`->` or `→` goes from one step to the next, `&` joins labels at one time, and `!` marks a last label that must
+not follow. A label that could be mistaken for any of that is written in double quotes, as a JSON string.
 """
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from farpam_core.messages import Message
 from farpam_core.options.mining import LONGEST_PATTERN
 from farpam_core.options.values import text
 
+#: What ends a label. At the end of the text it is empty.
 _SEPARATOR = re.compile(r"->|→|&|\Z")
 _SPACES = re.compile(r"\s*")
 #: A label that holds a separator, begins with `!`, a quote or a space, ends with a space, or is empty.
@@ -33,7 +34,7 @@ class WrittenPattern:
         """Takes text, or a pattern as a result gives it: a `Pattern`, or a sequence of labels or steps."""
         if isinstance(value, WrittenPattern):
             return value
-        value = getattr(value, "events", value)
+        value = getattr(value, "events", value)  # the steps of a `Pattern`
         if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
             value = pattern_text([_labels_of_step(step) for step in value])
         return _parse(text(value))
@@ -89,57 +90,65 @@ def _escaped(character: str) -> str:
 
 
 class _Token(NamedTuple):
-    """A label in the text of a pattern."""
+    """A label in the text of a pattern, with what the marks around it say."""
 
     label: str
-    separator: str  #: what follows the label: an arrow, "&", or "" at the end of the text
-    stop: int  #: the place after the separator
+    start: int  #: its place in the text, or that of its `!`
+    is_absent: bool  #: it comes after `!`
+    joins_step: bool  #: it comes after `&`
+    is_last: bool
 
 
 def _parse(written: str) -> WrittenPattern:
     steps: list[list[str]] = []
-    at = 0
-    joins_last_step = False
-    for _ in range(LONGEST_PATTERN):
-        at = _skip_spaces(written, at)
-        is_absent = written.startswith("!", at)
-        label_start = _skip_spaces(written, at + 1) if is_absent else at
-        token = _next_token(written, label_start)
-        if is_absent:
-            if token.separator or joins_last_step or not steps:
+    absent = None
+    for token in _tokens(written):
+        if token.is_absent:
+            if not steps or token.joins_step or not token.is_last:
                 raise _syntax_error(
-                    at,
+                    token.start,
                     "'!' can only mark one label at the end, as in 'a -> !b'; "
                     "write an awkward label in double quotes",
                 )
-            return WrittenPattern(_sorted_steps(steps), absent=token.label)
-        if not joins_last_step:
-            steps.append([])
-        if token.label in steps[-1]:
-            raise _syntax_error(at, "a step has {label!r} twice", label=token.label)
-        steps[-1].append(token.label)
-        if not token.separator:
-            return WrittenPattern(_sorted_steps(steps))
-        at = token.stop
-        joins_last_step = token.separator == "&"
+            absent = token.label
+        elif token.joins_step:
+            if token.label in steps[-1]:
+                raise _syntax_error(token.start, "a step has {label!r} twice", label=token.label)
+            steps[-1].append(token.label)
+        else:
+            steps.append([token.label])
+    return WrittenPattern(tuple(tuple(sorted(step)) for step in steps), absent)
+
+
+def _tokens(written: str) -> Iterator[_Token]:
+    at = 0
+    joins_step = False
+    for _ in range(LONGEST_PATTERN):
+        start = _skip_spaces(written, at)
+        is_absent = written.startswith("!", start)
+        label_start = _skip_spaces(written, start + 1) if is_absent else start
+        read_label = _quoted_label if written.startswith('"', label_start) else _bare_label
+        label, separator = read_label(written, label_start)
+        is_last = separator[0] == ""
+        yield _Token(label, start, is_absent, joins_step, is_last)
+        if is_last:
+            return
+        at = separator.end()
+        joins_step = separator[0] == "&"
     raise OptionError("a pattern can have at most {most:,} events", most=LONGEST_PATTERN)
 
 
-def _sorted_steps(steps: list[list[str]]) -> tuple[tuple[str, ...], ...]:
-    return tuple(tuple(sorted(step)) for step in steps)
-
-
-def _next_token(written: str, at: int) -> _Token:
-    if written.startswith('"', at):
-        return _quoted_token(written, at)
+def _bare_label(written: str, at: int) -> tuple[str, re.Match[str]]:
+    """The label that begins at this place, and the separator after it."""
     separator = _SEPARATOR.search(written, at)
     assert separator is not None  # the end of the text always matches
     if separator.start() == at:
         raise _syntax_error(at, "a label is missing: write a pattern like 'a -> b -> c'")
-    return _Token(written[at : separator.start()].rstrip(), separator[0], separator.end())
+    return written[at : separator.start()].rstrip(), separator
 
 
-def _quoted_token(written: str, at: int) -> _Token:
+def _quoted_label(written: str, at: int) -> tuple[str, re.Match[str]]:
+    """The label whose opening quote is at this place, and the separator after it."""
     try:
         label, stop = json.JSONDecoder(strict=False).raw_decode(written, at)
     except json.JSONDecodeError:
@@ -147,7 +156,7 @@ def _quoted_token(written: str, at: int) -> _Token:
     separator = _SEPARATOR.match(written, _skip_spaces(written, stop))
     if separator is None:
         raise _syntax_error(stop, "'->' or '&' must follow a quoted label")
-    return _Token(label, separator[0], separator.end())
+    return label, separator
 
 
 def _skip_spaces(written: str, at: int) -> int:
