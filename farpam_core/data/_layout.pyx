@@ -1,4 +1,8 @@
-"""Records as the kernels want them: without infrequent events, in time order and as sorted triples."""
+"""Records as the kernels want them: with only the wanted labels, and in two orders.
+
+The *timeline* has each record's events in order of time. The *triples* are the same events, each a label with
+its earliest and latest time, in order of label and then of time. Only the matcher and its users need those.
+"""
 
 cimport cython
 from cython.parallel cimport prange
@@ -267,9 +271,10 @@ cdef int64_t* least_ahead(
 
 
 cdef int find_nesting(Timeline* timeline, Stack* stack) except -1 nogil:
-    """Sets `has_nesting`: some event ends after the one before it with its label, but begins sooner."""
+    """Sets `has_nesting` if an event begins sooner than the last one of its label, though it ends later."""
     if timeline.is_even:
         return 0
+    # For each label, the place after its last event so far, or 0 if it has had none.
     cdef int32_t* after_last = take_zeros[int32_t](stack, timeline.n_labels)
     cdef int32_t previous
     cdef Py_ssize_t record, i

@@ -10,11 +10,18 @@ from libc.string cimport memcpy
 import numpy as np
 
 from farpam_core import times
-from farpam_core.data.tree import JOINED
+
+from farpam_core.data._layout cimport is_joined, label_in
 
 cdef enum:
     BLOCK = 32  # pieces are copied in whole blocks, so sources and targets have this much room to spare
-    LONGEST_TIME = 32
+    LONGEST_TIME = 32  # bytes
+
+cdef enum:  # the pieces that a pattern has for each label, in their order
+    OPENS_PATTERN
+    OPENS_STEP
+    JOINS_STEP
+    PIECES_PER_LABEL
 
 cdef const int64_t TICKS = 1000000  # as in `times`; the compiler divides quickly only by a constant
 cdef int64_t FIRST_TICK = times.FIRST_TICK
@@ -50,9 +57,9 @@ cdef class Pieces:
 
 
 cdef class ColumnCells:
-    """One column of some lines."""
+    """One column of some lines: the base class of the kinds below."""
 
-    cdef readonly Py_ssize_t most_bytes  # that all its cells take
+    cdef readonly Py_ssize_t most_bytes  # all its cells together take no more
 
     cdef char* put(self, char* out, Py_ssize_t line) noexcept:
         """Writes the line's cell at `out`, and gives the place after it."""
@@ -90,18 +97,19 @@ cdef class PatternCells(ColumnCells):
     cdef int32_t[::1] piece_of_symbol
 
     def __init__(self, Pieces labels, const int64_t[::1] offsets, const int32_t[::1] symbols):
-        cdef int32_t joined = JOINED
         cdef int32_t piece
         cdef Py_ssize_t line, at
         cdef Py_ssize_t n_bytes = 0
         cdef int32_t[::1] piece_of_symbol = np.empty(symbols.shape[0], np.int32)
         for line in range(offsets.shape[0] - 1):
             for at in range(offsets[line], offsets[line + 1]):
-                piece = 3 * (symbols[at] & ~joined)
-                if symbols[at] & joined:
-                    piece += 2
+                piece = PIECES_PER_LABEL * label_in(symbols[at])
+                if is_joined(symbols[at]):
+                    piece += JOINS_STEP
                 elif at > offsets[line]:
-                    piece += 1
+                    piece += OPENS_STEP
+                else:
+                    piece += OPENS_PATTERN
                 piece_of_symbol[at] = piece
                 n_bytes += labels.size(piece)
         self.labels = labels

@@ -60,7 +60,7 @@ def distinct_rows(
     const int64_t[::1] latest,
     const int32_t[::1] ids,
 ):
-    """The rows of the distinct events by entity and midpoint, or None if they are just so already."""
+    """The rows of the distinct events by entity and midpoint, or None if that is every row, in order."""
     cdef Py_ssize_t n_rows = entity.shape[0]
     if n_rows == 0:
         return None
@@ -138,9 +138,9 @@ cdef inline Py_ssize_t sort_entity(
 def first_rows(
     const int64_t[::1] times, const int64_t[::1] starts, const int64_t[::1] stops, const int64_t[::1] wanted
 ):
-    """For each wanted time, the first row from its start that is no earlier, or else its stop.
+    """For each i, the first row from `starts[i]` whose time reaches `wanted[i]`, or else `stops[i]`.
 
-    `times` must rise within each of those ranges.
+    `times` must rise from each start to its stop.
     """
     result = np.array(starts)
     if times.shape[0] == 0:

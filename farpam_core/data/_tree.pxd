@@ -2,8 +2,8 @@ from libc.stdint cimport int32_t
 
 
 cdef enum:
-    ROOT = -1  # the empty pattern
-    MISSING = -2  # a pattern that is not in the tree
+    ROOT = -1  # the empty pattern; EMPTY_PATTERN in Python
+    MISSING = -2  # a pattern that is not in the tree; NOT_FOUND in Python
 
 
 cdef struct Nodes:  # the arrays of a `PatternTree`, and an index of each node's children
@@ -35,7 +35,7 @@ cdef inline int32_t child(const Nodes* nodes, int32_t node, int32_t symbol) noex
 
 
 cdef inline int path_to(const Nodes* nodes, int32_t node, int32_t* path) noexcept nogil:
-    """Writes the node and its ancestors to `path`, longest first, and returns the node's length."""
+    """Writes the node and then its ancestors to `path`, and returns the length of its pattern."""
     cdef int length = 0
     while node != ROOT:
         path[length] = node

@@ -62,7 +62,8 @@ def frequent_part(
 ):
     """The parent, symbol and count of a tree of those `nodes` that reach `min_count`.
 
-    `parent` and `symbol` are per place in `nodes`, and a parent is such a place; `count` is per node.
+    `nodes` picks entries of `count`, in the order of a `PatternTree`. `parent` and `symbol` have an entry for
+    each place in `nodes`, and a parent is given as such a place.
     """
     cdef Py_ssize_t n_nodes = nodes.shape[0]
     parents = np.empty(n_nodes, np.int32)
@@ -164,7 +165,7 @@ cdef class Trie:
         result = np.full(self.nodes.n_nodes, ROOT, np.int32)
         cdef int32_t[::1] suffix = result
         cdef const Nodes* nodes = &self.nodes
-        cdef int32_t first_pair = nodes.first_child[0]
+        cdef int32_t first_pair = nodes.first_child[0]  # the first node of length 2
         cdef int32_t node, parent_suffix, symbol
         with nogil:
             for node in range(first_pair, nodes.n_nodes):

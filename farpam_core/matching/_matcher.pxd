@@ -8,12 +8,12 @@ from farpam_core.runtime.intrinsics cimport CACHE_LINE
 # "just after t" and 2t - 1 "just before".
 
 
-cdef struct Interval:  # in half ticks; it is empty if low > high
+cdef struct Interval:  # the times at which a step can be, in half ticks; it is empty if low > high
     int64_t low, high
 
 
 cdef struct State:  # one way in which a record contains a pattern, as far as it matters to what may follow
-    Interval last  # when the last step can be; `high` is 0 under constraints to which it makes no difference
+    Interval last  # of the last step; `high` matters only with a largest gap or `together`, and may else be 0
     int64_t first  # the latest that the first step can be; 0 without a window
     int32_t skipped  # positions left out so far, under max_inner_gap
     int32_t n_used
@@ -27,7 +27,7 @@ cdef struct Frontier:  # the states of one record and pattern that no other stat
     const State* states  # NULL for the empty pattern, which has one state
     int32_t n_states  # 0 if the record does not contain the pattern
     int32_t record
-    int64_t elapsed  # the least time from the first step to the last
+    int64_t elapsed  # the least time from the first step to the last, in half ticks; 0 without a window
 
 
 cdef struct Matcher:  # one thread's
@@ -72,7 +72,7 @@ cdef inline int64_t first_tick(Interval interval) noexcept nogil:
 cdef inline int64_t after_gap(const MatchConstraints* constraints, int64_t low) noexcept nogil:
     """The soonest that a step can follow one at `low`. Both are in half ticks."""
     if constraints.strict and constraints.min_gap == 0:
-        return low | 1
+        return low | 1  # just after
     return low + 2 * constraints.min_gap
 
 
@@ -91,7 +91,7 @@ cdef inline Interval next_interval(
     """When the next event can be: in the last step if it is `joined`, or else in a step of its own."""
     if joined:
         return state.last
-    # The upper bound is even, so it is a whole tick.
+    # Until a constraint lowers it, `high` is the last whole tick: the largest even number.
     cdef Interval interval = Interval(low=after_gap(constraints, state.last.low), high=INT64_MAX - 1)
     cdef int64_t most_positions
     if constraints.max_gap != NO_LIMIT:

@@ -146,7 +146,7 @@ cdef bint contains_greedily(
 
     cdef int64_t window = window_of(matcher.constraints, record)
     cdef int64_t time = INT64_MIN  # no later step can be before this
-    cdef int64_t first_end = INT64_MAX
+    cdef int64_t first_end = INT64_MAX  # the soonest that a chosen event ends
     step = 0
     while step < length:
         triple = chosen[step]
@@ -184,7 +184,7 @@ cdef int advance(
     if is_later_step and window != NO_LIMIT:
         result.elapsed = after_gap(constraints, frontier.elapsed)
 
-    cdef int32_t n_unbeaten = 0  # when the beaten drafts were last dropped
+    cdef int32_t n_unbeaten = 0  # the drafts that were left when the beaten ones were last dropped
     cdef int64_t n_drafts = 0
     cdef int64_t most_drafts
     cdef const State* state
@@ -217,8 +217,8 @@ cdef inline int draft_states(
     cdef const Triples* triples = matcher.triples
     cdef int64_t window = window_of(constraints, result.record)
     cdef bint nested = triples.is_nested[result.record]
-    cdef bint later_can_help = has_max_gap(constraints) or constraints.together
-    cdef Interval interval = Interval(low=INT64_MIN + 2, high=INT64_MAX - 1)  # all time, in whole ticks
+    cdef bint is_sooner_better = not has_max_gap(constraints) and not constraints.together
+    cdef Interval interval = Interval(low=INT64_MIN + 2, high=INT64_MAX - 1)  # all time; both are even
     cdef int64_t first = INT64_MAX if window != NO_LIMIT else 0
     if state != NULL:
         interval = next_interval(constraints, window, state, joined)
@@ -226,7 +226,7 @@ cdef inline int draft_states(
     if interval.low > interval.high:
         return 0
 
-    # Unless a later step can help, a draft is only kept if it improves on these.
+    # Where a sooner step is never worse than a later one, a draft is kept only if it improves on these.
     cdef int64_t best_low = INT64_MAX
     cdef int64_t best_first = INT64_MIN
     cdef int32_t stop = triples.run_start[run + 1]
@@ -250,7 +250,7 @@ cdef inline int draft_states(
         # Waiting costs nothing until some event ends, and makes more states alike.
         if is_order_only(constraints):
             draft.last.low = max(draft.last.low, min(2 * triples.ready[triple], interval.high))
-        if not later_can_help:
+        if is_sooner_better:
             if draft.last.low >= best_low and draft.first <= best_first:
                 continue
             if draft.last.low <= best_low or not nested:

@@ -1,7 +1,7 @@
-"""Finds witnesses: one in each record that contains a pattern, or one for each occurrence.
+"""Finds witnesses: one in each record that contains a pattern, or one for each event that starts it.
 
-An occurrence is an event from which the pattern can be completed, in one way or in many. Witnesses are rows
-of `Records`, so the layout must have been made with `keep_rows`.
+Occurrences that start with the same event count as one. A witness is given as rows of `Records`, so the
+layout must have been made with `keep_rows`.
 """
 
 cimport cython
@@ -76,7 +76,7 @@ cdef inline int32_t row_of(const Matcher* matcher, int32_t triple) noexcept nogi
 
 
 def one_per_record(Layout layout, const int32_t[::1] symbols):
-    """Which records contain the pattern, and a line for each record, which has a witness if it does."""
+    """Which records contain the pattern, and a matrix in which `[r]` is a witness if record r does."""
     cdef int length = symbols.shape[0]
     cdef Py_ssize_t n_records = layout.timeline.n_records
     cdef Matchers matchers = Matchers(layout, length)
@@ -105,7 +105,7 @@ cdef int find_in_record(
 
 
 def one_per_start(Layout layout, const int64_t[::1] offsets, const int32_t[::1] symbols):
-    """Offsets and rows: for each pattern, the rows of one witness of each occurrence, end to end."""
+    """Offsets and rows: for each pattern, a witness for each event that starts it, all end to end."""
     cdef Tasks tasks = Tasks(layout, offsets.shape[0] - 1)
     cdef Slot* slots = tasks.matchers.slots
     cdef Py_ssize_t i

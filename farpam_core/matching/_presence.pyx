@@ -18,7 +18,7 @@ from farpam_core.runtime.intrinsics cimport WORD_BITS, lowest_bit, one_if, words
 
 cdef enum:
     PAIR_BITS = 13  # pairs are hashed to so many bits: a collision costs a try, not exactness
-    LOOK_BACK = 4  # under a window, the labels before a new one that it is paired with
+    LOOK_BACK = 4  # under a window, a new label must make a pair with each of so many labels before it
 
     # A record's pairs are not worth listing if they are more than either of these.
     PAIRS_PER_PATTERN = 4
@@ -29,18 +29,18 @@ cdef struct Block:  # in each word, a bit for each record
     uint64_t* has_label  # per label
     uint64_t* has_pair  # per hash of a pair
     uint64_t unpaired  # the records whose pairs are not listed
-    int look_back
+    int look_back  # LOOK_BACK, or 1 without a window
 
 
-cdef struct Pattern:
+cdef struct SpelledPattern:
     const int32_t* symbols
     int32_t length
     int32_t n_shared  # symbols in common with the pattern before it, once they are sorted
     Py_ssize_t number  # its place before they were sorted
 
 
-cdef struct Patterns:
-    Pattern* each
+cdef struct PatternList:
+    SpelledPattern* each
     Py_ssize_t n
     int longest
 
@@ -48,7 +48,7 @@ cdef struct Patterns:
 cdef struct Prefix:  # within one block
     uint64_t contained  # a bit for each record that contains it
     Frontier frontiers[WORD_BITS]
-    Mark mark  # of the memory in use with its frontiers
+    Mark mark  # how far the stack was filled once its frontiers were made
 
 
 def presence(Layout layout, const int64_t[::1] offsets, const int32_t[::1] symbols):
@@ -59,9 +59,9 @@ def presence(Layout layout, const int64_t[::1] offsets, const int32_t[::1] symbo
     cdef Py_ssize_t n_blocks = words_for(layout.timeline.n_records)
     cdef Matchers matchers = Matchers(layout, longest_pattern=1)
     cdef Slot* slots = matchers.slots
-    cdef Patterns patterns
+    cdef PatternList patterns
     patterns.n = offsets.shape[0] - 1
-    patterns.each = take_array[Pattern](&layout.stack, patterns.n)
+    patterns.each = take_array[SpelledPattern](&layout.stack, patterns.n)
     result = np.zeros((patterns.n, n_blocks), np.uint64)
     cdef uint64_t[:, ::1] words = result
     cdef Py_ssize_t block
@@ -72,25 +72,27 @@ def presence(Layout layout, const int64_t[::1] offsets, const int32_t[::1] symbo
     return result
 
 
-cdef void sort_patterns(Patterns* patterns, const int64_t* offsets, const int32_t* symbols) noexcept nogil:
+cdef void sort_patterns(PatternList* patterns, const int64_t* offsets, const int32_t* symbols) noexcept nogil:
     """Fills in the patterns in an order that puts those with a common prefix side by side."""
-    cdef Pattern* each = patterns.each
+    cdef SpelledPattern* each = patterns.each
+    cdef int32_t length
     cdef Py_ssize_t i
     patterns.longest = 0
     for i in range(patterns.n):
-        each[i] = Pattern(symbols + offsets[i], length=offsets[i + 1] - offsets[i], n_shared=0, number=i)
-        patterns.longest = max(patterns.longest, each[i].length)
+        length = offsets[i + 1] - offsets[i]
+        each[i] = SpelledPattern(symbols + offsets[i], length=length, n_shared=0, number=i)
+        patterns.longest = max(patterns.longest, length)
     sort(each, each + patterns.n, comes_first)
     for i in range(1, patterns.n):
         each[i].n_shared = count_shared(&each[i - 1], &each[i])
 
 
-cdef inline bint comes_first(const Pattern& a, const Pattern& b) noexcept nogil:
+cdef inline bint comes_first(const SpelledPattern& a, const SpelledPattern& b) noexcept nogil:
     cdef int32_t n = count_shared(&a, &b)
     return n < b.length and (n == a.length or a.symbols[n] < b.symbols[n])
 
 
-cdef inline int32_t count_shared(const Pattern* a, const Pattern* b) noexcept nogil:
+cdef inline int32_t count_shared(const SpelledPattern* a, const SpelledPattern* b) noexcept nogil:
     cdef int32_t n = 0
     while n < min(a.length, b.length) and a.symbols[n] == b.symbols[n]:
         n += 1
@@ -98,7 +100,7 @@ cdef inline int32_t count_shared(const Pattern* a, const Pattern* b) noexcept no
 
 
 cdef int match_block(
-    Slot* slot, int32_t first_record, const Patterns* patterns, uint64_t* words, size_t stride
+    Slot* slot, int32_t first_record, const PatternList* patterns, uint64_t* words, size_t stride
 ) except -1 nogil:
     """Writes each pattern's word for this block. Those of two patterns are `stride` apart."""
     cdef Mark mark = slot.stack.at
@@ -113,12 +115,12 @@ cdef int match_block(
     for i in range(n_records):
         prefixes[0].frontiers[i] = before_any_event(first_record + i)
 
-    cdef int length = 0  # of the longest prefix that is known
-    cdef const Pattern* pattern
-    cdef Py_ssize_t number
+    cdef int length = 0  # of the longest prefix of this pattern that `prefixes` holds
+    cdef const SpelledPattern* pattern
+    cdef Py_ssize_t place
     cdef uint64_t records
-    for number in range(patterns.n):
-        pattern = &patterns.each[number]
+    for place in range(patterns.n):
+        pattern = &patterns.each[place]
         length = min(length, pattern.n_shared)
         while length < pattern.length and prefixes[length].contained:
             records = worth_trying(&block, pattern.symbols, length)
@@ -156,7 +158,10 @@ cdef int survey_block(
 cdef bint list_pairs(
     const Timeline* timeline, int32_t record, int64_t reach, int64_t n_patterns, Block* block, uint64_t bit
 ) noexcept nogil:
-    """Pairs each label with those that may come with it or within reach after it. False if it gives up."""
+    """Pairs each label with those that may come with it or within reach after it.
+
+    Gives False if the record has too many pairs to be worth listing.
+    """
     cdef int32_t start = timeline.start[record]
     cdef int32_t stop = timeline.start[record + 1]
     cdef int64_t n_left = min(PAIRS_PER_PATTERN * n_patterns, PAIRS_PER_EVENT * <int64_t>(stop - start))
@@ -192,7 +197,7 @@ cdef inline uint64_t worth_trying(const Block* block, const int32_t* symbols, in
 
 
 cdef inline int extend_prefix(Slot* slot, Prefix* prefix, int32_t symbol, uint64_t records) except -1 nogil:
-    """Writes the prefix after this one, trying only those records."""
+    """Fills in `prefix[1]` as this prefix followed by the symbol. Only `records` are tried."""
     cdef Prefix* longer = prefix + 1
     cdef uint64_t left = prefix.contained & records
     cdef int i

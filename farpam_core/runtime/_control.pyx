@@ -84,10 +84,12 @@ cdef class Control:
 
 
 def cpu_has_avx2():
+    """Whether this CPU can run the kernels that are built for AVX2, and gains by it."""
     return farpam_has_avx2()
 
 
 cdef int give_up(Budget* budget, Reason reason) except -1 nogil:
+    """Stops the run and raises `Stopped`. If it had been stopped already, the earlier reason stands."""
     atomic_replace(&budget.reason, RUNNING, reason)
     with gil:
         raise Stopped
