@@ -17,8 +17,8 @@ class FarpamError(Exception):
     def __init__(self, cause: str, remedy: str | None = None, /, *, option: str | None = None, **fields: Any):
         self.cause = _as_message(cause, fields)
         self.remedy = None if remedy is None else _as_message(remedy, fields)
-        self.option = option  #: the one whose value is wrong
-        self.place = ""  #: where in a configuration that is, such as "farpam.toml: [jobs.daily] "
+        self.option = option  #: the name of the option whose value is wrong, if that is the cause
+        self.place = ""  #: where the error is in a configuration, such as "farpam.toml: [jobs.daily] "
         super().__init__(self.cause, self.remedy)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -27,7 +27,7 @@ class FarpamError(Exception):
 
     @property
     def message(self) -> Message:
-        """All the fields as one sentence."""
+        """The place, option, cause and remedy as one sentence."""
         clauses = [self.cause]
         if self.option is not None:
             clauses.insert(0, Message.of_segments([Mention(self.option, None, self.option)]))
@@ -36,16 +36,16 @@ class FarpamError(Exception):
         return Message.of_segments([self.place, *joined(": ", clauses).segments])
 
     def __str__(self) -> str:
-        return str.__str__(self.message)
+        return str.__str__(self.message)  # a plain `str`, without the segments
 
     def of_option(self, name: str) -> Self:
-        """The same error, as one in the value of this option."""
+        """The same error, blamed on the value of this option."""
         error = copy(self)
         error.option = name
         return error
 
     def in_configuration(self, place: str) -> Self:
-        """The same error, with `place` in front of where it already is."""
+        """The same error, with `place` in front of any place that it has: a file before a table."""
         error = copy(self)
         error.place = place + self.place
         return error
@@ -82,4 +82,4 @@ class TimeLimitError(LimitError):
 
 
 class TooManyLanesError(LimitError):
-    """Nested intervals branch too much for the quickest form of the search; a slower one may still do."""
+    """Nested intervals need too many lanes in the depth-first engine. Its slower frontiers may still do."""

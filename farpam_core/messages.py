@@ -30,7 +30,7 @@ class Mention(NamedTuple):
 
     name: str
     value: str | None
-    text: str  #: as Python, TOML and HTTP show it
+    text: str  #: both, as Python, TOML and HTTP show them
 
 
 class Quotation(NamedTuple):
@@ -76,7 +76,7 @@ class Message(str):
         for segment in self.segments:
             is_hidden = isinstance(segment, Quotation) and segment.value not in known
             texts.append("..." if is_hidden else _text_of(segment))
-        return re.sub(r"\.\.\.(, \.\.\.)+", "...", "".join(texts))
+        return re.sub(r"\.\.\.(, \.\.\.)+", "...", "".join(texts))  # a whole list gets one set of dots
 
 
 def _text_of(segment: Segment) -> str:
@@ -95,7 +95,10 @@ def _parse(template: str, fields: dict[str, Any]) -> Iterator[Segment]:
 
 
 def _marked(text: str) -> Segment:
-    """What stood between backticks. They are kept only where an option could be taken for a plain word."""
+    """The segment for what stood between backticks. Anything but an option, such as a command, keeps them.
+
+    An option keeps them only if it could be taken for a plain word: `window` does, and min_gap does not.
+    """
     option = _OPTION.fullmatch(text)
     if option is None:
         return f"`{text}`"
@@ -103,6 +106,7 @@ def _marked(text: str) -> Segment:
 
 
 def _filled(piece: str, fields: dict[str, Any]) -> Iterator[Segment]:
+    """The segments of `piece.format(**fields)`."""
     for literal, name, specification, conversion in _FORMATTER.parse(piece):
         yield literal
         if name is None:
@@ -146,7 +150,10 @@ def closest(word: str, names: Sequence[str]) -> list[str]:
 
 
 def did_you_mean(word: str, names: Sequence[str], otherwise: str = ".") -> Message:
-    """The end of a sentence that says that the word or glob is not among the names."""
+    """Ends a sentence that says that a word or glob is not among the names, by suggesting some.
+
+    `otherwise` is the template of the ending for when no name is near.
+    """
     word = word.strip("*") or word
     containing = [name for name in names if word.casefold() in name.casefold()]
     near = containing[:3] or closest(word, names)
@@ -155,4 +162,5 @@ def did_you_mean(word: str, names: Sequence[str], otherwise: str = ".") -> Messa
     return Message(": did you mean {names}?", names=quoted(near, " or "))
 
 
+#: An `otherwise` for `did_you_mean`, when the names are labels.
 SEE_LABELS = ": `farpam events` lists the labels."

@@ -92,9 +92,9 @@ class Duration:
         return cls(ticks, has_unit=True, in_days=in_days)
 
     def on_clock(self, dated: bool, option: str) -> int:
-        """The ticks, after checking that the duration has a unit just if the times are dated.
+        """The ticks, if the duration suits the times: dated ones need a unit, and plain numbers take none.
 
-        `option` is the name of the option that gave the duration, for the error.
+        Zero suits both. `option` is the name of the option that gave the duration, for the error.
         """
         if self.ticks == 0 or self.has_unit == dated:
             return self.ticks
@@ -137,7 +137,7 @@ def now_in_ticks() -> int:
 
 
 def ticks_of(moment: datetime) -> int:
-    """`moment` must have a time zone."""
+    """The ticks since the epoch of a moment that has a time zone."""
     return (moment - EPOCH) // _ONE_TICK
 
 

@@ -5,7 +5,7 @@ records    events cut into the records that patterns are counted in
 labels     which labels are mined, and under what names
 periods    the periods that cut an entity's events into records
 present    the time from which a horizon is measured
-_layout    records as the kernels want them: in time order, and as sorted triples
+_layout    records as the kernels want them: in order of time, and of label
 tree       patterns as a prefix tree, with the kernel `_tree`
 result     the patterns that a search found, in order
 filters    which patterns of a result to show

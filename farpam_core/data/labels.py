@@ -10,7 +10,7 @@ import numpy as np
 from farpam_core.data.arrays import Bools, Int32s, Int64s
 from farpam_core.options.mining import RecordOptions
 
-#: In an array of label numbers: a label that is left out or unknown, or the filling after a short row.
+#: In an array of label numbers: a label that is left out or unknown, or the padding after a short row.
 NO_LABEL = -1
 
 
@@ -42,9 +42,9 @@ def matching_with_groups(names: Sequence[str], globs: Sequence[str], options: Re
 
 @dataclass(frozen=True, eq=False)
 class LabelChoice:
-    """What the options make of some names."""
+    """What the options make of the labels as the events have them, which are called names here."""
 
-    labels: list[str]  #: the labels to mine, by code point
+    labels: list[str]  #: the labels to mine, sorted by code point
     label_of_code: Int32s  #: for each given name, an index into `labels`, or NO_LABEL if it is left out
     widths: Int64s  #: for each given name, its uncertainty in ticks
 

@@ -12,8 +12,8 @@ from farpam_core.timezones import find_zone
 
 _A_MONDAY = "1969-12-29"
 _EPOCH_DATE = "1970-01-01"
-#: Changes of the clock move calendar periods off their even grid, so the bounds of these neighbours of a
-#: time's period on the grid are worked out too.
+#: Dividing a time by the length only roughly numbers its calendar period, since clocks change. So the starts
+#: of these periods around that number are all worked out.
 _NEIGHBOURS = np.arange(-2, 4)
 
 

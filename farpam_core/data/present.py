@@ -13,14 +13,14 @@ from farpam_core.times import DAY, TICK_LIMIT, now_in_ticks
 #: Times after a leap are no longer stray once there are this many distinct ones. A gap also needs this many
 #: times before it to count as a leap.
 FOLLOWERS = 10
-#: A gap is a leap if it is over `_LEAP` times as long as the interval of the `_RECENT` times before it.
+#: A gap is a leap if it is more than `_LEAP` times as long as the `_RECENT` times before it took in all.
 _LEAP = 10
 _RECENT = 100
 #: The present depends on no more than this many of the latest distinct times.
 N_LATEST = _RECENT + FOLLOWERS
 #: A feed whose zone is set wrong can be this far from the clock.
 CLOCK_ERROR = DAY
-#: `latest_times` first sorts this many rows for each time wanted, and this many times more at each retry.
+#: `latest_times` first sorts this many rows for each time wanted. Each retry multiplies the rows by it.
 _ROWS_PER_TIME = 100
 
 

@@ -22,7 +22,7 @@ MAX_EVENTS = 2**30
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """The constraints under which a record contains a pattern. Durations are in ticks."""
+    """When a record contains a pattern: `ConstraintOptions` for the kernels, with durations in ticks."""
 
     window: int | None
     min_gap: int
@@ -30,7 +30,7 @@ class Constraints:
     max_inner_gap: int | None  #: in positions
     ties: str
     record_window: Int64s | None = None  #: in place of `window`, one for each record
-    position: int = TICKS  #: the ticks from one position to the next
+    position: int = TICKS  #: under `clock=position`, the ticks from one position to the next
 
     @classmethod
     def of(cls, options: RecordOptions, dated: bool | None) -> "Constraints":
@@ -81,7 +81,7 @@ class Records:
     offsets: Int64s
     entity: Texts  #: of each record
     start: Int64s  #: when each record's period begins, or else the midpoint of its first event
-    labels: Sequence[str]  #: by code point, after `group`, `include` and `exclude`
+    labels: Sequence[str]  #: sorted by code point, after `group`, `include` and `exclude`
     label_of_code: Int32s  #: from a code of `events.label` to an index into `labels`
     earliest: Int64s  #: of each row, as mined: widened by the uncertainty, or replaced by the position
     latest: Int64s
@@ -173,7 +173,7 @@ def _record_starts(events: Events, options: RecordOptions) -> tuple[Int64s, Int6
 
 
 def _only_rows(records: Records, keep: Bools) -> Records:
-    """Drops rows but no records. It resets the times to those given, so it comes before they change."""
+    """Drops rows but no records. It resets `earliest` and `latest`, so call it before changing them."""
     events = records.events.take(keep)
     offsets = np.flatnonzero(keep).searchsorted(records.offsets)
     return replace(records, events=events, offsets=offsets, earliest=events.earliest, latest=events.latest)

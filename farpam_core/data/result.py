@@ -75,8 +75,7 @@ class Result:
         """One pattern, or a result with the rows of a slice, a mask or an array of positions."""
         nodes = self.nodes[rows]
         if nodes.ndim == 0:
-            (pattern,) = replace(self, nodes=nodes.reshape(1))
-            return pattern
+            return next(iter(replace(self, nodes=nodes.reshape(1))))
         return replace(self, nodes=nodes)
 
     def __iter__(self) -> Iterator[Pattern]:
@@ -91,7 +90,8 @@ class Result:
         labels = tuple(map(self.tree.labels.__getitem__, (symbols & ~JOINED).tolist()))
         if self.options.ties != "together":
             return [labels[start:stop] for start, stop in pairwise(offsets.tolist())]
-        (step_starts,) = (symbols < JOINED).nonzero()
+        # The labels are cut into steps, and then the steps into patterns.
+        (step_starts,) = ((symbols & JOINED) == 0).nonzero()
         step_offsets = [*step_starts.tolist(), len(labels)]
         steps = tuple(labels[start:stop] for start, stop in pairwise(step_offsets))
         first_steps = step_starts.searchsorted(offsets).tolist()

@@ -23,7 +23,7 @@ class PatternTree:
     lie side by side, and a parent comes before its children.
     """
 
-    labels: Sequence[str]  #: by code point
+    labels: Sequence[str]  #: sorted by code point
     parent: Int32s
     symbol: Int32s  #: an index into `labels`, plus JOINED if the event is in the same step as the one before
     count: Int32s  #: the records that contain the pattern
@@ -58,6 +58,7 @@ class PatternTree:
         used = self.symbol[: self.first_longer_than(1)]
         if len(used) == len(self.labels):
             return self
+        # How far each label's number falls. Subtracting that from a symbol leaves JOINED as it is.
         shift = np.zeros(len(self.labels), np.int32)
         shift[used] = used - np.arange(len(used))
         symbol = self.symbol - shift[self.symbol & ~JOINED]

@@ -2,7 +2,7 @@
 
     patterns       which records contain some patterns, with one occurrence in each
     occurrences    every occurrence of a pattern
-    _matcher       the search of one record for one pattern, under any rules
+    _matcher       the search of one record for one pattern, under any constraints
     _occurrences   runs the matcher on each record, or from each event
     _presence      runs the matcher for many patterns, which share the work on their prefixes
 

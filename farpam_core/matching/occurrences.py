@@ -13,14 +13,14 @@ from farpam_core.runtime.limits import Limits
 
 
 def starts(records: Records, pattern: PatternSteps, limits: Limits) -> Int32s:
-    """The rows of one witness for each event from which the pattern can be completed, a line for each."""
+    """A matrix of rows of `Records`: one witness for each event from which the pattern can be completed."""
     labels, offsets, symbols = spell_out([pattern], records.options.ties)
     _, rows = witnesses(records, labels, offsets, symbols, limits)
     return rows.reshape(-1, len(symbols))
 
 
 def completions(records: Records, pattern: PatternSteps, limits: Limits) -> Int32s:
-    """The rows of one witness for each event that completes the pattern, a line for each."""
+    """A matrix of rows of `Records`: one witness for each event that completes the pattern."""
     backwards = starts(mirrored(records), pattern[::-1], limits)
     return backwards[:, ::-1]
 
@@ -35,7 +35,7 @@ def mirrored(records: Records) -> Records:
 def witnesses(
     records: Records, labels: Sequence[str], offsets: Int64s, symbols: Int32s, limits: Limits
 ) -> tuple[Int64s, Int32s]:
-    """For many spelled patterns: where the witnesses of each begin, and the rows of all, end to end."""
+    """`starts` for many spelled patterns: where each one's rows begin, and the rows of all, end to end."""
     translation = translate(records, labels, symbols)
 
     def kernel(control: Control) -> tuple[Int64s, Int32s]:

@@ -35,7 +35,7 @@ class RecordMatches:
 class Translation(NamedTuple):
     """Some symbols, renumbered for a `Layout` that has only the labels that they use."""
 
-    wanted: Bools  #: for `Layout`; one entry beyond the records' labels stands for all that they lack
+    wanted: Bools  #: per label of the records, and one more that stands for every label that they lack
     symbols: Int32s
     is_known: Bools  #: per symbol, whether the records have its label
 
@@ -95,7 +95,7 @@ def _presence(
 
 
 def spell_out(patterns: Sequence[PatternSteps], ties: str) -> tuple[list[str], Int64s, Int32s]:
-    """Labels, offsets and symbols for patterns given as text."""
+    """Spells patterns that are given by their labels. The symbols refer to the list of labels returned."""
     numbers: dict[str, int] = {}
     offsets = [0]
     symbols = []
@@ -111,7 +111,7 @@ def spell_out(patterns: Sequence[PatternSteps], ties: str) -> tuple[list[str], I
 
 
 def _checked_steps(pattern: PatternSteps, ties: str) -> list[list[str]]:
-    """The distinct labels of each step, in order."""
+    """The distinct labels of each step, sorted."""
     steps = [[step] if isinstance(step, str) else sorted(set(step)) for step in pattern]
     if not steps or not all(steps):
         raise OptionError("a pattern and each of its steps need at least one label")

@@ -13,8 +13,9 @@ from farpam_core.options.values import choice, share, text, whole
 from farpam_core.times import Duration
 
 CHANGES = ("appeared", "vanished", "rose", "fell")
+#: What a sweep tries if it is given no threshold.
 SWEPT_SUPPORTS = tuple(map(Decimal, ("0.5", "0.4", "0.3", "0.2", "0.1", "0.05")))
-MOST_SWEPT_VALUES = 200
+MOST_SWEPT_VALUES = 200  #: in one range
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +32,10 @@ class DiffOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class CompareOptions(MiningOptions):
-    """Which records make the group, and which patterns to test. Support is a share of the smaller side."""
+    """Which records make the group that is set against the others, and which patterns to test.
+
+    `min_support` is a share of the group or of the others, whichever has fewer records.
+    """
 
     outcome: tuple[str, ...] = option(
         text, "GLOB", "The group is the records that reach this label, up to just before it.", repeats=True
@@ -41,7 +45,10 @@ class CompareOptions(MiningOptions):
         text, "GLOB", "The entities to set them against. Default: all others.", repeats=True
     )
     alpha: Decimal = option(
-        share, "SHARE", "The chance allowed for any false finding at all. Default: 0.05.", Decimal("0.05")
+        share,
+        "SHARE",
+        "The chance allowed for any false finding at all. Default: 0.05.",
+        default=Decimal("0.05"),
     )
     ties: str = strict_ties()
 
@@ -57,19 +64,24 @@ def _several(parse: Callable[[str], Any]) -> Callable[[Any], tuple[Any, ...]]:
     """A parser of `A,B,C`, where each may also be a range `FROM:TO:STEP`."""
 
     def parse_all(value: Any) -> tuple[Any, ...]:
-        if value is None:  # within a list from Python
+        # Python may give these two, as in `window=[None, timedelta(hours=1)]`.
+        if value is None:
             value = "none"
         if isinstance(value, timedelta):
             value = str(Duration.parse(value))
         values = []
         for part in text(value).split(","):
-            values += _range(part.strip(), parse) if ":" in part else [parse(part.strip())]
+            if ":" in part:
+                values.extend(_range(part.strip(), parse))
+            else:
+                values.append(parse(part.strip()))
         return tuple(values)
 
     return parse_all
 
 
 def _range(written: str, parse: Callable[[str], Any]) -> list[Any]:
+    """The values of `FROM:TO:STEP`, with TO if a step lands on it. They are numbers or durations."""
     bounds = [parse(bound) for bound in written.split(":")]
     if len(bounds) != 3 or None in bounds:
         raise OptionError("a range is FROM:TO:STEP, not {written!r}", written=written)
@@ -80,9 +92,9 @@ def _range(written: str, parse: Callable[[str], Any]) -> list[Any]:
     if n_steps >= MOST_SWEPT_VALUES:
         raise OptionError("{written!r} has more than {most} values", written=written, most=MOST_SWEPT_VALUES)
     later = [low + i * step for i in range(1, int(n_steps) + 1)]
-    first, _, written_step = bounds
-    if isinstance(written_step, Duration):
-        later = [replace(written_step, ticks=ticks) for ticks in later]
+    first, _, typed_step = bounds
+    if isinstance(typed_step, Duration):  # the unit is the step's, since FROM may be a bare 0
+        later = [replace(typed_step, ticks=ticks) for ticks in later]
     return [first, *later]
 
 
@@ -92,7 +104,7 @@ def _window(written: str) -> Duration | None:
 
 @dataclass(frozen=True, kw_only=True)
 class SweepOptions(Options):
-    """The values to try. Each option is a tuple of what was given each time: a list or a range."""
+    """The values to try. An option holds a tuple of them for each time it was given; `tried` joins those."""
 
     min_support: tuple[tuple[Decimal, ...], ...] = option(
         _several(share),

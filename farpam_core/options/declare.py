@@ -1,8 +1,9 @@
 """How options are declared, once, for Python, the command line, TOML and HTTP alike.
 
-A group of options is a frozen dataclass whose fields are made by `option`. The interfaces give *loose*
-values: text, numbers, lists and tables. `Options.typed` checks those and makes them *typed* values, such as
-a `Duration`. Groups are combined by inheriting from several.
+A group of options is a frozen dataclass whose fields are made by `option` or `flag`. The interfaces give
+*loose* values: text, numbers, lists and mappings. `Options.typed` checks those and makes them *typed* values,
+such as a `Duration`. Groups are combined by inheriting from several, and a group may declare an option again
+to give it another default or help.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -22,12 +23,12 @@ class Spec:
     parse: Callable[[Any], Any]  #: one loose value to one typed value, whose `str` parses back
     help: str
     metavar: str | None  #: None for a flag
-    repeats: bool  #: the value is a tuple; a table stands for its KEY=VALUE pairs
-    heading: str = "Options"  #: that of the first group to declare it
+    repeats: bool  #: it may be given many times, and its typed value is a tuple
+    heading: str = "Options"  #: the `Options.heading` of the first group to declare it
 
     @property
     def unset(self) -> Any:
-        """The value that stands for no value."""
+        """The typed value that says that the option is not set. It need not be the default."""
         if self.repeats:
             return ()
         return False if self.metavar is None else None
@@ -41,6 +42,7 @@ class Spec:
 def option(
     parse: Callable[[Any], Any], metavar: str | None, help: str, default: Any = None, repeats: bool = False
 ) -> Any:
+    """A field of a group. `Spec` explains the arguments. An option that repeats is empty by default."""
     return field(default=() if repeats else default, metadata={"spec": Spec(parse, help, metavar, repeats)})
 
 
@@ -50,11 +52,13 @@ def flag(help: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """The base class of every group. An instance holds typed values that go together."""
+
     #: What the options that a group declares are listed under, in `--help` and in the reference.
     heading: ClassVar[str] = "Options"
 
     def __post_init__(self) -> None:
-        """Refuses values that do not go together. A group that overrides this calls it too."""
+        """Refuses values that do not go together. An override must call `super()`, to reach the others."""
 
     @classmethod
     def specs(cls) -> Mapping[str, Spec]:
@@ -100,9 +104,10 @@ class Options:
 @cache
 def _specs_of(group: type[Options]) -> dict[str, Spec]:
     headings: dict[str, str] = {}
-    for ancestor in reversed(group.__mro__):
-        for name in vars(ancestor).get("__dataclass_fields__", ()):
-            headings.setdefault(name, vars(ancestor).get("heading", Options.heading))
+    for ancestor in reversed(group.__mro__):  # bases first
+        own = vars(ancestor)  # a heading is not inherited
+        for name in own.get("__dataclass_fields__", ()):
+            headings.setdefault(name, own.get("heading", Options.heading))
     return {each.name: replace(each.metadata["spec"], heading=headings[each.name]) for each in fields(group)}
 
 
@@ -132,6 +137,7 @@ def split_options(values: Mapping[str, Any], *groups: type[Options]) -> list[dic
 
 
 def refuse_unknown(names: Iterable[str], known: Iterable[str]) -> None:
+    """Raises an OptionError for the first name that is not known, and suggests one that is spelled alike."""
     known = list(known)
     for name in names:
         if name not in known:
@@ -148,7 +154,7 @@ def plain_value(value: Any) -> Any:
 
 
 def _flattened(value: Any) -> list[Any]:
-    """The single values in lists and tables of any depth. A table's become `KEY=VALUE`."""
+    """The single values in lists and mappings of any depth. Those of a mapping become `KEY=VALUE`."""
     if isinstance(value, Mapping):
         return [f"{key}={each}" for key, values in value.items() for each in _flattened(values)]
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
@@ -157,4 +163,5 @@ def _flattened(value: Any) -> list[Any]:
 
 
 def _is_unset(value: Any) -> bool:
+    """Whether it is some `Spec.unset`. Zero is not, although it equals False."""
     return value is None or value is False or value == ()

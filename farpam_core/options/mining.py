@@ -1,4 +1,8 @@
-"""The options that say what is mined, in the groups that questions take and inherit."""
+"""The options that say what is mined, in the groups that questions take and inherit.
+
+RecordOptions = CuttingOptions + ConstraintOptions + ResourceOptions
+MiningOptions = RecordOptions + SearchOptions
+"""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -11,6 +15,8 @@ from farpam_core.times import Duration
 
 DEFAULT_SUPPORT = Decimal("0.1")
 DEFAULT_MAX_PATTERNS = 10_000_000
+#: However small the share, what only one record contains is no pattern, unless `min_count` says so.
+_LEAST_THRESHOLD = 2
 #: The search recurses once for each event of a pattern; this depth is safe on any thread's stack.
 LONGEST_PATTERN = 2000
 
@@ -53,7 +59,7 @@ class LabelGroup:
 
 @dataclass(frozen=True, kw_only=True)
 class ZoneOptions(Options):
-    """The one option that both reading and mining use."""
+    """The one option that both the parsing of files and the cutting of records use."""
 
     heading = "Labels and records"
 
@@ -98,7 +104,7 @@ def _ties(default: str, help: str) -> Any:
 
 
 def strict_ties() -> Any:
-    """`ties` for a question about what comes first, to which events at one time are no answer."""
+    """`ties` with the default "strict", for questions about what comes before what. A tie shows no order."""
     return _ties(
         "strict", "Events at one time count in no order (the default here), in any order, or as one step."
     )
@@ -151,7 +157,7 @@ class ConstraintOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class ResourceOptions(Options):
-    """What a count may cost. That is no part of what it means."""
+    """The threads and memory that a search may use. They change no count."""
 
     heading = "Resources"
 
@@ -200,7 +206,7 @@ class SearchOptions(SupportOptions):
 
     @property
     def is_exploring(self) -> bool:
-        """Whether the user has left it to farpam to keep the answer readable."""
+        """Whether no option says how many patterns are wanted, so that farpam may cut the answer back."""
         return all(each is None for each in (self.min_support, self.min_count, self.top, self.max_length))
 
     def threshold(self, n_records: int) -> int:
@@ -210,7 +216,8 @@ class SearchOptions(SupportOptions):
         if self.min_support is None and self.top is not None:
             return 1
         numerator, denominator = (self.min_support or DEFAULT_SUPPORT).as_integer_ratio()
-        return max(2, -(-numerator * n_records // denominator))
+        rounded_up = (numerator * n_records + denominator - 1) // denominator
+        return max(_LEAST_THRESHOLD, rounded_up)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -218,7 +225,7 @@ class RecordOptions(ResourceOptions, ConstraintOptions, CuttingOptions):
     """All that it takes to count a pattern."""
 
     def meaning(self) -> dict[str, Any]:
-        """The options that decide what a count means, as `stored` gives them."""
+        """The options that can change a pattern's count, as `stored` gives them."""
         stored = self.stored()
         return CuttingOptions.among(stored) | ConstraintOptions.among(stored)
 

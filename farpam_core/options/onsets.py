@@ -1,4 +1,4 @@
-"""The options that look only before or after the onsets of some labels."""
+"""The options that make records of the spans before or after the onsets of some labels."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from farpam_core.times import Duration
 
 @dataclass(frozen=True, kw_only=True)
 class OnsetOptions(Options):
-    """Look only at the spans before or after the onsets of some labels."""
+    """Which labels' onsets to look around, and how far."""
 
     heading = "Before and after"
 

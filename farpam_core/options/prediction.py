@@ -1,4 +1,4 @@
-"""The options of the rules that `rules` lists and that `predict` goes by."""
+"""The options of `rules`, which lists rules, and of `predict`, which applies them."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -9,13 +9,13 @@ from farpam_core.options.mining import RecordOptions, SupportOptions, strict_tie
 from farpam_core.options.onsets import MatchOptions
 from farpam_core.options.values import choice, ratio, share, share_or_zero, text, whole
 
-#: Each further event multiplies the rules, and few data can tell so long a one from its parts.
+#: In events. Each further one multiplies the rules, and there are rarely enough data to test a longer rule.
 LONGEST_RULE = 12
 
 
 @dataclass(frozen=True, kw_only=True)
 class LearningOptions(RecordOptions):
-    """Which rules to look for."""
+    """Which rules to learn, for either question."""
 
     heading = "Rules"
 
@@ -35,11 +35,11 @@ class LearningOptions(RecordOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class RuleOptions(SupportOptions, MatchOptions, LearningOptions):
-    """Which rules are wanted."""
+    """Which of the learned rules to list, and in what order."""
 
     heading = "Rules"
 
-    ties: str = strict_ties()
+    ties: str = strict_ties()  # again, since `MatchOptions` comes first and has the usual default
     min_support: Decimal | None = option(share, "SHARE", "Least share of the records that contain a rule.")
     min_count: int | None = option(whole(1), "N", "Least number of records that contain a rule.")
     min_confidence: Decimal | None = option(
@@ -74,5 +74,5 @@ class PredictOptions(LearningOptions):
         share,
         "SHARE",
         "The earlier share of the events that a backtest learns on. Default: 0.7.",
-        Decimal("0.7"),
+        default=Decimal("0.7"),
     )

@@ -8,7 +8,7 @@ from farpam_core.options.declare import Options
 
 SomeOptions = TypeVar("SomeOptions", bound=Options, covariant=True)
 
-#: Options that exclude each other. Giving one displaces the other from what lies beneath it.
+#: Options that exclude each other. A layer that gives one drops the other from the layers before it.
 _RIVALS = (
     {"min_support", "min_count"},
     {"day_first", "month_first"},
@@ -26,13 +26,14 @@ class Resolved(Generic[SomeOptions]):
     origins: Mapping[str, str]
 
     def names_from(self, origin: str) -> list[str]:
+        """The options whose values came from this layer."""
         return [name for name, each in self.origins.items() if each == origin]
 
 
 def resolve(declared: type[SomeOptions], **layers: Mapping[str, Any]) -> Resolved[SomeOptions]:
-    """The options from layers of typed values, of which a later one wins. Undeclared names are passed over.
+    """The options from named layers of typed values. A later layer wins, and undeclared names are ignored.
 
-    >>> resolve(MiningOptions, job=job.values, given={"min_count": 5})  # doctest: +SKIP
+    For example: `resolve(MiningOptions, job=job.values, given={"min_count": 5})`.
     """
     values: dict[str, Any] = {}
     origins: dict[str, str] = {}
@@ -44,7 +45,7 @@ def resolve(declared: type[SomeOptions], **layers: Mapping[str, Any]) -> Resolve
 
 
 def overlay(base: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Values laid over others, whether they are loose or typed."""
+    """`base | given`, without the rivals of what is given. The values may be loose or typed."""
     displaced = {name for rivals in _RIVALS if rivals & given.keys() for name in rivals}
     kept = {name: value for name, value in base.items() if name not in displaced}
     return kept | dict(given)

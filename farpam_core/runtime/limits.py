@@ -59,6 +59,7 @@ class Limits:
         return replace(self, deadline=time.monotonic() + seconds)
 
     def too_many_patterns(self) -> LimitError:
+        """The error to raise when Python, and not a kernel, finds that `max_patterns` is passed."""
         return self._error(Reason.TOO_MANY_PATTERNS)
 
     def run(self, kernel: Callable[[Control], T]) -> T:

@@ -9,11 +9,12 @@ from pathlib import Path
 
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _CGROUP_ROOT = Path("/sys/fs/cgroup")
-#: systemd's MemoryMax and MemoryHigh, and the limit of version 1. Above `memory.high` a process crawls.
+#: systemd's MemoryMax and MemoryHigh, and the limit of cgroups v1. Above `memory.high` a process crawls.
 _MEMORY_LIMITS = ("memory.max", "memory.high", "memory.limit_in_bytes")
 
 #: The share of the allowed memory that a search may take. The rest is for the events and the result.
-_memory_share = 0.5
+DEFAULT_MEMORY_SHARE = 0.5
+_memory_share = DEFAULT_MEMORY_SHARE
 
 
 def memory_budget() -> int:
@@ -66,7 +67,7 @@ def _visible_cores() -> int:
 def _cgroups(controller: str) -> Iterator[Path]:
     """The folders of this process's control group and of those above it, in version 1 and version 2.
 
-    A container may have its own group mounted as the root, and then only the last of them exists.
+    A container may have its own group mounted as the root, and then only the topmost folder exists.
     """
     for line in _read(_MEMBERSHIP).splitlines():
         _, controllers, path = line.split(":", 2)

@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from farpam_core.runtime.machine import set_memory_share
+from farpam_core.runtime.machine import DEFAULT_MEMORY_SHARE, set_memory_share
 
 #: Idle threads of these libraries would otherwise spin, on cores that the other processes need.
 _DEFAULT_ENVIRONMENT = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
@@ -32,21 +32,21 @@ class WorkerEndedError(Exception):
 
 
 class Worker:
-    """A process that runs `serve`, a function of a module, with the other end of `channel`."""
+    """A process that calls `serve` with the other end of `channel`. It imports that function by its name."""
 
     def __init__(
         self,
         serve: Callable[[Connection], None],
         *,
         start_logging: Callable[[], None] | None = None,
-        memory_share: float = 0.5,
+        memory_share: float = DEFAULT_MEMORY_SHARE,
         environment: Mapping[str, str] | None = None,
         descriptors: Sequence[int] = (),
     ) -> None:
         """Starts the process. It inherits the open files in `descriptors`.
 
         A traceback can quote a row, so the process has no standard error unless `start_logging` is given.
-        That is a function of a module too, and runs first.
+        That is imported by its name too, and is called first.
         """
         self.channel, childs_end = Pipe()
         arguments = [str(childs_end.fileno()), str(memory_share), _name_of(serve)]
@@ -137,14 +137,14 @@ def _run_child(descriptor: str, memory_share: str, serve: str, start_logging: st
 
 
 def _die_with_parent() -> None:
-    """Has the kernel send SIGIO, which is fatal, once the parent's end of standard input is closed.
+    """Has the operating system send a fatal signal once the parent's end of standard input is closed.
 
     That works while a library holds the GIL, and whichever of the parent's threads started this process.
     """
     signal.signal(signal.SIGIO, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, os.getpid())
-    if sys.platform == "linux":  # a process that is stopped heeds no other signal
+    if sys.platform == "linux":  # in place of SIGIO, which a stopped process would not heed
         fcntl.fcntl(sys.stdin, fcntl.F_SETSIG, signal.SIGKILL)
     fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
     is_closed_already = select.select([sys.stdin], [], [], 0)[0]

@@ -49,7 +49,8 @@ def test_any_query_equals_its_twin(ties, seed):
     everything = listed(result)
     sizes = set()
     for _ in range(60):
-        options, expected = {}, everything
+        options = {}
+        expected = everything
         for name in rng.sample(list(TWINS), rng.randint(0, 2)):
             globs = rng.choices([*LABELS, "a*", "?", "*", "none"], k=rng.choice([1, 1, 2, 3]))
             options[name] = " -> ".join(globs)
@@ -60,7 +61,8 @@ def test_any_query_equals_its_twin(ties, seed):
         if rng.random() < 0.4:
             options["sort"] = "length"
             expected = sorted(expected, key=length_of, reverse=True)
-        offset, limit = rng.choice([0, 0, 3]), rng.choice([None, None, 0, 5])
+        offset = rng.choice([0, 0, 3])
+        limit = rng.choice([None, None, 0, 5])
 
         answer = select_patterns(result, SelectOptions.parse(options | {"offset": offset, "limit": limit}))
 

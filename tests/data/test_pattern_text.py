@@ -63,7 +63,8 @@ def test_any_labels_read_back():
 
 
 def test_any_text_is_a_pattern_or_a_clear_error():
-    rng, n_read, n_refused = random.Random(2), 0, 0
+    rng = random.Random(2)
+    n_read = n_refused = 0
     for _ in range(20_000):
         try:
             pattern = WrittenPattern.parse("".join(rng.choices(PIECES, k=rng.randint(0, 9))))

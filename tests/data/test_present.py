@@ -65,12 +65,20 @@ def test_a_miner_and_a_store_follow_a_batch_through_strays_and_pauses(seed, tmp_
     monkeypatch.setattr(buckets, "BUCKET_EVENTS", 16)
     rng = Random(seed)
     options = MiningOptions.parse({"horizon": rng.choice([5, 40, 400]), "min_count": 1, "max_length": 2})
-    miner, held, now, n_behind = IncrementalMiner(options), [], 0, 0
+    miner = IncrementalMiner(options)
+    held = []
+    now = 0
+    has_ignored_a_stray = False
     with Store(State(tmp_path)) as store:
         for _ in range(80):
-            now += 10**5 if rng.random() < 0.03 else 0
-            times = [now := now + rng.randint(0, 2) for _ in range(rng.randint(1, 8))]
-            times += [now + 10**7] if rng.random() < 0.04 else []
+            if rng.random() < 0.03:  # a pause
+                now += 10**5
+            times = []
+            for _ in range(rng.randint(1, 8)):
+                now += rng.randint(0, 2)
+                times.append(now)
+            if rng.random() < 0.04:  # a stray
+                times.append(now + 10**7)
             rows = [(f"e{rng.randrange(5)}", rng.choice("abc"), each, each) for each in times]
             held += rows
             miner.update(events_of(rows))
@@ -82,5 +90,6 @@ def test_a_miner_and_a_store_follow_a_batch_through_strays_and_pauses(seed, tmp_
             assert (
                 cut(store.events(store.needed_from(options.horizon)), options).n_events == expected.n_events
             )
-            n_behind += miner.horizon_start + options.horizon.ticks < max(row[2] for row in held) * TICKS
-    assert n_behind
+            last_time = max(latest for *_, latest in held) * TICKS
+            has_ignored_a_stray |= miner.horizon_start + options.horizon.ticks < last_time
+    assert has_ignored_a_stray
