@@ -137,4 +137,7 @@ def _column_readings(
     dated = bool(conversion.inferences.dated)
     zone = conversion.options.timezone or "UTC"
     readings = Readings(keys.entity, signal, keys.time, numbers.values, dated, state, zone)
-    return readings.take(has_reading & keys.is_sound), numbers
+    is_kept = has_reading & keys.is_sound
+    if not is_kept.all():  # otherwise the columns of a wide table share one array of times and of entities
+        readings = readings.take(is_kept)
+    return readings, numbers
