@@ -159,10 +159,10 @@ def test_digits_that_nothing_parts_are_not_guessed():
     ]
 
 
-def test_each_reading_of_an_unclear_date_is_shown_with_its_option():
-    readings = re.findall(r"(\w+_first) for ([-\d]+)", refusal(times_file(["26/07/03 06:00"])))
-    assert readings == [("day_first", "2003-07-26"), ("year_first", "2026-07-03")]
-    for option, day in readings:
+def test_each_meaning_of_an_unclear_date_is_shown_with_its_option():
+    meanings = re.findall(r"(\w+_first) for ([-\d]+)", refusal(times_file(["26/07/03 06:00"])))
+    assert meanings == [("day_first", "2003-07-26"), ("year_first", "2026-07-03")]
+    for option, day in meanings:
         assert ticks("26/07/03 06:00", **{option: True}) == [at(f"{day} 06:00")]
 
 

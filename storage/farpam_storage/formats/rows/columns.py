@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 
 from farpam_core.messages import Message, joined
 from farpam_core.signals.options import names_signal
@@ -17,11 +18,12 @@ from farpam_storage.formats.rows.plan import CONSTANTS, ColumnPlan, SignalColumn
 HEADER_LINES = 200
 
 # The names below are written as `search_key` gives them.
-#: Other names for a `time` that a `date` may go with.
-_CLOCKS = ("timeutc", "utctime", "timegmt")
+#: Like `time`, these may hold only the time of day, with the day in a column `date`.
+_UTC_TIMES = ("timeutc", "utctime", "timegmt")
 _LIFECYCLES = ("lifecycletransition", "lifecycle", "lifecycleid", "transition")
 _HALF_DAYS = ("ampm", "meridiem")
-#: The usual names for each role, in groups from the likeliest. Two columns from one group are ambiguous.
+#: The usual names for each role. Each string is a group of equally likely names, and the likeliest group is
+#: first. Two columns from one group are ambiguous.
 _USUAL_NAMES = {
     "entity": (
         "entity",
@@ -36,7 +38,7 @@ _USUAL_NAMES = {
         "time",
         "timestamp timetimestamp",
         "datetime eventtime completetimestamp ts",
-        " ".join(_CLOCKS),
+        " ".join(_UTC_TIMES),
         "date",
     ),
 }
@@ -104,7 +106,8 @@ class ColumnFinder:
         return [(self._named(condition.column, "where"), condition) for condition in where]
 
     def plan(self, options: ReadOptions, changes: Sequence[str]) -> ColumnPlan:
-        # First, so that no column that an option names is taken for its usual name.
+        """The role of each column. The order matters, since finding a column marks it as used."""
+        # What the options name is marked first, so that no other role takes it by a usual name.
         for option in ("entity", "event", "time", "start", "end"):
             self._all_named(getattr(options, option), option)
         has_signal_columns = bool(options.signal or changes) and not options.value
@@ -118,7 +121,7 @@ class ColumnFinder:
         ids = self._all_named(options.id, "id")
         value = self._named(options.value, "value") if options.value else ()
         lifecycle = () if has_readings or times.end else self._lifecycle(options.lifecycle)
-        self.conditions(options.where)
+        self.conditions(options.where)  # marks their columns, so that no glob takes them for signals
         half_day = self._first_free(_HALF_DAYS)
         signals = self._signals(options.signal, changes) if has_signal_columns else []
         return ColumnPlan(
@@ -138,7 +141,7 @@ class ColumnFinder:
             return self._start_and_end(options)
         time = self._all_named(options.time, "time") or self._usual("time")
         date: Column = ()
-        if time and not options.time and search_key(time[0][0]) in ("time", *_CLOCKS):
+        if time and not options.time and search_key(time[0][0]) in ("time", *_UTC_TIMES):
             date = self._with_key("date")
         if not has_readings and self._is_free("earliest") and self._is_free("latest"):
             return TimeColumns(
@@ -167,6 +170,7 @@ class ColumnFinder:
         return self._named(given, "lifecycle") if given else self._first_free(_LIFECYCLES)
 
     def _signals(self, signal: Sequence[str], changes: Sequence[str]) -> list[SignalColumn]:
+        """The columns that the options `signal` and `changes` name. A glob after `!` leaves columns out."""
         unwanted = [glob.removeprefix("!") for glob in signal if glob.startswith("!")]
         wanted = [glob for glob in signal if not glob.startswith("!")]
         if unwanted and not wanted:
@@ -200,16 +204,18 @@ class ColumnFinder:
         return columns
 
     def _usual(self, role: str) -> list[Column]:
-        """The column with the likeliest of the role's usual names, if there is one."""
+        """The column with the likeliest of the role's usual names, if there is one.
+
+        A column that has another role already is passed over, unless it has this role's own name.
+        """
         groups = []
         for keys in _USUAL_NAMES[role]:
             names = [name for key in keys.split() for name in self._by_key.get(key, ())]
             groups.append([name for name in names if name not in self._used or search_key(name) == role])
         if self._is_sparse:  # one row may have `time` and the next `timestamp`
-            last_resorts = ("date", *_CLOCKS)
-            groups.insert(
-                0, [name for group in groups for name in group if search_key(name) not in last_resorts]
-            )
+            last_resorts = ("date", *_UTC_TIMES)
+            alternatives = [name for name in chain(*groups) if search_key(name) not in last_resorts]
+            groups.insert(0, alternatives)
         for names in groups:
             if names:
                 return [self._use(names, Message.verbatim(f"the {role}"), role)]

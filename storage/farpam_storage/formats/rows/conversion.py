@@ -19,7 +19,7 @@ from farpam_storage.formats.rows.values import ANY_FORMAT, NO_TIME, ValueParser,
 
 
 class Conversion:
-    """One pass over the rows of a table, with the warnings and the doubts that it has met."""
+    """One pass over the rows of a table. It gathers the warnings, and notes rows that need a guess."""
 
     def __init__(
         self, rows: RowSelection, plan: ColumnPlan, context: ReadContext, inferences: Inferences
@@ -32,9 +32,9 @@ class Conversion:
         self.values = ValueParser(
             context.options, inferences, is_text=rows.table.is_text, is_fragment=context.is_fragment
         )
-        self.used_options = self.values.used_options
+        self.used_options = self.values.used_options  # one set, which both add to
         self.warnings: list[Message] = []
-        self._doubt: UndecidedError | None = None
+        self._undecided: UndecidedError | None = None
 
     @cached_property
     def sample(self) -> dict[str, list[str]]:
@@ -64,22 +64,23 @@ class Conversion:
         """Adds a warning, as a sentence with its full stop."""
         self.warnings.append(Message("{problem}.", problem=problem))
 
-    def leave_open(self, is_open: Bools, reason: Reason) -> None:
+    def leave_undecided(self, is_undecided: Bools, reason: Reason) -> None:
         """Marks rows that cannot be read without a guess.
 
-        They hold up a file, whose later rows may settle them. In a post, they are bad rows.
+        In a post, they are bad rows. In a file, whose later rows may settle them, they make
+        `raise_if_undecided` raise.
         """
-        is_open = is_open & self.rows.is_good
+        is_undecided = is_undecided & self.rows.is_good
         if self.context.is_fragment:
-            self.rows.refuse(is_open, reason)
-        elif self._doubt is None and is_open.any():
-            self._doubt = UndecidedError(reason_for(reason, int(is_open.argmax())))
+            self.rows.refuse(is_undecided, reason)
+        elif self._undecided is None and is_undecided.any():
+            self._undecided = UndecidedError(reason_for(reason, int(is_undecided.argmax())))
 
-    def raise_doubt(self) -> None:
-        """Raises if rows were left open. Call it last, when the inferences have all that the rows show."""
-        doubt = self.values.doubt or self._doubt
-        if doubt:
-            raise doubt
+    def raise_if_undecided(self) -> None:
+        """Call it last, so that the inferences gain all that the rows show even if it raises."""
+        error = self.values.undecided or self._undecided
+        if error:
+            raise error
 
 
 def _are_mostly_dates(cells: list[str]) -> bool:

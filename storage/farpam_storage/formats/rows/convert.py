@@ -58,13 +58,13 @@ def _remember_keys(table: CellTable, inferences: Inferences, used: Sequence[str]
 def _all_refused(rows: RowSelection, reason: Message) -> Batch:
     """Posted objects that lack a key are bad rows, as they would be beside one that has it."""
     rows.refuse(np.ones(rows.n_rows, np.bool_), reason)
-    no_column = ("",)
-    return Batch(
-        rejects=rows.rejects(entity=[no_column]), n_rows=rows.table.n_rows, n_unlisted=rows.n_unlisted
-    )
+    absent_column = ("",)  # its cells are empty, so the rejects are no entity's
+    rejects = rows.rejects(entity=[absent_column])
+    return Batch(rejects=rejects, n_rows=rows.table.n_rows, n_unlisted=rows.n_unlisted)
 
 
 def _batch_of(conversion: Conversion) -> Batch:
+    """Converts the rows, and notes which options had a say, so that any others can be warned of."""
     plan = conversion.plan
     rows = conversion.rows
     if plan.has_readings:
@@ -72,7 +72,7 @@ def _batch_of(conversion: Conversion) -> Batch:
     else:
         batch = events_of(conversion)
         conversion.used_options |= {"start", "end", "id"}
-    conversion.raise_doubt()
+    conversion.raise_if_undecided()
     conversion.used_options |= {"entity", "event", "time", "signal", "value", "where"}
     if plan.has_readings or plan.end or plan.earliest or plan.uncertainty:
         conversion.used_options.add("missing")

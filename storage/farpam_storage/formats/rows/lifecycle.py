@@ -95,7 +95,11 @@ def _warn_of_other_words(written: Texts, conversion: Conversion) -> None:
 
 
 def _only_completed(steps: list[_Step], conversion: Conversion) -> frozenset[str]:
-    """The activities that are completed in these rows, and have no start in them or before them."""
+    """The activities that are completed in these rows, and have no start in them or before them.
+
+    Raises FileError if an activity starts whose completions may have been stored under its plain label. That
+    is so for every activity if `inferences.started` is None.
+    """
     had_start = conversion.inferences.started
     started = [step.activity for step in steps if step.transition == "start"]
     completed = [step.activity for step in steps if step.transition == "end"]

@@ -35,7 +35,8 @@ def readings_of(conversion: Conversion) -> Readings:
         signal = conversion.names(plan.event, "signal")
         return _long_readings(conversion, _RowKeys(entity, time, rows.is_good), signal)
     prefix = conversion.names(plan.event, "event", is_final=False) if plan.event else None
-    return _wide_readings(conversion, _RowKeys(entity, time, rows.is_good.copy()), prefix)
+    is_sound = rows.is_good.copy()  # as it is before any cell of a signal is refused
+    return _wide_readings(conversion, _RowKeys(entity, time, is_sound), prefix)
 
 
 def _keep_rows_with_signals(conversion: Conversion) -> None:
@@ -68,23 +69,24 @@ def _wide_readings(conversion: Conversion, keys: _RowKeys, prefix: Texts | None)
     known_as_numeric = set(inferences.numeric_keys)
     _warn_of_own_times(conversion)
     parts = []
-    for source in conversion.plan.signals:
-        if present.isdisjoint(source.column):
+    for signal_column in conversion.plan.signals:
+        if present.isdisjoint(signal_column.column):
             continue
         if prefix:
-            signal = Texts(prefix.codes, [f"{each} {source.name}" for each in prefix.names])
+            signal = Texts(prefix.codes, [f"{each} {signal_column.name}" for each in prefix.names])
         else:
-            signal = Texts.repeat(source.name, rows.n_rows)
-        is_state = np.full(rows.n_rows, source.is_state)
-        readings, numbers = _column_readings(conversion, keys, signal, source.column, is_state)
+            signal = Texts.repeat(signal_column.name, rows.n_rows)
+        is_state = np.full(rows.n_rows, signal_column.is_state)
+        readings, numbers = _column_readings(conversion, keys, signal, signal_column.column, is_state)
         parts.append(readings)
-        may_be_text = rows.table.is_sparse and not source.is_named and source.name not in known_as_numeric
+        is_globbed_key = rows.table.is_sparse and not signal_column.is_named
+        may_be_text = is_globbed_key and signal_column.name not in known_as_numeric
         if may_be_text and numbers.is_text:
-            conversion.warn(_left_out_as_text(source.name))
+            conversion.warn(_left_out_as_text(signal_column.name))
         else:
             rows.refuse(numbers.is_bad, numbers.reason)
         if may_be_text and len(readings):
-            inferences.numeric_keys = (*inferences.numeric_keys, source.name)
+            inferences.numeric_keys = (*inferences.numeric_keys, signal_column.name)
     return Readings.concat(parts)
 
 

@@ -79,6 +79,7 @@ _Number = TypeVar("_Number", np.int64, np.float64)
 
 
 def _marks(*, points: str, group: str, group_needs_point: bool = False) -> _Marks:
+    """`points` has the one or two characters that start a fraction, and `group` separates thousands."""
     return {
         "point": ord(points[0]),
         "other_point": ord(points[-1]),
@@ -87,13 +88,15 @@ def _marks(*, points: str, group: str, group_needs_point: bool = False) -> _Mark
     }
 
 
-#: Where no option says which. 1.234 is then never taken for a thousand.
+#: The two ways that are tried if `decimal` is not given. Neither takes a bare 1.234 for 1234.
 _GUESSED_MARKS = {
     "point": _marks(points=".", group=","),
     "comma": _marks(points=",", group=".", group_needs_point=True),
 }
+#: For `decimal=comma` in text.
 _COMMA_MARKS = _marks(points=",", group=".")
-#: In a format that has numbers of its own, such as JSON, those have a point. No number holds a line end.
+#: For `decimal=comma` in a format such as JSON, whose own numbers have a point. Nothing can then separate
+#: thousands, so that mark is a character that no number holds.
 _COMMA_OR_POINT_MARKS = _marks(points=",.", group="\n")
 
 
@@ -128,7 +131,7 @@ class ValueParser:
         self._inferences = inferences
         self._is_text = is_text
         self._is_fragment = is_fragment
-        self.doubt: UndecidedError | None = None  #: set once a cell of a file could be read in two ways
+        self.undecided: UndecidedError | None = None  #: set once a cell of a file could be read in two ways
         self.has_unclear = False  #: set once a cell of a post was unclear
         self.used_options: set[str] = set()
 
@@ -198,8 +201,8 @@ class ValueParser:
         orders = self._inferences.date_orders
         dates = dates_in(cells, _ORDERS[orders[0]], abbreviation)
         # Once the order is known, only the cells that do not fit it need to be tried in the others.
-        is_open = len(orders) > 1 or self._is_fragment
-        rows = np.arange(len(cells)) if is_open else np.flatnonzero(dates.ticks == NO_TIME)
+        is_known = len(orders) == 1 and not self._is_fragment
+        rows = np.flatnonzero(dates.ticks == NO_TIME) if is_known else np.arange(len(cells))
         doubtful = cells.take(rows)
         ways = {order: dates_in(doubtful, formats, abbreviation) for order, formats in _ORDERS.items()}
         ticks = {order: way.ticks for order, way in ways.items()}
@@ -212,14 +215,18 @@ class ValueParser:
     def _numbers(
         self, cells: Cells, read: Callable[[Cells, _Marks], tuple[NDArray[_Number], bool]], unclear: float
     ) -> NDArray[_Number]:
-        """Numbers with the decimal mark that `decimal` gives or that the cells show."""
+        """Numbers with the decimal mark that `decimal` gives or that the cells show.
+
+        `read` gives the numbers, and whether any had a mark. `unclear` is the value of an unclear cell.
+        """
         if self._options.decimal:
             values, _ = read(cells, self._given_marks())
             return values
         decimals = self._inferences.decimal_marks
         values, has_marks = read(cells, _GUESSED_MARKS[decimals[0]])
-        is_open = has_marks and (len(decimals) > 1 or self._is_fragment)
-        rows = np.arange(len(cells)) if is_open else np.flatnonzero(~_is_read(values))
+        is_known = len(decimals) == 1 and not self._is_fragment
+        # If the mark is known or no number has one, only the cells that were not read need another try.
+        rows = np.flatnonzero(~_is_read(values)) if is_known or not has_marks else np.arange(len(cells))
         if len(rows):
             doubtful = cells.take(rows)
             ways = {decimal: read(doubtful, marks)[0] for decimal, marks in _GUESSED_MARKS.items()}
@@ -235,18 +242,19 @@ class ValueParser:
         return _COMMA_MARKS if self._is_text else _COMMA_OR_POINT_MARKS
 
     def _settle(
-        self, cells: Cells, ways: Mapping[str, NDArray[Any]], still_open: tuple[str, ...], kind: str
+        self, cells: Cells, ways: Mapping[str, NDArray[Any]], possible: tuple[str, ...], kind: str
     ) -> tuple[tuple[str, ...], Bools]:
-        """The ways that are still open after these cells, and which cells of a post are unclear.
+        """Which of the `possible` ways remain after these cells, and which cells of a post are unclear.
 
         `ways` has the values of the cells, as each way reads them. `kind` is "date" or "number".
         """
         fits = {way: _is_read(values) for way, values in ways.items()}
         fits_any = np.logical_or.reduce(list(fits.values()))
         misfits = {way: fits_any & ~fits[way] for way in ways}
-        remaining = tuple(way for way in still_open if not misfits[way].any())
+        remaining = tuple(way for way in possible if not misfits[way].any())
         if not remaining and not self._is_fragment:
-            row = max(int(misfits[way].argmax()) for way in still_open)  # it rules out the last of them
+            first_misfits = [int(misfits[way].argmax()) for way in possible]
+            row = max(first_misfits)  # the row that rules out the last of the ways
             raise FileError(
                 "the {kind} {cell!r} is not written like those before it",
                 _ADVICE[kind],
@@ -262,9 +270,9 @@ class ValueParser:
         if self._is_fragment:
             self.has_unclear |= bool(is_unclear.any())
             return remaining, is_unclear
-        if is_unclear.any() and not self.doubt:
+        if is_unclear.any() and not self.undecided:
             row = int(is_unclear.argmax())
-            self.doubt = _two_ways_error(kind, cells[row], {way: ways[way][row] for way in remaining})
+            self.undecided = _two_ways_error(kind, cells[row], {way: ways[way][row] for way in remaining})
         return remaining, np.zeros(len(cells), np.bool_)
 
 

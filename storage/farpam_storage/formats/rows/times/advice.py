@@ -148,7 +148,7 @@ def check_digits(conversion: Conversion, cells: Cells, column: str, is_read: Boo
         before = Message("the time ")
         choices = Message.verbatim(" or ".join(map(repr, formats)))
         after = Message(" seems to be a date: give `time_format`, which may be {choices}", choices=choices)
-        conversion.leave_open(is_read, lambda row: quoting(before, cells[row], after))
+        conversion.leave_undecided(is_read, lambda row: quoting(before, cells[row], after))
 
 
 def _all_fit(cells: Cells, format: str) -> bool:

@@ -43,37 +43,39 @@ def from_local(
     if not zone.startswith("UTC"):  # a fixed offset has no repeated hour
         conversion.used_options.add("repeated_hour")
 
+    # A time has two moments if the clocks went back. If they skipped it, the first is after the second.
     first = local.copy()
     second = local.copy()
     first[is_local], second[is_local] = to_utc(local[is_local], zone)
     conversion.rows.refuse(first > second, _reason(_SKIPPED, role, local, zone))
 
-    is_open = first < second  # the time occurs twice, and nothing has told which is meant
+    is_undecided = first < second  # the time occurs twice, and nothing has told which is meant
     is_second = np.zeros(len(local), np.bool_)
-    if start is not None:
-        is_second = is_open & (first < start)
-        is_open &= ~is_second
+    if start is not None:  # an end is not before its start
+        is_second = is_undecided & (first < start)
+        is_undecided &= ~is_second
     elif role in ("time", "start"):
         verdicts = tell_by_order(
             local[is_local],
-            is_open[is_local],
+            is_undecided[is_local],
             lambda: _series(conversion).take(is_local),
             role,
             conversion.inferences,
             are_readings=conversion.plan.has_readings,
         )
         is_second[is_local] = verdicts.is_second
-        is_open[is_local] &= ~verdicts.is_told
+        is_undecided[is_local] &= ~verdicts.is_told
 
     match conversion.options.repeated_hour:
         case "second":
-            is_second |= is_open
+            is_second |= is_undecided
         case "reject":
-            conversion.rows.refuse(is_open, _reason(_REPEATED, role, local, zone))
+            conversion.rows.refuse(is_undecided, _reason(_REPEATED, role, local, zone))
         case None:
-            # A row that is read nearer to its first moment than half the way to its second is a live one.
-            is_live = 2 * np.abs(last_past_tick(dated=True) - first) < second - first
-            conversion.leave_open(is_open & ~is_live, _reason(_UNDECIDED, role, local, zone))
+            # If the present is close to a row's first moment, the second is still to come and is not meant.
+            now = last_past_tick(dated=True)
+            is_live = 2 * np.abs(now - first) < second - first
+            conversion.leave_undecided(is_undecided & ~is_live, _reason(_UNDECIDED, role, local, zone))
     return np.where(is_second, second, first)
 
 
@@ -116,5 +118,5 @@ def _zone_of(conversion: Conversion, columns: Sequence[Column], is_local: Bools)
             "give `timezone`, as a place such as Europe/Berlin or an offset such as UTC+01:00",
             name=quoted_name(vague_names[0]),
         )
-        conversion.leave_open(is_local, reason)
+        conversion.leave_undecided(is_local, reason)
     return None

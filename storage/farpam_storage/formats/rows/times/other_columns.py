@@ -1,7 +1,7 @@
 """Notices columns that are not in use, and may hold a part of the times: a date, an hour, AM or PM, a zone.
 
-Where the options name the columns of time, that is a warning. Where farpam chose them, the rows are left open
-until an option says what is meant.
+Where the options name the columns of time, that is a warning. Where farpam chose them, the rows are left
+undecided until an option says what is meant.
 """
 
 import re
@@ -20,8 +20,9 @@ from farpam_storage.formats.rows.markers import NO_VALUE
 from farpam_storage.formats.rows.times.advice import TIME_OF_DAY, nearest_name, option_for_each
 from farpam_storage.formats.rows.values import NO_TIME
 
-#: Columns with these names hold the time of day also as bare numbers: any, or from 0 to 24.
+#: In a column with such a name, a bare number such as 1730 counts as a time of day too.
 _CLOCK_NAME = re.compile(r"((start|begin|end) )?(time|hhmm|hhmmss|uhrzeit|heure|hora)( of day| utc| gmt)?")
+#: And in these, a number from 0 to 24 does.
 _HOUR_NAME = re.compile(r"((start|begin|end) )?(hour|hr|hh)( of day| ending| utc| gmt)?")
 _MINUTE_NAME = re.compile(r"((start|begin|end) )?(minute|min|mm)")
 _SECOND_NAME = re.compile(r"((start|begin|end) )?(second|sec|ss)")
@@ -82,12 +83,13 @@ def _refuse_stand_in_days(conversion: Conversion, ticks: Int64s, columns: Sequen
 def _check_whole_days(conversion: Conversion, column: str, role: str, is_read: Bools) -> None:
     """For times that are all at midnight: another column may have their time of day."""
     options = conversion.options
-    is_named = bool(getattr(options, role) or (role == "start" and options.time))
+    is_named = bool(getattr(options, role) or (role == "start" and options.time))  # by an option
     if options.time_unit or (is_named and options.time_format):
         return
     if conversion.context.is_fragment and any(":" in cell for cell in conversion.sample.get(column, ())):
         return  # a post is too short to show that 00:00:00 is not meant
     plan = conversion.plan
+    # A column that only a glob has made a signal may still be the time of day.
     taken = set(plan.used) - {signal.name for signal in plan.signals if not signal.is_named}
     spare = {name: cells for name, cells in conversion.sample.items() if name not in taken}
     clocks = [name for name, cells in spare.items() if _holds_clock(name, cells)]
@@ -110,7 +112,7 @@ def _check_whole_days(conversion: Conversion, column: str, role: str, is_read: B
     else:
         alone = option_for_each(role, column)
         reason = Message("{problem}. For days alone, give only {alone}", problem=problem, alone=alone)
-        conversion.leave_open(is_read, reason)
+        conversion.leave_undecided(is_read, reason)
 
 
 def _how_to_join(
@@ -179,7 +181,7 @@ def check_half_days(
     else:
         alone = option_for_each(role, *columns)
         reason = Message("{problem}. If it does not, give only {alone}", problem=problem, alone=alone)
-        conversion.leave_open(is_off, reason)
+        conversion.leave_undecided(is_off, reason)
 
 
 def check_zone_column(conversion: Conversion, is_local: Bools, role: str) -> None:
@@ -199,7 +201,7 @@ def check_zone_column(conversion: Conversion, is_local: Bools, role: str) -> Non
     if conversion.context.is_fragment:  # a file can wait for the option, but the rows of a post would be lost
         conversion.warn(problem)
     else:
-        conversion.leave_open(is_local, problem)
+        conversion.leave_undecided(is_local, problem)
 
 
 @lru_cache(256)

@@ -14,7 +14,7 @@ from farpam_storage.formats.rows.conversion import Conversion
 from farpam_storage.formats.rows.times.zones import abbreviations, to_utc
 from farpam_storage.formats.rows.values import NO_TIME, dates_in, ticks_in_days
 
-#: By `time_unit`, the power of ten that turns a number into ticks. A tick is a millionth.
+#: By `time_unit`, the power of ten that turns a number into ticks, which are millionths of a second.
 _SHIFTS = {None: 6, "s": 6, "ms": 3, "us": 0, "ns": -3}
 #: What databases and spreadsheets add to a date that has no time of day, and to a time that has no date.
 _PADDING = re.compile(r"[ T](0?0:00(:00([.,]0+)?)?|12:00(:00)?\sAM)Z?$|^(1899-12-3[01]|1900-01-01)[ T]")

@@ -99,7 +99,7 @@ class TimeReader:
         is_empty = self._is_empty(columns, parts, cells, times.ticks, role)
         times.ticks[is_empty] = NO_TIME
 
-        are_first = self._inferences.dated is None
+        are_first = self._inferences.dated is None  # of the input's times; the votes below end that
         if self._n_votes_left(role) or (self._inferences.dated and not times.is_date.all()):
             self._classify_numbers(cells, times, role)
         if are_first and not self._inferences.dated:
@@ -136,7 +136,7 @@ class TimeReader:
     def _is_empty(
         self, columns: Sequence[Column], parts: Sequence[Cells], cells: Cells, ticks: Int64s, role: str
     ) -> Bools:
-        """Which rows have no time. One that has only some of its parts is a bad row."""
+        """Which rows have no time. Those that have only some parts of it are also refused."""
         markers = self._options.missing
         is_empty = np.zeros(len(cells), np.bool_)
         for part in parts:

@@ -59,6 +59,7 @@ def tell_by_order(
     by_file = _tell_each(as_one_series, local, is_repeated, role, inferences, is_hourly=False)
 
     n_against, n_along = sorted((order.n_forward, order.n_back))
+    # If some series shows its jump, the file is known to span the change, and less evidence is needed.
     least_steps = 1 if by_series.is_told.any() else _SORTED_STEPS
     is_sorted = n_against == 0 and n_along >= least_steps
     if not is_sorted:
@@ -89,14 +90,14 @@ def _extended_order(order: RowOrder | None, local: Int64s, is_repeated: Bools) -
 def _tell_each(
     series: Texts, local: Int64s, is_repeated: Bools, role: str, inferences: Inferences, is_hourly: bool
 ) -> HourVerdicts:
-    """Judges each series by its own rows."""
+    """Judges each series by its own rows. A *run* is the rows that it has in one repeated hour."""
     verdicts = HourVerdicts.none(len(local))
     runs = dict(inferences.runs)
     run_places = dict(inferences.run_places)
     for rows, is_broken in _runs_in(series, local, is_repeated):
         first_time = int(local[rows[0]])
         name = series.names[series.codes[rows[0]]]
-        key = f"{role} {first_time // DAY} {name_key(name)}"  # this is stored
+        key = f"{role} {first_time // DAY} {name_key(name)}"  # cursors store it, so it must not change
         run = runs.get(key, RepeatedHourRun(last=first_time))
         n_before = run_places.get(key, 0)
         n_seen = run.n_rows - n_before  # looking ahead has added so many of these rows to the run already
