@@ -472,17 +472,17 @@ def test_another_process_can_tell_when_the_inbox_is_imported(feed):
     feed.write("a.csv", HEADER + lines([1]))
     feed.write("held.csv", "x,y\n1,2\n")
     with Reader(feed.state) as reader:
-        backlog = PendingFiles(feed.inbox, feed.sources)
-        assert backlog.remaining(reader) == ["a.csv", "held.csv"]
+        pending = PendingFiles(feed.inbox, feed.sources)
+        assert pending.remaining(reader) == ["a.csv", "held.csv"]
         feed.append("a.csv", lines([2]))
         feed.read()
         feed.append("a.csv", lines([3]))
-        assert backlog.remaining(reader) == []
-        backlog = PendingFiles(feed.inbox, feed.sources)
+        assert pending.remaining(reader) == []
+        pending = PendingFiles(feed.inbox, feed.sources)
         feed.move("a.csv", "a.csv.1")
-        assert backlog.remaining(reader) == ["a.csv.1"]
+        assert pending.remaining(reader) == ["a.csv.1"]
         feed.read()
-        assert backlog.remaining(reader) == []
+        assert pending.remaining(reader) == []
         assert PendingFiles(feed.inbox, [source(time="y")]).remaining(reader) == ["a.csv.1", "held.csv"]
 
 

@@ -55,13 +55,13 @@ def test_an_edit_in_the_middle_of_a_large_file_is_waited_for(feed, monkeypatch):
     feed.read()
     assert PendingFiles(feed.inbox, feed.sources).remaining(feed.store) == []
     feed.write("a.csv", text.replace(",3000\n", ",9999\n") + lines([1, 2, 3]))
-    backlog = PendingFiles(feed.inbox, feed.sources)
+    pending = PendingFiles(feed.inbox, feed.sources)
     assert 9999 not in feed.read()
-    assert backlog.remaining(feed.store) == ["a.csv"]
+    assert pending.remaining(feed.store) == ["a.csv"]
     with feed.stopped():
         pass
     assert 9999 in feed.read()
-    assert backlog.remaining(feed.store) == []
+    assert pending.remaining(feed.store) == []
 
 
 def test_an_inbox_behind_links_is_watched_wherever_they_point(site):

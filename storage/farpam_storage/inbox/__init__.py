@@ -18,5 +18,14 @@
     listing.py         lists the folder, and opens its files safely
     content.py         an open file, and the checksums by which it is recognised
 
-The SQL is in `farpam_storage.store.files`.
+The SQL is in `farpam_storage.store.files`. These words are used throughout:
+
+    path       a `str` relative to the inbox, with slashes; its *entry* says what became of the file there
+    file       tracked by its content, however it is renamed or compressed; it is *gone* while at no path
+    revision   a file that was written over another, and has many of that one's rows
+    piece      what one call of the parser gives: a batch of rows, and the cursor after them
+    item       an event or a reading; a file *gives* items
+    pass       the parsing of a file from its start, which may go on for as long as the file grows
+    tail       a last line that has no line break yet; what it gives can be taken back
+    time kind  whether times are dates or plain numbers; a store holds only one kind
 """

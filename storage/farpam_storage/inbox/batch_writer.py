@@ -1,7 +1,4 @@
-"""Stores the rows of files, so that parsing a file again inflates no count.
-
-`tracked.py` explains the words *item*, *pass* and *tail*.
-"""
+"""Stores the rows of files, so that parsing a file again inflates no count."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -39,15 +36,14 @@ class BatchWriter:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._buffer: defaultdict[tuple[int, Source], list[Batch]] = defaultdict(
-            list
-        )  #: by source and its id
+        #: By the id of a source and the source, the batches that wait to be stored together.
+        self._buffer: defaultdict[tuple[int, Source], list[Batch]] = defaultdict(list)
         self._n_buffered = 0
-        self._n_readings_wanted = 0
+        self._n_readings_wanted = 0  #: before the buffer is stored; 0 unless it has readings
         self._has_new_rejects = False
         self._dated = store.kind_of_time()
         #: The store went from dates to plain numbers or back, so files that were held for that may fit now.
-        self.has_changed_clock = False
+        self.has_changed_time_kind = False
 
     @property
     def wants_more(self) -> bool:
@@ -60,7 +56,7 @@ class BatchWriter:
         assert not self._buffer
         fields = vars(file).copy()
         dated = self._dated
-        has_changed_clock = self.has_changed_clock
+        has_changed_time_kind = self.has_changed_time_kind
         try:
             with savepoint(self._store):
                 yield
@@ -68,11 +64,11 @@ class BatchWriter:
         except Exception:
             vars(file).update(fields)
             self._dated = dated
-            self.has_changed_clock = has_changed_clock
+            self.has_changed_time_kind = has_changed_time_kind
             self._empty_buffer()
             raise
 
-    def check_clock(self, batch: Batch) -> None:
+    def check_time_kind(self, batch: Batch) -> None:
         """Raises InputError, having changed nothing, if the batch's times are of the wrong kind."""
         rows = batch.events or batch.readings
         if not rows or (self._buffer and rows.dated == self._dated):
@@ -80,7 +76,7 @@ class BatchWriter:
         self.flush()
         self._store.check_clock(batch)
         if self._dated is not None and self._dated != rows.dated:
-            self.has_changed_clock = True
+            self.has_changed_time_kind = True
         self._dated = rows.dated
 
     # Finished lines.
@@ -176,7 +172,7 @@ class BatchWriter:
         if tail.has_readings:
             store.apply(store.readings.drop(origin), is_news=False)
         n_duplicates = tail.n_counted - n_withdrawn
-        store.note_given(tail.source_id, Batch(), -n_duplicates)
+        store.note_given(tail.source_id, Batch(), -n_duplicates)  # takes them off the source's count
 
     def confirm_tail(self, file: TrackedFile) -> None:
         """The file was rotated or removed, so its tail counts as finished, unless it grows after all."""
@@ -236,9 +232,10 @@ class BatchWriter:
         return file.n_items + tails.size(self._store, file.id).n_items
 
     def _n_own_items(self, file: TrackedFile) -> int:
-        """`n_seen_items` may be that of a longer file that it was written over, so it is the last resort."""
+        """How many items the file itself has given."""
         if not file.has_given:
             return 0
+        # `n_seen_items` may be that of a longer file that it was written over, so it is the last resort.
         return self._n_in_last_pass(file) or file.n_seen_items
 
 

@@ -15,7 +15,7 @@ SAMPLE_BYTES = 4096
 _BLOCK_BYTES = 1 << 20
 #: Only a file that ends in this many NUL bytes is checked for being sparse.
 _SPARSE_HINT_BYTES = 8
-#: What fits a signed 64-bit column is less than this.
+#: An inode or a time may be too large for a column of SQLite, so it is taken modulo this.
 _INTEGER_LIMIT = 2**63
 
 

@@ -22,7 +22,7 @@ class FileImport:
     content: OpenFile
     file: TrackedFile
     pieces: Iterator[FilePiece]
-    probe: CrashProbe | None = None  #: must have ended well before any piece is parsed in this process
+    probe: CrashProbe | None = None  #: if there is one, no piece is parsed here until it has survived
 
     def close(self) -> None:
         if self.probe:

@@ -25,7 +25,7 @@ from farpam_storage.sources import Source, unrotated
 from farpam_storage.store import rejects
 from farpam_storage.store.writer import Store
 
-#: A longer file that has only grown is checked at both ends at once, and in full a little later.
+#: If a longer file has only grown, just its two ends are compared now, and all its bytes a little later.
 _ALWAYS_VERIFIED_BYTES = 1 << 20
 #: After a full check of a file, the next waits this many times as long as that one took.
 _VERIFYING_PAUSE = 200
@@ -37,6 +37,8 @@ _COARSE_TICK_NS = 2 * _SECOND_NS
 
 
 class FileIdentifier:
+    """Keeps the registry's files attached to the paths at which they are."""
+
     def __init__(self, store: Store, inbox: Inbox, registry: FileRegistry, writer: BatchWriter) -> None:
         self._store = store
         self._inbox = inbox
@@ -53,9 +55,9 @@ class FileIdentifier:
         former = self._registry.file_at(entry)
         file = None
         if former:
-            is_doubtful = content.stamp.inode != entry.stamp.inode or not former.has_given
-            is_copy = is_doubtful and self._is_copy(path, content, source)
-            if is_doubtful and not is_copy:
+            may_be_another = content.stamp.inode != entry.stamp.inode or not former.has_given
+            is_copy = may_be_another and self._is_copy(path, content, source)
+            if may_be_another and not is_copy:
                 # What was here, such as a header alone, may be the start of another file that has moved in.
                 name_digest = self.name_digest(path, source)
                 file = self._find_moved(content, name_digest, longer_than=former.fingerprint.length)
@@ -134,9 +136,13 @@ class FileIdentifier:
         self.release(file)
 
     def _find_moved(self, content: OpenFile, name_digest: bytes, longer_than: int = 0) -> TrackedFile | None:
-        """The tracked file that was renamed, copied and truncated, or compressed into this one."""
+        """The tracked file that was renamed, copied and truncated, or compressed into this one.
+
+        A gzip file is compared as it is, in case it was only renamed, and then unzipped.
+        """
         fingerprint = None
-        for is_unzipped in (False, True) if content.is_gzip else (False,):
+        unzipping_choices = (False, True) if content.is_gzip else (False,)
+        for is_unzipped in unzipping_choices:
             open_bytes = content.unzipped if is_unzipped else content.raw
             head = read_some(open_bytes(), SAMPLE_BYTES)
             for file in self._registry.possible_prefixes(head):
@@ -151,7 +157,8 @@ class FileIdentifier:
                     continue
                 if is_unzipped:
                     self._registry.set_fingerprint(file, fingerprint)
-                    if not file.is_complete or read_some(rest, 1):
+                    has_new_bytes = bool(read_some(rest, 1))
+                    if has_new_bytes or not file.is_complete:
                         file.rewind()
                     file.cursor = None  # its offset means nothing in the compressed file
                 else:
@@ -202,7 +209,7 @@ class FileIdentifier:
         registry.set_fingerprint(file, fingerprint)
         original = registry.file_at(registry.find_entry(unrotated(path)))
         if original:
-            self._release_if_left(original)
+            self._release_if_left(original)  # so that `last_to_leave` knows of it
         replaced = registry.last_to_leave(self._store.digest(path))
         if replaced is None:
             replaced = registry.last_to_leave(self._store.digest(unrotated(path)))

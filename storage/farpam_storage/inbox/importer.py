@@ -31,7 +31,8 @@ from farpam_storage.store.writer import Store
 TURN_SECONDS = 0.025
 _LARGE_BYTES = 1 << 20
 #: There is a queue for tracked files that have changed, one for small new files and one for large new files.
-#: A file is taken from a queue only while fewer files than this are open, so large ones hold up no others.
+#: A file is taken from a queue only while fewer files than this are open in all. So large files always leave
+#: room for the others.
 _MOST_OPEN = {"changed": 32, "small": 16, "large": 2}
 
 
@@ -149,6 +150,7 @@ class Importer:
             raise
         finally:
             self._crashes.leave()
+        # A file that has got further is no longer blamed for the crashes before.
         advanced_keys = self._tailer.advanced_keys
         while advanced_keys:
             self._crashes.clear(advanced_keys.pop())
@@ -233,9 +235,10 @@ class Importer:
         return bool(self._open_imports or self._newly_skipped or self._vanished or any(self._queues.values()))
 
     def _isolating_step(self) -> bool:
-        """Readings are settled in a transaction of their own, so that a failure there undoes no import."""
+        """A step that stores each file's rows alone. Steps go on so until there is no more work."""
         with self._transaction():
             self._work()
+        # This derives events from readings. It is outside the transaction, so its failure undoes no import.
         has_more = self._has_work or self.store.settle()
         self._failures.isolates_all = has_more
         return has_more
@@ -255,9 +258,9 @@ class Importer:
         if tailer.identifier.have_files_moved:
             tailer.identifier.have_files_moved = False
             self._look_again(tailer.copies, "copy")
-        if tailer.writer.has_changed_clock:
-            tailer.writer.has_changed_clock = False
-            self._look_again(tailer.held_for_clock, "held")
+        if tailer.writer.has_changed_time_kind:
+            tailer.writer.has_changed_time_kind = False
+            self._look_again(tailer.held_for_time_kind, "held")
         tailer.registry.save()
 
     def _configure_sources(self) -> None:

@@ -1,7 +1,4 @@
-"""Lists the inbox and opens its files. Nothing here follows a link out of the inbox, or waits for a FIFO.
-
-A *path* is a `str` relative to the inbox, with slashes.
-"""
+"""Lists the inbox and opens its files. Nothing here follows a link out of the inbox, or waits for a FIFO."""
 
 import errno
 import os

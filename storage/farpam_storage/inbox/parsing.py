@@ -61,10 +61,10 @@ def readable_batches(store: Store, inbox: Inbox, path: str, source: Source) -> I
 
 
 def _first_line(content: OpenFile) -> BinaryIO:
-    """Without the NUL bytes that a program leaves before it if it keeps its offset after a truncation."""
+    """The line after any NUL bytes. A program leaves those if it keeps its offset after a truncation."""
     file = content.unzipped()
     block = read_some(file, _BLOCK_BYTES)
-    if not content.is_gzip:  # in which a run of NUL bytes could be all but endless
+    if not content.is_gzip:  # a small gzip file could unpack to almost endless NUL bytes
         while block and not block.strip(b"\0"):
             block = read_some(file, _BLOCK_BYTES)
     start = (block + read_some(file, _BLOCK_BYTES)).lstrip(b"\0")

@@ -86,7 +86,10 @@ class Reimport:
     def _withdraw_rows(
         self, stored: sources.SourceRow, present: dict[str, TrackedFile], gone: list[TrackedFile]
     ) -> bool:
-        """Takes back the source's events and readings. Returns whether those of missing files were kept."""
+        """Takes back the source's events and readings. Returns whether those of missing files were kept.
+
+        To learn whether there are any, it takes back what the present files give, and sees what is left.
+        """
         may_have_missing = stored.has_untracked or any(file.has_given for file in gone)
         if may_have_missing and self._missing != "drop":
             self._withdraw_rows_of(list(present), stored)

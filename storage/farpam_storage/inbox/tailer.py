@@ -43,11 +43,11 @@ class FileTailer:
         self.writer = BatchWriter(store)
         self.identifier = FileIdentifier(store, inbox, self.registry, self.writer)
         self.copies: set[InboxEntry] = set()  #: to be looked at again when a file comes or goes
-        self.held_for_clock: set[InboxEntry] = set()  #: to be tried again if the store's kind of time changes
+        self.held_for_time_kind: set[InboxEntry] = set()  #: to be tried again if the store's kind changes
         self.advanced_keys: set[bytes] = set()  #: of the paths at which this transaction has got further
         self._failures = failures
         self._crashes = failures.crashes
-        self._held: set[InboxEntry] = set()  #: by this tailer, which would only hold them again
+        self._held: set[InboxEntry] = set()  #: held by this tailer, so not tried again until they change
 
     def begin(self, path: str) -> FileImport | None:
         """Opens a file if there is anything in it to import. Otherwise it sets the path's status."""
@@ -104,7 +104,7 @@ class FileTailer:
             rejects.make_past(self.store, last.id)
         self.registry.remove_entry(entry)
         self._crashes.clear(entry.key)
-        for entries in (self._held, self.copies, self.held_for_clock):
+        for entries in (self._held, self.copies, self.held_for_time_kind):
             entries.discard(entry)
         self.identifier.have_files_moved = True
 
@@ -213,7 +213,8 @@ class FileTailer:
     def _review_replaced(self, file: TrackedFile) -> None:
         """Settles the rejects of what the file was written over, now that its import has ended.
 
-        A predecessor that gave no rows may be a failed attempt to mend the one before, so that is next.
+        A predecessor that gave no rows may be a failed attempt to mend an earlier file, so the file that it
+        replaced is reviewed too.
         """
         replaced = self._replaced_by(file)
         while replaced and self.registry.is_gone(replaced):
@@ -236,11 +237,11 @@ class FileTailer:
     def _store_or_hold(self, current: FileImport, piece: FilePiece) -> bool:
         """Returns whether the piece was stored. If not, the file is held."""
         if not self._failures.isolates(current.path):
-            return self._store_if_clock_fits(current, piece)
+            return self._store_if_times_fit(current, piece)
         self.writer.flush()  # a failure here is not this file's
         try:
             with self.writer.isolated(current.file):
-                return self._store_if_clock_fits(current, piece)
+                return self._store_if_times_fit(current, piece)
         except StateError:
             raise
         except RowsRefusedError as error:
@@ -250,15 +251,15 @@ class FileTailer:
         self._failures.isolated_paths.add(current.path)
         return False
 
-    def _store_if_clock_fits(self, current: FileImport, piece: FilePiece) -> bool:
+    def _store_if_times_fit(self, current: FileImport, piece: FilePiece) -> bool:
         had_tail = current.file.tail_crc is not None
         if had_tail:  # before the check, since the start of a date may have looked like a plain number
             self._withdraw_tail(current.file)
         try:
-            self.writer.check_clock(piece.batch)
+            self.writer.check_time_kind(piece.batch)
         except InputError as error:
             self._hold(current, error.message)
-            self.held_for_clock.add(current.entry)
+            self.held_for_time_kind.add(current.entry)
             return False
         self._store_piece(current, piece)
         if piece.provisional and not had_tail:

@@ -1,7 +1,6 @@
 """What the importer knows of one file, and of one path. They are apart because files move between paths.
 
-An *item* is an event or a reading. A *pass* is the parsing of a file from its start, which may go on for as
-long as the file grows. A *tail* is a last line that has no line break yet.
+The rows have the names of the columns on disk, of which some differ from those here.
 """
 
 from dataclasses import dataclass, field
@@ -53,7 +52,7 @@ class TrackedFile:
         """Whether its next items may have been imported before."""
         if self.n_matched is None:
             return self.n_items < self.n_seen_items
-        # In a revision, new items can stand among the old. Up to as many again are allowed for.
+        # In a revision, new items can stand among the old, so old ones are expected for twice as long.
         return self.n_items < 2 * self.n_seen_items
 
     def note_matched(self, n_items: int) -> None:
@@ -115,7 +114,7 @@ class InboxEntry:
 
     key: bytes  #: a keyed hash of the path, which the store keeps in place of a name that may be personal
     file_id: int | None = None  #: of the tracked file that is there
-    status: PathStatus = "reading"
+    status: PathStatus = "reading"  #: "reading" until the importer is done with the path
     stamp: FileStamp = field(default_factory=FileStamp)  #: the file's, when the status was set
     options_crc: int = 0  #: the source's, when the status was set
     reason: str = ""  #: why it is held or skipped: a `Message`, unless it was loaded from the store
