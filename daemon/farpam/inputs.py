@@ -100,7 +100,7 @@ class LocalInputs(Inputs):
     def snapshots(self) -> "Snapshots":
         from farpam_storage.snapshots import Snapshots
 
-        self._refuse_read_options()
+        self.refuse_read_options()
         return Snapshots(self.state, self.job_name or self._only_job())
 
     def _only_job(self) -> str:
@@ -129,7 +129,7 @@ class LocalInputs(Inputs):
         if self.data is None:
             return self._stored_events(horizon)
         if isinstance(self.data, Events):
-            self._refuse_read_options()
+            self.refuse_read_options()
             zone = ReadOptions.parse(self.read_options).timezone
             return replace(self.data, timezone=zone) if zone else self.data
         imports = self._read()
@@ -142,11 +142,11 @@ class LocalInputs(Inputs):
 
         if self._state_folder() is None:
             raise OptionError("give files to read, or `state` for the events that the daemon has stored")
-        self._refuse_read_options()
+        self.refuse_read_options()
         job = self.job_name or min(self.state.jobs(), default=DEFAULT_JOB)  # any job's checkpoint will do
         return stored_events(self.state, job, horizon)
 
-    def _refuse_read_options(self) -> None:
+    def refuse_read_options(self) -> None:
         unused = self.read_options.keys() - {"timezone"}
         if unused:
             raise OptionError(

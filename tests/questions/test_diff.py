@@ -158,3 +158,9 @@ def test_two_files(cli, tmp_path):
 def test_both_sides_are_needed(arguments):
     with pytest.raises(OptionError, match="give"):
         farpam.diff(*arguments)
+
+
+def test_options_of_reading_are_refused_for_results():
+    result = farpam.mine([["a", "b"], ["a"]])
+    with pytest.raises(farpam.OptionError, match="`entity` says how files are read"):
+        farpam.diff(result, result, entity="unit")

@@ -199,3 +199,9 @@ def test_the_ties_that_a_job_gives_hold_where_the_default_is_strict(tmp_path, li
     assert farpam.compare(tied_events(), config=config, outcome="fault").options.ties == ties
     assert farpam.rules(tied_events(), config=config).options.ties == ties
     assert farpam.mine(tied_events(), config=config, before="fault", lookback=5).options.ties == ties
+
+
+def test_a_long_table_does_not_suggest_limit_which_chooses_columns(cli, tmp_path):
+    file = tmp_path / "many.csv"
+    file.write_text("entity,event,time\n" + "".join(f"e{number},a,1\n" for number in range(30)))
+    assert "Showing 25 of 30: --format csv shows all." in cli("features", file).stderr

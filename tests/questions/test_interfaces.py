@@ -3,6 +3,7 @@
 import inspect
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import pytest
 import farpam
 from clients import get, mined, post, unix_client
 from daemons import Site, until
+from farpam.inputs import READ_SPECS
 from farpam.questions import load_question, question_names
 from farpam.table.text import flag_of
 from farpam_core.options.declare import specs_of
@@ -119,6 +121,7 @@ def test_the_call_the_command_and_the_route_of_a_question_agree(running, client,
     assert in_python == [{field: row[field] for field in in_python[0]} for row in rows]
     if isinstance(returned, farpam.Table):
         assert (in_python, returned.notes()) == (rows, served["notes"][: len(returned.notes())])
+    assert as_json(pickle.loads(pickle.dumps(returned))) == in_python, "it may come back from another process"
     assert client.get(f"/v1/{name}", params=parameters | {"format": "csv"}).text == cli(*words, "csv").stdout
 
 
@@ -136,6 +139,8 @@ def test_the_interfaces_of_a_question_take_the_same_options(client, cli, name):
         is_a_cost = option in ("threads", "max_memory")
         assert (question.parameter_names.get(option, option) in parameters) != is_a_cost
     assert not parameters & specs_of(*question.command_options).keys(), "they name files of the server"
+    if question.takes_files:
+        assert question.specs.keys() & READ_SPECS.keys() <= {"timezone"}, "an option of reading has that name"
 
 
 def test_a_new_question_is_one_file(site, tmp_path, monkeypatch):

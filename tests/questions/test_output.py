@@ -237,3 +237,9 @@ def test_every_kind_of_column_is_written_as_its_plain_values(dated, offset, limi
     assert json.loads(text_of(chunks_of(page, "json", page.head())))["rows"] == expected
     gappy = [row[1] for row in csv_rows(text_of(chunks_of(page, "csv")))[1:]]
     assert gappy == ["" if row["gappy"] is None else str(row["gappy"]) for row in expected]
+
+
+def test_what_stands_in_for_a_missing_value_does_not_widen_its_column():
+    came = TimeColumn("came", np.array([DAY]), dated=True, is_missing=np.array([True]))
+    table = Table("rows", 1, [came, Column("pending", [False])])
+    assert text_of(chunks_of(table, "table")) == "came  pending\n      no\n"

@@ -71,6 +71,7 @@ def test_an_option_that_is_used_is_not_warned_of(cli, arguments):
         (lambda: farpam.predict("a.csv", learn_share=0.5), "learn_share is not used"),
         (lambda: farpam.match("a & b", "a.csv", ties="strict"), "`ties` is not used"),
         (lambda: farpam.diff(farpam.mine("a.csv"), farpam.mine("a.csv"), job="daily"), "`job` is not used"),
+        (lambda: farpam.diff(farpam.mine("a.csv"), farpam.mine("a.csv"), config="x"), "`config` is not used"),
     ],
 )
 def test_python_warns(call, warning):

@@ -40,12 +40,12 @@ def command_inputs(
 
 
 def show_answer(
-    table: Table, format: str, paging: PageOptions, table_rows: int | None, *, as_array: bool = False
+    table: Table, format: str, paging: PageOptions, table_rows: int | None, *, as_array: bool, is_paged: bool
 ) -> None:
     """Writes a page of the table, and its notes to standard error.
 
     Unless a limit is given, a table for reading has its first `table_rows`, and the other formats have all.
-    `as_array` leaves the head of the JSON document out.
+    `as_array` leaves the head of the JSON document out. `is_paged` says whether --limit chooses rows.
     """
     is_for_reading = format == "table"
     limit = table_rows if paging.limit is None and is_for_reading else paging.limit
@@ -54,22 +54,22 @@ def show_answer(
         write_table(table.preface, format)
         click.echo()
     write_table(page, format, head=None if as_array or format != "json" else page.head())
-    sentences = [*table.notes(), *_about_page(page, format), *table.tips]
+    sentences = [*table.notes(), *_about_page(page, format, is_paged), *table.tips]
     if is_for_reading and len(page) and sentences:
         note("")
     note(*sentences)
 
 
-def _about_page(page: Table, format: str) -> Iterator[Message]:
+def _about_page(page: Table, format: str, is_paged: bool) -> Iterator[Message]:
     if len(page) == page.n_rows:
         return
     if page.offset >= page.n_rows:
         yield Message("Showing none, as `offset` skips all {n:,}.", n=page.n_rows)
-    elif format == "table":
-        yield Message(
-            "Showing {shown:,} of {n:,}: --limit N shows more, and --format csv all.",
-            shown=len(page),
-            n=page.n_rows,
-        )
+        return
+    if format != "table":
+        template = "Showing {shown:,} of {n:,}."
+    elif is_paged:
+        template = "Showing {shown:,} of {n:,}: `limit=N` shows more, and `format=csv` all."
     else:
-        yield Message("Showing {shown:,} of {n:,}.", shown=len(page), n=page.n_rows)
+        template = "Showing {shown:,} of {n:,}: `format=csv` shows all."
+    yield Message(template, shown=len(page), n=page.n_rows)

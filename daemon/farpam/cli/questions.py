@@ -73,7 +73,14 @@ class QuestionCommand(Command):
             with progress_bar() as report:
                 request = question.request(inputs, typed, format=format, progress=report)
                 table = question.run(request)
-            show_answer(table, format, request.page, question.table_rows, as_array=question.prints_array)
+            show_answer(
+                table,
+                format,
+                request.page,
+                question.table_rows,
+                as_array=question.prints_array,
+                is_paged=question.is_paged,
+            )
             if request.used_from_job and not inputs.is_configuration_named:  # nothing else shows them
                 note_verbatim(f"From the daemon's options: {as_flags(request.used_from_job)}.")
             if inputs.imports:

@@ -93,6 +93,9 @@ class Inputs(ABC):
         """Inputs of other data, to be read in the same way."""
         raise OptionError("the daemon reads no files for a question")
 
+    def refuse_read_options(self) -> None:  # noqa: B027 (the daemon's inputs have none)
+        """Raises OptionError if options of reading were given, for a question that reads nothing."""
+
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """What `compute` gives. The daemon keeps it under `key` while the events stay the same."""
         return compute()

@@ -1,6 +1,6 @@
 """`diff`: what changed between two snapshots, results or sets of data."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -93,8 +93,11 @@ def _sides(request: Request) -> tuple[_Side, _Side]:
     before, after = data
     if isinstance(before, Result) and isinstance(after, Result):
         _refuse_mining_options(request, "results")
+        request.inputs.refuse_read_options()
         if request.inputs.job_name is not None:
             request.inputs.warn(Message("`job` is not used: the two results are mined already."))
+        if request.inputs.is_configuration_named:
+            request.inputs.warn(Message("`config` is not used: the two results are mined already."))
         return _Side(before), _Side(after)
     if isinstance(before, Result) or isinstance(after, Result):
         raise OptionError("give two results or two sets of data, not one of each")
@@ -187,20 +190,26 @@ def _supports(counts: Any, result: "Result", rows: slice) -> Any:
 
 
 def _for_reading(columns: list[Column]) -> list[Column]:
-    change, pattern, below, least_change = in_order(columns, "change", "pattern", "below", "least_change")
+    def combined(name: str, text: Callable[..., str], *parts: str) -> Column:
+        return Column(name, partial(_texts, text, in_order(columns, *parts)))
 
-    def counts(side: str, rows: slice) -> list[str]:
-        parts = [*in_order(columns, f"count_{side}", f"support_{side}"), below]
-        return [
-            f"below {threshold:,}" if count is None else f"{count:,} ({support:.1%})"
-            for count, support, threshold in zip(*(part.values(rows) for part in parts), strict=True)
-        ]
+    change, pattern = in_order(columns, "change", "pattern")
+    return [
+        change,
+        combined("before", _count_text, "count_before", "support_before", "below"),
+        combined("after", _count_text, "count_after", "support_after", "below"),
+        combined("by", _change_text, "least_change", "below"),
+        pattern,
+    ]
 
-    def changes(rows: slice) -> list[str]:
-        return list(map(_change_text, least_change.values(rows), below.values(rows)))
 
-    sides = [Column(side, partial(counts, side)) for side in ("before", "after")]
-    return [change, *sides, Column("by", changes), pattern]
+def _texts(text: Callable[..., str], parts: list[Column], rows: slice) -> list[str]:
+    """For each row, the `text` of its values in these columns."""
+    return list(map(text, *(part.values(rows) for part in parts)))
+
+
+def _count_text(count: int | None, support: float | None, threshold: int | None) -> str:
+    return f"below {threshold:,}" if count is None else f"{count:,} ({support:.1%})"
 
 
 def _change_text(least_change: float, threshold: int | None) -> str:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -69,7 +69,7 @@ class Features(Table):
         self._records = records
         entity = NameColumn("entity", records.entity.codes, names=records.entity.names)
         start = TimeColumn("record", records.start, dated=records.events.dated)
-        wide = MatrixColumn("features", self.matrix, headings=lambda: self.names)
+        wide = MatrixColumn("features", self.matrix, headings=partial(names_of, patterns))
         n_found = Column("patterns", self.matrix.indptr[1:] - self.matrix.indptr[:-1])
         super().__init__(
             "rows",
@@ -188,7 +188,7 @@ def _patterns_in(file: Path) -> list[WrittenPattern]:
             patterns.append(WrittenPattern.parse(json.loads(line)["pattern"]))
         except (ValueError, KeyError, TypeError, RecursionError):
             raise InputError(
-                "{file!r}, line {number}: not a pattern as --format jsonl writes it", file=file, number=number
+                "{file!r}, line {number}: not a pattern as `format=jsonl` writes it", file=file, number=number
             ) from None
     return patterns
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from farpam.query.option_warnings import warnings_about_match
@@ -17,7 +18,7 @@ from farpam_core.pattern_text import WrittenPattern
 
 if TYPE_CHECKING:
     from farpam_core.analysis.match import FoundMatches
-    from farpam_core.data.arrays import Int32s
+    from farpam_core.data.arrays import Int32s, Int64s
     from farpam_core.data.records import Records
 
 
@@ -51,17 +52,13 @@ def match(request: Request) -> Table:
     records = matches.records
     times = records.events.midpoints
     dated = records.events.dated
-
-    def step_times(step: int) -> Any:
-        return lambda rows: times[matches.rows[rows, step]]
-
     entity = NameColumn("entity", records.entity.codes[matches.found], names=records.entity.names)
     record = TimeColumn("record", records.start[matches.found], dated=dated)
-    witness = Column("witness", lambda rows: witness_rows(records, matches.rows[rows]))
+    witness = Column("witness", partial(_witnesses, matches))
     span = DurationColumn("span", times[matches.rows[:, -1]] - times[matches.rows[:, 0]], dated=dated)
     # They are numbered, since a label may come twice or be called "entity".
     steps = [
-        TimeColumn(f"{step + 1}: {label}", step_times(step), dated=dated)
+        TimeColumn(f"{step + 1}: {label}", partial(_times_of, times, matches.rows[:, step]), dated=dated)
         for step, label in enumerate(matches.pattern.labels)
     ]
     readable: list[Column] = [entity, record, *steps] if matched.options.target else [entity, *steps]
@@ -82,6 +79,14 @@ def match(request: Request) -> Table:
         options=matched.options,
         notes=list(notes_on_matches(matched, about)),
     )
+
+
+def _witnesses(matches: "FoundMatches", rows: slice) -> list[list[Row]]:
+    return witness_rows(matches.records, matches.rows[rows])
+
+
+def _times_of(times: "Int64s", events: "Int32s", rows: slice) -> "Int64s":
+    return times[events[rows]]
 
 
 def locate_pattern(request: Request) -> Matched:

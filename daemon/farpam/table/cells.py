@@ -56,18 +56,24 @@ def pattern_speller(column: PatternColumn, syntax: PatternSyntax, before: str, a
 
 
 def distinct_values(column: Column, rows: slice) -> tuple[list[Any], Int32s]:
-    """Plain values, and for each row the place of its own among them. Only an array's are told apart."""
+    """Plain values, and for each row the place of its own among them."""
     raw = column.raw(rows)
+    if column.is_missing is None:
+        return _coded(column, raw)
+    is_present = ~column.is_missing[rows]
+    values, present_codes = _coded(column, raw[is_present])
+    codes = np.full(len(raw), len(values), np.int32)
+    codes[is_present] = present_codes
+    return [*values, None], codes
+
+
+def _coded(column: Column, raw: Any) -> tuple[list[Any], Int32s]:
+    """Repeats are looked for only in a flat array. Other data keeps a value for each row."""
     if isinstance(raw, np.ndarray) and raw.ndim == 1 and len(raw):
         distinct, codes = _distinct(raw)
-        values = _plain_values(column, distinct)
-    else:
-        values = column.plain(raw)
-        codes = np.arange(len(values), dtype=np.int32)
-    if column.is_missing is not None:
-        codes[column.is_missing[rows]] = len(values)
-        values.append(None)
-    return values, codes
+        return _plain_values(column, distinct), codes
+    values = column.plain(raw)
+    return values, np.arange(len(values), dtype=np.int32)
 
 
 def _distinct(values: NDArray[Any]) -> tuple[NDArray[Any], Int32s]:

@@ -20,10 +20,11 @@ class Column:
 
     name: str
     #: A list or an array with a value for each row; or a function that gives those of a slice of the rows.
+    #: A table that Python is given can be pickled only if its functions are no lambdas or closures.
     data: Any
     shown: Shown = None
     _: KW_ONLY
-    is_missing: "Bools | None" = None  #: for each row, whether its value is to be None
+    is_missing: "Bools | None" = None  #: for each row of an array, whether its value is to be None
 
     def raw(self, rows: slice) -> Any:
         """The data of these rows, as it is held."""

@@ -1,3 +1,5 @@
+"""`farpam events`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -71,7 +73,8 @@ def command(
                 Message("`timezone` is not used: stored times are read already, and are shown in UTC.")
             )
         events = inputs.events().distinct()
-        show_answer(event_table(events), format, PageOptions(limit=limit), _TABLE_ROWS, as_array=True)
+        paging = PageOptions(limit=limit)
+        show_answer(event_table(events), format, paging, _TABLE_ROWS, as_array=True, is_paged=True)
         summarise_events(events, inputs.imports)
 
 
