@@ -55,7 +55,7 @@ def shared_options():
 
 
 def key(option):
-    """Some commands give a name a meaning of their own."""
+    """Its flag and its help, since some commands give a flag a meaning of their own."""
     return option.opts[0], getattr(option, "help", None)
 
 
@@ -86,31 +86,35 @@ def describe(name, command):
     context = click.Context(command)
     yield code(" ".join(["farpam", name, *command.collect_usage_pieces(context)]), in_table=False)
     for paragraph in inspect.cleandoc(command.help).split("\n\n"):
-        yield (
-            f"```sh skip{paragraph[1:]}\n```"
-            if paragraph.startswith("\b")
-            else prose(paragraph, in_table=False)
-        )
+        if paragraph.startswith("\b"):  # Click's mark for lines that are not to be wrapped: the examples
+            yield f"```sh skip{paragraph[1:]}\n```"
+        else:
+            yield prose(paragraph, in_table=False)
     shared = {each for options in shared_options().values() for each in options}
     own = [each for each in command.params if isinstance(each, click.Option) and key(each) not in shared]
-    if rows := [
-        [code(each.get_help_record(context)[0]), prose(each.help)] for each in own if not each.hidden
-    ]:
+    rows = [[code(each.get_help_record(context)[0]), prose(each.help)] for each in own if not each.hidden]
+    if rows:
         yield table(["option", "meaning"], rows)
     if links := list(links_to_shared(command)):
         yield f"Also takes the options of {'; '.join(links)}."
 
 
 def links_to_shared(command):
-    taken, all_flags = set(map(key, command.params)), {each.opts[0] for each in command.params}
+    """For each section that the command draws on: what it takes or what it lacks, whichever is shorter."""
+    taken = set(map(key, command.params))
+    all_flags = {each.opts[0] for each in command.params}
     for title, options in shared_options().items():
         flags = [code(flag) for flag, help in options if (flag, help) in taken]
         lacking = [code(flag) for flag, _ in options if flag not in all_flags]
         link = f"[{title}](options.md#{title.lower().replace(' ', '-')})"
         if not flags or flags == ["`--timezone`"]:  # that one comes with the options of reading
             continue
-        word, named = ("only", flags) if len(flags) <= len(lacking) else ("not", lacking)
-        yield f"{link} ({word} {', '.join(named)})" if lacking else link
+        if not lacking:
+            yield link
+        elif len(flags) <= len(lacking):
+            yield f"{link} (only {', '.join(flags)})"
+        else:
+            yield f"{link} (not {', '.join(lacking)})"
 
 
 def python_name(option):
@@ -118,10 +122,15 @@ def python_name(option):
 
 
 def code(text, in_table=True):
-    return "" if not text else "`" + (text.replace("|", "\\|") if in_table else text) + "`"
+    if not text:
+        return ""
+    if in_table:
+        text = text.replace("|", "\\|")
+    return f"`{text}`"
 
 
 def prose(text, in_table=True):
+    """The text, with what Markdown would take for marks escaped."""
     return re.sub(r"[*<$|]" if in_table else r"[*<$]", r"\\\g<0>", text or "")
 
 

@@ -48,6 +48,7 @@ TYPES = {
     "name": "str",
 }
 WIDTH = 100
+#: Stands for the spaces within a parameter while the list is wrapped.
 NO_BREAK = "\N{NO-BREAK SPACE}"
 MINER_METHODS = ("__init__", "update", "remove", "remove_entity", "result", "events")
 

@@ -8,9 +8,16 @@ Each name is imported when it is first used, so that the command line does not p
 Editors find them all in __init__.pyi, which `make docs` writes.
 """
 
+#   api, calls   the Python calls: those written by hand, and those made from the questions
+#   cli          the command line, which `__main__` starts once `interrupts` has provided for Ctrl-C
+#   inputs       where a command or a call gets its data
+#   questions    one to a file, built from `query` and answering with a `table`
+#   service      the daemon, which mines as its `jobs` say; `client` talks to it
+#   sklearn      patterns as features for scikit-learn
+
 from importlib import import_module
 
-#: Where each name is that is not the call of a question.
+#: The module of each name, except for the calls of the questions.
 _HOMES = {
     "Miner": "farpam.api",
     "read": "farpam.api",

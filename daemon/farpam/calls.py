@@ -27,6 +27,7 @@ _HELP_WIDTH = 100
 
 
 def call_of(question: Question) -> Callable[..., Any]:
+    """The function `farpam.NAME`, with a signature and a docstring that list its options."""
     own_specs = question.specs | specs_of(*question.file_options)
     specs = own_specs | READ_SPECS if question.takes_files else own_specs
     by_position = _positional_names(question)
@@ -64,11 +65,8 @@ def _keywords(question: Question) -> list[str]:
 
 
 def _ask(question: Question, specs: Mapping[str, Spec], values: dict[str, Any]) -> Any:
-    """`values` has the call's arguments by name."""
-    data = values.pop("data", None)
-    if question.file_options:  # its positional arguments are each a set of data
-        sides = [values.pop(name, None) for name in _positional_names(question)]
-        data = sides if any(side is not None for side in sides) else None
+    """`values` has the call's arguments by name. `specs` are its options, but for those of reading."""
+    data = _data_in(question, values)
     objects = {name: values.get(name) for name in _positional_names(question) if name not in specs}
     typed = question.typed({name: value for name, value in values.items() if name in specs}, specs)
     read_options = {name: value for name, value in values.items() if name in READ_SPECS}
@@ -76,6 +74,14 @@ def _ask(question: Question, specs: Mapping[str, Spec], values: dict[str, Any]) 
         request = question.request(inputs, typed, objects=objects, progress=values.get("progress"))
         page = question.run(request).page(request.page.offset, request.page.limit)
         return question.to_python(page) if question.to_python else page
+
+
+def _data_in(question: Question, values: Mapping[str, Any]) -> Any:
+    """None for the store. A question with `file_options` gets a list, as it does from a command's files."""
+    if not question.file_options:
+        return values.get("data")
+    sides = [values.get(name) for name in _positional_names(question)]
+    return sides if any(side is not None for side in sides) else None
 
 
 @contextmanager

@@ -41,6 +41,7 @@ class Job:
         if not OnsetOptions.among(values):
             return cls(name, MiningOptions(**values), schedule, values)
         mining = ContrastOptions(**values)
+        # Around onsets `ties` has another default, which questions are to inherit as if it were set.
         return cls(name, mining, schedule, {**values, "ties": mining.ties})
 
     def inherited(self, *groups: type[Options]) -> dict[str, Any]:

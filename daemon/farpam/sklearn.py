@@ -54,7 +54,8 @@ class PatternFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         mining, filters, cells = split_options({name: getattr(self, name) for name in _OPTIONS}, *_GROUPS)
-        options, shown = MiningOptions.parse(mining), SelectOptions.parse(filters)
+        options = MiningOptions.parse(mining)
+        shown = SelectOptions.parse(filters)
         self._cells = CellOptions.parse(cells)
         self._check_width(X, reset=True)
         events, _ = self._events_of(X)
@@ -69,7 +70,7 @@ class PatternFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         events, codes = self._events_of(X)
         records = cut(events, self.patterns_.options)
         matrix = matrix_of(records, self.patterns_, self._cells.values)
-        # One more row, of zeros, is for the samples that have no events.
+        # One more row, of zeros, is for the samples that have no events. Their code, -1, is the last.
         matrix.resize((len(records) + 1, len(self.patterns_)))
         row_of_code = np.full(len(events.entity.names) + 1, len(records))
         row_of_code[records.entity.codes] = np.arange(len(records))
@@ -95,12 +96,10 @@ class PatternFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if self.events is None:
             samples = [[] if _is_missing(each) else each for each in samples]
             events = read(samples) if any(map(len, samples)) else Events.empty()
-            return events, _codes(events, list(map(str, range(1, len(samples) + 1))))
+            names = [str(number) for number in range(1, len(samples) + 1)]  # as `read` names sequences
+            return events, _codes(events, names)
         events = read(self.events)
-        names = [
-            canonical(spell(each[0] if isinstance(each, list | tuple) and len(each) == 1 else each))
-            for each in samples
-        ]
+        names = list(map(_entity_name, samples))
         codes = _codes(events, names)
         if (codes < 0).any():
             raise InputError("`events` has no entity {name!r}", name=names[codes.argmin()])
@@ -126,6 +125,13 @@ def _samples(X: Any) -> list[Any]:
         if all(isinstance(cell, list | tuple | np.ndarray) or _is_missing(cell) for cell in cells):
             return cells
     return list(table.tolist())
+
+
+def _entity_name(sample: Any) -> str:
+    """As reading would spell it. A row of one cell stands for that cell."""
+    if isinstance(sample, list | tuple) and len(sample) == 1:
+        sample = sample[0]
+    return canonical(spell(sample))
 
 
 def _is_missing(value: Any) -> bool:

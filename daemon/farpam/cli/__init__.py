@@ -3,6 +3,7 @@
     main       finds the command, and reports errors
     questions  makes the command of each question from its declaration
     commands   the other commands, one to a file
+    answers    what both kinds share: opening the inputs, and showing a table with its notes
     options    options for Click, made from their declarations
     messages   what is said on standard error, with `progress` and the `reports` on what was read
     output     writes tables, to `streams` that may be closed or full

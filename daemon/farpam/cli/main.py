@@ -20,6 +20,7 @@ from farpam_core.messages import closest
 
 @cache
 def _written_commands() -> list[str]:
+    """Those in `commands`. One that has the name of a question takes the place of that question's."""
     return [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 

@@ -109,7 +109,7 @@ def options(
 
     An option that two groups share appears once and goes to both. Several uses may fill one `into`.
     """
-    names = [name for name in only or declared.specs() if name not in without]
+    names = [name for name in (only or declared.specs()) if name not in without]
 
     def decorate(function: Function) -> Function:
         parameters = list(getattr(function, "__click_params__", []))

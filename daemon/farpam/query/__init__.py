@@ -4,7 +4,8 @@
     request          one asking of a question: its options, settled over the job's, and its inputs
     option_warnings  options that do nothing
     selection        the filters and the order of a result's patterns
-    pattern_table    a selection as a table, and `explain`, its notes
+    pattern_table    a selection as a table
+    explain          the notes on it
     model_age        when a prediction model is learned again
     sweep_plot       the curves of a sweep
 

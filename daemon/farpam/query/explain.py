@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 #: With fewer records than this, a share of them means little.
 FEW_RECORDS = 10
+#: A share of the records never asks for a lower count than this, so there is no use in advising it.
+_LOWEST_THRESHOLD = 2
 
 
 def headline(result: "Result") -> str:
@@ -136,7 +138,7 @@ def _about_patterns(result: "Result") -> Message | None:
         return None
     if len(result) == 0:
         return _about_no_labels(result)
-    has_only_labels = len(result.tree.level_starts) == 2
+    has_only_labels = len(result.tree.level_starts) == 2  # the start and the end of one level
     if has_only_labels and result.max_length != 1 and result.options.top is None:
         return _about_no_sequences(result)
     return None
@@ -144,7 +146,7 @@ def _about_patterns(result: "Result") -> Message | None:
 
 def _about_no_labels(result: "Result") -> Message:
     remedies = []
-    if result.min_count > 2:
+    if result.min_count > _LOWEST_THRESHOLD:
         remedies.append(Message("lower `{name}`", name=_threshold_option(result)))
     if result.options.include:
         remedies.append(Message("check that `include` matches a label"))
@@ -160,7 +162,7 @@ def _about_no_labels(result: "Result") -> Message:
 
 def _about_no_sequences(result: "Result") -> Message:
     remedies = []
-    if result.min_count > 2:
+    if result.min_count > _LOWEST_THRESHOLD:
         remedies.append(Message("a lower `{name}`", name=_threshold_option(result)))
     if result.options.window is not None:
         remedies.append(Message("a longer `window`"))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 #: The options that cut an entity's events into several records.
 CUT_RECORDS = ("period", "origin", "session_gap")
+#: The options, of any question, whose values are globs of labels.
 _CHOOSE_LABELS = ("include", "exclude", "before", "after", "then", "outcome")
 
 

@@ -62,7 +62,7 @@ class PatternTable(Table):
 
     def result(self) -> "Result":
         """The patterns of this page, which is what Python's calls give."""
-        return self._selection.page[self.window.start : self.window.stop]
+        return self._selection.page[self.page_rows.start : self.page_rows.stop]
 
 
 def pattern_table(request: Request, result: "Result", about: Mapping[str, Any]) -> PatternTable:
@@ -76,15 +76,16 @@ def pattern_table(request: Request, result: "Result", about: Mapping[str, Any]) 
         numbers.pop("significant", None)
         numbers |= selection.page.columns
         about = {**about, "controls": selection.page.n_controls}
-    if request.format is None:  # Python shows no notes
+    if request.format is None:  # Python gets a result, which has no notes
         for sentence in unmatched_filters(result, selection.options):
             request.inputs.warn(sentence)
     first_note = headline(result)
     sentences = advice(selection)
+    about = {**about, "dated": result.dated, "headline": first_note, "advice": sentences}  # for the dashboard
     table = PatternTable(
         selection,
         [Column(name, values, _SHOWN.get(name)) for name, values in numbers.items()],
-        {**about, "dated": result.dated, "headline": first_note, "advice": sentences},
+        about,
         [first_note, *about_selection(selection), *sentences],
     )
     is_first_look = not SortOptions.among(request.given) and not request.page.non_default()

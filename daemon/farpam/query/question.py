@@ -28,7 +28,9 @@ class Question:
 
     #: Gives the answer. Its name is the question's, and its docstring the help. It imports what is heavy.
     run: Callable[[Request], Table]
-    options: Groups  #: of two with one name, the later stands
+    #: The groups that declare them. Of two options with one name, the later stands. None may have the name of
+    #: an option of reading, such as `entity`, `start` or `value`, unless the question takes no files.
+    options: Groups
     examples: tuple[str, ...]  #: commands, for `--help`
 
     of: Subject = "events"
@@ -36,9 +38,10 @@ class Question:
     without: tuple[str, ...] = ()  #: options of the groups that it does not take
     argument: str | None = None  #: a required option that a command and a call take first, by position
     #: For a question of snapshots that can be asked of files too: the options that only files need.
+    #: Its data is then a list, with an item for each file or for each of the `call_arguments`.
     file_options: Groups = ()
     is_paged: bool = True  #: whether `limit` and `offset` choose its rows
-    table_rows: int | None = TABLE_ROWS
+    table_rows: int | None = TABLE_ROWS  #: in a table for reading, unless a limit is given; None for all
     formats: tuple[str, ...] = FORMATS
 
     # For the command.
@@ -51,14 +54,15 @@ class Question:
 
     call_name: str | None = None  #: if it is not the question's
     call_arguments: tuple[str, ...] | None = None  #: those by position, if not the usual
-    call_help: str = ""
-    returns: str = "farpam.table.table.Table"
+    call_help: str = ""  #: follows the help, in the docstring alone
+    returns: str = "farpam.table.table.Table"  #: the type, for `help` and the stub
     to_python: Callable[[Any], Any] | None = None  #: makes what the call returns, if that is not the table
 
     # For HTTP.
 
     parameter_names: Mapping[str, str] = field(default_factory=dict)  #: by option, where they differ
-    #: For a question of snapshots: about how many passes over one it makes, given the options.
+    #: For a question of snapshots: about how many passes over one it makes, given the options. The daemon
+    #: hands a costly question to a worker.
     n_passes: Callable[[Mapping[str, Any]], int] | None = None
 
     @property

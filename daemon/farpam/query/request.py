@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 SomeOptions = TypeVar("SomeOptions", bound=Options)
 
+#: The bound on an option that numbers a snapshot or an alert. It is well within what SQLite holds.
+HIGHEST_ID = 2**62
+
 
 @dataclass(frozen=True, kw_only=True)
 class PageOptions(Options):
@@ -111,14 +114,14 @@ class Request:
 
     inputs: Inputs
     given: dict[str, Any]  #: the typed values of the options, except for those of `page`
-    inherits: tuple[type[Options], ...]
+    inherits: tuple[type[Options], ...]  #: as the question declares
     page: PageOptions  #: the interface applies it to the answer
     format: str | None = None  #: None in Python
-    objects: Mapping[str, Any] = field(default_factory=dict)  #: arguments that only Python can pass
+    objects: Mapping[str, Any] = field(default_factory=dict)  #: Python's arguments by position, if no options
     progress: Callable[["SearchProgress"], None] | None = None
-    #: The options that `events` was last asked under and that came from the job, with their values.
+    #: The job's options that had an effect, with their values, for a command to show. `events` fills it in.
     used_from_job: dict[str, Any] = field(default_factory=dict)
-    _names_from_job: set[str] = field(default_factory=set)
+    _names_from_job: set[str] = field(default_factory=set)  #: all that `options` has taken from the job
 
     def options(
         self,
@@ -126,7 +129,10 @@ class Request:
         not_inherited: Collection[str] = (),
         defaults: Mapping[str, Any] | None = None,
     ) -> SomeOptions:
-        """The options that were given, over those that the question inherits from the job."""
+        """The options of one group: those that were given, over the job's, over `defaults`.
+
+        Only `RecordOptions` and its subclasses inherit, so a question's own option may share a job's name.
+        """
         inherited = self.inherited() if issubclass(declared, RecordOptions) else {}
         inherited = {name: value for name, value in inherited.items() if name not in not_inherited}
         resolved = resolve(declared, defaults=defaults or {}, job=inherited, given=self.given)

@@ -13,13 +13,19 @@ from farpam.table.text import visible
 from farpam_core.analysis.sweep import SweepPoint
 
 _PANELS_ACROSS = 3
+#: Supports get a logarithmic axis if the highest is more than this many times the lowest.
+_WIDE_RANGE = 20
+#: How much of the colour map the curves use. Its end is too pale to see.
+_COLOURS_USED = 0.85
 
 
 @dataclass(frozen=True)
 class _Dimension:
+    """An option that a sweep may vary."""
+
     name: str
-    text: Callable[[SweepPoint], str]
-    place: Callable[[SweepPoint], float]
+    text: Callable[[SweepPoint], str]  #: its value at a point, for a label
+    place: Callable[[SweepPoint], float]  #: the same as a number, to sort by
 
 
 def _support(point: SweepPoint) -> float:
@@ -46,11 +52,12 @@ _WINDOW = _Dimension(
 
 def draw(points: Sequence[SweepPoint]) -> Figure:
     """Of support, uncertainty and window, the first that varies goes across, the next makes the curves."""
-    across, curve, panel = sorted(
-        (_SUPPORT, _UNCERTAINTY, _WINDOW), key=lambda each: len(_split(points, each)) < 2
-    )
+    dimensions = [_SUPPORT, _UNCERTAINTY, _WINDOW]
+    varying = [each for each in dimensions if len(_split(points, each)) > 1]
+    across, curve, panel = varying + [each for each in dimensions if each not in varying]
     panels = _split(points, panel)
-    n_across, n_down = min(len(panels), _PANELS_ACROSS), math.ceil(len(panels) / _PANELS_ACROSS)
+    n_across = min(len(panels), _PANELS_ACROSS)
+    n_down = math.ceil(len(panels) / _PANELS_ACROSS)
     figure = Figure(figsize=(2.2 + 4 * n_across, 0.6 + 3.6 * n_down), layout="constrained")
     first = None
     for number, (title, members) in enumerate(panels.items(), 1):
@@ -70,6 +77,7 @@ def draw(points: Sequence[SweepPoint]) -> Figure:
 
 
 def _split(points: Sequence[SweepPoint], dimension: _Dimension) -> dict[str, list[SweepPoint]]:
+    """The points by the text of their value, the lowest first."""
     parts: dict[str, list[SweepPoint]] = {}
     for point in sorted(points, key=dimension.place):
         parts.setdefault(dimension.text(point), []).append(point)
@@ -81,7 +89,9 @@ def _draw_panel(axes: Axes, points: Sequence[SweepPoint], across: _Dimension, cu
     curves = _split(points, curve)
     for number, (label, members) in enumerate(curves.items()):
         members.sort(key=across.place)
-        style: dict[str, Any] = {"color": colormaps["viridis"](0.85 * number / max(len(curves) - 1, 1))}
+        style: dict[str, Any] = {
+            "color": colormaps["viridis"](_COLOURS_USED * number / max(len(curves) - 1, 1))
+        }
         counts = [point.n_patterns or math.nan for point in members]
         axes.plot(list(map(place, members)), counts, "o-", markersize=4, label=label, **style)
         if beyond := [place(point) for point in members if point.failure]:
@@ -96,12 +106,15 @@ def _draw_panel(axes: Axes, points: Sequence[SweepPoint], across: _Dimension, cu
 def _mark_places(
     axes: Axes, points: Sequence[SweepPoint], across: _Dimension
 ) -> Callable[[SweepPoint], float]:
-    """Supports are drawn to scale. Durations are spaced evenly, as they may run from 0 to no limit."""
+    """Labels the horizontal axis, and gives the function that places a point along it.
+
+    Supports are drawn to scale. Durations are spaced evenly, as they may run from 0 to no limit.
+    """
     if across is not _SUPPORT:
         texts = list(_split(points, across))
         axes.set_xticks(range(len(texts)), texts)
         return lambda point: texts.index(across.text(point))
-    if max(map(_support, points)) > 20 * min(map(_support, points)):
+    if max(map(_support, points)) > _WIDE_RANGE * min(map(_support, points)):
         axes.set_xscale("log")
     axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     return _support

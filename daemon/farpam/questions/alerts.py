@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from farpam.query.question import Question
-from farpam.query.request import NewestOptions, Request
+from farpam.query.request import HIGHEST_ID, NewestOptions, Request
 from farpam.table.plain import Row
 from farpam.table.table import RowTable, Table
 from farpam_core.options.declare import Options, option
@@ -24,7 +24,7 @@ class AlertFilters(Options):
 
     name: str | None = option(text, "NAME", "Only those of this [alerts.NAME].")
     entity: str | None = option(text, "NAME", "Only those about this entity.")
-    after: int = option(whole(0, 2**62), "N", "Only those whose seq is above this.", default=0)
+    after: int = option(whole(0, HIGHEST_ID), "N", "Only those whose seq is above this.", default=0)
 
 
 def alerts(request: Request) -> Table:

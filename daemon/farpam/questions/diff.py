@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from farpam.query.question import Question
-from farpam.query.request import Request
+from farpam.query.request import HIGHEST_ID, Request
 from farpam.query.selection import PASSES_TO_RANK, FilterOptions, filtered
 from farpam.table.columns import Column, NameColumn, PatternColumn, ShareColumn, in_order
 from farpam.table.plain import Row
@@ -35,7 +35,7 @@ class SinceOptions(Options):
         "ID|DURATION",
         "The earlier snapshot: its id, or how much older at least, such as 1d. Default: the one before.",
     )
-    snapshot: int | None = option(whole(0, 2**62), "ID", "The later snapshot. Default: the latest.")
+    snapshot: int | None = option(whole(0, HIGHEST_ID), "ID", "The later snapshot. Default: the latest.")
 
 
 @dataclass(frozen=True)
@@ -134,6 +134,7 @@ def _two_snapshots(request: Request) -> tuple[_Side, _Side]:
 
 
 def _earlier_id(snapshots: "Snapshots", later: "Snapshot", since: Duration | None) -> int:
+    """`since` is an id if it has no unit."""
     from farpam_storage.snapshots import NoSnapshotError
 
     if since is not None and not since.has_unit:
@@ -162,11 +163,14 @@ def _columns(difference: "Difference") -> list[Column]:
     """A count that is only known to be under the threshold is None, and `below` is that threshold."""
     from farpam_core.analysis.diff import UNKNOWN, count_ceiling
 
-    before, after = difference.before, difference.after
-    old, new = difference.count_before, difference.count_after
+    before = difference.before
+    after = difference.after
+    old = difference.count_before
+    new = difference.count_after
     is_old_unknown = old == UNKNOWN
     is_new_unknown = new == UNKNOWN
-    thresholds: Any = [count_ceiling(before), count_ceiling(after), None, None]  # by kind of change
+    threshold_of_change = {"appeared": count_ceiling(before), "vanished": count_ceiling(after)}
+    thresholds: Any = [threshold_of_change.get(change) for change in CHANGES]
     return [
         PatternColumn(
             "pattern",
@@ -228,9 +232,8 @@ def _about_side(side: _Side) -> Row:
 
 def _changed_options(before: "Result", after: "Result") -> list[str]:
     """Those that say what a count means."""
-    old, new = (
-        each.options.meaning() | OnsetOptions.among(each.options.stored()) for each in (before, after)
-    )
+    old = before.options.meaning() | OnsetOptions.among(before.options.stored())
+    new = after.options.meaning() | OnsetOptions.among(after.options.stored())
     return [name for name in old | new if old.get(name) != new.get(name)]
 
 

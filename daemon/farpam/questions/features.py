@@ -120,7 +120,7 @@ class Features(Table):
 
         arrays = {name: getattr(self.matrix, name) for name in ("data", "indices", "indptr", "shape")}
         names: Row = {"entity": self.entities, "record": self.starts, "pattern": self.names}
-        with Path(path).open("wb") as file:
+        with Path(path).open("wb") as file:  # the first two keys are those that SciPy writes
             np.savez(file, format=b"csr", _is_array=True, **arrays, **names)
 
     def _cells_by_name(self, rows: slice) -> list[dict[str, int]]:

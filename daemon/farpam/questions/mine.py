@@ -24,7 +24,7 @@ def mine(request: Request) -> Table:
     from farpam_core.mining.mine import mine as mine_events
 
     inputs = request.inputs
-    # An option cannot be taken back, so the daemon's apply only when they are asked for.
+    # There is no way to unset an inherited option, such as `period`, so a job's apply only if asked for.
     is_on_its_own = inputs.job_name is None and not inputs.is_configuration_named
     if is_on_its_own:
         request = replace(request, inherits=())

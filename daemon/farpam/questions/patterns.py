@@ -7,7 +7,7 @@ from typing import Any
 
 from farpam.query.pattern_table import PATTERN_FORMATS, PatternTable, pattern_table
 from farpam.query.question import Question
-from farpam.query.request import Request
+from farpam.query.request import HIGHEST_ID, Request
 from farpam.query.selection import PASSES_TO_RANK, SortOptions
 from farpam.table.table import Table
 from farpam.table.text import as_flags
@@ -19,7 +19,7 @@ from farpam_core.times import format_clock_time, rough_duration
 
 @dataclass(frozen=True, kw_only=True)
 class SnapshotOptions(Options):
-    snapshot: int | None = option(whole(0, 10**17), "ID", "An earlier snapshot, not the latest.")
+    snapshot: int | None = option(whole(0, HIGHEST_ID), "ID", "An earlier snapshot, not the latest.")
 
 
 def patterns(request: Request) -> Table:

@@ -51,7 +51,7 @@ def predict(request: Request) -> Table:
     """
     entity = request.options(EntityOptions).of
     if request.options(BacktestFlag).backtest:
-        if entity is not None:
+        if entity is not None:  # a command takes its first argument for the entity if it is no file
             raise OptionError("there is no file {entity!r}, and a backtest is of all entities", entity=entity)
         return backtest(request)
     if "learn_share" in request.given:
@@ -111,13 +111,14 @@ def _columns(forecasts: "Forecasts", records: "Records") -> list[Column]:
     if is_timed and records.constraints.window is not None:
         until = TimeColumn("until", as_of + records.constraints.window, dated=events.dated)
     entities = events.entity.take(forecasts.moments.first_row[forecasts.moment])
+    n_chosen, n_true = model.tallies[forecasts.cell].T
     return [
         NameColumn("entity", entities.codes, names=entities.names),
         NameColumn("event", forecasts.label, names=model.labels),
         ShareColumn("probability", forecasts.probability),
         LabelsColumn("rule", model.condition[forecasts.rule], labels=model.labels),
-        Column("occurrences", model.tallies[forecasts.cell, 0]),
-        Column("followed", model.tallies[forecasts.cell, 1]),
+        Column("occurrences", n_chosen),
+        Column("followed", n_true),
         DurationColumn("lead", model.lead[forecasts.rule], dated=events.dated and is_timed),
         TimeColumn("as_of", as_of, dated=events.dated),
         until,

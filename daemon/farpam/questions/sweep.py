@@ -112,12 +112,13 @@ def sweep(request: Request) -> Table:
         _check_plot(picture)
     ranges = request.options(SweepOptions)
     swept = SweepOptions.among(request.given)
+    # Here those options hold ranges, which the options of mining of the same names cannot take.
     fixed = replace(request, given={name: each for name, each in request.given.items() if name not in swept})
     options = fixed.mining_options()
     table = Sweep(count_patterns(fixed.events(options), options, ranges, request.progress))
-    never_inherited = {*swept, "min_support", "min_count", "top"}
+    overruled = {*swept, "min_support", "min_count", "top"}  # a sweep always sets its own thresholds
     request.used_from_job = {
-        name: value for name, value in fixed.used_from_job.items() if name not in never_inherited
+        name: value for name, value in fixed.used_from_job.items() if name not in overruled
     }
     if picture is not None:
         table.plot(picture)

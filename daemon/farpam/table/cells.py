@@ -17,16 +17,18 @@ Speller = Callable[[slice], list[ColumnCells]]
 
 def speller_of(column: Column, syntax: Syntax, before: str, after: str, n_rows: int) -> Speller:
     """For `n_rows` rows in all. Each cell is to stand between the texts `before` and `after`."""
-    is_whole = column.is_missing is None
+    has_every_value = column.is_missing is None
     if isinstance(column, PatternColumn):
-        pattern = syntax.pattern_of_sets if column.has_sets else None
-        return pattern_speller(column, pattern or syntax.pattern, before, after)
+        if column.has_sets and syntax.pattern_of_sets is not None:
+            return pattern_speller(column, syntax.pattern_of_sets, before, after)
+        return pattern_speller(column, syntax.pattern, before, after)
     if isinstance(column, MatrixColumn):
         return lambda rows: [_matrix_cells(column.raw(rows), after)]
-    if isinstance(column, TimeColumn) and is_whole:
+    if isinstance(column, TimeColumn) and has_every_value:
         quote = syntax.date_quote if column.dated else ""
         return lambda rows: [_time_cells(column, rows, before + quote, quote + after)]
-    if isinstance(column, NameColumn) and is_whole and len(column.names) <= n_rows:
+    # Spelling all the names at once pays only if there are no more of them than rows.
+    if isinstance(column, NameColumn) and has_every_value and len(column.names) <= n_rows:
         names = Pieces(before + syntax.cell(name) + after for name in column.names)
         return lambda rows: [PieceCells(names, np.ascontiguousarray(column.raw(rows), np.int32))]
 
@@ -38,7 +40,7 @@ def speller_of(column: Column, syntax: Syntax, before: str, after: str, n_rows: 
 
 
 def pattern_speller(column: PatternColumn, syntax: PatternSyntax, before: str, after: str) -> Speller:
-    texts = []
+    texts = []  # three for each label: as the first of a pattern, of a later step, and within a step
     for label in column.labels:
         spelled = syntax.label(label)
         texts.append(before + syntax.opening(label) + spelled)

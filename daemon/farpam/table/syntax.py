@@ -101,6 +101,7 @@ SYNTAXES = {
         separator=lambda _: ",",
         pattern=PatternSyntax(
             label=lambda label: label_text(label).replace('"', '""'),
+            # The arrow is added because a label such as -5 is a harmless number only if it stands alone.
             opening=lambda label: '"' + formula_guard(label_text(label) + " ->"),
             closing='"',
         ),

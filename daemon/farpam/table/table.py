@@ -27,11 +27,15 @@ class Table:
         options: Options | None = None,
         notes: Sequence[str] = (),
     ) -> None:
-        """`columns` are those of Python and JSON, and by default those of CSV and of a table for reading."""
+        """`columns` are those of Python and JSON, and by default those of CSV and of a table for reading.
+
+        `about` goes into the head of the JSON document. The first of the `notes` should sum the answer up, as
+        it is the table's `repr` too. A note that names an option is a `Message`.
+        """
         self.key = key  #: what the rows are called in the JSON document
         self.n_rows = n_rows  #: in the whole answer
-        self.window = range(n_rows)  #: the rows of this page of it
-        self.offset = 0  #: that the page was asked for with
+        self.page_rows = range(n_rows)  #: the numbers of those that are on this page
+        self.offset = 0  #: as it was asked for, even if that is beyond the last row
         self.columns = columns
         self.for_csv = columns if for_csv is None else for_csv
         self.for_reading = self.for_csv if for_reading is None else for_reading
@@ -42,6 +46,10 @@ class Table:
         self.preface: Table | None = None  #: shown above this one, for reading
         #: Options that name the same data again, for the link to the next page.
         self.pinned: dict[str, Any] = {}
+
+    @property
+    def window(self) -> range:
+        return self.page_rows
 
     def about(self) -> Row:
         """What holds for the whole answer."""
@@ -54,20 +62,20 @@ class Table:
         return list(self._notes)
 
     def head(self) -> Row:
-        """The JSON document without its rows."""
+        """The JSON document without its rows. `about` may have a `total` from before the filters."""
         return {"total": self.n_rows, **self.about(), "matching": self.n_rows, "offset": self.offset}
 
     def page(self, offset: int = 0, limit: int | None = None) -> Self:
         """The same answer, with only these of its rows."""
         page = copy(self)
-        page.window = self.window[offset:][:limit]
+        page.page_rows = self.page_rows[offset:][:limit]
         page.offset = self.offset + offset
         return page
 
     def slices(self, n_at_once: int) -> Iterator[slice]:
         """The page's rows, as slices of the columns."""
-        for start in self.window[::n_at_once]:
-            yield slice(start, min(start + n_at_once, self.window.stop))
+        for start in self.page_rows[::n_at_once]:
+            yield slice(start, min(start + n_at_once, self.page_rows.stop))
 
     def rows_in(self, rows: slice) -> list[Row]:
         """`rows` is a slice of the columns."""
@@ -77,7 +85,7 @@ class Table:
         return list(self.page(offset, limit))
 
     def __len__(self) -> int:
-        return len(self.window)
+        return len(self.page_rows)
 
     def __iter__(self) -> Iterator[Row]:
         for rows in self.slices(_ROWS_AT_ONCE):
@@ -89,9 +97,9 @@ class Table:
     def __getitem__(self, rows: slice) -> list[Row]: ...
     def __getitem__(self, rows: int | slice) -> Row | list[Row]:
         if not isinstance(rows, slice):
-            row = self.window[rows]
+            row = self.page_rows[rows]
             return self.rows_in(slice(row, row + 1))[0]
-        wanted = self.window[rows]
+        wanted = self.page_rows[rows]
         if not wanted:
             return []
         first, last = sorted((wanted[0], wanted[-1]))
@@ -104,7 +112,7 @@ class Table:
     def to_pandas(self) -> Any:
         import pandas as pd
 
-        rows = slice(self.window.start, self.window.stop)
+        rows = slice(self.page_rows.start, self.page_rows.stop)
         return pd.DataFrame({column.name: column.values(rows) for column in self.columns})
 
 

@@ -109,7 +109,7 @@ def _aligned_lines(table: Table) -> Iterator[Chunk]:
     """Numbers are set to the right, and text to the left. A table without rows has no headings either."""
     if not len(table):
         return
-    window = slice(table.window.start, table.window.stop)
+    page = slice(table.page_rows.start, table.page_rows.stop)
     headings = []
     spellers: list[Speller] = []
     ends_in_spaces = False
@@ -120,7 +120,7 @@ def _aligned_lines(table: Table) -> Iterator[Chunk]:
             headings.append(visible(column.name))
             spellers.append(pattern_speller(column, READABLE_PATTERN, "", after))
             continue
-        values, codes = distinct_values(column, window)
+        values, codes = distinct_values(column, page)
         is_numeric = set(map(type, values)) <= {int, float, NoneType}
         texts = [visible(column.name), *(readable_text(column, value) for value in values)]
         if is_numeric or not is_last:
@@ -128,7 +128,7 @@ def _aligned_lines(table: Table) -> Iterator[Chunk]:
         ends_in_spaces = is_last and any(text[-1:] in ("", " ") for text in texts)
         headings.append(texts[0])
         pieces = Pieces(text + after for text in texts[1:])
-        spellers.append(partial(_cells_within, pieces, codes, window.start))
+        spellers.append(partial(_cells_within, pieces, codes, page.start))
     yield (_BETWEEN_COLUMNS.join(headings) + "\n").encode(errors="backslashreplace")
     for chunk in _joined(table.slices(LINES_AT_ONCE), spellers, None):
         yield _SPACES_AT_LINE_END.sub(b"\n", chunk) if ends_in_spaces else chunk

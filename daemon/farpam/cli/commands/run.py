@@ -27,7 +27,7 @@ _UNUSED_BY_ONCE = {*WebOptions.specs(), "interval", "scan_interval"}
 def _source_options(function: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the top-level options of every kind of source, such as --inbox."""
     for group in reversed(top_level_groups()):
-        function = options(group, "daemon")(function)
+        function = options(group, "given")(function)
     return function
 
 
@@ -37,22 +37,14 @@ def _source_options(function: Callable[..., Any]) -> Callable[..., Any]:
 @click.option("--job", metavar="NAME", help="Run only this job of the configuration.")
 @click.option("--once", is_flag=True, help="Import, mine, publish and exit.")
 @_source_options
-@options(DaemonOptions, "daemon", without=["state"])
-@options(ScheduleOptions, "daemon")
-@options(WebOptions, "daemon")
-@options(ReadOptions, "importing")
-@options(SignalOptions, "importing")
-@options(MiningOptions, "mining")
-@options(OnsetOptions, "mining")
-def command(
-    state: Path | None,
-    config: Path | None,
-    job: str | None,
-    once: bool,
-    daemon: Given,
-    importing: Given,
-    mining: Given,
-) -> None:
+@options(DaemonOptions, "given", without=["state"])
+@options(ScheduleOptions, "given")
+@options(WebOptions, "given")
+@options(ReadOptions, "given")
+@options(SignalOptions, "given")
+@options(MiningOptions, "given")
+@options(OnsetOptions, "given")
+def command(state: Path | None, config: Path | None, job: str | None, once: bool, given: Given) -> None:
     """Run the daemon, which keeps mining what arrives.
 
     It stays in the foreground. SIGTERM or Ctrl-C stops it, and SIGHUP reloads the configuration.
@@ -64,11 +56,10 @@ def command(
     from farpam.service.process_signals import ProcessSignals
 
     if once:
-        for name in sorted(daemon.keys() & _UNUSED_BY_ONCE):
+        for name in sorted(given.keys() & _UNUSED_BY_ONCE):
             note_warning(
                 Message("`{name}` is not used: with `once`, it imports, mines and exits.", name=name)
             )
-    given = daemon | importing | mining
     if state is not None:
         given["state"] = state
 
