@@ -12,7 +12,7 @@ from farpam_core.matching._matcher cimport Matchers, Slot, contains
 from farpam_core.runtime.intrinsics cimport WORD_BITS, expect, lowest_bit
 
 cdef enum:
-    FIRST_STRIDE = 4  # events
+    FIRST_STRIDE = 4  # the events by which `count_in_record` first lengthens a range
 
 
 def set_bits(const uint64_t[:, ::1] words, Py_ssize_t n_set):
@@ -56,7 +56,7 @@ def count_disjoint(
     const int64_t[::1] record_offsets,
     const int32_t[::1] records,
 ):
-    """For each pattern and each of its records: into how many intervals that each contain it that can be cut.
+    """For each pattern and each of its records: the most pieces of the record that each contain the pattern.
 
     Pattern i is `symbols[offsets[i]:offsets[i + 1]]`, and `record_offsets` cuts `records` likewise. Each of
     those records must contain its pattern.
@@ -130,7 +130,7 @@ cdef inline int32_t* shown_range(RangeView* view, int label) noexcept nogil:
 
 
 cdef void open_record(RangeView* view, int32_t record) noexcept nogil:
-    """Puts the start of the range at that of the record, which must have all of the pattern's labels."""
+    """Starts the range at the record's first event. The record must have all of the pattern's labels."""
     cdef int32_t* labels = view.whole.run_label
     cdef int32_t run = view.whole.first_run[record]
     cdef int32_t stop = view.whole.first_run[record + 1]
@@ -148,6 +148,7 @@ cdef void open_record(RangeView* view, int32_t record) noexcept nogil:
 cdef int count_in_record(RangeView* view) except -1 nogil:
     """Cuts off the shortest range that contains the pattern, again and again."""
     cdef const Timeline* timeline = view.slot.matcher.timeline
+    # The event with which the shortest range ends is sought between `low` and `high`.
     cdef int32_t low = timeline.start[view.record]
     cdef int32_t last = timeline.start[view.record + 1] - 1
     cdef int32_t n_ranges = 0

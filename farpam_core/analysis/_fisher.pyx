@@ -12,7 +12,7 @@ from farpam_core.runtime._control cimport Control, Stack, close_stack, open_stac
 from farpam_core.runtime.intrinsics cimport expect
 
 cdef double NEGLIGIBLE = 1e-14  # a tail is summed until its terms are this small, beside the table seen
-cdef double SAME_ODDS = 1e-7  # tables whose probabilities differ only by rounding are equally extreme
+cdef double ROUNDING = 1e-7  # tables whose log probabilities are this close are equally extreme
 
 
 cdef struct Margins:  # given these, a table is fixed by its count in the first group
@@ -60,7 +60,7 @@ cdef double two_sided(const Margins* margins, int64_t seen) noexcept nogil:
     cdef int64_t n = margins.n_a + margins.n_b
     cdef int64_t mode = (margins.total + 1) * (margins.n_a + 1) // (n + 2)  # the most probable table
     cdef double log_seen = log_ways(margins, seen)
-    if log_ways(margins, mode) <= log_seen + SAME_ODDS:
+    if log_ways(margins, mode) <= log_seen + ROUNDING:
         return 0
     # The lower tail is the upper one with the groups swapped.
     cdef Margins swapped = Margins(margins.n_b, margins.n_a, margins.total, margins.log_factorial)
@@ -70,14 +70,17 @@ cdef double two_sided(const Margins* margins, int64_t seen) noexcept nogil:
 
 
 cdef double upper_tail(const Margins* margins, int64_t mode, double log_seen) noexcept nogil:
-    """The sum of the tables above the mode that are no more probable than the one seen, as its multiple."""
+    """The probability of the tables above the mode that are no more probable than the one seen.
+
+    It is given as a multiple of that one's probability, so that it does not underflow.
+    """
     cdef int64_t last = min(margins.n_a, margins.total)
     cdef int64_t a = mode + 1
     cdef int64_t stop = last + 1
     cdef int64_t middle
     while a < stop:  # a binary search for the first such table
         middle = (a + stop) >> 1
-        if log_ways(margins, middle) <= log_seen + SAME_ODDS:
+        if log_ways(margins, middle) <= log_seen + ROUNDING:
             stop = middle
         else:
             a = middle + 1

@@ -45,7 +45,7 @@ class Difference:
 
     @property
     def labels(self) -> list[str]:
-        """Those that `spell` refers to."""
+        """The labels that the symbols of `spell` refer to."""
         return [*self.after.tree.labels, *self.before.tree.labels]
 
     def spell(self, rows: slice) -> tuple[Int64s, Int32s]:
@@ -78,7 +78,10 @@ def diff(
     options: DiffOptions | None = None,
     wanted: tuple[Result, Result] | None = None,
 ) -> Difference:
-    """`wanted` has the patterns of `before` and of `after` that are to be looked at, if not all."""
+    """The patterns whose support changed.
+
+    `wanted` has the patterns of `before` and of `after` that are to be looked at, if not all.
+    """
     options = options or DiffOptions()
     wanted_before, wanted_after = wanted or (before, after)
 
@@ -117,7 +120,7 @@ def count_ceiling(result: Result) -> int:
 
 
 def count_of(result: Result, pattern: PatternSteps) -> int | None:
-    """None if it is below the threshold or too long. It need not be closed or maximal to be known."""
+    """The pattern's count, or None if it is too rare or too long. It need not be closed or maximal."""
     labels, _, symbols = spell_out([pattern], result.options.ties)
     own_label = renumber(labels, result.tree.labels, missing=len(result.tree.labels))
     symbols = own_label[symbols & ~JOINED] | (symbols & JOINED)
@@ -136,7 +139,7 @@ def _locate(result: Result, other: Result) -> Int32s:
 
 
 def _counts(result: Result, nodes: Int32s) -> Int32s:
-    """The count of each node, which may be NOT_FOUND; or UNKNOWN."""
+    """The count of each node, or UNKNOWN. A node may be NOT_FOUND."""
     counts = np.zeros(len(nodes), np.int32)
     is_found = nodes != NOT_FOUND
     counts[is_found] = result.tree.count[nodes[is_found]]

@@ -11,6 +11,7 @@ from farpam_core.data.arrays import Int32s, Int64s, offsets_of
 from farpam_core.data.records import Records
 from farpam_core.errors import LimitError
 from farpam_core.matching.patterns import presence_blocks, translate
+from farpam_core.runtime._control import Control
 from farpam_core.runtime.limits import Limits
 
 #: For a cell that is not 0: its place and its value, by columns and then again by rows.
@@ -48,11 +49,13 @@ def tabulate(
     found = np.concatenate(members)
     if not occurrences or not n_cells:
         return SparseColumns(starts, found, np.ones(n_cells, np.int32))
-    wanted, symbols, _ = translate(records, labels, symbols)
-    values = limits.run(
-        lambda control: count_disjoint(Layout(records, wanted, control), offsets, symbols, starts, found)
-    )
-    return SparseColumns(starts, found, values)
+    translation = translate(records, labels, symbols)
+
+    def kernel(control: Control) -> Int32s:
+        layout = Layout(records, translation.wanted, control)
+        return count_disjoint(layout, offsets, translation.symbols, starts, found)
+
+    return SparseColumns(starts, found, limits.run(kernel))
 
 
 def check_size(n_cells: int, limits: Limits) -> None:

@@ -24,7 +24,7 @@ class FoundMatches:
     pattern: WrittenPattern
     records: Records  #: all that were searched
     found: Int64s  #: the records that match, rising
-    rows: Int32s  #: for each, its witness; in strict order if there is such a one
+    rows: Int32s  #: for each, its witness, which is in strict order if any of its occurrences is
     strict_count: int  #: how many match if events at one time do not follow each other
 
     def delays(self) -> Floats:
@@ -58,8 +58,8 @@ def _matches(records: Records, pattern: WrittenPattern, limits: Limits, timeline
     # An event counts if the steps can be completed from it, but not with the absent label after them.
     begun = starts(records, pattern.steps, limits)
     has_deadline = records.options.clock == "time" and records.constraints.reach is not None
-    scope = _by_entity(records) if timelines and has_deadline else records
-    followed = starts(scope, [*pattern.steps, pattern.absent], limits)
+    searched = _by_entity(records) if timelines and has_deadline else records
+    followed = starts(searched, [*pattern.steps, pattern.absent], limits)
     witnesses = begun[~np.isin(begun[:, 0], followed[:, 0], assume_unique=True)]
     found, first_witness = np.unique(record_of(records, witnesses[:, 0]), return_index=True)
     return RecordMatches(found, witnesses[first_witness])

@@ -34,7 +34,10 @@ def sweep(
     ranges: SweepOptions,
     progress: Callable[[SearchProgress], None] | None = None,
 ) -> list[SweepPoint]:
-    """By window, then uncertainty, then threshold falling. `options` fills in what `ranges` leaves out."""
+    """A point for each combination in `ranges`: by window, then uncertainty, then threshold falling.
+
+    `options` fills in what `ranges` leaves out.
+    """
     events = events.distinct()
     settings = _settings(options, ranges)
     if len(events):

@@ -14,12 +14,12 @@ _WIDTH_TEXTS = "1s 2s 5s 10s 30s 1m 2m 5m 10m 30m 1h 2h 6h 12h 1d 1w 2w 4w 13w 5
 _DATED_WIDTHS = [Duration.parse(text) for text in _WIDTH_TEXTS.split()]
 _PLAIN_WIDTHS = [Duration(digit * 10**power, has_unit=False) for power in range(18) for digit in (1, 2, 5)]
 #: With fewer records than this to a bin, a share of them says little.
-_RECORDS_A_BIN = 5
+_RECORDS_PER_BIN = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """Those in which a record starts, in time order."""
+    """The bins in which at least one record starts, in time order."""
 
     width: Duration | None  #: None if there are no records
     start: Int64s
@@ -36,7 +36,7 @@ def support_over_time(records: Records, found: Int64s, most_bins: int) -> Bins:
     is_found = np.zeros(len(records), np.int64)
     is_found[found] = 1
     times, first_record_of_time = np.unique(records.start[order], return_index=True)
-    most_bins = min(most_bins, max(2, len(records) // _RECORDS_A_BIN))
+    most_bins = min(most_bins, max(2, len(records) // _RECORDS_PER_BIN))
     for width in _widths(records):
         bin_of_time = _bin_starts(records, times, width)
         opens_bin = np.append(True, bin_of_time[1:] != bin_of_time[:-1])
@@ -52,10 +52,12 @@ def support_over_time(records: Records, found: Int64s, most_bins: int) -> Bins:
 
 
 def _widths(records: Records) -> list[Duration]:
-    """Rising, from the period on, since a record cannot be split."""
+    """The widths to try, rising. None is less than the period, since a record cannot be split."""
     period = records.options.period
     widths = _DATED_WIDTHS if records.events.dated else _PLAIN_WIDTHS
-    return widths if period is None else [period, *(each for each in widths if each.ticks > period.ticks)]
+    if period is None:
+        return widths
+    return [period, *(width for width in widths if width.ticks > period.ticks)]
 
 
 def _bin_starts(records: Records, times: Int64s, width: Duration) -> Int64s:

@@ -25,14 +25,17 @@ from farpam_core.runtime.limits import Limits, SearchProgress
 
 #: A pattern is clearly more significant than a part of it if its p-value is this many times smaller...
 _CLEAR_FACTOR = 100
-#: ...and if its logarithm is further from 0 by one part in this many, since a few records can move a tiny
-#: p-value by many orders of magnitude.
-_CLEAR_PARTS = 10
+#: ...and if its logarithm is further from 0 by a tenth, since a few records can move a tiny p-value by many
+#: orders of magnitude.
+_CLEAR_DIVISOR = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Result):
-    """A result over a group and the other records. Telling patterns come first, the group's foremost."""
+    """A result over a group and the other records.
+
+    The patterns that are telling of the group come first, then those of the others, and then the rest.
+    """
 
     n_group: int = field(kw_only=True)  #: records
     n_others: int = field(kw_only=True)
@@ -86,7 +89,8 @@ def compare(
     in_group = _count_in_group(pooled, sides)
     tables = CountTables.of(in_group, len(sides.group), pooled.counts - in_group, len(sides.others))
     log_p = tables.log_p_values(Limits.of(options))
-    # Each length has an equal part of the error allowed, so that the many long patterns do not drown others.
+    # Bonferroni's correction, with an equal share of the error allowed for each length, so that the many
+    # long patterns do not drown the others.
     lengths = pooled.lengths
     n_of_length = np.bincount(lengths)
     log_adjusted = log_p + np.log(n_of_length[lengths] * np.count_nonzero(n_of_length))
@@ -144,7 +148,8 @@ def _beats_its_parts(tree: PatternTree, evidence: Floats) -> Bools:
     parts = np.empty((0, 1), np.int32)  # those of the empty pattern
     previous_start = EMPTY_PATTERN
     for level in tree.levels():
-        parts = _parts_of(tree, trie, level, parts[:, tree.parent[level] - previous_start])
+        parts_of_parents = parts[:, tree.parent[level] - previous_start]
+        parts = _parts_of(tree, trie, level, parts_of_parents)
         previous_start = level.start
         low = lowest[parts].min(axis=0)
         high = highest[parts].max(axis=0)
@@ -174,5 +179,5 @@ def _parts_of(tree: PatternTree, trie: Trie, level: slice, parts_of_parents: Int
 
 def _clearly_above(evidence: Floats) -> Floats:
     """What other evidence must exceed to be clearly stronger than this."""
-    margin = np.maximum(np.log(_CLEAR_FACTOR), evidence / _CLEAR_PARTS)
+    margin = np.maximum(np.log(_CLEAR_FACTOR), evidence / _CLEAR_DIVISOR)
     return np.where(evidence > 0, evidence + margin, 0)

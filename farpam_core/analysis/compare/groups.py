@@ -16,7 +16,8 @@ from farpam_core.options.analysis import CompareOptions
 from farpam_core.options.mining import RecordOptions
 from farpam_core.times import TICK_LIMIT
 
-#: Added to a label to have it left out, while its record stays as it was cut.
+#: Added to the label of an event at or after the outcome, so that `exclude` can leave it out. Removing the
+#: event instead would change how the records are cut.
 _TOO_LATE = "\0too late"
 
 

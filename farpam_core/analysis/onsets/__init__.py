@@ -1,6 +1,9 @@
 """What comes before or after the onsets of some labels.
 
-spans      finds the onsets, and makes records of their spans and of control spans
-mine       mines the spans, and tests each pattern against the controls
-contrast   the result of that
+    spans      finds the onsets, and makes records of their spans and of control spans
+    mine       mines the spans, and tests each pattern against the controls
+    contrast   the result of that
+
+A *target* is an event that `before` or `after` names. It is an onset if it ends a quiet time. An *anchor* is
+the time from which a span is measured: an onset, or the time that stands in for one in a control.
 """

@@ -10,7 +10,7 @@ from farpam_core.data.arrays import Floats, Int64s
 from farpam_core.data.result import Result, result_fields
 
 #: A pattern is significant if its adjusted p-value is at most this.
-SIGNIFICANCE = 0.05
+_SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,16 +29,17 @@ class Contrast(Result):
 
     @property
     def columns(self) -> dict[str, NDArray[Any]]:
-        """For each pattern: in how many controls it is, and how sure it is that this is a smaller share."""
+        """For each pattern: how many controls contain it, and whether it is clearly commoner in the spans."""
         controls = self.control_count[self.nodes]
         adjusted_p = self.adjusted_p[self.nodes]
+        # Half a control stands in for none, to keep the lift finite. Without controls, it is unknown.
+        lift = self.supports * (self.n_controls or np.nan) / np.maximum(controls, 0.5)
         return {
             "controls": controls,
             "control_support": controls / max(self.n_controls, 1),
-            # Half a control stands in for none, to keep the ratio finite. Without controls, it is unknown.
-            "lift": self.supports * (self.n_controls or np.nan) / np.maximum(controls, 0.5),
+            "lift": lift,
             "adjusted_p": adjusted_p,
-            "significant": adjusted_p <= SIGNIFICANCE,
+            "significant": adjusted_p <= _SIGNIFICANCE,
         }
 
     def to_pandas(self) -> Any:

@@ -31,9 +31,10 @@ def mine_around(
 
 
 def job_miner(options: MiningOptions, seconds: float | None) -> IncrementalMiner:
-    """An unattended miner. Under `ContrastOptions` its result is empty until there is an onset.
+    """The miner for a job of the daemon, which may take `seconds` for each run.
 
-    It then mines in full each time, since the controls move with every entity's last event.
+    A job with `before` or `after` is mined in full each time, since the controls move with every entity's
+    last event. Its result is empty until there is an onset.
     """
     if not isinstance(options, ContrastOptions):
         return IncrementalMiner(options, unattended=True, seconds=seconds)

@@ -19,10 +19,10 @@ from farpam_core.options.mining import RecordOptions
 from farpam_core.options.onsets import MatchOptions
 
 #: More controls than this would add time but hardly any certainty.
-CONTROLS_PER_ONSET = 20
+_CONTROLS_PER_ONSET = 20
 #: But with few onsets, up to this many are still taken.
-LEAST_CONTROLS = 5000
-#: Spans overlap if `quiet` is shorter than `lookback`, and each has its own copy of the events.
+_LEAST_CONTROLS = 5000
+#: The most events in all spans. Each has its own copy, and they overlap if `quiet` is less than `lookback`.
 _MOST_ROWS = 100_000_000
 
 
@@ -50,7 +50,7 @@ class EntityTimes:
 
 @dataclass(frozen=True, eq=False)
 class Onsets:
-    """The onsets among some events. A *target* is an event that `before` or `after` names."""
+    """The onsets among some events."""
 
     events: Events  #: distinct, and within the horizon
     is_target: Bools  #: of each event
@@ -75,7 +75,7 @@ class Onsets:
                 glob=glob,
                 hint=did_you_mean(glob, names, SEE_LABELS),
             )
-        dated = events.dated if len(events) else options.lookback.has_unit
+        dated = events.dated if len(events) else options.lookback.has_unit  # any unit suits no events
         far = options.lookback.on_clock(dated, "lookback")
         lead = options.lead.on_clock(dated, "lead") if options.lead else 0
         quiet = (options.quiet or options.lookback).on_clock(dated, "quiet")
@@ -100,7 +100,7 @@ class Onsets:
         before it, nor within the lookback after it, nor in the span itself.
         """
         if not len(self):
-            return self.spans()
+            return self.spans()  # no records
         anchors = self._control_anchors()
         clear_before = max(self.quiet, self.far) if self.options.before else self.quiet
         targets = self._event_times.take(self.is_target)
@@ -112,7 +112,7 @@ class Onsets:
         return EntityTimes(self.events.entity.codes, self.events.midpoints)
 
     def _control_anchors(self) -> EntityTimes:
-        """The times that stand in for onsets, before those near a target are dropped."""
+        """The anchors of all the controls, before those near a target are dropped."""
         entity = self.events.entity.codes
         time = self.events.midpoints
         firsts = first_of_each(entity)
@@ -124,7 +124,7 @@ class Onsets:
         n_spans = (time[lasts] - time[firsts]) // length + 1
         stops = np.cumsum(n_spans, dtype=np.float64)
         starts = stops - n_spans
-        n_wanted = max(LEAST_CONTROLS, CONTROLS_PER_ONSET * len(self))
+        n_wanted = max(_LEAST_CONTROLS, _CONTROLS_PER_ONSET * len(self))
         sampled = _spread_out(int(min(stops[-1], n_wanted)), stops[-1])
 
         owner = stops.searchsorted(sampled, side="right").clip(max=len(stops) - 1)
@@ -135,14 +135,17 @@ class Onsets:
 
     def _records(self, anchors: EntityTimes) -> Records:
         """A record for the span of each anchor."""
-        # `cut` makes a record only of a span that has events. The empty ones are put back here, and the
-        # spans get their real entities again.
+        # `cut` makes a record only of a span that has events. The empty ones are put back here, unless
+        # `min_events` rules them out, and the spans get their real entities again.
         filled = cut(self._events_by_span(anchors), uncut(self.options))
-        kept = np.arange(len(anchors)) if self.options.min_events == 1 else filled.entity.codes
-        places = filled.entity.codes.searchsorted(np.append(kept, len(anchors)))
+        filled_spans = filled.entity.codes
+        kept = np.arange(len(anchors)) if self.options.min_events == 1 else filled_spans
+        # For each kept span, and for the end: its own record in `filled`, or else the next one.
+        places = filled_spans.searchsorted(np.append(kept, len(anchors)))
         constraints = filled.constraints
         if constraints.record_window is not None:
-            constraints = replace(constraints, record_window=np.append(constraints.record_window, 0)[places])
+            windows = np.append(constraints.record_window, 0)  # that of an empty span does not matter
+            constraints = replace(constraints, record_window=windows[places])
         names = self.events.entity.names
         return replace(
             filled,
@@ -155,7 +158,7 @@ class Onsets:
         )
 
     def _events_by_span(self, anchors: EntityTimes) -> Events:
-        """A copy of each span's events but its targets, with the span's number as their entity."""
+        """A copy of each span's events other than targets, with the span's number as their entity."""
         if self.options.before:
             starts, stops = self._event_times.ranges_around(anchors, -self.far, -self.near)
         else:

@@ -15,7 +15,8 @@ from farpam_core.options.prediction import PredictOptions
 from farpam_core.runtime.limits import Limits
 
 #: By default, a forecast with at least this probability is a warning.
-DEFAULT_WARNING = 0.5
+_WARNING_PROBABILITY = 0.5
+#: `Calibration` sorts probabilities into so many equal bands.
 _N_BANDS = 10
 
 
@@ -63,7 +64,7 @@ class Backtest:
     """The scores of the rules and of the baselines, on the same later events."""
 
     split: int  #: events up to this time were learned on
-    n_learned: int
+    n_learned: int  #: those events
     n_moments: int  #: at which predictions were made
     n_targets: int  #: later events that could be foreseen: those of the labels asked for
     min_probability: float
@@ -78,7 +79,7 @@ def backtest(records: Records, options: PredictOptions, limits: Limits) -> Backt
     if not (times > split).any():
         raise InputError("a backtest needs events later than those that it learns on", "lower `learn_share`")
     earlier = timelines(records.events.take(times <= split), options)
-    min_probability = float(options.min_probability or DEFAULT_WARNING)
+    min_probability = float(options.min_probability or _WARNING_PROBABILITY)
 
     forecaster = Forecaster(records, learn(earlier, options, limits), limits)
     moments = forecaster.moments
@@ -117,15 +118,17 @@ def _event_keys(moment: Int32s, label: Int32s) -> Int64s:
 def _likeliest(found: Forecasts) -> Forecasts:
     """Only the most probable forecast at each moment."""
     # Cells are ranked, so that the choice is the same in whatever order the threads listed the forecasts.
-    rank = np.argsort(found.model.probabilities, kind="stable").argsort()[found.cell]
+    rank_of_cell = np.argsort(found.model.probabilities, kind="stable").argsort()
+    rank = rank_of_cell[found.cell]
     best = np.zeros(len(found.moments), np.int64)
     np.maximum.at(best, found.moment, rank)
     return found.take(rank == best[found.moment])
 
 
 def _score(method: str, warnings: Forecasts, is_asked: Bools) -> Score:
-    true = warnings.take(warnings.came_true)
-    of_targets = true.take(is_asked[true.came])
+    """An event counts as foreseen once, however many warnings it had. Its lead is that of the first."""
+    fulfilled = warnings.take(warnings.came_true)
+    of_targets = fulfilled.take(is_asked[fulfilled.came])
     event = _event_keys(of_targets.came, of_targets.label)
     by_event = event.argsort()
     firsts = first_of_each(event[by_event])
@@ -136,7 +139,7 @@ def _score(method: str, warnings: Forecasts, is_asked: Bools) -> Score:
     return Score(
         method=method,
         n_warnings=len(warnings),
-        n_true=len(true),
+        n_true=len(fulfilled),
         n_foreseen=len(firsts),
         lead=lead,
         calibration_error=Calibration.of(warnings).error,
@@ -144,7 +147,10 @@ def _score(method: str, warnings: Forecasts, is_asked: Bools) -> Score:
 
 
 def _baselines(records: Records, is_then: Bools, limits: Limits) -> dict[str, Model]:
-    """Each names one label after any event, with the share of the times that it came within the window."""
+    """The two simple ways to guess, as models that forecast one label after each event.
+
+    Its probability is the share of the times that it came within the window.
+    """
     sizes = np.bincount(records.label, minlength=len(records.labels))
     commonest = np.where(is_then, sizes, -1).argmax()
     always_commonest = np.full(len(sizes), commonest, np.int32)

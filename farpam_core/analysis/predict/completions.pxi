@@ -13,17 +13,17 @@ from farpam_core.runtime._control cimport (
 from farpam_core.runtime.intrinsics cimport expect
 
 
-cdef struct Occurrence:
+cdef struct Completion:  # an occurrence of a node's labels
     int64_t begun  # the time of its first event
-    int64_t moment  # at which it was completed; negative if there has been none
+    int64_t moment  # of its last event; negative if there has been no occurrence
 
 
-cdef struct NodeState:
-    Occurrence latest
-    Occurrence earlier  # for children at the very moment of `latest`, which must follow it strictly
+cdef struct LastCompletions:  # of one node
+    Completion latest
+    Completion earlier  # for children at the very moment of `latest`, which must follow it strictly
 
 
-cdef struct Walk:
+cdef struct CompletionWalk:  # the arrays of `Moments` and of a `ConditionTrie`
     Py_ssize_t n_rows
     const int32_t* label  # per row
     const int32_t* moment  # per row
@@ -35,13 +35,13 @@ cdef struct Walk:
     const int32_t* label_nodes
     const int32_t* parent  # per node; negative at the top of the trie
     const int32_t* condition  # per node; negative if the node only begins some conditions
-    NodeState* states  # per node
+    LastCompletions* last  # per node
 
 
 def find_completions(Control control, moments, int64_t window, trie):
-    """Where the moments of each condition begin, and those of all, end to end and rising within each.
+    """Takes `Moments` and a `ConditionTrie`, and returns the two arrays of `Completions`.
 
-    It takes `Moments` and a `ConditionTrie`. One pass counts the completions, and a second writes them.
+    One pass counts the completions, and a second writes them.
     """
     starts = np.zeros(trie.n_conditions + 1, np.int64)
     if not trie.n_conditions or not len(moments):
@@ -54,7 +54,7 @@ def find_completions(Control control, moments, int64_t window, trie):
     cdef const int32_t[::1] label_nodes = trie.label_nodes
     cdef const int32_t[::1] parent = trie.parent
     cdef const int32_t[::1] condition = trie.condition
-    cdef Walk walk = Walk(
+    cdef CompletionWalk walk = CompletionWalk(
         n_rows=label.shape[0],
         label=&label[0],
         moment=&moment[0],
@@ -66,14 +66,14 @@ def find_completions(Control control, moments, int64_t window, trie):
         label_nodes=&label_nodes[0],
         parent=&parent[0],
         condition=&condition[0],
-        states=NULL,
+        last=NULL,
     )
     cdef int64_t[::1] places = starts[1:]
     cdef int32_t[::1] found
     cdef Stack stack
     open_stack(&stack, &control.budget)
     try:
-        walk.states = take_array[NodeState](&stack, walk.n_nodes)
+        walk.last = take_array[LastCompletions](&stack, walk.n_nodes)
         with nogil:
             walk_rows(&walk, &places[0], NULL, stack.budget)
         starts = starts.cumsum()
@@ -90,16 +90,23 @@ def find_completions(Control control, moments, int64_t window, trie):
         close_stack(&stack)
 
 
-cdef int walk_rows(const Walk* walk, int64_t* places, int32_t* found, Budget* budget) except -1 nogil:
-    """Moves a condition's place on at each completion, after writing the moment there if `found` is given."""
-    cdef NodeState* states = walk.states
+cdef int walk_rows(
+    const CompletionWalk* walk, int64_t* places, int32_t* found, Budget* budget
+) except -1 nogil:
+    """Adds 1 to a condition's place at each of its completions.
+
+    Unless `found` is NULL, it first writes the moment to that place of `found`.
+    """
+    cdef LastCompletions* last = walk.last
     cdef int32_t record_start = 0
     cdef int32_t record_stop = 0
     cdef int32_t moment, label, node, parent, condition
     cdef Py_ssize_t row, i
-    cdef Occurrence before = Occurrence(0, -1)
+    cdef Completion before  # what the row would extend
+    cdef Completion none_yet = Completion(begun=0, moment=-1)
     for i in range(walk.n_nodes):
-        states[i] = NodeState(before, before)
+        last[i].latest = none_yet
+        last[i].earlier = none_yet
     for row in range(walk.n_rows):
         poll(budget)
         moment = walk.moment[row]
@@ -111,16 +118,17 @@ cdef int walk_rows(const Walk* walk, int64_t* places, int32_t* found, Budget* bu
             node = walk.label_nodes[i]
             parent = walk.parent[node]
             expect(parent < node < walk.n_nodes, "a node comes after its parent")
-            before = Occurrence(walk.time[moment], moment)
+            before = Completion(walk.time[moment], moment)
             if parent >= 0:
-                before = states[parent].latest
+                before = last[parent].latest
                 if before.moment == moment:
-                    before = states[parent].earlier
+                    before = last[parent].earlier
             if walk.time[moment] - before.begun > walk.window or before.moment < record_start:
                 continue
-            if states[node].latest.moment == moment:
+            if last[node].latest.moment == moment:
                 continue
-            states[node] = NodeState(Occurrence(before.begun, moment), states[node].latest)
+            last[node].earlier = last[node].latest
+            last[node].latest = Completion(before.begun, moment)
             condition = walk.condition[node]
             if condition >= 0:
                 if found != NULL:

@@ -43,6 +43,7 @@ class ConditionTrie:
     @classmethod
     def of(cls, conditions: Int32s, n_labels: int) -> "ConditionTrie":
         # The trie grows a level at a time. A node's key packs its parent and its label into one number.
+        # It adds 1 to the parent, since EMPTY_PATTERN is -1.
         node_of_condition = np.full(len(conditions), EMPTY_PATTERN)
         keys = np.empty(0, np.int64)
         for column in conditions.T:
@@ -56,8 +57,8 @@ class ConditionTrie:
         condition = np.full(len(keys), _NO_CONDITION, np.int32)
         condition[node_of_condition] = np.arange(len(conditions))
         label_nodes = label.argsort().astype(np.int32)
-        n_with_unwanted = n_labels + 1
-        node_start = label[label_nodes].searchsorted(np.arange(n_with_unwanted + 1))
+        n_moment_labels = n_labels + 1  # `Moments` has one more, for all those that are not wanted
+        node_start = label[label_nodes].searchsorted(np.arange(n_moment_labels + 1))
         return cls(len(conditions), parent, condition, label_nodes, node_start)
 
 
@@ -90,4 +91,4 @@ def _by_matcher(
     last_rows = rows[row_starts[condition] + place_in_condition * lengths[condition]]
     # With the condition in the high half of a key, one sort orders the moments within each.
     keys = np.sort((condition << 32) | moments.of_row[last_rows])
-    return Completions(starts, keys.astype(np.int32))
+    return Completions(starts, moments=keys.astype(np.int32))  # the low halves

@@ -1,15 +1,11 @@
-"""A prediction model as arrays, and the forecasts that it makes in some records.
-
-A *cell* is a rule at one of `N_AGES` ages, which say how long ago its condition was completed. Of the cells
-that are open for a label at a moment, the one with the highest score is *chosen* to make the forecast.
-"""
+"""A prediction model as arrays, and the forecasts that it makes in some records."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from farpam_core.analysis.predict._forecasts import MOST_OPEN, N_AGES, NEVER, judge
+from farpam_core.analysis.predict._forecasts import DID_NOT_COME, LONGEST_OPEN, N_AGES, judge_moments
 from farpam_core.analysis.predict.conditions import Completions, completions
 from farpam_core.analysis.predict.moments import Moments, window_of
 from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s
@@ -18,7 +14,8 @@ from farpam_core.runtime.limits import Limits
 
 #: The score of a cell that is never chosen. All others are at least 0.
 UNUSED = -1.0
-#: So many moments fit a core's own cache. With more rules than this, finding each one's place costs more.
+#: The kernel takes the moments in blocks, and so many fit a core's own cache. Each block costs a search for
+#: each rule, so blocks are longer if there are more rules than this.
 _MOMENTS_AT_ONCE = 1 << 14
 
 
@@ -30,7 +27,7 @@ class Model:
     condition: Int32s  #: a row of labels for each rule, filled out with NO_LABEL
     then: Int32s  #: the label that each rule forecasts
     lead: Int64s  #: of each rule: the median ticks from its condition to the label
-    scores: Floats  #: of each cell
+    scores: Floats  #: of each cell, or UNUSED; cell `rule * N_AGES + age` is that rule at that age
     tallies: Int64s  #: a row for each cell: the times that it was chosen, and that the label then came
 
     @classmethod
@@ -58,7 +55,7 @@ class Forecasts:
     moments: Moments
     moment: Int32s
     cell: Int32s
-    came: Int32s  #: the moment at which the label came within the window, or NEVER
+    came: Int32s  #: the moment at which the label came within the window, or DID_NOT_COME
 
     def __len__(self) -> int:
         return len(self.cell)
@@ -77,7 +74,7 @@ class Forecasts:
 
     @property
     def came_true(self) -> Bools:
-        is_true: Bools = self.came != NEVER
+        is_true: Bools = self.came != DID_NOT_COME
         return is_true
 
     def take(self, rows: Bools | Int64s | slice) -> "Forecasts":
@@ -128,8 +125,9 @@ class Forecaster:
     def forecasts(self, is_asked: Bools, min_probability: float) -> Forecasts:
         """Those at the asked moments that are probable enough, in no set order."""
         # A completion matters only if a moment is asked while its rule can still be open.
-        n_asked = np.cumsum(np.append(is_asked, np.zeros(MOST_OPEN, np.bool_)), dtype=np.int32)
-        is_asked_soon = is_asked | (n_asked[MOST_OPEN:] > n_asked[:-MOST_OPEN])
+        padded = np.append(is_asked, np.zeros(LONGEST_OPEN, np.bool_))
+        n_asked_so_far = np.cumsum(padded, dtype=np.int32)
+        is_asked_soon = is_asked | (n_asked_so_far[LONGEST_OPEN:] > n_asked_so_far[:-LONGEST_OPEN])
         request = replace(
             self._request,
             completions=self._request.completions.among(is_asked_soon),
@@ -141,4 +139,4 @@ class Forecaster:
         return Forecasts(self._model, self.moments, moment, cell, came)
 
     def _judge(self, request: JudgeRequest) -> tuple[Int64s, Int32s]:
-        return self._limits.run(lambda control: judge(control, self.moments, request))
+        return self._limits.run(lambda control: judge_moments(control, self.moments, request))

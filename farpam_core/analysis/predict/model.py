@@ -27,8 +27,10 @@ from farpam_core.options.mining import RecordOptions
 from farpam_core.options.prediction import PredictOptions
 from farpam_core.runtime.limits import Limits
 
+#: By default, a forecast is shown if it has at least this probability.
 DEFAULT_PROBABILITY = 0.1
-#: A rule with less lift says little more than how common its label is, which the next event says afresh.
+#: A rule with less lift is open only at the moment of its completion. It says little more than how common its
+#: label is, which the next event says afresh.
 _LASTING_LIFT = 1.2
 
 
@@ -37,9 +39,9 @@ def timelines(events: Events, options: RecordOptions) -> Records:
 
     A window looks past midnight, so with one an entity is one record. Events in the future are left out.
     """
-    future = last_past_tick(events.dated) + CLOCK_ERROR
-    if len(events) and events.midpoints.max() > future:
-        events = events.take(events.midpoints <= future)
+    latest_credible = last_past_tick(events.dated) + CLOCK_ERROR
+    if len(events) and events.midpoints.max() > latest_credible:
+        events = events.take(events.midpoints <= latest_credible)
     if options.window is not None and options.clock == "time":
         options = replace(uncut(options), horizon=options.horizon, min_events=1)
     records = cut(events, replace(options, uncertainty=()))
@@ -49,7 +51,10 @@ def timelines(events: Events, options: RecordOptions) -> Records:
 
 
 def is_settled(records: Records, moments: Moments) -> Bools:
-    """Which moments have windows that end within the data. If most do not, all moments are taken."""
+    """The moments whose forecasts can be judged, because their windows end within the data.
+
+    If that would leave out half of the moments or more, it is all of them.
+    """
     if len(moments) and records.options.clock == "time":
         ends_in_data: Bools = moments.time <= int(moments.time.max()) - window_of(records)
         if 2 * np.count_nonzero(ends_in_data) > len(moments):
@@ -83,17 +88,20 @@ def learn(records: Records, options: PredictOptions, limits: Limits) -> Model:
 
 
 def _untried_model(records: Records, options: PredictOptions, limits: Limits, min_followed: int) -> Model:
-    """A condition of several events is kept only if its rule is telling."""
+    """The rules that are worth trying. One with a condition of several events must be telling."""
+    min_confidence = DEFAULT_PROBABILITY
+    if options.min_probability:
+        min_confidence = min(min_confidence, float(options.min_probability))
     search = RuleSearch(
         max_length=max_length_for(options, records),
         min_followed=min_followed,
-        min_confidence=min(float(options.min_probability or 1), DEFAULT_PROBABILITY),
+        min_confidence=min_confidence,
         is_then=then_labels_for(options, records),
     )
     rules = count_rules(records, search, limits)
     is_kept = (rules.n_ends >= min_followed) & ((rules.condition_lengths == 1) | rules.is_telling)
     rules = rules.take(is_kept).best_first()
-    rules = rules.take(rules.then.argsort(kind="stable"))
+    rules = rules.take(rules.then.argsort(kind="stable"))  # stable, since of equal scores the first is chosen
     is_lasting = rules.lift >= _LASTING_LIFT
     return Model.untried(rules.labels, rules.condition, rules.then, rules.lead, is_lasting)
 

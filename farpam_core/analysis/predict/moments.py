@@ -1,4 +1,4 @@
-"""*Moments*: the times at which records have events. Predictions are made at them, and for them."""
+"""The moments of some records: the times at which they have events."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,8 +18,8 @@ class Moments:
     of_row: Int32s  #: per row: its moment
     label: Int32s  #: per row; one past the last label if the row's is not wanted
     first_row: Int64s  #: per moment, like the next three
-    time: Int64s  #: as mined: a position, under clock=position
-    when: Int64s  #: as given
+    time: Int64s  #: on the clock that the window measures, so a position under `clock=position`
+    when: Int64s  #: the events' own time, whatever the clock
     record_stop: Int32s  #: the first moment of the next record
     label_start: Int64s  #: per label, and one more: where its moments are in `label_moments`
     label_moments: Int32s
@@ -27,8 +27,8 @@ class Moments:
     @classmethod
     def of(cls, records: Records, labels: Sequence[str]) -> "Moments":
         """The records have exact times. `labels` numbers the labels whose moments are wanted."""
-        is_first = distinct_time_starts(records)
-        of_row = np.cumsum(is_first, dtype=np.int32) - 1  # with one more, for the end
+        is_first = distinct_time_starts(records)  # per row, and one more for the end
+        of_row = np.cumsum(is_first, dtype=np.int32) - 1
         record_bounds = of_row[records.offsets]
         first_row = np.flatnonzero(is_first[:-1])
 
@@ -52,7 +52,7 @@ class Moments:
 
 
 def window_of(records: Records) -> int:
-    """How far ahead a prediction looks. Without a window, it is to the end of the record."""
+    """How far ahead a prediction looks. Without a window, it is further than any two times are apart."""
     return 2 * TICK_LIMIT if records.constraints.window is None else records.constraints.window
 
 

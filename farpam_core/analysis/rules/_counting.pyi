@@ -10,7 +10,7 @@ def count_followed(control: Control, records: Records, reach: int, gap: int) -> 
 def grow(
     layout: Layout,
     first_labels: Int32s,
-    is_end: NDArray[np.uint8],
+    is_then: NDArray[np.uint8],
     max_length: int,
     min_occurrences: int,
     min_records: int,

@@ -15,7 +15,9 @@ from farpam_core.runtime._control cimport (
     add_patterns, close_buffer, poll, release, reserve_array, take_array, take_zeros
 )
 from farpam_core.data._layout cimport Layout, Timeline, Triples, first_at_least, has_max_gap, window_of
-from farpam_core.matching._matcher cimport Frontier, Matcher, Interval, State, advance, next_interval
+from farpam_core.matching._matcher cimport (
+    Frontier, Interval, Matcher, State, advance, first_tick, next_interval
+)
 from farpam_core.matching._occurrences cimport Index, Output, Run, Tasks, extend, start_at
 from farpam_core.runtime.intrinsics cimport (
     CACHE_LINE, atomic_add, expect, one_if, plus_cache_line, prefetch
@@ -35,14 +37,14 @@ cdef enum:
     TOO_RARE = -1  # in `Grower.tally`
 
 
-cdef struct Node:  # a pattern, as `grow` gives it
-    int64_t parent  # among the nodes of its task, or NO_PARENT
+cdef struct GrownPattern:  # a row of the matrix that `grow` gives
+    int64_t parent  # among the patterns of its task, or NO_PARENT
     int64_t label, n_occurrences, n_records
     int64_t n_ends  # different last events: many occurrences may share one
     Delay delay  # the median, from the step before to the last
 
 
-cdef struct Hit:  # a label that can follow an occurrence
+cdef struct LabelHit:  # a label that can follow an occurrence
     int32_t label, occurrence, record, event
     Delay delay
 
@@ -55,15 +57,15 @@ cdef struct Ending:  # the hits of one label at the greatest length, where only 
 
 cdef struct Wanted:  # which patterns are kept
     int64_t min_occurrences, min_records
-    double min_confidence  # this and `is_end` apply only to patterns of the greatest length
-    const uint8_t* is_end
+    double min_confidence  # this and `is_then` apply only to patterns of the greatest length
+    const uint8_t* is_then  # per label: whether a pattern may end in it
     int max_length
 
 
-cdef struct Grower:  # one thread's
+cdef struct Grower:  # one thread's working memory
     Matcher* matcher
     const Wanted* wanted
-    Buffer hits  # of `Hit`
+    Buffer hits  # of `LabelHit`
     Py_ssize_t n_hits
     int64_t turn  # rises with each occurrence looked at
     int64_t* seen  # per label, the last turn in which it was tried
@@ -76,15 +78,15 @@ cdef struct Grower:  # one thread's
 def grow(
     Layout layout,
     const int32_t[::1] first_labels,
-    const uint8_t[::1] is_end,
+    const uint8_t[::1] is_then,
     int max_length,
     int64_t min_occurrences,
     int64_t min_records,
     double min_confidence,
 ):
-    """The patterns that begin with `first_labels` and occur often enough, as a matrix of `Node` rows."""
+    """The patterns that begin with `first_labels` and occur often enough: a matrix of `GrownPattern`."""
     cdef Tasks tasks = Tasks(layout, first_labels.shape[0])
-    cdef Wanted wanted = Wanted(min_occurrences, min_records, min_confidence, &is_end[0], max_length)
+    cdef Wanted wanted = Wanted(min_occurrences, min_records, min_confidence, &is_then[0], max_length)
     cdef int n_threads = layout.control.n_threads
     cdef Py_ssize_t n_labels = layout.timeline.n_labels
     cdef Stack* stack = &layout.stack
@@ -108,16 +110,17 @@ def grow(
             close_buffer(&growers[thread].hits, layout.stack.budget)
             for i in range(n_labels):
                 close_buffer(&growers[thread].endings[i].delays, layout.stack.budget)
-    starts, nodes = tasks.joined(np.dtype((np.int64, sizeof(Node) // sizeof(int64_t))))
+    n_columns = sizeof(GrownPattern) // sizeof(int64_t)
+    starts, patterns = tasks.joined(np.dtype((np.int64, n_columns)))
     # Parents are renumbered from the rows of their task to those of the whole matrix.
-    parents = nodes[:, 0]
+    parents = patterns[:, 0]
     task_starts = np.repeat(starts[:tasks.n_tasks], np.diff(starts))
     np.add(parents, task_starts, out=parents, where=parents != NO_PARENT)
-    return nodes
+    return patterns
 
 
-cdef inline int add_node(Output* output, Node node, Matcher* matcher) except -1 nogil:
-    (<Node*>extend(output, sizeof(Node), matcher))[0] = node
+cdef inline int write_pattern(Output* output, GrownPattern pattern, Matcher* matcher) except -1 nogil:
+    (<GrownPattern*>extend(output, sizeof(GrownPattern), matcher))[0] = pattern
     return 0
 
 
@@ -141,8 +144,11 @@ cdef int grow_label(Grower* grower, const Index* index, int32_t label, Output* o
         for triple in range(runs[run].start, runs[run].stop):
             frontiers[n] = start_at(matcher, runs[run].record, triple, &states[n])
             n += 1
-    add_node(output, Node(NO_PARENT, label, n_occurrences=n, n_records=n_runs, n_ends=n, delay=0), matcher)
-    grow_children(grower, frontiers, n, 2, output)
+    cdef GrownPattern single = GrownPattern(
+        NO_PARENT, label, n_occurrences=n, n_records=n_runs, n_ends=n, delay=0
+    )
+    write_pattern(output, single, matcher)
+    grow_children(grower, frontiers, n, length=2, output=output)
     atomic_add(&matcher.stack.budget.work_done, n)
     release(matcher.stack, mark)
     return 0
@@ -156,46 +162,50 @@ cdef int grow_children(
     That one has `n` occurrences, with these frontiers.
     """
     cdef Matcher* matcher = grower.matcher
-    cdef int64_t parent = output.size // sizeof(Node) - 1
+    cdef int64_t parent = output.size // sizeof(GrownPattern) - 1
     if length == grower.wanted.max_length:
         return grow_leaves(grower, frontiers, n, parent, output)
     cdef Py_ssize_t i, n_hits
     grower.n_hits = 0
     for i in range(n):
         list_hits(grower, &frontiers[i], i, n)
-    cdef Hit* hits = by_label(grower, &n_hits)
+    cdef LabelHit* hits = by_label(grower, &n_hits)
     cdef Mark mark = matcher.stack.at
     cdef Py_ssize_t start = 0
     cdef Frontier* children
     cdef Delay* delays
-    cdef Node node
+    cdef GrownPattern pattern
     while start < n_hits:
-        node = sum_first_label(hits + start, n_hits - start, parent)
-        if node.n_records >= grower.wanted.min_records:
+        pattern = sum_first_label(hits + start, n_hits - start, parent)
+        if pattern.n_records >= grower.wanted.min_records:
             add_patterns(matcher.stack.budget, 1)
-            delays = take_array[Delay](matcher.stack, node.n_occurrences)
-            for i in range(node.n_occurrences):
+            delays = take_array[Delay](matcher.stack, pattern.n_occurrences)
+            for i in range(pattern.n_occurrences):
                 delays[i] = hits[start + i].delay
-            node.delay = median(delays, node.n_occurrences)
-            add_node(output, node, matcher)
-            children = frontiers_after(matcher, frontiers, hits + start, node.n_occurrences)
-            grow_children(grower, children, node.n_occurrences, length + 1, output)
+            pattern.delay = median(delays, pattern.n_occurrences)
+            write_pattern(output, pattern, matcher)
+            children = frontiers_after(matcher, frontiers, hits + start, pattern.n_occurrences)
+            grow_children(grower, children, pattern.n_occurrences, length + 1, output)
             release(matcher.stack, mark)
-        start += node.n_occurrences
+        start += pattern.n_occurrences
     return 0
 
 
-cdef inline Node sum_first_label(const Hit* hits, Py_ssize_t n_hits, int64_t parent) noexcept nogil:
-    """The node, but for its delay, of the hits at the front that have one label."""
-    cdef Node node = Node(parent, hits[0].label, n_occurrences=1, n_records=1, n_ends=1, delay=0)
+cdef inline GrownPattern sum_first_label(
+    const LabelHit* hits, Py_ssize_t n_hits, int64_t parent
+) noexcept nogil:
+    """The pattern, but for its delay, that is made by the hits at the front that have one label."""
+    cdef GrownPattern pattern = GrownPattern(
+        parent, hits[0].label, n_occurrences=1, n_records=1, n_ends=1, delay=0
+    )
     cdef Py_ssize_t i
     for i in range(1, n_hits):
-        if hits[i].label != node.label:
+        if hits[i].label != pattern.label:
             break
-        node.n_occurrences += 1
-        node.n_records += one_if(hits[i].record != hits[i - 1].record)
-        node.n_ends += one_if(hits[i].event != hits[i - 1].event)
-    return node
+        pattern.n_occurrences += 1
+        pattern.n_records += one_if(hits[i].record != hits[i - 1].record)
+        pattern.n_ends += one_if(hits[i].event != hits[i - 1].event)
+    return pattern
 
 
 cdef int grow_leaves(
@@ -209,13 +219,14 @@ cdef int grow_leaves(
     cdef int32_t i, label
     cdef Ending* ending
     cdef Delay delay
-    cdef Hit hit
+    cdef GrownPattern leaf
+    cdef LabelHit hit
     for i in range(n):
         grower.n_hits = 0
         list_hits(grower, &frontiers[i], i, n)
-        for hit in (<Hit*>grower.hits.data)[:grower.n_hits]:
-            if wanted.is_end[hit.label]:
-                grower.ended[n_ended] = hit.label
+        for hit in (<LabelHit*>grower.hits.data)[:grower.n_hits]:
+            if wanted.is_then[hit.label]:
+                grower.ended[n_ended] = hit.label  # overwritten unless it is new
                 n_ended += one_if(grower.endings[hit.label].n_hits == 0)
                 add_hit(&grower.endings[hit.label], hit, matcher.stack.budget)
     for label in grower.ended[:n_ended]:
@@ -223,16 +234,15 @@ cdef int grow_leaves(
         if ending.n_hits >= least and ending.n_records >= wanted.min_records:
             add_patterns(matcher.stack.budget, 1)
             delay = median(<Delay*>ending.delays.data, ending.n_hits)
-            add_node(
-                output, Node(parent, label, ending.n_hits, ending.n_records, ending.n_ends, delay), matcher
-            )
+            leaf = GrownPattern(parent, label, ending.n_hits, ending.n_records, ending.n_ends, delay)
+            write_pattern(output, leaf, matcher)
         ending.n_hits = 0
         ending.n_records = 0
         ending.n_ends = 0
     return 0
 
 
-cdef inline int add_hit(Ending* ending, Hit hit, Budget* budget) except -1 nogil:
+cdef inline int add_hit(Ending* ending, LabelHit hit, Budget* budget) except -1 nogil:
     cdef Delay* delays = reserve_array[Delay](&ending.delays, ending.n_hits + 1, budget)
     delays[ending.n_hits] = hit.delay
     cdef bint is_first = ending.n_hits == 0
@@ -245,7 +255,7 @@ cdef inline int add_hit(Ending* ending, Hit hit, Budget* budget) except -1 nogil
 
 
 cdef Frontier* frontiers_after(
-    Matcher* matcher, const Frontier* frontiers, const Hit* hits, Py_ssize_t n
+    Matcher* matcher, const Frontier* frontiers, const LabelHit* hits, Py_ssize_t n
 ) except NULL nogil:
     """For each of the hits, which have one label, the frontier of its occurrence after that label."""
     cdef Frontier* children = take_array[Frontier](matcher.stack, n)
@@ -283,9 +293,10 @@ cdef inline Delay median(Delay* delays, Py_ssize_t n) noexcept nogil:
 cdef inline int list_hits(
     Grower* grower, const Frontier* frontier, int32_t occurrence, int32_t n_occurrences
 ) except -1 nogil:
-    """Adds to `grower.hits` each label that can follow the occurrence, whose frontier is one of an array.
+    """Adds to `grower.hits` each label that can follow the occurrence.
 
-    It tries the labels of the events in reach, or those of the whole record if that is less work.
+    It tries the labels of the events in reach, or those of the whole record if that is less work. `frontier`
+    points into an array with one for each occurrence, so that what the next ones need can be prefetched.
     """
     cdef Matcher* matcher = grower.matcher
     cdef const Timeline* timeline = matcher.timeline
@@ -306,12 +317,12 @@ cdef inline int list_hits(
     cdef int32_t end = timeline.start[record + 1]
     cdef int32_t first = last + 1  # the first event in reach
     if not is_greedy_step or (first < end and 2 * timeline.latest[first] < reach.low):
-        first = first_at_least(timeline.latest, timeline.start[record], end, (reach.low + 1) >> 1)
+        first = first_at_least(timeline.latest, timeline.start[record], end, first_tick(reach))
 
     cdef int32_t n_runs = triples.first_run[record + 1] - triples.first_run[record]  # the most hits
-    cdef Hit* hits = reserve_array[Hit](&grower.hits, grower.n_hits + n_runs, matcher.stack.budget)
+    cdef LabelHit* hits = reserve_array[LabelHit](&grower.hits, grower.n_hits + n_runs, matcher.stack.budget)
     cdef Py_ssize_t events_per_try = EVENTS_PER_TRY_IF_GREEDY if is_greedy_step else EVENTS_PER_TRY
-    cdef Py_ssize_t far = first + n_runs * events_per_try
+    cdef Py_ssize_t far = first + n_runs * events_per_try  # if this is in reach, trying each label is cheaper
     cdef Py_ssize_t near = min(far, first + LIKELY_REACH)  # asked about first, as it is in the cache
     if far < end and is_reached(timeline, near, reach) and is_reached(timeline, far, reach):
         for i in range(triples.first_run[record], triples.first_run[record + 1]):
@@ -328,7 +339,7 @@ cdef inline int list_hits(
         grower.seen[label] = grower.turn
         if is_greedy_step:
             expect(has_room_for_hit(grower), "an occurrence has at most one hit for each label")
-            hits[grower.n_hits] = Hit(label, occurrence, record, i, timeline.latest[i] - last_time)
+            hits[grower.n_hits] = LabelHit(label, occurrence, record, i, timeline.latest[i] - last_time)
             grower.n_hits += 1
         else:
             try_label(grower, frontier, occurrence, label)
@@ -336,7 +347,7 @@ cdef inline int list_hits(
 
 
 cdef inline bint has_room_for_hit(const Grower* grower) noexcept nogil:
-    return (grower.n_hits + 1) * sizeof(Hit) <= grower.hits.size
+    return (grower.n_hits + 1) * sizeof(LabelHit) <= grower.hits.size
 
 
 cdef inline Interval reach_of(const Matcher* matcher, const Frontier* frontier) noexcept nogil:
@@ -346,7 +357,7 @@ cdef inline Interval reach_of(const Matcher* matcher, const Frontier* frontier) 
     cdef Interval own
     cdef int32_t i
     for i in range(frontier.n_states):
-        own = next_interval(matcher.constraints, window, &frontier.states[i], False)
+        own = next_interval(matcher.constraints, window, &frontier.states[i], joined=False)
         reach = Interval(min(reach.low, own.low), max(reach.high, own.high))
     return reach
 
@@ -368,7 +379,7 @@ cdef inline int try_label(
     if child.n_states:
         delay = middle(triples, child.states.triple) - middle(triples, child.states.previous.triple)
         expect(has_room_for_hit(grower), "an occurrence has at most one hit for each label of its record")
-        (<Hit*>grower.hits.data)[grower.n_hits] = Hit(
+        (<LabelHit*>grower.hits.data)[grower.n_hits] = LabelHit(
             label, occurrence, frontier.record, triples.event[child.states.triple], delay
         )
         grower.n_hits += 1
@@ -380,9 +391,9 @@ cdef inline int64_t middle(const Triples* triples, int32_t triple) noexcept nogi
     return (triples.earliest[triple] + triples.latest[triple]) >> 1
 
 
-cdef Hit* by_label(Grower* grower, Py_ssize_t* n_kept) except NULL nogil:
+cdef LabelHit* by_label(Grower* grower, Py_ssize_t* n_kept) except NULL nogil:
     """The hits of the labels that have enough, label by label. Labels without hits cost no time."""
-    cdef const Hit* hits = <Hit*>grower.hits.data
+    cdef const LabelHit* hits = <LabelHit*>grower.hits.data
     cdef Py_ssize_t* tally = grower.tally
     cdef Py_ssize_t n_labels = 0
     cdef Py_ssize_t i, size
@@ -401,7 +412,7 @@ cdef Hit* by_label(Grower* grower, Py_ssize_t* n_kept) except NULL nogil:
         if size >= grower.wanted.min_occurrences:
             tally[label] = n_kept[0]
             n_kept[0] += size
-    cdef Hit* kept = take_array[Hit](grower.matcher.stack, n_kept[0])
+    cdef LabelHit* kept = take_array[LabelHit](grower.matcher.stack, n_kept[0])
     for i in range(grower.n_hits):
         if tally[hits[i].label] != TOO_RARE:
             kept[tally[hits[i].label]] = hits[i]

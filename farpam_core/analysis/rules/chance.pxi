@@ -13,7 +13,7 @@ cdef enum:
 
 
 def count_followed(Control control, records, int64_t reach, int64_t gap):
-    """For each label, the rows whose midpoints it can follow by at least `gap` and at most `reach` ticks."""
+    """For each label, how many rows it can follow by at least `gap` and at most `reach` ticks."""
     cdef const int64_t[::1] offsets = records.offsets
     cdef const int64_t[::1] earliest = records.earliest
     cdef const int64_t[::1] latest = records.latest
@@ -31,7 +31,7 @@ def count_followed(Control control, records, int64_t reach, int64_t gap):
             first = start
             for row in range(start, stop):
                 poll(&control.budget)
-                # This row can follow those from `first` up to `end`.
+                # This row can follow those from `first` up to `end`, if they are as uncertain as it is.
                 width = latest[row] - earliest[row]
                 first = first_near(&times[0], start, stop, first, times[row] - width - reach)
                 end = first_near(&times[0], start, stop, row, times[row] + width - gap + 1)

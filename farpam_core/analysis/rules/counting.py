@@ -34,7 +34,7 @@ class RuleSearch:
     """Which rules are wanted."""
 
     max_length: int  #: events, with the one that follows
-    min_followed: int
+    min_followed: int  #: this and the next two bound the columns of `RuleSet`
     min_count: int = 1
     min_confidence: float = 0
     is_then: Bools  #: per label: whether a rule may end in it
@@ -95,7 +95,7 @@ class RuleSet:
 
 
 class _GrownPatterns(NamedTuple):
-    """The kernel's `Node` as columns, with a row for each pattern."""
+    """The kernel's `GrownPattern` as columns, with a row for each pattern."""
 
     parent: Int64s  #: a row, or EMPTY_PATTERN
     label: Int64s
@@ -167,7 +167,7 @@ def _grow(records: Records, search: RuleSearch, limits: Limits) -> _GrownPattern
         return grow(
             Layout(records, every_label, control),
             first_labels,
-            is_end=search.is_then.astype(np.uint8),
+            is_then=search.is_then.astype(np.uint8),
             max_length=search.max_length,
             min_occurrences=search.min_followed,
             min_records=search.min_count,
@@ -233,7 +233,10 @@ def _best_of_parts(rules: RuleSet, parent: Int64s, spelled: Int32s) -> Floats:
 
 
 def _is_telling(rules: RuleSet, baseline: Floats) -> Bools:
-    """Whether, by Chernoff's bound, luck would put fewer than one of all rules so far above its baseline."""
+    """Whether each rule's confidence is clearly above its baseline.
+
+    It is if, by Chernoff's bound, luck would put fewer than one of all the rules so far above.
+    """
     share = rules.confidence.clip(max=_ALMOST_ONE)
     baseline = baseline.clip(max=_ALMOST_ONE)
     divergence = share * np.log(share / baseline) + (1 - share) * np.log((1 - share) / (1 - baseline))
@@ -251,8 +254,8 @@ def _chances(records: Records, limits: Limits) -> Floats:
     if reach is None or not n_events:
         return count_labels(records) / max(len(records), 1)
     gap = records.constraints.min_gap
-    if records.constraints.ties != "any":
+    if records.constraints.ties != "any":  # a step is then at least a tick after the one before
         gap = max(gap, 1)
     n_followed = limits.run(lambda control: count_followed(control, records, reach, gap))
-    shares: Floats = n_followed.clip(1) / n_events
+    shares: Floats = n_followed.clip(1) / n_events  # never 0, since a lift divides by it
     return shares

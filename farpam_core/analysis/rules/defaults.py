@@ -1,4 +1,4 @@
-"""What the options for learning rules come to for some records: their defaults, and the labels of `then`."""
+"""The defaults of the options for learning rules, which depend on the records, and the labels of `then`."""
 
 import numpy as np
 
@@ -15,7 +15,8 @@ _EVENTS_PER_FOLLOWED = 100
 _FEWEST_FOLLOWED = 2
 _MOST_FOLLOWED = 5
 
-#: Rules of three events are sought by default within either of these amounts of work: a few seconds' worth.
+#: The work of finding rules of three events grows with the pairs of labels in reach of each event. By default
+#: they are sought if there are no more pairs than one of these. The second is a few seconds' worth.
 _PAIRS_PER_EVENT = 100
 _PAIRS_IN_ALL = 300_000_000
 #: The work is estimated from about this many events.

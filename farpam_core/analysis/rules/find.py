@@ -18,8 +18,8 @@ from farpam_core.options.prediction import RuleOptions
 from farpam_core.runtime.limits import Limits
 from farpam_core.times import Duration
 
-DEFAULT_CONFIDENCE = 0.1
-#: With few onsets, a rule need by default only have come true at each; but once is no rule.
+_DEFAULT_CONFIDENCE = 0.1
+#: The default `min_followed` is lowered to the number of onsets, but not below this.
 _FEWEST_ONSETS = 2
 
 
@@ -83,7 +83,7 @@ def _min_confidence(options: RuleOptions) -> float:
         return float(options.min_confidence)
     if options.then or options.target:  # the label that was asked about may be rare
         return 0.0
-    return DEFAULT_CONFIDENCE
+    return _DEFAULT_CONFIDENCE
 
 
 def _rules_around(
@@ -95,25 +95,26 @@ def _rules_around(
             "a rule about onsets has `lookback` as its window", "leave out `window` and `clock`"
         )
     onset_name = " | ".join(options.target)
-    timelines = _with_onsets_as(onset_name, onsets, options)
-    is_onset = np.array(timelines.labels) == onset_name
+    by_entity = _with_onsets_as(onset_name, onsets, options)
+    is_onset = np.array(by_entity.labels) == onset_name
     if options.before:
         is_first = ~is_onset
         is_then = is_onset
     else:
         is_first = is_onset
-        is_then = then_labels_for(options, timelines) & ~is_onset
+        is_then = then_labels_for(options, by_entity) & ~is_onset
     search = RuleSearch(
-        max_length=max_length_for(options, timelines),
+        max_length=max_length_for(options, by_entity),
         min_followed=min_followed,
         is_then=is_then,
         is_first=is_first,
     )
-    rules = count_rules(timelines, search, limits)
+    rules = count_rules(by_entity, search, limits)
 
     # Without its onset, a rule is a pattern of the spans, unless it has another onset in the middle.
     patterns = rules.condition if options.before else np.column_stack([rules.condition[:, 1:], rules.then])
-    is_kept = (patterns != is_onset.argmax()).all(axis=1)
+    onset_label = is_onset.argmax()
+    is_kept = (patterns != onset_label).all(axis=1)
     rules = rules.take(is_kept)
     patterns = patterns[is_kept]
     lengths = (patterns != NO_LABEL).sum(axis=1)
@@ -127,7 +128,10 @@ def _rules_around(
 
 
 def _onset_shift(onsets: Onsets) -> int:
-    """How far an onset is moved towards its span so that it is next to it. A window can then express both."""
+    """How far an onset is moved towards its span, to close the gap that `lead` leaves between them.
+
+    A plain window from the moved onset then reaches exactly the events of the span.
+    """
     return onsets.near - 1
 
 
@@ -149,7 +153,8 @@ def _with_onsets_as(name: str, onsets: Onsets, options: RuleOptions) -> Records:
     time = events.midpoints[onsets.rows] + (-shift if options.before else shift)
     moved = Events(events.entity.take(onsets.rows), Texts.repeat(name, len(time)), time, time, events.dated)
     window = Duration(onsets.far - shift, has_unit=events.dated)
-    not_yet_applied = replace(
+    # The labels are chosen and the uncertainty is added already.
+    remaining = replace(
         uncut(options), include=(), exclude=(), group=(), uncertainty=(), min_events=1, window=window
     )
-    return cut(Events.concat([moved, others]), not_yet_applied)
+    return cut(Events.concat([moved, others]), remaining)

@@ -1,6 +1,8 @@
 """The two passes over all patterns behind `ranking.py`: scoring each, and folding near-copies into rows.
 
-A *link* is the node of two neighbouring events of a pattern. A single label stands as its own link.
+A *link* is the node of two neighbouring events of a pattern. A single label stands as its own link. A row
+*covers* a link if it has the link's labels and a count near that of the pattern. docs/analysis.md states the
+method.
 """
 
 from cython.parallel cimport prange, threadid
@@ -16,17 +18,17 @@ from farpam_core.runtime.intrinsics cimport expect, one_if
 
 cdef enum:
     NO_ROW = -1
-    NEAR = 2  # a row does not stand for a pattern with more than this many times its count
+    NEAR = 2  # a row does not stand for a pattern whose count is more than this many times the row's
     BLOCK = 4096  # nodes between two looks at whether to stop
     PADDING = 32  # keeps threads' scratch space off each other's cache lines
-    DROPPED_BITS = 12  # of the 31 bits of a positive float, which leaves those below SIGNIFICANT
+    DROPPED_BITS = 12  # of the 31 bits of a positive float; the other 19 are a merit, below SIGNIFICANT
 
 
 cpdef enum Merit:
     SIGNIFICANT = 1 << 19
 
 
-cdef struct Chains:  # what `score` reads and writes
+cdef struct Scoring:  # what `score` reads and writes
     const Nodes* nodes
     const int32_t* suffix  # of each node: see `Trie.suffixes`
     const int32_t* link  # of each node's last two events
@@ -37,7 +39,7 @@ cdef struct Chains:  # what `score` reads and writes
     int32_t* merit
 
 
-cdef union Bits:
+cdef union FloatBits:
     float number
     int32_t bits
 
@@ -54,7 +56,8 @@ def score(
 ):
     """For each node, its highest expected count over all cuts, and its merit as the pattern of a row.
 
-    Merit rises with the count times the number of pairs of labels, and has SIGNIFICANT added if it is so.
+    Merit rises with the count times the number of pairs of labels. A significant node's has SIGNIFICANT
+    added.
     """
     cdef int32_t n = trie.nodes.n_nodes
     cdef int32_t start, node
@@ -64,24 +67,26 @@ def score(
     cdef int32_t[::1] merit = merit_array
     cdef int32_t[:, ::1] paths = np.empty((control.n_threads, trie.nodes.longest + PADDING), np.int32)
     cdef int32_t[:, ::1] seen_by = np.full((control.n_threads, n_labels + PADDING), -1, np.int32)
-    cdef Chains chains = Chains(
+    cdef Scoring scoring = Scoring(
         &trie.nodes, &suffix[0], &link[0], &affinity[0], &is_real[0], &ceiling[0], &expected[0], &merit[0]
     )
     for start in prange(0, n, BLOCK, nogil=True, num_threads=control.n_threads, schedule="dynamic"):
         poll(&control.budget)
         for node in range(start, start + min(BLOCK, n - start)):
-            score_one(&chains, node, &paths[threadid(), 0], &seen_by[threadid(), 0])
+            score_one(&scoring, node, &paths[threadid(), 0], &seen_by[threadid(), 0])
     return expected_array, merit_array
 
 
-cdef inline void score_one(const Chains* chains, int32_t node, int32_t* path, int32_t* seen) noexcept nogil:
+cdef inline void score_one(
+    const Scoring* scoring, int32_t node, int32_t* path, int32_t* seen
+) noexcept nogil:
     """`path` is scratch, and `seen` has for each label the last node in which this thread met it."""
-    cdef const Nodes* nodes = chains.nodes
+    cdef const Nodes* nodes = scoring.nodes
     cdef int length = path_to(nodes, node, path)
     cdef int32_t count = nodes.count[node]
     if length == 1:
-        chains.merit[node] = 0
-        chains.expected[node] = count
+        scoring.merit[node] = 0
+        scoring.expected[node] = count
         return
 
     # Each cut leaves a prefix, `path[i]`, and the rest, with a link across it.
@@ -91,13 +96,13 @@ cdef inline void score_one(const Chains* chains, int32_t node, int32_t* path, in
     cdef int32_t link, label
     cdef int i
     for i in range(length - 1, 0, -1):
-        link = chains.link[path[i - 1]]
+        link = scoring.link[path[i - 1]]
         expect(link >= 0, "every node has a link")
-        if chains.suffix[rest] >= 0:  # if it is not in the tree, the longer pattern stands in for it
-            rest = chains.suffix[rest]
-        expected = max(expected, nodes.count[path[i]] * chains.affinity[link] * nodes.count[rest])
-        are_links_real &= chains.is_real[link]
-    chains.expected[node] = expected
+        if scoring.suffix[rest] >= 0:  # if it is not in the tree, the longer pattern stands in for it
+            rest = scoring.suffix[rest]
+        expected = max(expected, nodes.count[path[i]] * scoring.affinity[link] * nodes.count[rest])
+        are_links_real &= scoring.is_real[link]
+    scoring.expected[node] = expected
 
     cdef int n_labels = 0
     for i in range(length):
@@ -105,12 +110,12 @@ cdef inline void score_one(const Chains* chains, int32_t node, int32_t* path, in
         n_labels += one_if(seen[label] != node)
         seen[label] = node
     # The bits of a positive float rise with it, and its first few make a key for a counting sort.
-    cdef Bits merit
+    cdef FloatBits merit
     merit.number = <float>count * max(n_labels * (n_labels - 1), 1)
-    chains.merit[node] = merit.bits >> DROPPED_BITS
-    expect(chains.merit[node] < SIGNIFICANT, "merit leaves the bit for significance free")
-    if are_links_real and expected <= chains.ceiling[count]:
-        chains.merit[node] += SIGNIFICANT
+    scoring.merit[node] = merit.bits >> DROPPED_BITS
+    expect(scoring.merit[node] < SIGNIFICANT, "merit leaves the bit for significance free")
+    if are_links_real and expected <= scoring.ceiling[count]:
+        scoring.merit[node] += SIGNIFICANT
 
 
 cdef struct Cover:  # the rows that have both labels of a link
@@ -118,11 +123,11 @@ cdef struct Cover:  # the rows that have both labels of a link
     int32_t best_row, best_count  # the one with the highest count
 
 
-cdef struct Folder:  # the state of `fold`
+cdef struct Folding:  # the state of `fold`
     const Nodes* nodes
     const int32_t* link  # per node
     Cover* covers  # per link
-    int32_t* path  # the pattern in hand and its prefixes, longest first; so event 0 is its last
+    int32_t* path  # the pattern in hand and its prefixes, longest first; so events are numbered backwards
     int length  # of that pattern
     int32_t n_records, n_rows, n_significant_rows
 
@@ -145,7 +150,7 @@ def fold(
     no_cover = np.array([NO_ROW, 0, NO_ROW, 0], np.int32)
     cdef int32_t[:, ::1] covers = np.tile(no_cover, (np.max(link) + 1, 1))
     cdef int32_t[::1] path = np.empty(trie.nodes.longest, np.int32)
-    cdef Folder folder = Folder(
+    cdef Folding folding = Folding(
         &trie.nodes,
         &link[0],
         <Cover*>&covers[0, 0],
@@ -162,127 +167,127 @@ def fold(
     with nogil:
         for i in range(n):
             poll(budget)
-            folder.length = path_to(folder.nodes, patterns[i], folder.path)
-            row = row_of_most_links(&folder)
-            if row == NO_ROW and i >= n_significant and folder.n_significant_rows:
-                row = significant_row_of_any_pair(&folder)
+            folding.length = path_to(folding.nodes, patterns[i], folding.path)
+            row = row_of_most_links(&folding)
+            if row == NO_ROW and i >= n_significant and folding.n_significant_rows:
+                row = significant_row_of_any_pair(&folding)
             if row == NO_ROW:
-                row = folder.n_rows
+                row = folding.n_rows
                 heads[row] = patterns[i]
-                explained[row] = least_cover(&folder)
-                begin_row(&folder)
+                explained[row] = least_cover(&folding)
+                begin_row(&folding)
                 if i < n_significant:
-                    folder.n_significant_rows += 1
+                    folding.n_significant_rows += 1
             row_of[i] = row
-    return np.asarray(row_of), np.array(heads[:folder.n_rows]), np.array(explained[:folder.n_rows])
+    return np.asarray(row_of), np.array(heads[:folding.n_rows]), np.array(explained[:folding.n_rows])
 
 
-cdef inline int32_t covering_row(const Folder* folder, int32_t link) noexcept nogil:
+cdef inline int32_t covering_row(const Folding* folding, int32_t link) noexcept nogil:
     """A row that has the link's labels, and a count near enough to that of the pattern in hand."""
-    cdef const Cover* cover = &folder.covers[link]
-    cdef int32_t least = (folder.nodes.count[folder.path[0]] - 1) // NEAR + 1
+    cdef const Cover* cover = &folding.covers[link]
+    cdef int32_t least = (folding.nodes.count[folding.path[0]] - 1) // NEAR + 1
     if cover.first_count >= least:
         return cover.first_row
     return cover.best_row if cover.best_count >= least else NO_ROW
 
 
-cdef inline int32_t row_in_same_records(const Folder* folder, int i) noexcept nogil:
+cdef inline int32_t row_in_same_records(const Folding* folding, int i) noexcept nogil:
     """A row with event i's label, if that is so rare that most of the pattern's records are the row's."""
-    cdef int32_t label = single_of(folder, i)
-    if label < 0 or folder.nodes.count[label] > folder.n_records // 2:
+    cdef int32_t single = single_of(folding, i)
+    if single < 0 or folding.nodes.count[single] > folding.n_records // 2:
         return NO_ROW
-    cdef const Cover* cover = &folder.covers[label]
-    cdef int32_t n_elsewhere = folder.nodes.count[label] - cover.best_count
-    return cover.best_row if n_elsewhere <= folder.nodes.count[folder.path[0]] // NEAR else NO_ROW
+    cdef const Cover* cover = &folding.covers[single]
+    cdef int32_t n_elsewhere = folding.nodes.count[single] - cover.best_count
+    return cover.best_row if n_elsewhere <= folding.nodes.count[folding.path[0]] // NEAR else NO_ROW
 
 
-cdef inline int32_t row_of_most_links(const Folder* folder) noexcept nogil:
-    """NO_ROW unless rows cover most of the links, or one row covers half of four or more.
+cdef inline int32_t row_of_most_links(const Folding* folding) noexcept nogil:
+    """The row that wins a running majority vote (Boyer and Moore's) among the pattern's links.
 
-    The row is chosen by a running majority vote (Boyer and Moore's).
+    It is NO_ROW unless rows cover most of the links, or one row covers half of four or more.
     """
-    cdef int n_links = max(folder.length - 1, 1)
+    cdef int n_links = max(folding.length - 1, 1)
     cdef int n_covered = 0
-    cdef int lead = 0
+    cdef int n_votes = 0  # by which the winner is ahead
     cdef int32_t winner = NO_ROW
     cdef int32_t row
     cdef int i
     for i in range(n_links):
-        row = covering_row(folder, folder.link[folder.path[i]])
+        row = covering_row(folding, folding.link[folding.path[i]])
         if row == NO_ROW:
-            row = row_in_same_records(folder, i)
-        if row == NO_ROW and folder.length > 1:
-            row = row_in_same_records(folder, i + 1)
+            row = row_in_same_records(folding, i)
+        if row == NO_ROW and folding.length > 1:
+            row = row_in_same_records(folding, i + 1)
         if row != NO_ROW:
             n_covered += 1
-            if lead == 0:
+            if n_votes == 0:
                 winner = row
-            lead += 1 if row == winner else -1
+            n_votes += 1 if row == winner else -1
     cdef bint are_most_covered = 2 * n_covered > n_links
-    cdef bint has_winner_half = n_links > 2 and 2 * lead == n_links
+    cdef bint has_winner_half = n_links > 2 and 2 * n_votes == n_links
     return winner if are_most_covered or has_winner_half else NO_ROW
 
 
-cdef inline int32_t single_of(const Folder* folder, int i) noexcept nogil:
+cdef inline int32_t single_of(const Folding* folding, int i) noexcept nogil:
     """The node of event i's label alone."""
-    return child(folder.nodes, ROOT, folder.nodes.symbol[folder.path[i]] & ~JOINED)
+    return child(folding.nodes, ROOT, folding.nodes.symbol[folding.path[i]] & ~JOINED)
 
 
-cdef inline int32_t pair_of(const Folder* folder, int i, int j, int32_t joined) noexcept nogil:
+cdef inline int32_t pair_of(const Folding* folding, int i, int j, int32_t joined) noexcept nogil:
     """The node of event i's label followed by event j's. `joined` is 0, or JOINED for one step."""
-    cdef int32_t second = folder.nodes.symbol[folder.path[j]] & ~JOINED
-    return child(folder.nodes, single_of(folder, i), second | joined)
+    cdef int32_t second = folding.nodes.symbol[folding.path[j]] & ~JOINED
+    return child(folding.nodes, single_of(folding, i), second | joined)
 
 
-cdef int32_t significant_row_of_any_pair(const Folder* folder) noexcept nogil:
-    """Looks at neighbours first, then at events that are ever further apart."""
+cdef int32_t significant_row_of_any_pair(const Folding* folding) noexcept nogil:
+    """A significant row that covers two of the pattern's events, the nearer together the better."""
     cdef int distance, i
     cdef int32_t row
-    for distance in range(1, folder.length):
-        for i in range(folder.length - distance):
-            row = significant_row_of(folder, pair_of(folder, i + distance, i, 0))
+    for distance in range(1, folding.length):
+        for i in range(folding.length - distance):
+            row = significant_row_of(folding, pair_of(folding, i + distance, i, 0))
             if row == NO_ROW:
-                row = significant_row_of(folder, pair_of(folder, i + distance, i, JOINED))
+                row = significant_row_of(folding, pair_of(folding, i + distance, i, JOINED))
             if row != NO_ROW:
                 return row
     return NO_ROW
 
 
-cdef inline int32_t significant_row_of(const Folder* folder, int32_t pair) noexcept nogil:
+cdef inline int32_t significant_row_of(const Folding* folding, int32_t pair) noexcept nogil:
     if pair < 0:
         return NO_ROW
-    cdef int32_t row = covering_row(folder, pair)
-    return row if row < folder.n_significant_rows else NO_ROW
+    cdef int32_t row = covering_row(folding, pair)
+    return row if row < folding.n_significant_rows else NO_ROW
 
 
-cdef int32_t least_cover(const Folder* folder) noexcept nogil:
+cdef int32_t least_cover(const Folding* folding) noexcept nogil:
     """How much of the pattern's count earlier rows account for, going by its least covered link."""
-    cdef int32_t least = folder.nodes.count[folder.path[0]]
+    cdef int32_t least = folding.nodes.count[folding.path[0]]
     cdef int i
-    for i in range(max(folder.length - 1, 1)):
-        least = min(least, folder.covers[folder.link[folder.path[i]]].best_count)
+    for i in range(max(folding.length - 1, 1)):
+        least = min(least, folding.covers[folding.link[folding.path[i]]].best_count)
     return least
 
 
-cdef void begin_row(Folder* folder) noexcept nogil:
+cdef void begin_row(Folding* folding) noexcept nogil:
     """The row covers its labels, and every pair of them in either order."""
     cdef int i, j
-    for i in range(folder.length):
-        cover(folder, single_of(folder, i))
-        for j in range(folder.length):
-            cover(folder, pair_of(folder, i, j, 0))
-            cover(folder, pair_of(folder, i, j, JOINED))
-    folder.n_rows += 1
+    for i in range(folding.length):
+        add_cover(folding, single_of(folding, i))
+        for j in range(folding.length):
+            add_cover(folding, pair_of(folding, i, j, 0))
+            add_cover(folding, pair_of(folding, i, j, JOINED))
+    folding.n_rows += 1
 
 
-cdef inline void cover(Folder* folder, int32_t link) noexcept nogil:
+cdef inline void add_cover(Folding* folding, int32_t link) noexcept nogil:
     """Notes that the row being begun has the link, if that is in the tree."""
-    cdef int32_t count = folder.nodes.count[folder.path[0]]
-    if link < 0 or count <= folder.covers[link].best_count:
+    cdef int32_t count = folding.nodes.count[folding.path[0]]
+    if link < 0 or count <= folding.covers[link].best_count:
         return
-    cdef Cover* rows = &folder.covers[link]
-    if rows.first_row == NO_ROW:
-        rows.first_row = folder.n_rows
-        rows.first_count = count
-    rows.best_row = folder.n_rows
-    rows.best_count = count
+    cdef Cover* cover = &folding.covers[link]
+    if cover.first_row == NO_ROW:
+        cover.first_row = folding.n_rows
+        cover.first_count = count
+    cover.best_row = folding.n_rows
+    cover.best_count = count

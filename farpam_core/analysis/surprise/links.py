@@ -5,6 +5,9 @@ A pair is therefore set against other pairs, which share all that. If labels wer
 
 - `a -> b` would be as frequent as `b -> a`;
 - a label that is commoner than b would follow a at least as often as b does, and likewise in the place of a.
+
+Such a commoner label is a *stand-in*. A pair is *real* if it is clearly more frequent than its reverse, or
+than the pairs with stand-ins for one of its labels.
 """
 
 from collections.abc import Callable
@@ -18,16 +21,16 @@ from farpam_core.data.arrays import Bools, Floats, Int32s
 from farpam_core.data.result import Result
 from farpam_core.data.tree import EMPTY_PATTERN, JOINED
 
-#: The chance of marking any pair at all when labels are dealt out at random.
-FALSE_ALARMS = 0.01
-#: A pair is marked only if its odds are this many times those of its reverse, or of a stand-in. The second is
+#: The chance of taking any pair at all for real when labels are dealt out at random.
+_FALSE_ALARMS = 0.01
+#: A pair is real only if its odds are this many times those of its reverse, or of a stand-in. The second is
 #: higher because labels that merely favour the same records, at unrelated times, can reach twice the odds.
-OVER_REVERSE = 2
-OVER_STAND_IN = 3
-#: How many *stand-ins*, or commoner labels, are tried in a label's place.
-N_STAND_INS = 12
+_OVER_REVERSE = 2
+_OVER_STAND_IN = 3
+#: How many stand-ins are tried in a label's place.
+_N_STAND_INS = 12
 #: A label in more of the records than this may be far commoner than its count shows.
-SATURATED = 0.95
+_SATURATED = 0.95
 #: A pair is tested against its reverse, and against stand-ins for each of its two labels.
 _TESTS_PER_PAIR = 3
 
@@ -49,15 +52,15 @@ def judge_links(result: Result, trie: Trie, pairs: slice) -> Links:
     n_tests = _TESTS_PER_PAIR * len(result.tree.labels) ** 2
     if result.options.ties == "together":
         n_tests *= 2  # two labels can be in two steps or in one
-    least_z = -NormalDist().inv_cdf(FALSE_ALARMS / n_tests)
+    least_z = -NormalDist().inv_cdf(_FALSE_ALARMS / n_tests)
 
     # Labels in one step have no order to reverse.
     reverse = np.where(table.joined, count, table.count_of(table.second, table.first))
     chance = (count + reverse) / 2
     is_real = _beats_reverse(count, reverse, result.n_records, least_z)
-    for n_trials, rival in ((n_first, table.with_other_second()), (n_second, table.with_other_first())):
-        chance = np.minimum(chance, rival)
-        is_real |= _beats_rival(count, np.minimum(rival, count), n_trials, least_z)
+    for n_kept, stand_in in ((n_first, table.with_other_second()), (n_second, table.with_other_first())):
+        chance = np.minimum(chance, stand_in)
+        is_real |= _beats_stand_in(count, np.minimum(stand_in, count), n_kept, least_z)
     return Links(chance / (n_first * n_second), is_real)
 
 
@@ -78,14 +81,14 @@ class _PairTable:
 
         self.first = tree.symbol[tree.parent[pairs]]
         self.second = tree.symbol[pairs] & ~JOINED
-        self.joined = tree.symbol[pairs] & JOINED  #: JOINED or 0
+        self.joined = tree.symbol[pairs] & JOINED  #: JOINED if the two are one step, or else 0
         self.count = tree.count[pairs].astype(np.float64)
         self.label_count = self._count_at(self._single)
 
         # Labels are ranked by their counts, and those that are in nearly all records by their pairs'.
         as_first = np.bincount(self.first, self.count, n_labels)
         as_second = np.bincount(self.second, self.count, n_labels)
-        capped_count = np.minimum(self.label_count, SATURATED * result.n_records)
+        capped_count = np.minimum(self.label_count, _SATURATED * result.n_records)
         self._commonest = np.lexsort((as_first + as_second, capped_count))[::-1].astype(np.int32)
         self._rank = np.argsort(self._commonest)
 
@@ -93,7 +96,7 @@ class _PairTable:
         return np.where(nodes == NOT_FOUND, self._unseen, self._counts[nodes.clip(0)]).astype(np.float64)
 
     def count_of(self, first: Int32s, second: Int32s) -> Floats:
-        """For each pair, the count of these two labels in its form. An unknown count is at its most."""
+        """For each pair, its count if it had these two labels. An unknown count is taken at its most."""
         swap = (self.joined > 0) & (first > second)  # the labels of one step are sorted
         first, second = np.where(swap, second, first), np.where(swap, first, second)
         return self._count_at(self._trie.children(self._single[first], second | self.joined))
@@ -105,15 +108,15 @@ class _PairTable:
         return self._with_stand_ins(self.second, self.first, lambda other: self.count_of(self.first, other))
 
     def _with_stand_ins(self, label: Int32s, kept: Int32s, count_with: Callable[[Int32s], Floats]) -> Floats:
-        """The lower quartile of the counts with commoner labels in its place; infinite if there are none.
+        """The lower quartile of each pair's counts with stand-ins for `label`; infinite if it has none.
 
         They are spread evenly from the next commoner label to the commonest. Most are much commoner, and some
         may belong with the pair, so the low counts say most about chance.
         """
         rank = self._rank[label]
-        counts = np.empty((N_STAND_INS, len(rank)))
+        counts = np.empty((_N_STAND_INS, len(rank)))
         for i, row in enumerate(counts):
-            other = self._commonest[rank - 1 - i * rank // N_STAND_INS]
+            other = self._commonest[rank - 1 - i * rank // _N_STAND_INS]
             row[:] = np.where((rank > 0) & (other != kept), count_with(other), np.inf)
         counts.sort(axis=0)
         quartile: Floats = counts[np.isfinite(counts).sum(axis=0) // 4, np.arange(len(rank))]
@@ -121,23 +124,23 @@ class _PairTable:
 
 
 def _beats_reverse(count: Floats, reverse: Floats, n_records: int, least_z: float) -> Bools:
-    """A sign test, on as many records with one order only as there can be."""
+    """A sign test on the records with only one of the two orders. As few as can be are taken to have both."""
     both = (count + reverse - n_records).clip(0)
     forward = count - both
     backward = reverse - both
     half = (forward + backward) / 2
     deviance = _deviance(forward, half) + _deviance(backward, half)
-    is_large: Bools = forward >= OVER_REVERSE * backward
+    is_large: Bools = forward >= _OVER_REVERSE * backward
     return is_large & (deviance > least_z**2)
 
 
-def _beats_rival(count: Floats, rival: Floats, n_trials: Floats, least_z: float) -> Bools:
+def _beats_stand_in(count: Floats, stand_in: Floats, n_trials: Floats, least_z: float) -> Bools:
     """A likelihood-ratio test of two shares of the same number of records."""
-    mean = (count + rival) / 2
+    mean = (count + stand_in) / 2
     deviance = sum(
-        _deviance(each, mean) + _deviance(n_trials - each, n_trials - mean) for each in (count, rival)
+        _deviance(each, mean) + _deviance(n_trials - each, n_trials - mean) for each in (count, stand_in)
     )
-    is_large = count * (n_trials - rival) >= OVER_STAND_IN * rival * (n_trials - count)
+    is_large = count * (n_trials - stand_in) >= _OVER_STAND_IN * stand_in * (n_trials - count)
     return is_large & (deviance > least_z**2)
 
 

@@ -20,7 +20,7 @@ from farpam_core.data.tree import PatternTree
 from farpam_core.runtime.limits import Limits
 
 #: The lower bound of a significant pattern's count is at least this many times its expected count.
-LEAST_RATIO = 1.2
+_LEAST_RATIO = 1.2
 _DECIMALS = 3
 
 
@@ -30,7 +30,7 @@ class Ranking:
 
     rows: Result
     expected: Floats  #: the count that its parts and the earlier rows would give it
-    surprise: Floats  #: log2 of how many times the expected count it has, at the least
+    surprise: Floats  #: log2 of the lower bound of its count over the expected count
     significant: Bools
     stands_for: Int64s  #: the patterns folded into the row, with its own
     _members: Int32s  #: the nodes of all the patterns that were ranked
@@ -99,8 +99,8 @@ def rank(result: Result) -> Ranking:
     significant = scores.significant[heads]
     explained = np.where(significant, explained, 0)
     expected = explained + scores.expected[heads] * (1 - explained / result.n_records)
-    surprise = np.log2(_at_least(result.tree.count[heads], result.n_records) / expected)
-    significant &= surprise >= np.log2(LEAST_RATIO)
+    surprise = np.log2(_lower_bound(result.tree.count[heads], result.n_records) / expected)
+    significant &= surprise >= np.log2(_LEAST_RATIO)
     order = np.lexsort((-surprise, ~significant))
     return Ranking(
         rows=replace(result, nodes=heads[order]),
@@ -127,7 +127,7 @@ def _empty_ranking(result: Result) -> Ranking:
     )
 
 
-def _at_least(count: Int32s | Int64s, n_records: int) -> Floats:
+def _lower_bound(count: Int32s | Int64s, n_records: int) -> Floats:
     """A lower bound for what the count would be on average."""
     return n_records * wilson_lower_bound(count / n_records, n_records)
 
@@ -140,9 +140,11 @@ def _score(result: Result) -> _NodeScores:
     # The kernel indexes these by node, and the single labels come before the pairs.
     affinity = np.concatenate([np.zeros(n_singles), links.affinity])
     is_real = np.concatenate([np.zeros(n_singles, np.uint8), links.is_real])
-    ceiling = _at_least(np.arange(result.n_records + 1), result.n_records) / LEAST_RATIO
+    # For each count, the most that may be expected if it is to be significant.
+    ceiling = _lower_bound(np.arange(result.n_records + 1), result.n_records) / _LEAST_RATIO
 
-    # Singles and pairs are their own links, and a longer pattern has that of its suffix.
+    # Singles and pairs are their own links, and a longer pattern has that of its suffix. A suffix that is
+    # not in the tree is clipped to node 0, a single label, which is never a real link.
     suffix = trie.suffixes()
     link = np.arange(len(tree), dtype=np.int32)
     for level in list(tree.levels())[2:]:
