@@ -11,6 +11,9 @@
     summary     what a user should know about each signal
     _kernels    the compiled loops, each in the .pxi file that is named after its subject
 
+A signal holds either numbers or *states*, which are texts. A *band* is the range between two neighbouring
+levels, and is numbered by how many levels lie under it.
+
 A curve depends only on the readings nearby, so a store can derive part of a series again and get, to the
 tick, what a batch would. Nothing is imported here, so that `options` is quick to load.
 """

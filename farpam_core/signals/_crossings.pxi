@@ -12,9 +12,9 @@ import numpy as np
 
 cdef enum:
     MOST_STEPS = 80  # of the search for a root; halving alone would reach a double's precision in fewer
-    UNKNOWN_BAND = 255  # of a curve that has had no value yet; the store keeps this number
 
-NO_BAND = UNKNOWN_BAND
+cpdef enum:
+    NO_BAND = 255  # of a curve that has had no value yet; the store keeps this number
 
 cdef double ROOT_TOLERANCE = 1e-13  # as a share of a piece
 
@@ -51,22 +51,22 @@ def find_crossings(
     bands_array = np.zeros(len(curve.time), np.uint8)
     cdef uint8_t[::1] bands = bands_array
     cdef size_t level_bytes = levels.shape[2] * sizeof(double)
-    cdef Py_ssize_t each, row, stop, season
+    cdef Py_ssize_t series, row, stop, season
     cdef const double* in_force
     cdef LevelWalk walk
     cdef CurvePiece piece
     with nogil:
-        for each in range(view.n_series):
-            walk.hysteresis = hysteresis[each]
+        for series in range(view.n_series):
+            walk.hysteresis = hysteresis[series]
             walk.levels = NULL
-            walk.band = first_bands[each]
+            walk.band = first_bands[series]
             walk.n_settled = found.rows.size()
-            stop = view.offsets[each + 1]
-            for row in range(view.offsets[each], stop):
+            stop = view.offsets[series + 1]
+            for row in range(view.offsets[series], stop):
                 check_interrupt_at(row)
                 season = view.seasons[row] if view.seasons != NULL else 0
-                in_force = &levels[each, season, 0]
-                if walk.band == UNKNOWN_BAND or have_changed(in_force, walk.levels, level_bytes):
+                in_force = &levels[series, season, 0]
+                if walk.band == NO_BAND or have_changed(in_force, walk.levels, level_bytes):
                     walk.band = band_of(view.value[row], in_force)
                     walk.n_settled = found.rows.size()
                 walk.levels = in_force
@@ -78,7 +78,7 @@ def find_crossings(
                         walk.start = view.time[row]
                         walk.length = view.time[row + 1] - view.time[row]
                         follow_piece(&walk, &piece, found)
-                elif row + 1 < stop and walk.band != UNKNOWN_BAND:
+                elif row + 1 < stop and walk.band != NO_BAND:
                     walk.row = row
                     step_to(&walk, view.time[row + 1], view.value[row + 1], found)
     return (
@@ -105,7 +105,7 @@ cdef inline bint have_changed(const double* levels, const double* previous, size
 cdef inline int band_of(double value, const double* levels) noexcept nogil:
     cdef int band = 0
     if isnan(value):
-        return UNKNOWN_BAND
+        return NO_BAND
     while value > levels[band]:
         band += 1
     return band

@@ -13,20 +13,20 @@ def cut_at_holes(
     int64_t always_joined,
     uint8_t[::1] joined,  # written
 ):
-    """Clears `joined` at each row that a hole follows. `holes.py` explains the rule and its numbers."""
-    cdef Py_ssize_t each, start, stop, row, other, first, last, n_short, n_others
+    """Clears `joined` at each row that a hole follows. `holes.py` explains the test and its numbers."""
+    cdef Py_ssize_t series, start, stop, row, other, first, last, n_short, n_others
     cdef int64_t shortest, length, longest_short
     with nogil:
-        for each in range(offsets.shape[0] - 1):
-            start = offsets[each]
-            stop = offsets[each + 1] - 1  # the last row has no interval
+        for series in range(offsets.shape[0] - 1):
+            start = offsets[series]
+            stop = offsets[series + 1] - 1  # the last row has no interval
             shortest = shortest_interval(time, start, stop)
             for row in range(start, stop):
                 check_interrupt_at(row)
                 length = time[row + 1] - time[row]
                 if length <= always_joined:
                     continue
-                longest_short = (length - 1) // factor  # a product could overflow
+                longest_short = (length - 1) // factor  # of a neighbour; multiplying that could overflow
                 if longest_short < shortest and stop - start > 1:  # no neighbour can be short
                     continue
                 first = max(start, row - n_neighbours)
@@ -35,7 +35,7 @@ def cut_at_holes(
                 for other in range(first, last + 1):
                     if time[other + 1] - time[other] <= longest_short:
                         n_short += 1
-                n_others = last - first - n_short
+                n_others = last - first - n_short  # neighbours that are not short
                 if n_short > n_others or (n_short == n_others and length > longest_in_doubt):
                     joined[row] = False
 

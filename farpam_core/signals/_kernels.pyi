@@ -8,7 +8,7 @@ from farpam_core.data.arrays import Floats, Int32s, Int64s
 NO_BAND: int
 
 def sort_readings(
-    series: Int32s, n_series: int, time: Int64s, value: Floats
+    series_of_row: Int32s, n_series: int, time: Int64s, value: Floats
 ) -> tuple[Int64s, Int64s, Floats]: ...
 def one_per_time(
     offsets: Int64s, time: Int64s, value: Floats, mean: bool

@@ -10,8 +10,8 @@ from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libcpp.vector cimport vector
 
 cdef enum:
-    CHORDS_PER_PIECE = 8  # that stand for a piece of a spline
-    ENOUGH_CHORDS = 1 << 17  # a long spline gives a sample of them, but at least one for each piece
+    CHORDS_PER_PIECE = 8  # a piece of a spline is taken as this many
+    ENOUGH_CHORDS = 1 << 17  # a spline with more gives only a sample, but at least one for each piece
     ANY_SEASON = -1
     RANDOM_SEED = 1  # fixed, so that the same readings give the same levels to the last bit
     COIN = 1 << 10  # any one bit of a random number
@@ -26,7 +26,7 @@ cdef struct Chord:
     double ticks  # how long it lasts
 
 
-cdef struct Heights:  # those from `low` to `high`, and the chords that have been folded
+cdef struct Heights:  # a range of heights, with the sums of the chords that have been folded for it
     double low
     double high
     double under  # the folded chords' ticks at or under `low`
@@ -48,20 +48,20 @@ def learn_quantiles(
 ):
     """Fills in the distinct levels of each series that wants some. A season with no piece learns from all."""
     cdef CurveView view = view_of(curve, seasons)
-    cdef Py_ssize_t each, season
+    cdef Py_ssize_t series, season
     cdef vector[Chord] chords
     with nogil:
-        for each in range(view.n_series):
-            if n_levels[each] == 0:
+        for series in range(view.n_series):
+            if n_levels[series] == 0:
                 continue
             for season in range(levels.shape[1]):
                 chords.clear()
                 if view.seasons != NULL:
-                    gather_chords(view, each, season, chords)
+                    gather_chords(view, series, season, chords)
                 if chords.empty():
-                    gather_chords(view, each, ANY_SEASON, chords)
+                    gather_chords(view, series, ANY_SEASON, chords)
                 if not chords.empty():
-                    learn_from(chords, n_levels[each], &levels[each, season, 0])
+                    learn_from(chords, n_levels[series], &levels[series, season, 0])
 
 
 cdef int gather_chords(CurveView curve, Py_ssize_t series, int season, vector[Chord]& chords) except -1 nogil:
@@ -152,11 +152,12 @@ cdef int select_levels(
             search.levels[number] = height_for(&heights, (number + 1) * search.step)
         return 0
 
+    # The pivot is an end of a random chord that lies inside the heights; either end, if both do.
     cdef Chord chord = search.chords[next_random(&search.random) % n_chords]
     cdef double pivot = chord.low if chord.low > heights.low else chord.high
     if chord.high < heights.high and next_random(&search.random) & COIN:
         pivot = chord.high
-    cdef double folded = heights.under + heights.density * (pivot - heights.low)
+    cdef double folded = heights.under + heights.density * (pivot - heights.low)  # ticks under the pivot
     cdef double under = folded + ticks_under(search.chords, n_chords, pivot)
     cdef int middle = first
     while middle < stop and (middle + 1) * search.step <= under:

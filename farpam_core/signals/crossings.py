@@ -46,7 +46,8 @@ def cross(
 ) -> tuple[UnlabelledEvents, NDArray[np.uint8]]:
     """The events, and each row's band: how many levels the curve counts as above there.
 
-    That can depend on the past, so a curve that continues another is given the first band of each series.
+    With hysteresis that depends on the past, so a curve that continues another needs `first_bands`: the band
+    of each series' first row.
     """
     if first_bands is None:
         first_bands = np.full(len(levels), NO_BAND, np.uint8)

@@ -10,19 +10,20 @@ from farpam_core.signals.options import SignalOptions
 from farpam_core.signals.series import SeriesRows
 from farpam_core.signals.splines import SPLINE_REACH, lengths_and_slopes, spline
 
-#: A piece has two ends, and a slope or a curvature at either looks at the row beyond.
+#: The rows that any piece depends on: it has two ends, and a slope at either looks at the row beyond.
 _OWN_REACH = 3
 #: Splines and slopes are worked out this many rows at a time, so that they stay in the cache.
 _TILE = 2**13
+#: The `shape` of a curve whose pieces are all straight.
 _STRAIGHT = np.empty((0, 2))
 
 
 @dataclass(frozen=True, eq=False)
 class Curve(SeriesRows):
-    """Has a row for each row of the series. A piece leads from each joined row to the next.
+    """The curve through some series, with a row for each of theirs.
 
-    From any other row the curve steps to the next, at that one's time. A value is NaN where the readings
-    give no rate of change.
+    A *piece* leads from each joined row to the next. From any other row the curve steps to the next, at
+    that one's time. A value is NaN where the readings give no rate of change.
     """
 
     joined: Bools
@@ -42,26 +43,28 @@ def reach(options: SignalOptions) -> int:
     return n_rows
 
 
-def draw(runs: SeriesRows, options: SignalOptions, dated: bool) -> Curve:
+def draw(series: SeriesRows, options: SignalOptions, dated: bool) -> Curve:
     """The curve through series that have one row for each time."""
-    joined = joins(runs, options, dated)
+    joined = joins(series, options, dated)
     if not len(joined):
-        return Curve(runs.offsets, runs.time, runs.value, joined, _STRAIGHT)
+        return Curve(series.offsets, series.time, series.value, joined, _STRAIGHT)
     if options.interpolate == "cubic":
-        return _draw_spline(runs, joined, options)
+        return _draw_spline(series, joined, options)
     is_held = options.interpolate == "hold"
     if options.derivative and not is_held:
-        return _slopes_at_midpoints(runs, joined)
-    value = _slopes(runs, joined) if options.derivative else runs.value
-    return Curve(runs.offsets, runs.time, value, joined, _STRAIGHT, is_held)
+        return _slopes_at_midpoints(series, joined)
+    value = _slopes(series, joined) if options.derivative else series.value
+    return Curve(series.offsets, series.time, value, joined, _STRAIGHT, is_held)
 
 
-def draw_states(runs: SeriesRows, options: SignalOptions, dated: bool) -> Curve:
+def draw_states(series: SeriesRows, options: SignalOptions, dated: bool) -> Curve:
     """The steps through series of states that have one row for each time."""
-    return Curve(runs.offsets, runs.time, runs.value, joins(runs, options, dated), _STRAIGHT, is_held=True)
+    return Curve(
+        series.offsets, series.time, series.value, joins(series, options, dated), _STRAIGHT, is_held=True
+    )
 
 
-def _draw_spline(runs: SeriesRows, joined: Bools, options: SignalOptions) -> Curve:
+def _draw_spline(series: SeriesRows, joined: Bools, options: SignalOptions) -> Curve:
     """Each tile is worked out with the rows that it depends on at both sides, which are then dropped."""
     n_rows = len(joined)
     margin = reach(options)
@@ -70,7 +73,7 @@ def _draw_spline(runs: SeriesRows, joined: Bools, options: SignalOptions) -> Cur
     for start in range(0, n_rows, _TILE):
         n_before = min(start, margin)
         rows = slice(start - n_before, start + _TILE + margin)
-        pieces = spline(runs.time[rows], runs.value[rows], joined[rows], options.derivative)
+        pieces = spline(series.time[rows], series.value[rows], joined[rows], options.derivative)
         tile = slice(start, start + _TILE)
         kept = slice(n_before, n_before + _TILE)
         value[tile] = pieces.height[kept]
@@ -79,30 +82,30 @@ def _draw_spline(runs: SeriesRows, joined: Bools, options: SignalOptions) -> Cur
     if options.derivative:
         follows_joined = np.roll(joined, 1)
         value[~(joined | follows_joined)] = np.nan  # a reading by itself has no rate of change
-    return Curve(runs.offsets, runs.time, value, joined, shape)
+    return Curve(series.offsets, series.time, value, joined, shape)
 
 
-def _slopes(runs: SeriesRows, joined: Bools) -> Floats:
+def _slopes(series: SeriesRows, joined: Bools) -> Floats:
     """The slope from each row to the next, or NaN if they are not joined."""
     slopes = np.empty(len(joined))
     for start in range(0, len(joined), _TILE):
         rows = slice(start, start + _TILE + 1)  # the next tile writes over the slope of the extra row
-        _, slopes[rows] = lengths_and_slopes(runs.time[rows], runs.value[rows], joined[rows])
+        _, slopes[rows] = lengths_and_slopes(series.time[rows], series.value[rows], joined[rows])
     slopes[~joined] = np.nan
     return slopes
 
 
-def _slopes_at_midpoints(runs: SeriesRows, joined: Bools) -> Curve:
+def _slopes_at_midpoints(series: SeriesRows, joined: Bools) -> Curve:
     """Takes the slope between two readings for a reading of the derivative, halfway between them."""
-    slopes = _slopes(runs, joined)
-    time = runs.time.copy()
-    time[:-1] += np.diff(runs.time) // 2
-    last_rows = runs.offsets[1:] - 1
-    time[last_rows] = runs.time[last_rows]
+    slopes = _slopes(series, joined)
+    time = series.time.copy()
+    time[:-1] += np.diff(series.time) // 2
+    last_rows = series.offsets[1:] - 1
+    time[last_rows] = series.time[last_rows]
     # A hole has no slope. Its row carries the next slope back to the reading that ends the hole.
-    holes = hole_rows(runs.offsets, joined)
-    time[holes] = runs.time[holes + 1]
+    holes = hole_rows(series.offsets, joined)
+    time[holes] = series.time[holes + 1]
     slopes[holes] = slopes[holes + 1]
     both_joined = joined.copy()
     both_joined[:-1] &= joined[1:]
-    return Curve(runs.offsets, time, slopes, both_joined, _STRAIGHT)
+    return Curve(series.offsets, time, slopes, both_joined, _STRAIGHT)

@@ -63,7 +63,10 @@ def derive(readings: Readings, options: SignalOptions) -> Derived:
 
 
 def _refuse_mistyped(signals: list[str], options: SignalOptions) -> None:
-    """One file need not have every signal that `levels` names, unless it has another that gets no level."""
+    """Refuses a name in `levels` that matches no signal, if that leaves some signal without levels.
+
+    Otherwise it may be meant for another file.
+    """
     globs = unmatched(options.levels, signals)
     if not globs or all(options.levels_of(name) or options.quantiles_of(name) for name in signals):
         return

@@ -25,7 +25,7 @@ from farpam_core.signals.series import SeriesRows
 from farpam_core.times import Duration, ticks_of
 from farpam_core.timezones import find_zone
 
-N_MONTHS = 12
+_N_MONTHS = 12
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Clock:
         last_year = min(_year_of(int(time.max())) + 1, MAXYEAR)
         starts = _month_starts(first_year, last_year, self.timezone)
         months = np.searchsorted(starts, time, side="right") - 1
-        return (months % N_MONTHS).astype(np.uint8)
+        return (months % _N_MONTHS).astype(np.uint8)
 
 
 def _year_of(ticks: int) -> int:
@@ -63,7 +63,7 @@ def _year_of(ticks: int) -> int:
 @lru_cache(maxsize=16)
 def _month_starts(first_year: int, last_year: int, timezone: str) -> Int64s:
     zone = find_zone(timezone)
-    months = product(range(first_year, last_year + 1), range(1, N_MONTHS + 1))
+    months = product(range(first_year, last_year + 1), range(1, _N_MONTHS + 1))
     return np.array([ticks_of(datetime(year, month, 1, tzinfo=zone)) for year, month in months], np.int64)
 
 
@@ -91,7 +91,7 @@ def as_lists(seasons: Floats) -> list[list[float]]:
 
 
 def as_table(series: Sequence[Sequence[Sequence[float]]]) -> Floats:
-    """A table of levels from lists. There is at least one series, and all have as many seasons."""
+    """A table of levels from lists. There is at least one series, and all have the same number of seasons."""
     rows = [levels for seasons in series for levels in seasons]
     width = max(map(len, rows)) + 1
     padded = [[*levels] + [np.inf] * (width - len(levels)) for levels in rows]
@@ -109,10 +109,10 @@ def level_rows(entity: str, signal: str, seasons: list[list[float]]) -> list[dic
 
 
 def find_levels(
-    signal: Texts, runs: SeriesRows, curve: Curve, options: SignalOptions, clock: Clock
+    signal: Texts, series: SeriesRows, curve: Curve, options: SignalOptions, clock: Clock
 ) -> Floats:
-    """The table of levels. `curve` is the one through `runs`, and `signal` has a row for each series."""
-    n_seasons = N_MONTHS if options.seasonal else 1
+    """The table of levels. `curve` is the one through `series`, and `signal` has a row for each series."""
+    n_seasons = _N_MONTHS if options.seasonal else 1
     if not signal.names:
         return np.empty((0, n_seasons, 1))
     fixed = as_table([[options.levels_of(name)] for name in signal.names])
@@ -123,12 +123,15 @@ def find_levels(
     table[:, :, :fixed_width] = fixed[signal.codes]
     if n_to_learn.any():
         if options.learn_span:
-            curve = _opening_curve(runs, options.learn_span.ticks, options, clock)
+            curve = _opening_curve(series, options.learn_span.ticks, options, clock)
         learn_quantiles(curve, clock.seasons(curve.time, options), n_to_learn, table)
     return table
 
 
-def _opening_curve(runs: SeriesRows, ticks: int, options: SignalOptions, clock: Clock) -> Curve:
-    """A curve through the first readings alone, since a spline's end would move with the later ones."""
-    time = times_without_leaps(runs, ticks, options, clock.dated)
-    return draw(runs.opening(ticks, time), options, clock.dated)
+def _opening_curve(series: SeriesRows, ticks: int, options: SignalOptions, clock: Clock) -> Curve:
+    """The curve to learn from under `learn_span`.
+
+    It is drawn through the first readings alone, since a spline's end would move with the later ones.
+    """
+    time = times_without_leaps(series, ticks, options, clock.dated)
+    return draw(series.opening(ticks, time), options, clock.dated)

@@ -10,9 +10,9 @@ from farpam_core.options.declare import Options, flag, option
 from farpam_core.options.values import choice, positive_duration, text, whole
 from farpam_core.times import TICKS, Duration
 
-DEFAULT_QUANTILES = 3
+_DEFAULT_QUANTILES = 3
 #: The band that a signal is in fits one byte, in which the store keeps it.
-MOST_LEVELS = 250
+_MOST_LEVELS = 250
 
 
 def names_signal(glob: str, signal: str) -> bool:
@@ -54,11 +54,11 @@ def _amount(written: str) -> float:
     return amount
 
 
-def _width(value: Any) -> Amounts:
-    width = Amounts.parse(value)
-    if len(width.numbers) > 1 or width.numbers[0] < 0:
+def _hysteresis(value: Any) -> Amounts:
+    amounts = Amounts.parse(value)
+    if len(amounts.numbers) > 1 or amounts.numbers[0] < 0:
         raise OptionError("must be one number that is not negative, not {value!r}", value=value)
-    return width
+    return amounts
 
 
 def _max_hole(value: Any) -> Duration | str:
@@ -96,7 +96,7 @@ class SignalOptions(Options):
         repeats=True,
     )
     quantiles: int | None = option(
-        whole(1, MOST_LEVELS),
+        whole(1, _MOST_LEVELS),
         "N",
         "Learn N levels that split a signal's time equally. Default: 3, unless levels are given.",
     )
@@ -120,7 +120,10 @@ class SignalOptions(Options):
         default="auto",
     )
     hysteresis: tuple[Amounts, ...] = option(
-        _width, "[SIGNAL=]AMOUNT", "A signal has crossed a level once it is this far past it.", repeats=True
+        _hysteresis,
+        "[SIGNAL=]AMOUNT",
+        "A signal has crossed a level once it is this far past it.",
+        repeats=True,
     )
     bands: bool = flag("Give the starts and ends of stays between levels, and not crossings.")
     changes: tuple[str, ...] = option(
@@ -135,12 +138,12 @@ class SignalOptions(Options):
     def levels_of(self, signal: str) -> list[float]:
         """The signal's fixed levels, from the lowest."""
         levels = sorted(set(_numbers_for(self.levels, signal)))
-        if len(levels) > MOST_LEVELS:
+        if len(levels) > _MOST_LEVELS:
             raise OptionError(
                 "`levels` gives {signal!r} {n_levels} levels; the most is {most}",
                 signal=signal,
                 n_levels=len(levels),
-                most=MOST_LEVELS,
+                most=_MOST_LEVELS,
             )
         return levels
 
@@ -150,7 +153,7 @@ class SignalOptions(Options):
             return 0
         if self.quantiles:
             return self.quantiles
-        return 0 if self.levels else DEFAULT_QUANTILES
+        return 0 if self.levels else _DEFAULT_QUANTILES
 
     def hysteresis_of(self, signal: str) -> float:
         """The last amount that is given for the signal, or 0."""

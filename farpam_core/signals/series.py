@@ -14,8 +14,8 @@ from farpam_core.signals._kernels import search_ranges as search_ranges
 from farpam_core.signals.readings import Readings
 
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)[.,]0+")
-#: A table of all possible pairs is quicker than sorting, if it has no more than so many entries, or so many
-#: for each row.
+#: `number_pairs` uses a table of all possible pairs if that has no more than so many entries, or so many for
+#: each row. It is then quicker than sorting.
 _SMALL_TABLE = 4096
 _ENTRIES_PER_ROW = 2
 _LARGEST_CODE = np.iinfo(np.int32).max
@@ -49,7 +49,10 @@ class SeriesRows:
         return SeriesRows(*one_per_time(self.offsets, self.time, self.value, mean=False))
 
     def opening(self, ticks: int, time: Int64s) -> "SeriesRows":
-        """The rows that are at most this long after the first of their series, going by `time`."""
+        """The rows that are at most this long after the first of their series, going by `time`.
+
+        That has a time for each row, in place of the row's own.
+        """
         starts = self.offsets[:-1]
         stops = search_ranges(time, starts, self.offsets[1:], time[starts] + ticks + 1)
         rows, offsets = rows_between(starts, stops)
@@ -58,11 +61,14 @@ class SeriesRows:
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Each distinct reading once. No series is empty, and those of one signal are adjacent."""
+    """Series with their names, and each distinct reading once.
+
+    No series is empty, and those of one signal are adjacent.
+    """
 
     entity: Texts  #: a row for each series
     signal: Texts
-    runs: SeriesRows
+    runs: SeriesRows  #: the readings
     states: Sequence[str] = ()  #: sorted; if there are any, a value is an index into them
 
     def __len__(self) -> int:
@@ -92,8 +98,8 @@ def _sorted(readings: Readings) -> Series:
     entity = readings.entity
     signal = readings.signal
     signals, entities, series = number_pairs(signal.codes, len(signal.names), entity.codes, len(entity.names))
-    runs = SeriesRows(*sort_readings(series, len(signals), readings.time, readings.value))
-    return Series(Texts(entities, entity.names), Texts(signals, signal.names), runs)
+    rows = SeriesRows(*sort_readings(series, len(signals), readings.time, readings.value))
+    return Series(Texts(entities, entity.names), Texts(signals, signal.names), rows)
 
 
 def number_pairs(left: Int32s, n_left: int, right: Int32s, n_right: int) -> tuple[Int32s, Int32s, Int32s]:

@@ -10,13 +10,14 @@ import numpy as np
 from farpam_core.data.arrays import Bools, Floats, Int64s
 from farpam_core.times import TICKS
 
-#: Each doubles the readings that a spline's curvature takes into account. On evenly spaced readings, those
-#: beyond weigh less than 1e-18; on any, less than 1e-9.
+#: The rounds of `_curvatures`. Each doubles the readings that a curvature takes into account. On evenly
+#: spaced readings, those beyond weigh less than 1e-18; on any, less than 1e-9.
 _REDUCTIONS = 5
 #: The curvature at a row depends on no row that is further away than this.
 SPLINE_REACH = 2**_REDUCTIONS
+#: For rounding to 13 or 14 significant digits: the power of ten that makes so many digits whole, for the
+#: numbers of each binary exponent from the least one up.
 _LEAST_EXPONENT = -512
-#: By binary exponent, from the least, the power of ten that makes 13 or 14 digits of such a number whole.
 _DECIMAL_SCALES = 10.0 ** (14 - np.ceil(np.arange(_LEAST_EXPONENT, -_LEAST_EXPONENT) * np.log10(2)))
 
 
@@ -29,7 +30,10 @@ class SplinePieces(NamedTuple):
 
 
 def lengths_and_slopes(time: Int64s, value: Floats, joined: Bools) -> tuple[Floats, Floats]:
-    """From each row to the next, in seconds or the unit of plain times. Without a piece the length is 1."""
+    """The length and the slope from each row to the next, in seconds or in the unit of plain times.
+
+    Where there is no piece the length is 1, and the slope means nothing.
+    """
     lengths = np.ones(len(time))
     np.divide(time[1:] - time[:-1], TICKS, out=lengths[:-1], where=joined[:-1])
     following = _following(value)
@@ -43,8 +47,8 @@ def lengths_and_slopes(time: Int64s, value: Floats, joined: Bools) -> tuple[Floa
 def spline(time: Int64s, value: Floats, joined: Bools, derivative: bool) -> SplinePieces:
     """The natural spline through the values, or its derivative."""
     lengths, slopes = lengths_and_slopes(time, value, joined)
-    here = _curvatures(lengths, slopes, joined)
-    there = _following(here)
+    here = _curvatures(lengths, slopes, joined)  # at the start of each piece
+    there = _following(here)  # and at its end
     if not derivative:
         scales = lengths * lengths / -6
         return SplinePieces(value, bend=scales * (2 * here + there), twist=scales * (there - here))

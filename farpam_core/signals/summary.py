@@ -25,11 +25,14 @@ _APART = 10
 _N_NEAREST = 10
 #: It is far from the bulk of the values if the gap is over so many times their interquartile range.
 _FAR = 3
+#: A number that is all nines, such as 9999 or -99.9, may be a marker if it is at least this large.
 _LEAST_NINES = 99
 
 
 @dataclass
 class SignalSummary:
+    """One signal, over all its entities."""
+
     signal: str
     n_entities: int
     n_readings: int  #: distinct ones
@@ -39,7 +42,7 @@ class SignalSummary:
     levels: list[float] | None = None  #: None unless they are the same for all entities and months
     usual_levels: list[float] = field(default_factory=list)  #: the median of each, over entities and months
     marker: float | None = None  #: a value that probably stands for "missing"
-    #: Sentences for the user. What is true of several signals is said by the first.
+    #: Sentences for the user. One that is about several signals is among the notes of the first.
     notes: list[Message] = field(default_factory=list)
 
     def row(self) -> dict[str, Any]:
@@ -74,19 +77,19 @@ def summarise(readings: Readings, derived: Derived) -> list[SignalSummary]:
 
 
 def _summarise_numbers(derived: Derived, dated: bool) -> list[SignalSummary]:
-    runs = derived.numbers.series.runs
+    of_all_signals = derived.numbers.series.runs
     summaries = []
-    concerned: dict[Message, list[SignalSummary]] = defaultdict(list)
+    summaries_by_remark: dict[Message, list[SignalSummary]] = defaultdict(list)
     for summary, series in _signals(derived.numbers):
-        offsets = runs.offsets[series.start : series.stop + 1]
+        offsets = of_all_signals.offsets[series.start : series.stop + 1]
         rows = slice(offsets[0], offsets[-1])
-        own = SeriesRows(offsets - offsets[0], runs.time[rows], runs.value[rows])
+        own = SeriesRows(offsets - offsets[0], of_all_signals.time[rows], of_all_signals.value[rows])
         _describe_values(summary, np.sort(own.value))
         _describe_levels(summary, derived.levels.table[series])
         for remark in _remarks(summary, own, derived.options, dated):
-            concerned[remark].append(summary)
+            summaries_by_remark[remark].append(summary)
         summaries.append(summary)
-    for remark, alike in concerned.items():
+    for remark, alike in summaries_by_remark.items():
         alike[0].notes.append(Message("{signals}: {remark}", signals=_names_of(alike), remark=remark))
     return summaries
 
@@ -156,7 +159,7 @@ def _describe_levels(summary: SignalSummary, table: Floats) -> None:
 
 
 def _remarks(
-    summary: SignalSummary, runs: SeriesRows, options: SignalOptions, dated: bool
+    summary: SignalSummary, series: SeriesRows, options: SignalOptions, dated: bool
 ) -> Iterator[Message]:
     """What the user may have overlooked about one signal of numbers."""
     if summary.marker is not None:
@@ -167,7 +170,7 @@ def _remarks(
             yield Message("no events, as there are too few readings to learn levels from")
         else:
             yield Message("no events, as there are no `levels` and no `quantiles`")
-    longest = _longest_unasked_hole(runs, options, dated)
+    longest = _longest_unasked_hole(series, options, dated)
     if longest is not None:
         yield Message(
             "holes of up to {longest}, whose crossings are put at the reading after them; "
@@ -176,11 +179,11 @@ def _remarks(
         )
 
 
-def _longest_unasked_hole(runs: SeriesRows, options: SignalOptions, dated: bool) -> Duration | None:
+def _longest_unasked_hole(series: SeriesRows, options: SignalOptions, dated: bool) -> Duration | None:
     """None if there is no hole, or if the options show that the user expects some."""
     if options.max_hole != "auto" or options.interpolate == "hold":
         return None
-    means = runs.means()
+    means = series.means()
     rows = hole_rows(means.offsets, joins(means, options, dated))
     if not len(rows):
         return None
