@@ -11,7 +11,6 @@ from farpam_core.mining.incremental import miner as incremental
 from farpam_core.mining.incremental.miner import IncrementalMiner
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
-from farpam_core.times import TICKS
 from mining.unattended import mine_unattended
 from samples import events_of, listed, random_cuts, random_rows, random_rules
 
@@ -81,8 +80,9 @@ def run_history(seed, n_steps):
                 miner.remove_entity(entity)
             elif action == "expire":
                 before = step // 4 - 15
-                held = {row for row in held if row[2] + row[3] >= 2 * before}
-                miner.remove_before(before * TICKS)
+                rows = sorted(row for row in held if row[2] + row[3] < 2 * before)
+                held -= set(rows)
+                miner.remove(events_of(rows))
             elif not miner.needs_reload:
                 kept, since = miner.events(), miner.horizon_start
                 miner = IncrementalMiner(options, unattended=True)

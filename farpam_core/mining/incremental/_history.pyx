@@ -1,5 +1,8 @@
 """Each entity's events in time order, kept so that the state before the latest changes can still be read.
 
+To *settle* is to forget that state. Until then a removed row stays, and each row says whether it was held
+before the changes and whether it is held now.
+
 This is where events are held, not a search, so it has no budget. Each call takes time in proportion to the
 rows that it touches, and is not interrupted, as half a change would leave the rows inconsistent.
 """
@@ -26,6 +29,7 @@ cdef enum:  # the bits of `Row.state_and_label`, which share a field so that a r
 
 
 cdef enum:
+    NO_ID = 0
     SETTLED = -1  # in place of an entity's first changed row
     ROWS_PER_SPARE = 4  # an entity has room to grow by one row for every so many,
     SPARE_ROWS = 2  # and may keep this many more, so that a small one is not copied at every change
@@ -108,7 +112,7 @@ cdef class HistoryRows:
         cdef Py_ssize_t i
         for i in range(n):
             expect(0 <= label[i] <= LABEL_BITS, "a label's code leaves room for the state of its row")
-            row = Row(earliest=earliest[i], latest=latest[i], state_and_label=label[i] | IS_HELD, id=0)
+            row = Row(earliest=earliest[i], latest=latest[i], state_and_label=label[i] | IS_HELD, id=NO_ID)
             if ids is not None:
                 row.id = ids[i]
             is_change[i] = self.change_row(entity[i], row, add, &new_rows)
@@ -269,6 +273,7 @@ cdef class HistoryRows:
         return columns
 
     cdef object empty_columns(self, const vector[Range]& ranges, int32_t state):
+        """Room for just those rows."""
         cdef bint has_widths = False
         cdef bint has_ids = False
         cdef const Row* rows
@@ -279,7 +284,7 @@ cdef class HistoryRows:
             for i in range(ranges[k].start, ranges[k].stop):
                 n += one_if(has_state(rows[i], state))
                 has_widths |= rows[i].earliest != rows[i].latest
-                has_ids |= rows[i].id != 0
+                has_ids |= rows[i].id != NO_ID
         earliest = np.empty(n, np.int64)
         return EventColumns(
             entity=np.empty(n, np.int32),

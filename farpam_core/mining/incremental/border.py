@@ -23,8 +23,8 @@ from farpam_core.mining.engines import RecordSearch, nth_highest
 from farpam_core.runtime._control import Control
 from farpam_core.runtime.limits import Limits
 
-#: Less work than this is not worth a thread. Walking an event is 1, plus `_WORK_PER_PATTERN` for each inner
-#: node that there is to an event.
+#: Less work than this is not worth a thread. Each changed event is 1 unit of work, plus `_WORK_PER_PATTERN`
+#: times the ratio of inner nodes to all events.
 _WORK_PER_THREAD = 2000
 _WORK_PER_PATTERN = 10
 
@@ -54,6 +54,7 @@ class BorderCounts:
         # The inner nodes as a tree of their own, since only they can be part of an answer.
         self._is_inner = tree.count >= floor
         self._inner = np.flatnonzero(self._is_inner).astype(np.int32)
+        # Each parent's place in `_inner`. Looking from the right leaves the empty pattern at -1.
         self._inner_parent = self._inner.searchsorted(tree.parent[self._inner], "right").astype(np.int32) - 1
         self._inner_symbol = tree.symbol[self._inner]
 
@@ -98,12 +99,14 @@ class BorderCounts:
         return found
 
     def single_labels(self, min_count: int, most: int) -> PatternTree:
+        """That last resort of a cutback is left to a search of the records."""
         raise StaleError
 
     def _inner_up_to(self, max_length: int | None) -> Int32s:
         if max_length is None:
             return self._inner
-        n_nodes = np.int32(self._tree.first_longer_than(max_length))  # or NumPy would convert the whole array
+        # Given a Python integer, `searchsorted` would first convert the whole array to 64 bits.
+        n_nodes = np.int32(self._tree.first_longer_than(max_length))
         return self._inner[: self._inner.searchsorted(n_nodes)]
 
     def _may_go_beyond_tree(self, found: PatternTree, max_length: int | None) -> bool:

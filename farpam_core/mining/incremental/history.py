@@ -58,10 +58,10 @@ class EventHistory:
         self._rows = HistoryRows()
         self._entities = _NameCodes()
         self._labels = _NameCodes()
-        self._ids = _NameCodes("")  # the kernel takes 0 for an event without an id
+        self._ids = _NameCodes("")  # so that no id has the code 0, which is the kernel's NO_ID
         self._changes: list[_ChangedTimes] = []
-        self._has_removed = False
-        self._n_names_in_use = 0  # when the history was last settled with nothing ever removed
+        self._has_removed = False  # since this reset; until then, every name is in use
+        self._n_names_in_use = 0  # at the last `settle` before any removal
         self._must_drop_names = False
 
     def __len__(self) -> int:

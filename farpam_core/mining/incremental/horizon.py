@@ -22,7 +22,7 @@ class EventsInHorizon:
         self._future = EventHistory()
         self._times = np.empty(0, np.int64)  # under a horizon, the distinct midpoints that decide the present
         self._dated = False
-        self._forgotten: int | None = None  # no event that fell out of the horizon was later than this
+        self._forgotten: int | None = None  # the latest time of an event that was let go, or never given
 
     def add(self, events: Events, since: int | None) -> None:
         """`since` says that the events before that time were left out."""
@@ -42,16 +42,9 @@ class EventsInHorizon:
         self.current.remove_entity(name)
         self._future.remove_entity(name)
         times = self._times
-        if self._forgotten is not None:  # whose the earlier ones were is no longer known
+        if self._forgotten is not None:  # times up to then stay, as they may be those of other entities
             times = times[times > self._forgotten]
         self._drop_times(times)
-
-    def remove_before(self, time: int) -> None:
-        self.current.remove_before(time)
-        self._future.remove_before(time)
-        self._times = self._times[self._times >= time]
-        if self._forgotten is not None and self._forgotten < time:
-            self._forgotten = None
 
     def events(self) -> Events:
         """All that it holds, current or not."""
@@ -93,7 +86,7 @@ class EventsInHorizon:
                 self._forget_up_to(int(expired.midpoints.max()))
 
     def _note_times(self, midpoints: Int64s) -> None:
-        """Keeps all future times, and twice the past ones that are needed, so that a few may be removed."""
+        """Adds to `_times`. It keeps twice the past times that `present` needs, in case some are removed."""
         times = np.append(self._times, midpoints)
         now = last_past_tick(self._dated)
         past = latest_times(times, now, 2 * N_LATEST)
@@ -108,7 +101,7 @@ class EventsInHorizon:
         had_enough = self._n_past_times() >= N_LATEST
         self._times = np.setdiff1d(self._times, doubtful)
         self._note_held_times(since=int(doubtful[0]))
-        if had_enough and self._n_past_times() < N_LATEST:
+        if had_enough and self._n_past_times() < N_LATEST:  # the spare ones have run out
             self._note_held_times(since=-TICK_LIMIT)
 
     def _note_held_times(self, since: int) -> None:

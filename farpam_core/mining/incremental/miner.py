@@ -22,27 +22,28 @@ _BREAK_EVEN = 4
 #: The most full runs to make before building them is tried again.
 _LONGEST_PAUSE = 64
 
-#: They may hold this many patterns for each of the last result, and `_SPARE_PATTERNS` more.
+#: Border counts may hold this many times the patterns of the last result, and `_SPARE_PATTERNS` more.
 _PATTERNS_PER_RESULT = 4
 _SPARE_PATTERNS = 50_000
 #: If that result was cut back, they may hold this many times `max_patterns` instead.
 _PATTERNS_PER_LIMIT = 10
 
-#: Their floor is below the threshold by a margin. Counts drift by a share as data comes and goes, and wander
-#: by about their square root.
+#: The floor is below the threshold by a margin: a share of it, as counts drift when data comes and goes, plus
+#: a multiple of its square root, by about which counts wander.
 _MARGIN_SHARE = 0.05
 _MARGIN_ROOTS = 1.5
-#: If they are too large with that margin, it is divided by this.
+#: If the border counts are too large with that margin, it is divided by this.
 _NARROWING = 4
 #: A floor of 1 would take in every pattern of every record.
 _LOWEST_FLOOR = 2
 
 
 class IncrementalMiner:
-    """Holds events, and gives exactly what `mine` would on them. `unattended` and `seconds` are for `answer`.
+    """Holds events, and gives exactly what `mine` would. `answer` explains `unattended` and `seconds`.
 
     Memory grows with the events inside the horizon, and with the patterns near or above the threshold.
-    For a question that is no sum over records, `mine_all` gives each result from all the events held.
+    Where counts do not add up over records, as near onsets, give `mine_all`: each result is then what that
+    function makes of all the events.
     """
 
     def __init__(
@@ -68,7 +69,7 @@ class IncrementalMiner:
         self._n_paused = 0  # and those made so far
 
     def update(self, events: Events, since: int | None = None) -> None:
-        """Adds events; those already held change nothing. `since` says that earlier ones were left out."""
+        """Adds events; those already held change nothing. Any before `since` were left out."""
         if not len(self._held.current):
             cut(events.take(slice(1)), self.options)  # refuses options that do not suit the times
         self._held.add(events, since)
@@ -79,10 +80,6 @@ class IncrementalMiner:
 
     def remove_entity(self, name: str) -> None:
         self._held.remove_entity(name)
-
-    def remove_before(self, time: int) -> None:
-        """Removes the events whose midpoints are before this time, in ticks."""
-        self._held.remove_before(time)
 
     def events(self) -> Events:
         """All that it holds."""
@@ -113,7 +110,7 @@ class IncrementalMiner:
         return result
 
     def _enter_changes(self) -> bool:
-        """Brings the counts up to date if the changes are small, or drops them. Says whether they were."""
+        """Says whether the changes are small. If so it enters them in the counts, and else drops those."""
         history = self._held.current
         counts = self._counts
         self._counts = None  # until they are known to be right
