@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 import numpy as np
 
 from farpam_core.data._layout cimport is_joined, label_in
-from farpam_core.data._tree cimport ROOT, Nodes, Trie, child, path_to
+from farpam_core.data._tree cimport MISSING, ROOT, Nodes, Trie, child, path_to
 from farpam_core.runtime._control cimport Budget, Control, charge, poll
 from farpam_core.runtime.intrinsics cimport plus_cache_line
 
@@ -68,7 +68,7 @@ cdef int mark_parts_of_children(
 
         for i in range(length + 1):
             part = child_parts[i]
-            if part >= 0 and not marking.is_contained[part]:
+            if part != MISSING and not marking.is_contained[part]:
                 if not marking.same_count or nodes.count[part] == nodes.count[longer]:
                     marking.is_contained[part] = True
         if nodes.first_child[longer] < nodes.first_child[longer + 1]:
@@ -79,7 +79,7 @@ cdef int mark_parts_of_children(
 # A *rival* is a pattern of the current group that nothing has yet been found to contain.
 
 
-cdef struct NodeState:
+cdef struct RivalState:  # of one node
     int32_t shortest  # the least length of a rival at or below the node, or NO_RIVAL
     int32_t seen_by  # the last pattern that was found to contain it, or NO_PATTERN
     bint is_rival
@@ -88,10 +88,10 @@ cdef struct NodeState:
 cdef struct PartSearch:  # for the parts of one pattern
     const Nodes* nodes
     Budget* budget
-    NodeState* states  # per node, from ROOT on
+    RivalState* states  # per node, from ROOT on
     int32_t pattern
     int length
-    int32_t* symbols
+    int32_t* symbols  # the pattern's
     int32_t* path  # scratch, as long as the longest pattern
 
 
@@ -102,8 +102,8 @@ def uncontained(Trie trie, const int32_t[::1] patterns, const int64_t[::1] group
     """
     cdef const Nodes* nodes = &trie.nodes
     cdef Py_ssize_t n_states = nodes.n_nodes + 1
-    charge(&control.budget, n_states * sizeof(NodeState) + patterns.shape[0])
-    cdef uint8_t[::1] state_memory = np.empty(n_states * sizeof(NodeState), np.uint8)
+    charge(&control.budget, n_states * sizeof(RivalState) + patterns.shape[0])
+    cdef uint8_t[::1] state_memory = np.empty(n_states * sizeof(RivalState), np.uint8)
     cdef int32_t[::1] symbols = np.empty(nodes.longest + 1, np.int32)
     cdef int32_t[::1] path = np.empty(nodes.longest + 1, np.int32)
     result = np.zeros(patterns.shape[0], np.bool_)
@@ -112,13 +112,13 @@ def uncontained(Trie trie, const int32_t[::1] patterns, const int64_t[::1] group
     cdef PartSearch search
     search.nodes = nodes
     search.budget = &control.budget
-    search.states = <NodeState*>&state_memory[0] - ROOT
+    search.states = <RivalState*>&state_memory[0] - ROOT  # so that ROOT, which is -1, is an index
     search.symbols = &symbols[0]
     search.path = &path[0]
     cdef Py_ssize_t group, i
     with nogil:
         for i in range(ROOT, nodes.n_nodes):
-            search.states[i] = NodeState(shortest=NO_RIVAL, seen_by=NO_PATTERN, is_rival=False)
+            search.states[i] = RivalState(shortest=NO_RIVAL, seen_by=NO_PATTERN, is_rival=False)
         for group in range(group_starts.shape[0] - 1):
             for i in range(group_starts[group], group_starts[group + 1]):
                 poll(search.budget)
@@ -134,7 +134,7 @@ def uncontained(Trie trie, const int32_t[::1] patterns, const int64_t[::1] group
 
 cdef void add_rival(PartSearch* search, int32_t node) noexcept nogil:
     cdef int length = path_to(search.nodes, node, search.path)
-    cdef NodeState* state
+    cdef RivalState* state
     cdef int i
     search.states[node].is_rival = True
     for i in range(length):
@@ -163,7 +163,7 @@ cdef int remove_parts(PartSearch* search, int32_t pattern) except -1 nogil:
 
 cdef int remove_below(PartSearch* search, int32_t node, int length, int start) except -1 nogil:
     """Extends a part that ends before the pattern's event `start`, and says whether a rival was removed."""
-    cdef NodeState* state = &search.states[node]
+    cdef RivalState* state = &search.states[node]
     cdef bint is_new = state.seen_by != search.pattern
     cdef bint has_removed = is_new and state.is_rival
     poll(search.budget)
@@ -179,14 +179,15 @@ cdef int remove_below(PartSearch* search, int32_t node, int length, int start) e
             break
         symbol = search.symbols[i] if is_same_step else label_in(search.symbols[i])
         longer = child(search.nodes, node, symbol)
-        if longer < 0:
+        if longer == MISSING:
             continue
         shortest = search.states[longer].shortest
+        # Some rival down there must be shorter than the pattern, and fit into the events that are left.
         if shortest < search.length and shortest - length <= search.length - i:
             if remove_below(search, longer, length + 1, i + 1):
                 has_removed = True
 
-    if has_removed and node != ROOT:
+    if has_removed and node != ROOT:  # the shortest rival below may have gone
         shortest = NO_RIVAL
         for longer in range(search.nodes.first_child[node], search.nodes.first_child[node + 1]):
             shortest = min(shortest, search.states[longer].shortest)

@@ -13,6 +13,7 @@ from libc.string cimport memcpy
 import numpy as np
 
 from farpam_core.data._layout cimport Layout, Triples, has_max_gap
+from farpam_core.data._tree cimport ROOT
 from farpam_core.matching._matcher cimport Matchers, Slot, contains
 from farpam_core.runtime._control cimport (
     TOO_LONG, Mark, Stack,
@@ -21,31 +22,31 @@ from farpam_core.runtime._control cimport (
 from farpam_core.runtime.intrinsics cimport CACHE_LINE, WORD_BITS, atomic_add, lowest_bit, popcount, words_for
 
 
-cdef struct Node:  # a frequent pattern
-    Node* parent  # NULL for the empty pattern
-    Node* children  # by label
+cdef struct LevelNode:  # a frequent pattern
+    LevelNode* parent  # NULL for the empty pattern
+    LevelNode* children  # by label
     uint64_t* ids  # a bit for each record that contains the pattern; gone two levels later
     int32_t n_children, label, count
     int32_t number  # its place in the result
 
 
-ctypedef Node* NodePointer
+ctypedef LevelNode* NodePointer
 ctypedef const uint64_t* IdList
 
 
 cdef struct Level:  # the patterns of one length, in order
-    Node** nodes
+    LevelNode** nodes
     Py_ssize_t n
 
 
-cdef struct Memory:  # one thread's
+cdef struct LevelMemory:  # one thread's
     Stack nodes
     Stack ids[2]  # of the even and the odd lengths
     char padding[CACHE_LINE]
 
 
 cdef struct Shared:  # what all threads read
-    Node* root
+    LevelNode* root
     Py_ssize_t n_words  # in an ID list
     int32_t min_count
     bint contiguous_only  # only the contiguous parts of a frequent pattern are sure to be frequent
@@ -63,22 +64,22 @@ def search(Layout layout, int32_t min_count, int max_length, int longest):
 cdef class LevelwiseSearch:
     cdef Layout layout
     cdef Matchers matchers
-    cdef Memory* memory  # per thread
+    cdef LevelMemory* memory  # per thread
     cdef int n_threads
-    cdef Node root
+    cdef LevelNode root
     cdef Shared shared
 
     def __init__(self, Layout layout, int32_t min_count, int longest):
         self.layout = layout
         self.matchers = Matchers(layout, longest + 1)
-        self.memory = take_zeros[Memory](&layout.stack, self.matchers.n_threads)
+        self.memory = take_zeros[LevelMemory](&layout.stack, self.matchers.n_threads)
         self.n_threads = self.matchers.n_threads
         cdef int thread
         for thread in range(self.n_threads):
             open_stack(&self.memory[thread].nodes, layout.stack.budget)
             open_stack(&self.memory[thread].ids[0], layout.stack.budget)
             open_stack(&self.memory[thread].ids[1], layout.stack.budget)
-        self.root.number = -1  # as `PatternTree.parent` has it
+        self.root.number = ROOT
         self.shared = Shared(
             root=&self.root,
             n_words=words_for(layout.timeline.n_records),
@@ -94,38 +95,38 @@ cdef class LevelwiseSearch:
             close_stack(&self.memory[thread].ids[1])
 
     def run(self, int max_length, int longest):
-        cdef Node* root = &self.root
+        cdef LevelNode* root = &self.root
         cdef Level level = Level(nodes=&root, n=1)
         cdef Py_ssize_t n_before = 0
         cdef int length = 1
-        columns = []
+        levels = []  # as `number_nodes` gives them
         self.find_labels()
         while True:
             self.move_to_children(&level)
             if level.n and length > longest:
                 give_up(self.layout.stack.budget, TOO_LONG)
-            columns.append(number_nodes(level, n_before))
+            levels.append(number_nodes(level, n_before))
             n_before += level.n
             if level.n == 0 or length == max_length:
-                return tuple(np.concatenate(columns, axis=1))
+                return tuple(np.concatenate(levels, axis=1))
             length += 1
             self.extend_level(level, length)
 
     cdef int find_labels(self) except -1:
         """Makes each label of the layout a child of the root."""
         cdef const Triples* triples = &self.layout.triples
-        cdef Node* root = &self.root
-        cdef Node* child
+        cdef LevelNode* root = &self.root
+        cdef LevelNode* child
         cdef Py_ssize_t record, run
         cdef int32_t label
         root.n_children = self.layout.timeline.n_labels
-        root.children = take_zeros[Node](&self.memory.nodes, root.n_children)
+        root.children = take_zeros[LevelNode](&self.memory[0].nodes, root.n_children)
         add_patterns(self.layout.stack.budget, root.n_children)
         for label in range(root.n_children):
             child = &root.children[label]
             child.parent = root
             child.label = label
-            child.ids = take_zeros[uint64_t](ids_of_length(self.memory, 1), self.shared.n_words)
+            child.ids = take_zeros[uint64_t](ids_of_length(&self.memory[0], 1), self.shared.n_words)
         for record in range(self.layout.timeline.n_records):
             poll(self.layout.stack.budget)
             for run in range(triples.first_run[record], triples.first_run[record + 1]):
@@ -135,11 +136,12 @@ cdef class LevelwiseSearch:
         return 0
 
     cdef int move_to_children(self, Level* level) except -1:
+        """Replaces the level with the next."""
         cdef Py_ssize_t n_children = 0
         cdef Py_ssize_t i, j
         for i in range(level.n):
             n_children += level.nodes[i].n_children
-        cdef Node** children = take_array[NodePointer](&self.memory.nodes, n_children)
+        cdef LevelNode** children = take_array[NodePointer](&self.memory[0].nodes, n_children)
         n_children = 0
         for i in range(level.n):
             for j in range(level.nodes[i].n_children):
@@ -162,7 +164,7 @@ cdef class LevelwiseSearch:
         return 0
 
 
-cdef inline Stack* ids_of_length(Memory* memory, int length) noexcept nogil:
+cdef inline Stack* ids_of_length(LevelMemory* memory, int length) noexcept nogil:
     """A level is made from the one before it, so its ID lists can replace those of the one before that."""
     return &memory.ids[length & 1]
 
@@ -171,7 +173,7 @@ cdef object number_nodes(Level level, Py_ssize_t first_number):
     """Numbers the nodes of a level, and gives their parents, labels and counts as three rows."""
     result = np.empty((3, level.n), np.int32)
     cdef int32_t[:, ::1] rows = result
-    cdef Node* node
+    cdef LevelNode* node
     cdef Py_ssize_t i
     for i in range(level.n):
         node = level.nodes[i]
@@ -182,11 +184,11 @@ cdef object number_nodes(Level level, Py_ssize_t first_number):
     return result
 
 
-cdef inline Node* child_of(Node* node, int32_t label) noexcept nogil:
+cdef inline LevelNode* child_of(LevelNode* node, int32_t label) noexcept nogil:
     """NULL if there is no such child, or if the node is NULL."""
     if node == NULL or node.n_children == 0:
         return NULL
-    cdef Node* child = node.children
+    cdef LevelNode* child = node.children
     cdef int32_t n = node.n_children
     cdef int32_t half
     while n > 1:
@@ -196,7 +198,9 @@ cdef inline Node* child_of(Node* node, int32_t label) noexcept nogil:
     return child if child.label == label else NULL
 
 
-cdef int extend(const Shared* shared, Node* node, int length, Slot* slot, Memory* memory) except -1 nogil:
+cdef int extend(
+    const Shared* shared, LevelNode* node, int length, Slot* slot, LevelMemory* memory
+) except -1 nogil:
     """Finds the frequent patterns of this length that begin with `node`."""
     cdef Stack* stack = &slot.stack
     cdef Mark mark = stack.at
@@ -205,21 +209,24 @@ cdef int extend(const Shared* shared, Node* node, int length, Slot* slot, Memory
 
     # Part i is the node's pattern without event i. Whatever extends the pattern must extend each part.
     cdef int n_parts = 1 if shared.contiguous_only else length - 1
-    cdef Node** parts = take_array[NodePointer](stack, n_parts)
+    cdef LevelNode** parts = take_array[NodePointer](stack, n_parts)
     cdef IdList* part_ids = take_array[IdList](stack, n_parts)
     cdef int i
     for i in range(n_parts):
         parts[i] = find_part(shared.root, labels, length - 1, i)
 
-    cdef Node* edges = shared.root if length == 2 else &shared.root.children[node.label]
-    cdef Node* found = take_array[Node](stack, edges.n_children)
+    # The candidates are the children of `edges`: all labels at first, and then those that follow the last.
+    cdef LevelNode* edges = shared.root if length == 2 else &shared.root.children[node.label]
+    cdef LevelNode* found = take_array[LevelNode](stack, edges.n_children)
     cdef uint64_t* ids = take_array[uint64_t](stack, shared.n_words)
-    cdef const int32_t* n_together = count_together(slot, node, shared.n_words) if length == 2 else NULL
+    cdef const int32_t* n_in_common = NULL
+    if length == 2:
+        n_in_common = count_in_same_records(slot, node, shared.n_words)
     cdef int32_t n_found = 0
     cdef int32_t edge, label, count
     for edge in range(edges.n_children):
         label = edges.children[edge].label
-        if n_together != NULL and n_together[label] < shared.min_count:
+        if n_in_common != NULL and n_in_common[label] < shared.min_count:
             continue
         if not extends_all(parts, n_parts, label, part_ids):
             continue
@@ -227,7 +234,7 @@ cdef int extend(const Shared* shared, Node* node, int length, Slot* slot, Memory
         count = intersect(ids, node.ids, part_ids, n_parts, shared.n_words)
         count = keep_containing(shared, slot, labels, length, ids, count)
         if count >= shared.min_count:
-            found[n_found] = Node(
+            found[n_found] = LevelNode(
                 parent=node, children=NULL, ids=NULL, n_children=0, label=label, count=count, number=0
             )
             found[n_found].ids = take_array[uint64_t](ids_of_length(memory, length), shared.n_words)
@@ -236,24 +243,26 @@ cdef int extend(const Shared* shared, Node* node, int length, Slot* slot, Memory
 
     if n_found:
         add_patterns(stack.budget, n_found)
-        node.children = take_array[Node](&memory.nodes, n_found)
-        memcpy(node.children, found, n_found * sizeof(Node))
+        node.children = take_array[LevelNode](&memory.nodes, n_found)
+        memcpy(node.children, found, n_found * sizeof(LevelNode))
         node.n_children = n_found
     atomic_add(&stack.budget.work_done, 1)
     release(stack, mark)
     return 0
 
 
-cdef inline void write_labels(const Node* node, int32_t* labels, int length) noexcept nogil:
+cdef inline void write_labels(const LevelNode* node, int32_t* labels, int length) noexcept nogil:
     cdef int i
     for i in range(length - 1, -1, -1):
         labels[i] = node.label
         node = node.parent
 
 
-cdef inline Node* find_part(Node* root, const int32_t* labels, int length, int left_out) noexcept nogil:
+cdef inline LevelNode* find_part(
+    LevelNode* root, const int32_t* labels, int length, int left_out
+) noexcept nogil:
     """The node of a pattern without one of its events, or NULL."""
-    cdef Node* node = root
+    cdef LevelNode* node = root
     cdef int i
     for i in range(length):
         if i != left_out:
@@ -261,9 +270,9 @@ cdef inline Node* find_part(Node* root, const int32_t* labels, int length, int l
     return node
 
 
-cdef inline bint extends_all(Node** parts, int n_parts, int32_t label, IdList* ids) noexcept nogil:
+cdef inline bint extends_all(LevelNode** parts, int n_parts, int32_t label, IdList* ids) noexcept nogil:
     """Whether each part has a child with this label. If so, `ids` is set to those children's ID lists."""
-    cdef Node* child
+    cdef LevelNode* child
     cdef int i
     for i in range(n_parts):
         child = child_of(parts[i], label)
@@ -273,8 +282,8 @@ cdef inline bint extends_all(Node** parts, int n_parts, int32_t label, IdList* i
     return True
 
 
-cdef int32_t* count_together(Slot* slot, const Node* node, Py_ssize_t n_words) except NULL nogil:
-    """In how many of a label's records each label occurs. Among many labels, it spares most ID lists."""
+cdef int32_t* count_in_same_records(Slot* slot, const LevelNode* node, Py_ssize_t n_words) except NULL nogil:
+    """In how many of the node's records each label occurs. Among many labels, this rules out most pairs."""
     cdef const Triples* triples = slot.matcher.triples
     cdef int32_t* counts = take_zeros[int32_t](&slot.stack, slot.matcher.timeline.n_labels)
     cdef Py_ssize_t word, record, run

@@ -10,9 +10,10 @@ from farpam_core.runtime.limits import Limits
 
 
 def condense(result: Result) -> Result:
-    """The maximal patterns, or else the closed ones, of a result that has all frequent patterns."""
+    """Of a result that has all frequent patterns, the maximal or the closed ones, as its options say."""
     trie = Trie(result.tree)
-    same_count = not result.options.maximal  # only a pattern with its count keeps one from being closed
+    # A pattern is maximal if no other contains it, and closed if no other with the same count does.
+    same_count = not result.options.maximal
     is_contained = Limits.of(result.options).run(
         lambda control: contained_by_one_more(trie, result.min_count, same_count, control)
     )

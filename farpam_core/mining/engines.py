@@ -51,7 +51,7 @@ class RecordSearch:
         if top is not None:
             # Some patterns are found before better ones displace them, so only memory limits their number.
             limits = replace(limits, max_patterns=_MOST_NODES)
-            if top <= len(self._label_counts):
+            if top <= len(self._label_counts):  # single labels are patterns too
                 min_count = max(min_count, nth_highest(self._label_counts, top))
         return self._search(limits, min_count, max_length, top=top, with_border=False)
 
@@ -101,6 +101,7 @@ class RecordSearch:
 
         try:
             arrays = limits.run(partial(kernel, may_branch=True))
-        except TooManyLanesError:  # the matcher is slower, but better at telling which choices are needless
+        except TooManyLanesError:
+            # Nested intervals gave too many choices. The matcher is slower, but rules out more of them.
             arrays = limits.run(partial(kernel, may_branch=False))
         return PatternTree(self._frequent_labels(min_count), *arrays)

@@ -16,17 +16,19 @@ from farpam_core.mining.engines import RecordSearch
 from farpam_core.options.mining import DEFAULT_MAX_PATTERNS, MiningOptions
 from farpam_core.runtime.limits import Limits, SearchProgress
 
+#: The most patterns in a result when no threshold, `top` or `max_length` is given.
 EXPLORING_MAX_PATTERNS = 100_000
+#: The default of `max_patterns` for a job, or any other run that `answer` calls unattended.
 UNATTENDED_MAX_PATTERNS = 1_000_000
 
 #: When too few of the best patterns are closed, the next search looks at this many times more.
 _TOP_GROWTH = 4
-#: A search for the greatest length that fits adds 1 to it at a time, and 1 more for every so many events.
+#: In the search for the greatest length that fits, the stride starts at 1 and grows by 1 every so many.
 _LENGTHS_PER_STRIDE = 8
 
 
 class PatternSource(Protocol):
-    """Where patterns come from: a `RecordSearch` of the records, or up-to-date `BorderCounts`."""
+    """Where patterns come from: a `RecordSearch`, which explains the methods, or `BorderCounts`."""
 
     @property
     def n_records(self) -> int: ...
@@ -100,6 +102,8 @@ def select(result: Result) -> Result:
 
 @dataclass(frozen=True)
 class _MiningTask:
+    """The searches that one answer takes."""
+
     source: PatternSource
     options: MiningOptions
     min_count: int
@@ -117,12 +121,12 @@ class _MiningTask:
         while True:
             tree = self.source.search(limits, self.min_count, max_length, n_wanted)
             best = self._result(tree, self.min_count, max_length)[:n_wanted]
-            floor = int(best.counts[-1]) if len(best) == n_wanted else self.min_count
+            lowest_count = int(best.counts[-1]) if len(best) == n_wanted else self.min_count
             if self.options.closed:
-                best = self._all_from(floor, limits, max_length)
+                best = self._all_from(lowest_count, limits, max_length)
             if len(best) >= top:
                 return replace(best[:top], min_count=int(best.counts[top - 1]))
-            if floor == self.min_count:
+            if lowest_count == self.min_count:  # there are no more
                 return best
             n_wanted *= _TOP_GROWTH
 
@@ -168,6 +172,7 @@ class _MiningTask:
         return replace(result[: self.options.top], cutback=cutback)
 
     def _all_from(self, min_count: int, limits: Limits, max_length: int | None) -> Result:
+        """Every pattern with at least this count, or the closed or maximal ones."""
         tree = self.source.search(limits, min_count, max_length)
         return select(self._result(tree, min_count, max_length))
 
@@ -180,7 +185,7 @@ class _MiningTask:
 
 
 def _next_length(fits: int, fails: int | None) -> int:
-    """Lengths are tried one by one at first, as each costs far more than the one before."""
+    """One by one at first, as each length costs far more than the last; never past halfway to `fails`."""
     length = fits + 1 + fits // _LENGTHS_PER_STRIDE
     if fails is None:
         return length

@@ -47,7 +47,7 @@ def test_small_cases_agree_with_the_twin(kind):
 
 
 @pytest.mark.parametrize("kind", ["closed", "maximal"])
-def test_longer_patterns_under_every_rule(kind):
+def test_longer_patterns_under_every_constraint(kind):
     n_checked = 0
     for seed in range(250):
         rng = Random(seed)

@@ -59,7 +59,7 @@ def test_the_matcher_finds_real_witnesses_in_exactly_the_counted_records():
         rows, options = small_case(seed)
         records = cut(events_of(rows), MiningOptions.parse(options))
         times = np.stack([records.earliest, records.latest], axis=1) // 10**6
-        rules = {name: options[name] for name in options.keys() - {"min_outer_gap"}}
+        constraints = {name: options[name] for name in options.keys() - {"min_outer_gap"}}
         for pattern, count in twin.mine(rows, **options | {"min_count": 1})[::5]:
             matches = find(records, pattern)
             assert len(matches.records) == count, (seed, pattern)
@@ -70,7 +70,7 @@ def test_the_matcher_finds_real_witnesses_in_exactly_the_counted_records():
                 steps = [[next(events) for _ in step] for step in pattern]
                 assert ["".join(e[0] for e in step) for step in steps] == ["".join(step) for step in pattern]
                 whole = [("", time, time) for time in times[:, 0].tolist()]
-                assert twin.occurs(steps, whole, rules), (seed, pattern)
+                assert twin.occurs(steps, whole, constraints), (seed, pattern)
 
 
 @pytest.mark.parametrize("batch", range(4))

@@ -55,18 +55,18 @@ def test_a_hundred_thousand_labels():
 
 
 @pytest.mark.parametrize(
-    "rules", [{}, {"max_gap": 1}, {"ties": "together"}, {"uncertainty": 1, "ties": "strict"}]
+    "constraints", [{}, {"max_gap": 1}, {"ties": "together"}, {"uncertainty": 1, "ties": "strict"}]
 )
-def test_five_hundred_events_at_one_instant(rules):
+def test_five_hundred_events_at_one_instant(constraints):
     events = columns(np.arange(1000) // 500, np.arange(1000) % 500, np.zeros(1000))
-    assert len(run(events, **rules)) == 500
+    assert len(run(events, **constraints)) == 500
     with pytest.raises(TooManyPatternsError, match="max_length"):
-        run(events, min_count=2, max_patterns=50_000, **rules)
+        run(events, min_count=2, max_patterns=50_000, **constraints)
 
 
-@pytest.mark.parametrize("rules", [{}, {"window": 5}, {"ties": "strict"}, {"engine": "levelwise"}])
-def test_two_hundred_nested_intervals(rules):
-    found = mined([("r", "a", i, 1000 - i) for i in range(200)], min_count=1, **rules)
+@pytest.mark.parametrize("constraints", [{}, {"window": 5}, {"ties": "strict"}, {"engine": "levelwise"}])
+def test_two_hundred_nested_intervals(constraints):
+    found = mined([("r", "a", i, 1000 - i) for i in range(200)], min_count=1, **constraints)
     assert found == [(("a",) * length, 1) for length in range(1, 201)]
 
 

@@ -1,4 +1,4 @@
-"""Each path of the depth-first engine runs under the rules that its paths.pxd says, and counts rightly."""
+"""Each path of the depth-first engine runs where its paths.pxd says that it does, and counts rightly."""
 
 from random import Random
 from typing import NamedTuple
@@ -109,7 +109,7 @@ def paths_taken(case, monkeypatch, engine=dispatch.DepthFirstSearch):
 
 
 @pytest.mark.parametrize(("form", "case"), FIRST_FORMS)
-def test_the_rules_choose_the_first_form(form, case, monkeypatch):
+def test_the_constraints_choose_the_first_form(form, case, monkeypatch):
     taken = paths_taken(case, monkeypatch)
     assert [each for each in FORMS if taken[f"started_as_{each}"]] == [form]
 

@@ -1,6 +1,7 @@
 """The default engine. It counts an extension of a pattern in all records at once, from its parent's state.
 
-Start with `paths`, which says which rules take which way through the engine, and with `tables`.
+Start with `paths`, which says which constraints take which way through the engine, and how to add a
+constraint or a way of counting. Then read `tables`, which says what lanes, places and columns are.
 
 A `.pxd` file without a `.pyx` holds inline code that is compiled into each module that uses it. That is how
 one source is built both for any CPU (`_engine`) and for AVX2 (`_engine_avx2`); `dispatch` picks between them.
@@ -22,13 +23,13 @@ The search, from the top down:
 
 The forms:
 
-    hits         lists of where each label is, while there are many labels or nested intervals
+    hits         HITS: lists of where each label is, while there are many labels or nested intervals
       pairs        counts two steps ahead with bytes
       masks        counts two steps ahead with a bit for each label
-    lanes        bits over a table, once there are few labels
+    lanes        BITS: bits over a table, once there are few labels
       counting     counts labels among those bits
       shrinking    sifts them into a smaller table
-    frontiers    the matcher's states, for the rules that a table cannot express
+    frontiers    FRONTIERS: the matcher's states, for the constraints that a table cannot express
 
 What the first two forms work on:
 
@@ -37,4 +38,17 @@ What the first two forms work on:
     columns      gives a table a string of bits for each label
     bits         operations on such strings
     scratch      one thread's working arrays
+
+Words that are used throughout:
+
+    extension    a pattern with one more event; a *candidate* is one that is yet to be counted
+    symbol       that event's label, with JOINED if it is in the same step as the event before it
+    take         to use an event for the pattern; those that could then be the next step are *free*
+    last event   the last with its label in its record
+    go back      a record's events are in order of their ends, so one may be followed by one that stands
+                 before it, if the two overlap
+    even         of intervals: they begin in the order in which they end
+    nested       of intervals: one lies strictly inside another with its label
+
+Many loops filter without a branch: they write each item, and move on with `n += one_if(it is wanted)`.
 """

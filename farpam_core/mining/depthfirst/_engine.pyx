@@ -7,10 +7,11 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 import numpy as np
 
 from farpam_core.data._layout cimport Layout
+from farpam_core.data._tree cimport ROOT
 from farpam_core.matching._matcher cimport close_matcher, open_matcher
 from farpam_core.mining.depthfirst._graph cimport draw_graph
 from farpam_core.mining.depthfirst._outline cimport draw_outline
-from farpam_core.mining.depthfirst.extensions cimport Children, Extension, Node, nodes_of
+from farpam_core.mining.depthfirst.extensions cimport Children, Extension, FoundNode, nodes_of
 from farpam_core.mining.depthfirst.frames cimport (
     FIND, FIND_WITH_BORDER, RECOUNT, Frame, KnownTree, Search, Searcher
 )
@@ -19,7 +20,7 @@ from farpam_core.mining.depthfirst.paths cimport FRONTIERS, HITS
 from farpam_core.mining.depthfirst.ranking cimport LONGEST_RANKED, least_count, rank_of
 from farpam_core.mining.depthfirst.results cimport store_counts
 from farpam_core.mining.depthfirst.scratch cimport open_scratch
-from farpam_core.mining.depthfirst.search cimport by_falling_count, help_while, open_branches, work_through
+from farpam_core.mining.depthfirst.search cimport commonest_first, help_while, open_branches, work_through
 from farpam_core.runtime._control cimport (
     Stack, add_patterns, close_buffer, close_stack, open_stack, poll, take_array, take_zeros
 )
@@ -27,13 +28,12 @@ from farpam_core.runtime.intrinsics cimport atomic_add, expect, one_if, prefetch
 
 
 cdef enum:
-    NO_PARENT = -1  # as `PatternTree.parent` has it
     FAMILIES_AHEAD = 8  # a node's children are fetched so many families before they are needed
 
 
-cdef struct Family:
+cdef struct Family:  # nodes that wait to be written to the result
     const Children* children
-    int32_t parent
+    int32_t parent  # its number there
 
 
 @cython.final
@@ -46,7 +46,7 @@ cdef class DepthFirstSearch:
 
     cdef Layout layout
     cdef Search search
-    cdef Node root
+    cdef FoundNode root
 
     def __init__(self, Layout layout, *, bint may_branch):
         cdef Search* search = &self.search
@@ -117,6 +117,7 @@ cdef class DepthFirstSearch:
         return taken
 
     cdef int walk(self, int32_t min_count, int max_length, int longest) except -1:
+        """Stores the single labels, draws the graph, and lets the threads search from each label."""
         cdef Search* search = &self.search
         cdef Searcher* searchers = search.searchers
         search.ranking.least_rank = rank_of(min_count, LONGEST_RANKED)
@@ -132,7 +133,7 @@ cdef class DepthFirstSearch:
         cdef int thread
         if max_length > 1:
             draw_graph(&search.graph, &search.outline, self.layout, least_of_pairs, lists_all)
-            frame.order = by_falling_count(&searchers[0], frame)  # so that the longest work starts first
+            frame.order = commonest_first(&searchers[0], frame)  # so that the longest work starts first
             open_branches(frame)
             for thread in prange(
                 search.n_threads, nogil=True, num_threads=search.n_threads, schedule="static", chunksize=1
@@ -204,15 +205,15 @@ cdef int run_thread(Searcher* searcher, Frame* root, int64_t* n_busy) except -1 
 
 
 cdef int flatten(
-    const Node* root, Py_ssize_t n_nodes, Stack* stack, int32_t* parent, int32_t* symbol, int32_t* count
+    const FoundNode* root, Py_ssize_t n_nodes, Stack* stack, int32_t* parent, int32_t* symbol, int32_t* count
 ) except -1 nogil:
     """Writes the nodes level by level. Children are by symbol, so this is the order of a `PatternTree`."""
     cdef Family* queue = take_array[Family](stack, n_nodes + 1)  # at most one for each node, and the root's
-    queue[0] = Family(children=root.children, parent=NO_PARENT)
+    queue[0] = Family(children=root.children, parent=ROOT)
     cdef Py_ssize_t head = 0
     cdef Py_ssize_t tail = 1
     cdef Py_ssize_t number = 0
-    cdef const Node* nodes
+    cdef const FoundNode* nodes
     cdef Family family
     cdef Py_ssize_t i
     while head < tail:

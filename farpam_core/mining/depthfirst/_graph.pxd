@@ -15,7 +15,7 @@ cdef struct Graph:
     Successors* successors  # per label
     uint64_t* edges  # the frequent successors as a row of bits per label; NULL if there are too many labels
     Py_ssize_t n_words  # in a row
-    int64_t n_edges  # if there are no rows, that of all pairs
+    int64_t n_edges  # without rows of bits, every pair of labels counts as one
 
 
 cdef int draw_graph(

@@ -6,7 +6,7 @@ from libcpp.algorithm cimport sort
 
 from farpam_core.data._layout cimport Layout, Timeline, threads_for, window_of
 from farpam_core.mining.depthfirst._outline cimport (
-    UNTIL, Occurrence, Outline, Tally, code_of, count_once, follow_of
+    UNTIL, LabelOccurrence, Outline, Tally, code_of, count_once, follow_of
 )
 from farpam_core.mining.depthfirst.bits cimport count_bits, set_bit
 from farpam_core.mining.depthfirst.paths cimport HITS
@@ -22,7 +22,8 @@ cdef enum:
     MOST_LABELS_IN_EDGES = 8192  # their rows of bits take 8 MB
     EVENTS_PER_THREAD = 5000  # so many make one more thread worth starting
     LOOK_AHEAD = 8  # the events of an occurrence are fetched so many occurrences before they are needed
-    # Counting last events ends with a pass over all labels, which pays if there is a record to so many.
+    # `count_last_followers` ends with a pass over all labels. That pays unless there are more than so many
+    # labels for each record that it visits.
     LABELS_PER_RECORD = 4
 
 
@@ -31,13 +32,13 @@ cdef struct Drawing:  # what the threads share
     const Outline* outline
     int32_t min_count
     bint lists_all
-    bint is_exact  # the counts are to be those of the patterns of length 2, and not just upper bounds
-    int64_t n_pairs  # listed so far, if `is_exact`
+    bint counts_exactly  # the counts are to be those of the patterns of length 2, and not just upper bounds
+    int64_t n_pairs  # listed so far, if `counts_exactly`
     Stack* stack
     int64_t latch  # guards the stack
 
 
-cdef struct Counter:  # one thread's; its counts are all zero between two labels
+cdef struct FollowerCounter:  # one thread's; its counts are all zero between two labels
     Tally* tallies  # per label
     int32_t* code_counts  # per code, its events
     int32_t* seen  # the labels whose tallies may not be zero
@@ -61,13 +62,13 @@ cdef int draw_graph(
         outline=outline,
         min_count=min_count,
         lists_all=lists_all,
-        is_exact=outline.plan.first_form == HITS,
+        counts_exactly=outline.plan.first_form == HITS,
         n_pairs=0,
         stack=stack,
         latch=0,
     )
     cdef int n_threads = threads_for(layout.timeline.n_events, EVENTS_PER_THREAD, layout.control.n_threads)
-    cdef Counter* counters = take_array[Counter](stack, n_threads)
+    cdef FollowerCounter* counters = take_array[FollowerCounter](stack, n_threads)
     cdef int thread
     for thread in range(n_threads):
         open_counter(&counters[thread], n_labels, stack)
@@ -82,7 +83,7 @@ cdef int draw_graph(
     return 0
 
 
-cdef int open_counter(Counter* counter, Py_ssize_t n_labels, Stack* stack) except -1 nogil:
+cdef int open_counter(FollowerCounter* counter, Py_ssize_t n_labels, Stack* stack) except -1 nogil:
     cdef Py_ssize_t n_codes = code_of(n_labels, is_last=False)
     counter.tallies = take_zeros[Tally](stack, plus_cache_line(n_labels, sizeof(Tally)))
     counter.code_counts = take_zeros[int32_t](stack, plus_cache_line(n_codes, sizeof(int32_t)))
@@ -90,11 +91,11 @@ cdef int open_counter(Counter* counter, Py_ssize_t n_labels, Stack* stack) excep
     return 0
 
 
-cdef int find_successors(Drawing* drawing, int32_t label, Counter* counter) except -1 nogil:
+cdef int find_successors(Drawing* drawing, int32_t label, FollowerCounter* counter) except -1 nogil:
     cdef const Outline* outline = drawing.outline
     cdef Budget* budget = drawing.stack.budget
     cdef bint is_common = LABELS_PER_RECORD * outline.count[label] >= outline.timeline.n_labels
-    if drawing.is_exact and outline.plan.counts_last_events and is_common:
+    if drawing.counts_exactly and outline.plan.counts_last_events and is_common:
         count_last_followers(drawing, label, counter)
     else:
         count_followers(drawing, label, counter)
@@ -104,19 +105,19 @@ cdef int find_successors(Drawing* drawing, int32_t label, Counter* counter) exce
     else:
         keep_frequent(counter, drawing.min_count)
         # Each pair is a pattern, and there may be far too many of them even to list.
-        if drawing.is_exact and atomic_add(&drawing.n_pairs, counter.n_seen) > budget.max_patterns:
+        if drawing.counts_exactly and atomic_add(&drawing.n_pairs, counter.n_seen) > budget.max_patterns:
             give_up(budget, TOO_MANY_PATTERNS)
     return store_successors(drawing, label, counter)
 
 
-cdef inline void see_all_labels(Counter* counter, int32_t n_labels) noexcept nogil:
+cdef inline void see_all_labels(FollowerCounter* counter, int32_t n_labels) noexcept nogil:
     cdef int32_t label
     for label in range(n_labels):
         counter.seen[label] = label
     counter.n_seen = n_labels
 
 
-cdef inline void keep_frequent(Counter* counter, uint32_t min_count) noexcept nogil:
+cdef inline void keep_frequent(FollowerCounter* counter, uint32_t min_count) noexcept nogil:
     """Leaves in `seen` only the frequent labels, rising, and clears the tallies of the others."""
     cdef int32_t n_kept = 0
     cdef int32_t i, label
@@ -131,7 +132,7 @@ cdef inline void keep_frequent(Counter* counter, uint32_t min_count) noexcept no
     sort(counter.seen, counter.seen + n_kept)
 
 
-cdef inline int store_successors(Drawing* drawing, int32_t label, Counter* counter) except -1 nogil:
+cdef inline int store_successors(Drawing* drawing, int32_t label, FollowerCounter* counter) except -1 nogil:
     """Copies the labels in `seen` to the graph, and clears their tallies."""
     cdef Graph* graph = drawing.graph
     cdef Successors* successors = &graph.successors[label]
@@ -154,15 +155,16 @@ cdef inline int store_successors(Drawing* drawing, int32_t label, Counter* count
     return 0
 
 
-cdef int count_followers(const Drawing* drawing, int32_t label, Counter* counter) except -1 nogil:
+cdef int count_followers(const Drawing* drawing, int32_t label, FollowerCounter* counter) except -1 nogil:
     """Counts in how many records each label may come after or with this one, and lists those seen."""
     cdef const Outline* outline = drawing.outline
     cdef const Timeline* timeline = outline.timeline
-    cdef const Occurrence* occurrence = outline.occurrences + outline.first_occurrence[label]
-    cdef const Occurrence* end = outline.occurrences + outline.first_occurrence[label + 1]
+    cdef const LabelOccurrence* occurrence = outline.occurrences + outline.first_occurrence[label]
+    cdef const LabelOccurrence* end = outline.occurrences + outline.first_occurrence[label + 1]
     # Among uneven intervals, some events that end within a window begin after it.
-    cdef bint must_filter = drawing.is_exact and outline.window_stop != NULL and not timeline.is_even
-    cdef bint starts_at_follow = drawing.is_exact or outline.plan.can_go_back
+    cdef bint must_filter = drawing.counts_exactly and outline.window_stop != NULL and not timeline.is_even
+    # An upper bound takes in the events at the same time too, as they may join this one's step.
+    cdef bint starts_at_follow = drawing.counts_exactly or outline.plan.can_go_back
     cdef int64_t window_end = INT64_MAX
     # The events from `seen_from` up to `seen_to` were counted for an earlier occurrence.
     cdef int32_t seen_from = 0
@@ -181,7 +183,7 @@ cdef int count_followers(const Drawing* drawing, int32_t label, Counter* counter
         stop = timeline.start[record + 1] if outline.window_stop == NULL else outline.window_stop[event]
         if outline.bound[UNTIL] != NULL:
             stop = min(stop, outline.bound[UNTIL][event])
-        if must_filter:
+        if must_filter:  # an event that was left out for an earlier occurrence may count for this one
             window_end = timeline.latest[event] + window_of(outline.constraints, record)
         elif seen_from <= start < seen_to:
             start = seen_to
@@ -199,7 +201,7 @@ cdef int count_followers(const Drawing* drawing, int32_t label, Counter* counter
 
 cdef inline void count_events(
     const Timeline* timeline,
-    Counter* counter,
+    FollowerCounter* counter,
     int32_t start,
     int32_t stop,
     uint32_t stamp,
@@ -220,11 +222,13 @@ cdef inline void count_events(
         count_once(tally, stamp)
 
 
-cdef int count_last_followers(const Drawing* drawing, int32_t label, Counter* counter) except -1 nogil:
-    """Like `count_followers`, where it is enough to count the last events after each record's first."""
+cdef int count_last_followers(
+    const Drawing* drawing, int32_t label, FollowerCounter* counter
+) except -1 nogil:
+    """Like `count_followers`, under `counts_last_events`: it starts from each record's first occurrence."""
     cdef const Outline* outline = drawing.outline
-    cdef const Occurrence* occurrence = outline.occurrences + outline.first_occurrence[label]
-    cdef const Occurrence* end = outline.occurrences + outline.first_occurrence[label + 1]
+    cdef const LabelOccurrence* occurrence = outline.occurrences + outline.first_occurrence[label]
+    cdef const LabelOccurrence* end = outline.occurrences + outline.first_occurrence[label + 1]
     cdef const int32_t* code = outline.code
     cdef int32_t* code_counts = counter.code_counts
     cdef Py_ssize_t record = -1  # none yet

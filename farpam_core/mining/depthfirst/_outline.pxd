@@ -6,13 +6,13 @@ from farpam_core.runtime.intrinsics cimport one_if
 
 
 cdef enum:  # the three bounds on what may follow an event
-    FOLLOW = 0  # the first event that may be the next step
+    FOLLOW = 0  # the first event that may be the next step; with overlaps, it may be this or an earlier one
     UNTIL = 1  # the first that is beyond max_gap
     BESIDE = 2  # the first that is at a later time, under ties=together
     N_BOUNDS = 3
 
 
-cdef struct Occurrence:
+cdef struct LabelOccurrence:  # one event, as it is listed under its label
     int32_t event, record
 
 
@@ -21,8 +21,8 @@ cdef struct Outline:
     const Timeline* timeline
     Plan plan
 
-    # Per event; NULL where it would be the next event, or the record's end. They say exactly what may follow
-    # what, unless the search is on FRONTIERS. Then they only rule out some of what may not.
+    # Per event. FOLLOW is NULL if it is always the next event, and the others without their constraints. They
+    # say exactly what may follow what, except on FRONTIERS, where they only rule out some of what may not.
     int32_t* bound[N_BOUNDS]
     bint goes_back_within_word  # every FOLLOW is its own event, or one of the 63 before it
     int32_t* origin  # per event, its own number; NULL unless `compares_lanes`
@@ -31,7 +31,7 @@ cdef struct Outline:
 
     int32_t* count  # per label, the records that have it
     int32_t* first_occurrence  # per label, and one more
-    Occurrence* occurrences  # by label and event
+    LabelOccurrence* occurrences  # by label and event
 
 
 cdef struct Tally:  # in how many records one label has been seen

@@ -1,6 +1,6 @@
 """What the depth-first search knows before it starts: what may follow each event, and where each label is.
 
-This turns uncertainty, ties and gaps into places in the timeline, so that the search compares no times.
+This turns uncertainty, ties and gaps into places in the timeline, so that HITS and BITS need no times.
 """
 
 from cython.parallel cimport prange
@@ -30,7 +30,7 @@ cdef struct LabelShare:  # one label in one thread's share of the records
 
 cdef struct RecordShare:  # one thread's
     Py_ssize_t start, stop
-    LabelShare* labels
+    LabelShare* labels  # per label
 
 
 cdef int draw_outline(Outline* outline, Layout layout, bint may_branch) except -1:
@@ -74,7 +74,7 @@ cdef int allocate_arrays(Outline* outline, Stack* stack) except -1 nogil:
     outline.code = take_array[int32_t](stack, n_events)
     outline.count = take_zeros[int32_t](stack, outline.timeline.n_labels)
     outline.first_occurrence = take_array[int32_t](stack, outline.timeline.n_labels + 1)
-    outline.occurrences = take_array[Occurrence](stack, n_events)
+    outline.occurrences = take_array[LabelOccurrence](stack, n_events)
     return 0
 
 
@@ -105,7 +105,8 @@ cdef inline void find_bounds(Outline* outline, Py_ssize_t record) noexcept nogil
     cdef int32_t stop = timeline.start[record + 1]
     cdef int32_t event
     cdef int64_t gap
-    if outline.plan.can_go_back and outline.plan.first_form == FRONTIERS:  # a looser bound that never falls
+    if outline.plan.can_go_back and outline.plan.first_form == FRONTIERS:
+        # Only the graph uses it. This looser bound never falls from one event to the next.
         find_first(outline.bound[FOLLOW], timeline.latest, timeline.least_earliest, 0, start, stop)
     elif outline.bound[FOLLOW] != NULL:
         find_first(
@@ -161,6 +162,7 @@ cdef inline void find_first(
 
 
 cdef bint follows_are_near(const Outline* outline) noexcept nogil:
+    """See `Outline.goes_back_within_word`."""
     cdef const int32_t* follow = outline.bound[FOLLOW]
     cdef int32_t event
     for event in range(outline.timeline.n_events):
@@ -209,6 +211,6 @@ cdef int list_occurrences(Outline* outline, RecordShare* share, Budget* budget) 
         poll(budget)
         for event in range(timeline.start[record], timeline.start[record + 1]):
             label = &share.labels[timeline.label[event]]
-            outline.occurrences[label.next_occurrence] = Occurrence(event, record)
+            outline.occurrences[label.next_occurrence] = LabelOccurrence(event, record)
             label.next_occurrence += 1
     return 0

@@ -110,13 +110,13 @@ cdef inline void keep_marked(
         carry = one_if(markers[word] & lowest_marker != 0) | (carry & is_all_inside)
 
     cdef uint64_t filled, passable
-    cdef int step
+    cdef int doubling
     for word in range(n_words):
         passable = inside[word]
         filled = seeds[word] & passable
-        for step in range(WORD_SHIFT):
-            filled |= passable & (filled >> (1 << step))
-            passable &= passable >> (1 << step)
+        for doubling in range(WORD_SHIFT):
+            filled |= passable & (filled >> (1 << doubling))
+            passable &= passable >> (1 << doubling)
         bits[word] = (bits[word] & filled) | markers[word]
 
 
@@ -168,7 +168,8 @@ cdef inline void sift(const Sieve* sieve, const uint64_t* bits, uint64_t* result
         at = n_before[word]
         pending |= packed << bit_number(at)
         result[word_of(at)] = pending
-        spilled = packed >> 1 >> bit_number(~at)  # in two shifts, since one by 64 is undefined
+        # The bits for the next word: a shift by 64 - bit_number(at), in two parts as one by 64 is undefined.
+        spilled = packed >> 1 >> bit_number(~at)
         stays_in_word = (at ^ n_before[word + 1]) < WORD_BITS
         pending = (pending & all_bits_if(stays_in_word)) | spilled
     result[word_of(sieve.n_kept)] = pending

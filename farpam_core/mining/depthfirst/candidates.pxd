@@ -78,7 +78,7 @@ cdef inline int32_t list_siblings(
 cdef inline int32_t list_counted(
     const Search* search, const Frame* parent, const Extension* step, Extension* found
 ) noexcept nogil:
-    """The same, with their counts, where the parent has counted two steps ahead."""
+    """Like `list_siblings`, with their counts, where the parent has counted two steps ahead."""
     cdef Py_ssize_t row = step - parent.extensions
     cdef const int32_t* counts = parent.pair_counts + row * parent.n_extensions
     cdef int32_t needed = 0
@@ -148,7 +148,7 @@ cdef inline void keep_known(const KnownTree* known, Py_ssize_t node, Frame* fram
 
 
 cdef inline void keep_paired(const Search* search, const Frame* parent, Frame* frame) noexcept nogil:
-    """On HITS, keeps the frequent extensions that may be frequent before or after another."""
+    """On HITS, drops the extensions that can be in no frequent pair, and so need no column in a table."""
     cdef Py_ssize_t n = frame.n_extensions
     if n > MOST_PAIRS_CHECKED:
         return
@@ -158,13 +158,14 @@ cdef inline void keep_paired(const Search* search, const Frame* parent, Frame* f
     cdef Py_ssize_t i
     for i in range(n):
         followers = possible_followers(search, parent, frame, i, min_count)
-        paired |= followers | <uint64_t>one_if(followers != 0) << i
+        paired |= followers
+        paired |= <uint64_t>one_if(followers != 0) << i
 
     cdef Extension* extensions = frame.extensions
     cdef Py_ssize_t n_kept = 0
     for i in range(n):
         extensions[n_kept] = extensions[i]
-        n_kept += paired >> i & 1
+        n_kept += (paired >> i) & 1
     frame.n_extensions = n_kept
 
 
@@ -181,7 +182,7 @@ cdef inline uint64_t possible_followers(
     cdef uint64_t followers = 0
     cdef bint is_possible
     cdef Py_ssize_t i
-    if parent.pair_counts != NULL:
+    if parent.pair_counts != NULL:  # the parent's columns are in the order of its extensions
         counts = parent.pair_counts + (extensions[first].column - columns) * parent.n_extensions
         for i in range(frame.n_extensions):
             is_possible = counts[extensions[i].column - columns] >= min_count

@@ -37,15 +37,15 @@ cdef inline int count_lanes(
     while n_steps and is_joined(extensions[n_steps - 1].symbol):
         n_steps -= 1
     if n_steps:
-        count_records(scratch, lanes.table, lanes.free, extensions, n_steps, needed, by_lasts)
+        count_among(scratch, lanes.table, lanes.free, extensions, n_steps, needed, by_lasts)
     if n_steps < n:
-        count_records(
+        count_among(
             scratch, lanes.table, lanes.beside, extensions + n_steps, n - n_steps, needed, by_lasts=False
         )
     return 0
 
 
-cdef inline int count_records(
+cdef inline int count_among(
     Scratch* scratch,
     const Table* table,
     const uint64_t* free,
@@ -54,7 +54,7 @@ cdef inline int count_records(
     int32_t needed,
     bint by_lasts,
 ) except -1 nogil:
-    """Counts column by column or place by place, whichever is less work."""
+    """Counts the extensions among these free events, by column or by place, whichever is less work."""
     cdef Mark mark = scratch.stack.at
     cdef Py_ssize_t n_words = table.n_words
     cdef uint64_t* free_lasts
@@ -152,6 +152,7 @@ cdef inline int32_t count_column(
     const int32_t* checkpoints,
     bint by_lasts,
 ) noexcept nogil:
+    """In how many records the column has a free event. It stops at a checkpoint that it falls short of."""
     cdef const uint64_t* ends = table.record_ends
     cdef Py_ssize_t n_checkpoints = 0 if checkpoints == NULL else table.n_words // WORDS_PER_CHECKPOINT
     cdef Py_ssize_t at = 0

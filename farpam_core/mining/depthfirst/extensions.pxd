@@ -9,7 +9,7 @@ cdef struct Children:  # the header of a node's children, which follow it in mem
     Py_ssize_t n
 
 
-cdef struct Node:  # a pattern that was found
+cdef struct FoundNode:  # a pattern that was found
     int32_t symbol, count
     Children* children  # NULL if it has none
 
@@ -18,10 +18,10 @@ cdef struct Extension:
     int32_t symbol
     int32_t count
     Column* column  # on HITS and BITS: its label's
-    int32_t* holders  # on FRONTIERS, if it is frequent: which of its parent's frontiers can take it
-    Node* node  # when finding patterns: where it was stored
+    int32_t* holders  # on FRONTIERS, if it is frequent: the numbers of the frontiers that can take it
+    FoundNode* node  # when finding patterns: where it was stored
     Py_ssize_t known_node  # when recounting: its number in the `KnownTree`
 
 
-cdef inline Node* nodes_of(const Children* children) noexcept nogil:
-    return <Node*>(children + 1)
+cdef inline FoundNode* nodes_of(const Children* children) noexcept nogil:
+    return <FoundNode*>(children + 1)

@@ -37,6 +37,7 @@ cdef inline int count_extensions(
     """Counts the frame's candidates, in the form that its parent has."""
     cdef Scratch* scratch = &searcher.scratch
     cdef Scanner* scanner = &searcher.scanner
+    # Counting may give up on an extension that cannot reach `needed`. A border needs even low counts exactly.
     cdef int32_t needed = 0 if searcher.search.goal == FIND_WITH_BORDER else min_count
     frame.form = parent.form
     if frame.form == BITS:
@@ -53,9 +54,9 @@ cdef inline int count_extensions(
         else:
             extend_frontiers(scanner, &parent.frontiers, step, &frame.frontiers)
         count_frontiers(scanner, &frame.frontiers, frame.extensions, frame.n_extensions, min_count)
-    elif is_root(parent):  # the candidates came from the graph with their counts
+    elif is_root(parent):  # on HITS, the candidates came from the graph with their counts
         scratch.paths.started_as_hits = True
-    elif parent.pair_counts == NULL:  # otherwise they came with those counts
+    elif parent.pair_counts == NULL:  # otherwise they came from there with their counts
         count_hits(scratch, parent.lanes.table, step, frame.extensions, frame.n_extensions, needed)
     return 0
 
@@ -101,7 +102,7 @@ cdef inline int prepare_hits(
     cdef uint8_t* needs_hits = take_array[uint8_t](scratch.stack, table.n_columns)
     if frame.pair_counts == NULL:
         memset(needs_hits, True, table.n_columns)
-    elif not mark_growing(searcher.search, frame, needs_hits):
+    elif not mark_growing(searcher.search, frame, needs_hits):  # the pair counts are all that is needed
         return 0
     return list_hits(scratch, table, needs_hits)
 
@@ -126,7 +127,7 @@ cdef inline Table* gather_extensions(
 
 
 cdef inline bint mark_growing(const Search* search, const Frame* frame, uint8_t* is_growing) noexcept nogil:
-    """Marks the extensions that will need a table, going by the pair counts, and says whether any will."""
+    """Marks the extensions that have frequent ones of their own to extend, and says whether any has."""
     if frame.length + 2 >= search.max_length:
         return False
     cdef Py_ssize_t n = frame.n_extensions

@@ -62,7 +62,9 @@ cdef struct Frame:  # a pattern, with its state and its extensions
     Extension* extensions  # by symbol; first those to be counted, and then only the frequent ones
     const int32_t* order  # NULL, or in which order to take the extensions
     Form form
-    const int32_t* pair_counts  # NULL, or for each frequent extension the counts of its own
+    # NULL, unless it has counted two steps ahead. Then entry `i * n_extensions + j` is the count of the
+    # pattern followed by extension i and then by extension j.
+    const int32_t* pair_counts
     Lanes lanes  # on BITS; on HITS only its table is used
     Frontiers frontiers  # on FRONTIERS
     Branches branches

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from farpam_core.data._layout cimport Timeline, first_at_least, is_joined, label_in, window_of
 from farpam_core.matching._matcher cimport (
-    Frontier, Matcher, Interval, State, advance, before_any_event, can_step, first_tick, is_free,
+    Frontier, Interval, Matcher, State, advance, before_any_event, can_step, first_tick, is_free,
     next_interval,
 )
 from farpam_core.mining.depthfirst._outline cimport Outline
@@ -115,6 +115,7 @@ cdef inline int list_holders(
     int32_t n,
     int32_t min_count,
 ) except -1 nogil:
+    """Gives each frequent extension its `holders`. `found` is as in `Scanner.found`."""
     cdef Extension* extension
     cdef Py_ssize_t i
     for i in range(n):
@@ -141,7 +142,10 @@ cdef inline int list_holders(
 cdef inline int32_t scan(
     Scanner* scanner, const Frontier* frontier, int32_t number, int32_t* found, int32_t most, bint may_join
 ) except -1 nogil:
-    """Lists the extensions that the frontier with this number can take, and says how many they are."""
+    """Lists the extensions that the frontier with this number can take, and says how many they are.
+
+    There are only `most` extensions, so it stops once it has found so many.
+    """
     cdef const Matcher* matcher = &scanner.matcher
     cdef int32_t n = 0
     if can_step(matcher.constraints, window_of(matcher.constraints, frontier.record), frontier.elapsed):
@@ -154,7 +158,7 @@ cdef inline int32_t scan(
 cdef inline int32_t scan_states(
     Scanner* scanner, const Frontier* frontier, int32_t number, int32_t* found, int32_t most, bint joined
 ) except -1 nogil:
-    """Does so for either the new steps, or the events that join the last step."""
+    """Like `scan`, for only the extensions that are `joined` to the last step, or only the others."""
     cdef const Matcher* matcher = &scanner.matcher
     cdef const Timeline* timeline = matcher.timeline
     cdef const int32_t* label = timeline.label
@@ -178,7 +182,7 @@ cdef inline int32_t scan_states(
         if interval.low > interval.high:
             continue
         for event in range(first_at_least(timeline.latest, start, stop, first_tick(interval)), stop):
-            if 2 * least_earliest[event] > interval.high:
+            if 2 * least_earliest[event] > interval.high:  # an `Interval` is in half ticks
                 break
             candidate = &candidates[label[event]]
             if not candidate.is_counted or candidate.seen_in == number:

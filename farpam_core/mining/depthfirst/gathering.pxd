@@ -4,20 +4,19 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
 
 from farpam_core.data._layout cimport window_of
 from farpam_core.mining.depthfirst._outline cimport (
-    FOLLOW, N_BOUNDS, Occurrence, Outline, code_of, follow_of, has_bounds
+    FOLLOW, N_BOUNDS, LabelOccurrence, Outline, code_of, follow_of, has_bounds
 )
 from farpam_core.mining.depthfirst.bits cimport below
 from farpam_core.mining.depthfirst.covering cimport drop_covered
 from farpam_core.mining.depthfirst.paths cimport compares_lanes, is_greedy
 from farpam_core.mining.depthfirst.scratch cimport Scratch, lane_end_code, record_end_code
-from farpam_core.mining.depthfirst.tables cimport NOT_COVERED, NOTHING_TAKEN, Column, Hit, Table
+from farpam_core.mining.depthfirst.tables cimport HITS_AHEAD, NOT_COVERED, NOTHING_TAKEN, Column, Hit, Table
 from farpam_core.runtime._control cimport OUT_OF_MEMORY, TOO_MANY_LANES, give_up, poll, take_array
 from farpam_core.runtime.intrinsics cimport expect, one_if, popcount, prefetch, words_for
 
 
 cdef enum:
     MOST_BRANCHED_LANES = 2000  # that one record may gain from nested intervals
-    HITS_AHEAD = 6  # a hit's events are fetched so many hits before they are needed
     HITS_PER_POLL = 64
 
 
@@ -38,7 +37,7 @@ cdef inline int gather_first(Scratch* scratch, int32_t label, Table* table) exce
     for kind in range(N_BOUNDS):
         records.bound[kind] = outline.bound[kind]
 
-    cdef const Occurrence* occurrences = outline.occurrences + outline.first_occurrence[label]
+    cdef const LabelOccurrence* occurrences = outline.occurrences + outline.first_occurrence[label]
     cdef Py_ssize_t n = outline.first_occurrence[label + 1] - outline.first_occurrence[label]
     cdef Column column
     if outline.window_stop == NULL:
@@ -48,7 +47,7 @@ cdef inline int gather_first(Scratch* scratch, int32_t label, Table* table) exce
     return gather(scratch, &records, &column, table)
 
 
-cdef inline Hit first_hit(const Outline* outline, Occurrence occurrence) noexcept nogil:
+cdef inline Hit first_hit(const Outline* outline, LabelOccurrence occurrence) noexcept nogil:
     """The rest of the record, for a pattern that begins with this event.
 
     A greedy search takes the event at once. Any other leaves it in, since all events of its label matter.
@@ -60,7 +59,7 @@ cdef inline Hit first_hit(const Outline* outline, Occurrence occurrence) noexcep
 
 
 cdef inline int list_first_hits(
-    Scratch* scratch, const Occurrence* occurrences, Py_ssize_t n_occurrences, Column* column
+    Scratch* scratch, const LabelOccurrence* occurrences, Py_ssize_t n_occurrences, Column* column
 ) except -1 nogil:
     """Without a window: a hit for each record's first occurrence, and for any that reaches further back."""
     cdef Hit* hits = take_array[Hit](scratch.stack, n_occurrences)
@@ -81,7 +80,7 @@ cdef inline int list_first_hits(
 
 
 cdef inline int list_first_windows(
-    Scratch* scratch, const Occurrence* occurrences, Py_ssize_t n_occurrences, Column* column
+    Scratch* scratch, const LabelOccurrence* occurrences, Py_ssize_t n_occurrences, Column* column
 ) except -1 nogil:
     """With a window: a hit for each time at which it could open.
 
@@ -90,7 +89,7 @@ cdef inline int list_first_windows(
     cdef const Outline* outline = scratch.outline
     cdef Py_ssize_t room = n_occurrences
     cdef Py_ssize_t i
-    if outline.plan.can_go_back:
+    if outline.plan.can_go_back:  # a window may also open at each event that the occurrence goes back over
         for i in range(n_occurrences):
             room += occurrences[i].event - follow_of(outline, occurrences[i].event)
     cdef Hit* hits = take_array[Hit](scratch.stack, room)
@@ -273,11 +272,12 @@ cdef inline Py_ssize_t copy_events(
             new_origins[place] = origins[i]
         if goes_back:
             n_kept &= one_if(i != taken)
+            # FOLLOW goes back over as many of the last `i - follow[i]` events as were kept.
             new_follow[place] = place - popcount(were_kept & below(i - follow[i]))
             were_kept = 2 * were_kept + n_kept
         place += n_kept
     if goes_back:
-        new_follow[place] = place
+        new_follow[place] = place  # the marker's
     return place
 
 
@@ -317,5 +317,5 @@ cdef inline Py_ssize_t copy_with_bounds(
             for i in range(start, stop):
                 bound = min(max(source.bound[kind][i], start), stop)
                 table.bound[kind][new_places[i - start]] = new_places[bound - start]
-            table.bound[kind][place] = place
+            table.bound[kind][place] = place  # the marker's
     return place

@@ -8,16 +8,14 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 from farpam_core.mining.depthfirst._outline cimport FOLLOW, Tally, code_of, count_once, label_of
 from farpam_core.mining.depthfirst.extensions cimport Extension
 from farpam_core.mining.depthfirst.scratch cimport (
-    Cursor, Scratch, count_places, lane_end_label, record_end_code, record_end_label
+    HitCursor, Scratch, count_places, lane_end_label, record_end_code, record_end_label
 )
-from farpam_core.mining.depthfirst.tables cimport NOT_COVERED, Column, Hit, Table, marker_of
+from farpam_core.mining.depthfirst.tables cimport HITS_AHEAD, NOT_COVERED, Column, Hit, Table, marker_of
 from farpam_core.runtime._control cimport poll, take_array
 from farpam_core.runtime.intrinsics cimport expect, one_if, prefetch
 
 
 cdef enum:
-    HITS_AHEAD = 6  # a hit's events are fetched so many hits before they are needed
-
     # Hits are counted in about N_BATCHES batches, with a look after each at whether it is worth going on.
     N_BATCHES = 12
     SMALLEST_BATCH = 32
@@ -27,18 +25,18 @@ cdef enum:
 cdef inline int list_hits(Scratch* scratch, Table* table, const uint8_t* is_needed) except -1 nogil:
     """Lists the hits of the columns that are needed.
 
-    A label's first event in a lane is the one to take. So is a later one that may go further back: it
-    surrounds the others (FARPAM), and taking it keeps more events free.
+    A label's first event in a lane is the one to take. So is a later one that may go further back: the
+    earlier ones are nested in it, and taking it keeps more events free.
     """
     place_cursors(scratch, table, is_needed)
-    cdef Cursor* cursors = scratch.cursors
+    cdef HitCursor* cursors = scratch.cursors
     cdef const int32_t* code = table.code
     cdef const int32_t* follow = table.bound[FOLLOW]
     cdef bint is_even = scratch.outline.timeline.is_even
     cdef int32_t record_end = record_end_code(scratch)
     cdef int32_t record = 0
     cdef int32_t lane_start, start, stop, least, covered_from
-    cdef Cursor* cursor
+    cdef HitCursor* cursor
     cdef Py_ssize_t lane, i
     for lane in range(table.n_lanes):
         lane_start = table.lane_start[lane]
@@ -48,13 +46,14 @@ cdef inline int list_hits(Scratch* scratch, Table* table, const uint8_t* is_need
             cursor = &cursors[label_of(code[i])]
             start = i + 1 if follow == NULL else follow[i]
             if min(start, i) >= covered_from:  # the next lane can take this event, and is left with no less
-                if is_even:
+                if is_even:  # the same then holds for the rest of the lane
                     break
                 continue
             cursor.at[0] = Hit(start, stop, i, record)
-            # If this is the label's first event in the lane, `least` is beyond any start.
+            # The hit is kept if it starts before all others of its label in the lane. If there are no others,
+            # `stop + 2` is beyond any `start + 1`.
             least = cursor.least if cursor.least > lane_start else stop + 2
-            cursor.at += cursor.step & one_if(start + 1 < least)
+            cursor.at += cursor.stride & one_if(start + 1 < least)
             cursor.least = min(least, start + 1)
         record += one_if(code[stop] == record_end)
 
@@ -90,11 +89,11 @@ cdef inline int place_cursors(Scratch* scratch, Table* table, const uint8_t* is_
     for i in range(table.n_columns):
         column = &table.columns[i]
         if is_needed[i]:
-            scratch.cursors[column.label] = Cursor(at=hits, step=1, least=0)
+            scratch.cursors[column.label] = HitCursor(at=hits, stride=1, least=0)
             column.hits = hits
             hits += column.n_hits + 1
         else:
-            scratch.cursors[column.label] = Cursor(at=unused, step=0, least=0)
+            scratch.cursors[column.label] = HitCursor(at=unused, stride=0, least=0)
     return 0
 
 
@@ -144,7 +143,7 @@ cdef inline int count_hits(
     cdef Py_ssize_t batch_size = max(n_hits // N_BATCHES, n, <Py_ssize_t>SMALLEST_BATCH)
     batch_size = min(batch_size, <Py_ssize_t>LARGEST_BATCH)
     cdef Py_ssize_t n_left = step.count  # the records that have not been begun; one more may be unfinished
-    cdef Py_ssize_t best = 0
+    cdef Py_ssize_t best = 0  # the highest count so far; it is only looked for once it can matter
     cdef Py_ssize_t start = 0
     cdef Py_ssize_t stop
     while start < n_hits and best + n_left + 1 >= needed:
@@ -154,9 +153,9 @@ cdef inline int count_hits(
             if i + HITS_AHEAD < n_hits:
                 prefetch(table.code + hits[i + HITS_AHEAD].start)
             if by_lasts:
-                count_codes(table.code, hits[i], scratch.code_counts)
+                tally_codes(table.code, hits[i], scratch.code_counts)
             else:
-                count_labels(table.code, hits[i], scratch.tallies, lane_end_label(scratch))
+                tally_labels(table.code, hits[i], scratch.tallies, lane_end_label(scratch))
             n_left -= one_if(i == 0 or hits[i].record != hits[i - 1].record)
         start = stop
         if n_left < needed:
@@ -173,14 +172,15 @@ cdef inline Py_ssize_t count_so_far(const Scratch* scratch, int32_t label, bint 
     return scratch.tallies[label].count
 
 
-cdef inline void count_codes(const int32_t* code, Hit hit, uint32_t* code_counts) noexcept nogil:
+cdef inline void tally_codes(const int32_t* code, Hit hit, uint32_t* code_counts) noexcept nogil:
+    """Counts the hit's events, except for the one that was taken."""
     cdef Py_ssize_t place
     for place in range(hit.start, hit.stop):
         code_counts[code[place]] += 1
     code_counts[code[hit.taken]] -= one_if(hit.taken >= hit.start)
 
 
-cdef inline void count_labels(
+cdef inline void tally_labels(
     const int32_t* code, Hit hit, Tally* tallies, Py_ssize_t spare_label
 ) noexcept nogil:
     """Counts each label once in a record. The event that was taken is counted as `spare_label`."""

@@ -87,17 +87,17 @@ cdef inline void take_first_with_shifts(
     for word in range(table.n_words):
         taken = usable[word] & events[word]
         following = beyond_first(taken, inside[word], &carry)
-        taken &= ~following
+        taken &= ~following  # only each lane's first is left
         following |= overlapped_nearby(taken, &shifted[word])
         if too_soon_until > first_place(word):
             following &= ~places_before(too_soon_until, word)
         result[word] = free[word] & following
 
-        far = taken & shifted[word].others
+        far = taken & shifted[word].others  # these are rare, and are dealt with one by one
         while far:
             place = first_place(word) + lowest_bit(far)
             if follow[place] < place:
-                flip_places(result, free, follow[place], place)
+                flip_places(result, free, follow[place], place)  # they were clear, so this sets them
             else:
                 too_soon_until = follow[place]
                 result[word] &= ~(places_before(too_soon_until, word) & ~below(place))
@@ -130,7 +130,10 @@ cdef inline uint64_t* spread(
     const int32_t* starts,
     const int32_t* stops,
 ) except NULL nogil:
-    """The places from the start to the stop of any usable event. Without `starts`, that is the next place."""
+    """The places that may follow any of the events that are usable.
+
+    For the event at place p, they run from `starts[p]` up to `stops[p]`; from p + 1 if `starts` is NULL.
+    """
     cdef uint64_t* result = zero_bits(scratch, n_words)
     cdef Py_ssize_t set_until = 0
     cdef Py_ssize_t word, place, start

@@ -27,7 +27,7 @@ cdef struct Followers:  # of one label
 
 
 cdef inline int32_t* count_pairs_by_masks(Scratch* scratch, const Table* table) except NULL nogil:
-    """For each two columns, a row for the first, in how many records one can be taken after the other."""
+    """In how many records each column can be taken after each, laid out as in `Frame.pair_counts`."""
     cdef Py_ssize_t n = table.n_columns
     expect(n <= MOST_IN_MASK, "each column has a bit in a mask")
     cdef int32_t* counts = take_zeros[int32_t](scratch.stack, n * n)
@@ -43,7 +43,7 @@ cdef inline int32_t* count_pairs_by_masks(Scratch* scratch, const Table* table) 
     for lane in range(table.n_lanes):
         if lane % LANES_PER_POLL == 0:
             poll(scratch.stack.budget)
-        count_lane(table, lane, record, scratch.mask_bit, ahead, followers)
+        add_lane(table, lane, record, scratch.mask_bit, ahead, followers)
         if table.code[marker_of(table, lane)] == record_end_code(scratch):
             record += 1
             if record % RECORDS_PER_FLUSH == 0:
@@ -53,7 +53,7 @@ cdef inline int32_t* count_pairs_by_masks(Scratch* scratch, const Table* table) 
     return counts
 
 
-cdef inline void count_lane(
+cdef inline void add_lane(
     const Table* table,
     Py_ssize_t lane,
     int32_t record,
@@ -61,7 +61,10 @@ cdef inline void count_lane(
     uint64_t* ahead,
     Followers* followers,
 ) noexcept nogil:
-    """`ahead` is scratch: for each place from the lane's start, the columns that occur from there on."""
+    """Counts the pairs in this lane that have not yet been seen in its record.
+
+    `ahead` is scratch: for each place from the lane's start, the columns that occur from there on.
+    """
     cdef Py_ssize_t start = table.lane_start[lane]
     cdef Py_ssize_t n_events = marker_of(table, lane) - start
     cdef const int32_t* code = table.code + start
@@ -101,9 +104,10 @@ cdef inline void add_mask(Followers* followers, uint64_t mask) noexcept nogil:
 
 cdef inline void flush_counts(Followers* followers, size_t n, int32_t* counts) noexcept nogil:
     """Adds the bytes to `counts`, and clears them."""
-    cdef size_t first, second, word
+    cdef size_t first, second, word, shift
     for first in range(n):
         for second in range(n):
             word = second % BYTE_BITS
-            counts[first * n + second] += <uint8_t>(followers[first].counts[word] >> (second - word))
+            shift = second - word  # column 8b + k is in byte b, which starts at bit 8b
+            counts[first * n + second] += <uint8_t>(followers[first].counts[word] >> shift)
         memset(followers[first].counts, 0, sizeof(followers[first].counts))

@@ -1,8 +1,8 @@
 # Counting two steps ahead with bytes, for tables in which each record is one lane and has many of the labels.
 #
-# Two bytes for each label and lane say where one may go on after its first event, and where its last event
-# is. One label can follow another if the second byte of the one is greater than the first of the other, and a
-# vector instruction compares up to 32 lanes at once.
+# For each label and lane, the byte `after` says where a pattern may go on after the label's first event, and
+# the byte `last` says where its last event is. So b can follow a if b's `last` is greater than a's `after`,
+# and a vector instruction compares up to 32 lanes at once.
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memset
@@ -54,9 +54,9 @@ cdef inline bint pairs_are_cheaper(const Scratch* scratch, const Table* table) n
 
 
 cdef inline int32_t* count_pairs(Scratch* scratch, const Table* table) except NULL nogil:
-    """For each two columns, a row for the first, in how many lanes they can be taken one after the other.
+    """In how many lanes each column can be taken after each, laid out as in `Frame.pair_counts`.
 
-    A pair that the graph constraints out stays 0.
+    A pair that the graph rules out stays 0.
     """
     cdef Py_ssize_t n = table.n_columns
     cdef int32_t* counts = take_zeros[int32_t](scratch.stack, n * n)

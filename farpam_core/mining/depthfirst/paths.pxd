@@ -4,10 +4,10 @@
 #
 #     constraints                                 events                          first form
 #     -----------------------------------------   -----------------------------   ----------
+#     max_inner_gap                               any                             FRONTIERS
 #     only an order, perhaps with a window, or    nested, and lanes have already  FRONTIERS
 #     only ties=strict                            branched too much
 #                                                 any others                      HITS
-#     max_inner_gap                               any                             FRONTIERS
 #     any others                                  times that are intervals        FRONTIERS
 #     ties=any without min_gap                    some at the same time           FRONTIERS
 #     max_gap, or ties=together                   any others                      BITS
@@ -15,6 +15,21 @@
 #
 # A pattern's extensions keep its form, except that HITS turn into BITS once few extensions are frequent.
 # Within a form, `PathsTaken` lists the ways of doing the work, each with what leads to it.
+#
+# To add a constraint:
+#
+# 1. Give it to `MatchConstraints`, the matcher and tests/twin.py, and make `is_order_only` false under it.
+#    FRONTIERS use the matcher's `advance`, but count with only `can_step`, `next_interval` and `is_free`.
+# 2. Name it in `needs_matcher` below. Otherwise HITS or BITS are chosen, and they silently ignore it. They
+#    can learn it later, if it can be put as bounds on what may follow each event (see `Outline.bound`).
+# 3. It must still hold when an occurrence loses its first or last event, as all pruning relies on that. If
+#    losing one from the middle can break it, name it in `has_max_gap` and in the options'
+#    `parts_are_frequent`, and give it a finite bound in `greatest_gap`.
+# 4. Add it to `random_rules` in tests/samples.py, and its line of the table above to test_paths.py.
+#
+# To add a way of counting, choose it in `prepare_hits` or `count_hits` for HITS, or in `count_among` for
+# BITS. It sets each `Extension.count`, or else `Frame.pair_counts`. Only a count that is truly below `needed`
+# may come out too low. Give the way a field in `PathsTaken`: test_paths.py then fails until it has a case.
 
 from farpam_core.data._layout cimport (
     NO_LIMIT, MatchConstraints, Timeline, has_max_gap, has_window, is_order_only
@@ -72,6 +87,11 @@ cdef struct PathsTaken:  # by one thread; each is set by the code that it names
     bint shrank_by_rebuilding  # otherwise
 
 
+cdef inline bint needs_matcher(const MatchConstraints* constraints) noexcept nogil:
+    """Whether some constraint is beyond HITS and BITS, whatever the events are."""
+    return constraints.max_inner_gap != NO_LIMIT
+
+
 cdef inline Plan choose_plan(
     const MatchConstraints* constraints, const Timeline* timeline, bint may_branch
 ) noexcept nogil:
@@ -86,9 +106,11 @@ cdef inline Plan choose_plan(
     cdef bint has_gap = constraints.min_gap != 0 or has_max_gap(constraints)
     cdef bint has_more_than_order = constraints.together or has_gap or has_window(constraints)
     cdef bint is_strict_only = constraints.strict and not has_more_than_order
-    if is_order_only(constraints) or is_strict_only:
+    if needs_matcher(constraints):
+        plan.first_form = FRONTIERS
+    elif is_order_only(constraints) or is_strict_only:
         plan.first_form = FRONTIERS if timeline.has_nesting and not may_branch else HITS
-    elif constraints.max_inner_gap != NO_LIMIT or not timeline.is_exact or plan.can_go_back:
+    elif not timeline.is_exact or plan.can_go_back:
         plan.first_form = FRONTIERS
     elif constraints.max_gap != NO_LIMIT or constraints.together:
         plan.first_form = BITS
@@ -103,5 +125,5 @@ cdef inline bint is_greedy(const Plan* plan) noexcept nogil:
 
 
 cdef inline bint compares_lanes(const Plan* plan) noexcept nogil:
-    """Whether a record may have several lanes, where one that has all the events of another is as good."""
+    """Whether a record may have several lanes, of which `covering` drops those that add nothing."""
     return is_greedy(plan) and not plan.counts_last_events

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t
 
-from farpam_core.mining.depthfirst.extensions cimport Children, Extension, Node, nodes_of
+from farpam_core.mining.depthfirst.extensions cimport Children, Extension, FoundNode, nodes_of
 from farpam_core.mining.depthfirst.frames cimport (
     FIND_WITH_BORDER, RECOUNT, Frame, KnownTree, Search, Searcher
 )
@@ -15,7 +15,9 @@ cdef enum:
     PATTERNS_PER_REPORT = 1024  # the budget is shared among the threads, so each updates it rarely
 
 
-cdef inline int store_counts(Searcher* searcher, Frame* frame, int32_t min_count, Node* node) except -1 nogil:
+cdef inline int store_counts(
+    Searcher* searcher, Frame* frame, int32_t min_count, FoundNode* node
+) except -1 nogil:
     """Stores the frame's counted extensions under its node, and leaves it those that may be extended."""
     cdef Search* search = searcher.search
     if search.goal == RECOUNT:
@@ -53,17 +55,17 @@ cdef inline void keep_frequent(Frame* frame, int32_t min_count) noexcept nogil:
     frame.n_extensions = n_kept
 
 
-cdef inline int write_children(Searcher* searcher, Frame* frame, Node* parent) except -1 nogil:
+cdef inline int write_children(Searcher* searcher, Frame* frame, FoundNode* parent) except -1 nogil:
     cdef Extension* extensions = frame.extensions
     cdef int32_t n = frame.n_extensions
     expect(parent.children == NULL, "a pattern is extended only once")
-    parent.children = <Children*>take(&searcher.nodes, sizeof(Children) + n * sizeof(Node))
+    parent.children = <Children*>take(&searcher.nodes, sizeof(Children) + n * sizeof(FoundNode))
     parent.children.n = n
-    cdef Node* nodes = nodes_of(parent.children)
+    cdef FoundNode* nodes = nodes_of(parent.children)
     cdef int32_t i
     for i in range(n):
         expect(i == 0 or extensions[i - 1].symbol < extensions[i].symbol, "extensions are by symbol")
-        nodes[i] = Node(symbol=extensions[i].symbol, count=extensions[i].count, children=NULL)
+        nodes[i] = FoundNode(symbol=extensions[i].symbol, count=extensions[i].count, children=NULL)
         extensions[i].node = &nodes[i]
     searcher.n_nodes += n
     return 0

@@ -15,10 +15,12 @@ cdef enum:
     N_MARKERS = 2  # the ends of a lane and of a record, which are numbered as labels after the real ones
 
 
-cdef struct Cursor:  # where one label's next hit goes
+cdef struct HitCursor:  # where one label's next hit goes
     Hit* at
-    int32_t step  # 1, or 0 if its hits are not wanted
-    int32_t least  # the least start of its hits in the last lane that it was in, plus 1
+    int32_t stride  # how far `at` moves after a hit: 1, or 0 if its hits are not wanted
+    # The least start of its hits in the last lane that it was in, plus 1. So this is beyond the start of the
+    # current lane exactly if the label has been seen there.
+    int32_t least
 
 
 cdef struct Scratch:
@@ -38,7 +40,7 @@ cdef struct Scratch:
     uint64_t* word_bits  # its places in the word that is being filled
     uint32_t* next_slot  # where its next place goes, in the lists of rare labels' places
     int32_t* last_follow  # the FOLLOW of its last event so far
-    Cursor* cursors
+    HitCursor* cursors
     uint32_t* row_start  # where its bytes begin, for `pairs`
     uint8_t* mask_bit  # which bit stands for it, for `masks`
 
@@ -59,7 +61,7 @@ cdef inline int open_scratch(
     scratch.word_bits = take_zeros[uint64_t](stack, n_labels)
     scratch.next_slot = take_array[uint32_t](stack, n_labels)
     scratch.last_follow = take_array[int32_t](stack, n_labels)
-    scratch.cursors = take_array[Cursor](stack, n_labels)
+    scratch.cursors = take_array[HitCursor](stack, n_labels)
     scratch.row_start = take_array[uint32_t](stack, n_labels)
     scratch.mask_bit = take_array[uint8_t](stack, n_labels)
     return 0

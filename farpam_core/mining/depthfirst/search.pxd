@@ -33,7 +33,7 @@ cdef enum:
 cdef inline int visit(Searcher* searcher, const Frame* parent, const Extension* step) except -1 nogil:
     """Finds all that is frequent beyond `step`, which is one of the extensions of `parent`."""
     cdef Search* search = searcher.search
-    cdef int32_t min_count = least_count(&search.ranking, parent.length + 2)
+    cdef int32_t min_count = least_count(&search.ranking, parent.length + 2)  # for the extensions of `step`
     if step.count < min_count:  # under `top`, the threshold may have risen
         return 0
     if search.goal == RECOUNT and not has_children(&search.known, step.known_node):
@@ -66,7 +66,7 @@ cdef inline int visit_branches(Searcher* searcher, Frame* frame) except -1 nogil
     cdef int64_t number
     frame.order = NULL
     if search.ranking.has_top:  # the threshold rises soonest if the best come first
-        frame.order = by_falling_count(searcher, frame)
+        frame.order = commonest_first(searcher, frame)
     open_branches(frame)
     if is_worth_sharing(search, frame) and post(&searcher.board, &frame.branches):
         work_through(searcher, frame)
@@ -98,7 +98,7 @@ cdef inline bint is_worth_sharing(const Search* search, const Frame* frame) noex
     return n * n * (frame.lanes.table.n_words + WORK_PER_COUNT) >= WORTH_SHARING
 
 
-cdef inline int32_t* by_falling_count(Searcher* searcher, const Frame* frame) except NULL nogil:
+cdef inline int32_t* commonest_first(Searcher* searcher, const Frame* frame) except NULL nogil:
     """The numbers of the frame's extensions, the commonest first."""
     cdef int32_t n = frame.n_extensions
     cdef int32_t* order = take_array[int32_t](&searcher.stack, n)

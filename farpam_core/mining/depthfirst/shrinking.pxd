@@ -91,14 +91,14 @@ cdef inline int32_t choose_columns(
     const Extension* frequent,
     int32_t n,
     Column** columns,
-    uint64_t* places,
+    uint64_t* kept,
 ) noexcept nogil:
-    """Lists the columns that are still needed, sets their `places`, and gives their number."""
+    """Lists the columns that are still needed, sets their places in `kept`, and gives their number."""
     cdef int32_t i
     if table.bound[UNTIL] != NULL:  # a label that is rare within the gap may be frequent further on
         for i in range(table.n_columns):
             columns[i] = &table.columns[i]
-        memcpy(places, table.inside, table.n_words * sizeof(uint64_t))
+        memcpy(kept, table.inside, table.n_words * sizeof(uint64_t))
         return table.n_columns
 
     cdef int32_t n_columns = 0
@@ -109,7 +109,7 @@ cdef inline int32_t choose_columns(
             scratch.is_listed[column.label] = True
             columns[n_columns] = column
             n_columns += 1
-            add_column(places, column, table.n_words)
+            add_column(kept, column, table.n_words)
     for i in range(n_columns):
         scratch.is_listed[columns[i].label] = False
     return n_columns
@@ -211,7 +211,7 @@ cdef inline int32_t* kept_values(
 cdef inline int32_t* kept_bounds(
     Scratch* scratch, const Sieve* sieve, const int32_t* bounds
 ) except NULL nogil:
-    """The same for values that are places themselves, and so must move too."""
+    """Like `kept_values`, for values that are places themselves, and so must move too."""
     cdef int32_t* result = kept_values(scratch, sieve, bounds)
     cdef Py_ssize_t i
     for i in range(sieve.n_kept):

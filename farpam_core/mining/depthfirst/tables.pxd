@@ -12,6 +12,7 @@ from farpam_core.mining.depthfirst._outline cimport N_BOUNDS
 
 cdef enum:
     NEAR = 5  # overlaps of up to so many places are handled a word at a time
+    HITS_AHEAD = 6  # a hit's events are fetched so many hits before they are needed
     NOTHING_TAKEN = -1  # for `Hit.taken`, and before any place
     NOT_COVERED = 0x7FFFFFFF  # for `Table.covered_from`, and after any place
 
@@ -27,7 +28,7 @@ cdef struct Column:  # where one label is; each way of saying so is filled in on
     int32_t n_places, n_hits
     uint64_t* bits  # NULL for a rare label among many,
     int32_t* places  # which has this list instead
-    Hit* hits
+    Hit* hits  # on HITS, by lane
 
 
 cdef struct Shifted:  # the events of one word whose FOLLOW is not the next place
@@ -39,7 +40,7 @@ cdef struct Table:
     Py_ssize_t n_places, n_words
     Column* columns
     int32_t n_columns
-    bint is_timeline  # it only stands in for the records, as a source to gather from, and has no lanes
+    bint is_timeline  # it stands in for the records in `gather_first`, and has only codes, bounds and origins
     int32_t* code  # per place, as in `Outline.code`; may be NULL if every column has bits
     int32_t* bound[N_BOUNDS]  # per place, as in `Outline.bound`
 
