@@ -5,6 +5,7 @@ array. The head is itself msgpack: the fields, and the name, type, length and CR
 fields can be read alone, and an array goes from the file straight into its place.
 """
 
+import io
 import os
 import zlib
 from collections.abc import Iterator, Mapping
@@ -137,3 +138,15 @@ def read_events(file: BinaryIO) -> tuple[Events, dict[str, Any]]:
     earliest = arrays["earliest"]
     latest = arrays.get("latest", earliest)
     return Events(entity, label, earliest, latest, fields["dated"], ids), fields
+
+
+def pack_events(events: Events) -> bytes:
+    """The events as the value of one cell of the store."""
+    file = io.BytesIO()
+    write_events(file, events)
+    return file.getvalue()
+
+
+def unpack_events(packed: bytes) -> Events:
+    events, _ = read_events(io.BytesIO(packed))
+    return events

@@ -48,7 +48,7 @@ class Feed:
         return self.apply(self.store.add(source, readings_of(rows, True, ZONE), self.options))
 
     def settle(self):
-        while self.store.unsettled():
+        while self.store.has_unsettled():
             self.apply(self.store.settle(self.store.next_to_settle()))
 
     def configure(self, source=1, **options):
@@ -186,7 +186,7 @@ def test_a_reading_with_a_wrong_date_does_not_change_when_levels_are_final(
         feed.settle()
         assert not feed.store.levels()[0]["final"]
     feed.add(rows[-2:-1] + rows[:1])
-    assert not feed.store.unsettled()
+    assert not feed.store.has_unsettled()
     feed.add(rows[-1:])
     feed.settle()
     [expected] = derive(readings_of(rows, True, ZONE), feed.options).levels.rows()
@@ -262,7 +262,7 @@ def test_a_change_to_one_signal_leaves_the_others_alone(open_feed):
     feed = open_feed(levels={"heat": 1, "flow": 1})
     feed.add(wandering(random.Random(3), 50))
     feed.store.configure(1, SignalOptions.parse({"levels": {"heat": 1, "flow": 2}}), ZONE)
-    assert not feed.store.unsettled()
+    assert not feed.store.has_unsettled()
 
 
 def test_readings_that_arrive_between_two_changes_of_options_are_derived(open_feed):
@@ -353,7 +353,7 @@ def test_released_series_find_their_holes_and_keep_their_final_levels(open_feed)
     upgrade_from_first_release(feed, quantiles=1)
 
     feed.store.configure(1, feed.options, ZONE)
-    assert not feed.store.unsettled()
+    assert not feed.store.has_unsettled()
 
     feed.configure(quantiles=1)
     assert feed.store.levels()[1] == final
@@ -389,4 +389,4 @@ def test_options_and_times_that_do_not_suit_are_refused(open_feed):
         feed.store.add(2, readings_of([("pump", "heat", 5, 1)]), feed.options)
     with pytest.raises(OptionError, match="max_hole needs a unit"):
         feed.configure(levels=0, max_hole=5)
-    assert not feed.store.unsettled()
+    assert not feed.store.has_unsettled()

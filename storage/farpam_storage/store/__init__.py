@@ -11,7 +11,7 @@ The modules are in layers, listed here from the top. Each imports only from the 
     table_writer     transactions, and adding events and readings within them
     forgotten        keeps forgotten entities out
     mentions         finds their names in text
-    reader           `Reader`: the questions that any process may ask
+    reader           `Reader`: what any process may look up
     series/          sensor readings, and the events that are derived from them
     events           the table of events
     buckets          the cuts of time by which that table is clustered
@@ -22,12 +22,16 @@ The modules are in layers, listed here from the top. Each imports only from the 
     origins          the numbers that say where an event or a reading came from
     migrations/      the SQL that makes the tables
 
+A file's last line is *unfinished*, a *tail*, while it lacks a line break. It is stored at once, and taken
+back if it grows. It and its events are *provisional* until the file is rotated or removed.
+
 Some names in the SQL differ from those in Python, because names on disk never change:
 
+    stream         a tracked file, which keeps its id whatever its name; in a column, that id
+    place          a path of the inbox
     stretch        a bucket
     giver          an origin; so is `source` in the tables of readings
     span           an event's width: its latest time minus its earliest
     reading        in `sources` and `places`, the read options
     reading_spans  the extents: the first and last time of each origin's readings in each series
-    tails          the unfinished last lines of files
 """

@@ -64,6 +64,7 @@ class Buckets:
         new_sizes = self.sizes + np.diff(bounds)
         # A bucket of simultaneous events cannot be cut. It is tried again only at each multiple of the size.
         fills_up = new_sizes // BUCKET_EVENTS > self.sizes // BUCKET_EVENTS
+        # The coming midpoints are kept by id, because each cut changes the indices of the later buckets.
         coming = {
             int(self.ids[index]): midpoints[bounds[index] : bounds[index + 1]]
             for index in np.flatnonzero(fills_up).tolist()
@@ -116,8 +117,8 @@ class Buckets:
 def _choose_cuts(stored: Int64s, coming: Int64s) -> Int64s:
     """Where to cut a bucket with the `stored` midpoints for the `coming` ones, which are in order.
 
-    If a quarter of a bucketful or more is stored beyond those that are coming, it gets a bucket of its own.
-    Otherwise it would be moved again at every later cut, as when history is imported under a live feed.
+    Stored events that are later than all the coming ones get their own bucket if they fill a quarter of one.
+    Otherwise they would be moved again at every cut, as when history is imported under a live feed.
     """
     times = np.sort(np.append(stored, coming))
     cuts = times[BUCKET_EVENTS::BUCKET_EVENTS]

@@ -181,7 +181,7 @@ def _connect_without_writing(state: State) -> _StoreConnection:
     with ExitStack() as resources:
         resources.enter_context(state.writers_kept_out())
         if Path(f"{state.database}-wal").exists():  # a writer that was killed left its last commits there
-            connection = connect(state.database, "ro", "vfs=unix-none")
+            connection = connect(state.database, "ro", "vfs=unix-none")  # takes no file locks
         else:
             connection = connect(state.database, "ro", "immutable=1")
         connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # keeps the WAL's index in memory

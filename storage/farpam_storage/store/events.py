@@ -27,8 +27,9 @@ from farpam_storage.store.rows import (
     select,
 )
 
-#: For an event that is stored already, this calls `note_duplicate`, which gives NULL. New events do not pay
-#: for that call. If an unfinished line had given the event, any other kind of origin takes it over.
+#: For an event that is stored already, this calls back into Python to note it in `EventTable._duplicates`.
+#: That call always gives NULL, and new events do not pay for it. If an unfinished line had given the event,
+#: any other kind of origin takes it over.
 _ADD = f"""INSERT INTO stored_events ({KEY}, stretch, giver) VALUES {{}}
     ON CONFLICT ({KEY}, stretch) DO UPDATE SET giver = excluded.giver
     WHERE note_duplicate({KEY}, giver) IS NULL AND giver < 0 AND excluded.giver >= 0"""
@@ -62,7 +63,7 @@ class Insertion(NamedTuple):
     """What came of adding some events."""
 
     n_new: int  #: how many were not stored before
-    news: Events  #: those, and the ones that only an unfinished line had given until now
+    news: Events  #: to announce: those, and the ones that only an unfinished line had given until now
 
 
 class EventTable:
@@ -77,7 +78,8 @@ class EventTable:
         self.buckets = Buckets(connection)
         #: Of the events in the last insert that were stored already: the columns of KEY, and the origin.
         self._duplicates: list[tuple[Any, ...]] = []
-        connection.create_function("note_duplicate", -1, lambda *values: self._duplicates.append(values))
+        any_arguments = -1
+        connection.create_function("note_duplicate", any_arguments, lambda *row: self._duplicates.append(row))
 
     def __len__(self) -> int:
         return int(self.buckets.sizes.sum())
@@ -132,10 +134,9 @@ class EventTable:
 
     def stored_under(self, origin: int, entities: Sequence[str]) -> EventRows:
         """Those of some entities' events that are stored under this origin."""
-        numbers = self._entities.numbers(Texts.of(entities), add=False)
         # Naming every bucket lets SQLite use the primary key, which starts with the bucket.
         clauses = f"""FROM stored_events WHERE stretch IN (SELECT id FROM stretches)
-            AND entity IN ({",".join(map(str, numbers.tolist()))}) AND giver = ?"""
+            AND entity IN ({self._entities.known_numbers(entities)}) AND giver = ?"""
         rows, _ = select(self._connection, clauses, [origin])
         return rows
 
@@ -158,7 +159,7 @@ class EventTable:
     def _insert(self, rows: EventRows, origin: int) -> None:
         """Inserts in the order of the primary key, so that each page is visited once. Fills `_duplicates`."""
         buckets = self.buckets.of(rows)
-        entity_and_label = rows.values[:, ENTITY] << 32 | rows.values[:, LABEL]
+        entity_and_label = rows.values[:, ENTITY] << 32 | rows.values[:, LABEL]  # one key sorts faster
         order = np.lexsort((entity_and_label, buckets))
         self._duplicates.clear()
         insert(self._connection, _ADD, rows.take(order), buckets[order], origin)
@@ -188,6 +189,7 @@ class EventTable:
         """Stores under another origin each of this origin's events that has one."""
         if not self._connection.execute("SELECT 1 FROM other_givers LIMIT 1").fetchall():
             return
+        # The alias lets the condition that is written for the table `withdrawn` serve here too.
         shared = f"""FROM stored_events AS withdrawn WHERE giver = ? AND stretch = ?
             AND EXISTS (SELECT 1 FROM other_givers WHERE {_IS_WITHDRAWN})"""
         for bucket in self.buckets.ids.tolist():

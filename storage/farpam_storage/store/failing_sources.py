@@ -6,8 +6,9 @@ from farpam_storage.formats.batch import Batch
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.table_writer import TableWriter
 
-#: A source is failing once this share of its latest rows is rejected, and these are at least so many.
+#: A source is failing once this share of its latest rows is rejected.
 _FAILING_SHARE = 0.9
+#: That share must be of at least so many rows.
 _LEAST_ROWS = 10
 #: All earlier batches together weigh no more than this many rows, so that a few good rows end a failure.
 _EARLIER_ROWS = 20
@@ -15,13 +16,13 @@ _EARLIER_ROWS = 20
 _SILENT_SECONDS = 3600
 
 
-def note(store: TableWriter, source: int, stream: int, batch: Batch) -> None:
-    """Takes account of a source's new rows, which came from this stream."""
+def note(store: TableWriter, source_id: int, file_id: int, batch: Batch) -> None:
+    """Takes account of a source's new rows, which came from this file."""
     n_rows: float = max(batch.n_rows, batch.n_rejected)
     n_rejected: float = batch.n_rejected
     if n_rows == 0:
         return
-    earlier = store.query("SELECT n_rows, n_rejected FROM failing_sources WHERE source = ?", [source])
+    earlier = store.query("SELECT n_rows, n_rejected FROM failing_sources WHERE source = ?", [source_id])
     if earlier:
         n_earlier_rows, n_earlier_rejected = earlier[0]
         weight = min(1, _EARLIER_ROWS / n_earlier_rows)
@@ -31,15 +32,15 @@ def note(store: TableWriter, source: int, stream: int, batch: Batch) -> None:
         store.query(
             """REPLACE INTO failing_sources (source, stream, n_rows, n_rejected, updated)
             VALUES (?, ?, ?, ?, ?)""",
-            [source, stream, n_rows, n_rejected, time.time()],
+            [source_id, file_id, n_rows, n_rejected, time.time()],
         )
     elif earlier:
-        store.query("DELETE FROM failing_sources WHERE source = ?", [source])
+        store.query("DELETE FROM failing_sources WHERE source = ?", [source_id])
 
 
-def dismiss(store: TableWriter, stream: int) -> None:
-    """Ends the failure of the source whose last bad rows came from this stream, as they are dealt with."""
-    store.query("DELETE FROM failing_sources WHERE stream = ?", [stream])
+def dismiss(store: TableWriter, file_id: int) -> None:
+    """Ends the failure of the source whose last bad rows came from this file, as they are dealt with."""
+    store.query("DELETE FROM failing_sources WHERE stream = ?", [file_id])
 
 
 def names(reader: Reader) -> list[str]:

@@ -25,7 +25,8 @@ from farpam_storage.sources import Source
 from farpam_storage.store.mentions import MASK, Mentions
 from farpam_storage.store.reader import Reader
 
-#: In the table `forgotten`, the `n_words` of the hash of a name as it is spelled. Others are of its words.
+#: The table `forgotten` has two kinds of hash: of a name's words, for mentions.py, and of the name just as
+#: it is spelled. The latter has this `n_words`.
 WHOLE_NAME = 0
 
 #: A piece of a row's text that may be a cell, whatever the format and however broken the row is.
@@ -81,6 +82,7 @@ class Forgotten:
         is_in_path = self.masked(file) != file
 
         def is_theirs(reject: Reject, is_in_their_cell: bool) -> bool:
+            # The first known name decides. In a row without an entity, any mention is then enough.
             for name in _possible_entities(reject, named_by_file):
                 if self._is_stored(name):
                     return False

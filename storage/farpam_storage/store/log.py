@@ -5,9 +5,9 @@ An entry is a set of events that were added, or a set that was removed, packed w
 - Its *position* is the time in microseconds, or else one more than the last. So a store that is restored
   from a backup never comes to a position that a checkpoint of the lost store names.
 - Its *weight* is the cost of replaying all entries up to and including it, counted in events.
+- `previous` is the position from which it can be replayed. It is NULL if the entry only marks a position.
 """
 
-import io
 import sqlite3
 from dataclasses import dataclass
 from itertools import groupby
@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from farpam_core.data.events import Events
 from farpam_core.times import TICKS, now_in_ticks
-from farpam_storage import packing
+from farpam_storage.packing import pack_events, unpack_events
 from farpam_storage.store.rows import without
 
 #: The log keeps at least this many events.
@@ -42,17 +42,6 @@ class LoggedChanges:
 class _LogEnd(NamedTuple):
     position: int
     weight: int
-
-
-def pack(events: Events) -> bytes:
-    file = io.BytesIO()
-    packing.write_events(file, events)
-    return file.getvalue()
-
-
-def unpack(packed: bytes) -> Events:
-    events, _ = packing.read_events(io.BytesIO(packed))
-    return events
 
 
 def capacity(n_stored: int) -> int:
@@ -88,8 +77,8 @@ def read(connection: sqlite3.Connection, since: int, dated: bool) -> LoggedChang
     entries = connection.execute(query, [since]).fetchall()
     added = Events.empty(dated)
     removed = Events.empty(dated)
-    for is_removal, run in groupby(entries, key=itemgetter(0)):
-        events = Events.concat([unpack(packed) for _, packed in run])
+    for is_removal, alike in groupby(entries, key=itemgetter(0)):
+        events = Events.concat([unpack_events(packed) for _, packed in alike])
         if is_removal:
             added = without(added, events)
             removed = Events.concat([removed, events])
@@ -105,7 +94,7 @@ def append(connection: sqlite3.Connection, events: Events, *, is_removal: bool, 
     weight = end.weight + len(events) + _ENTRY_WEIGHT
     connection.execute(
         "INSERT INTO changes (position, previous, weight, is_removal, events) VALUES (?, ?, ?, ?, ?)",
-        [_position_after(end.position), end.position, weight, is_removal, pack(events)],
+        [_position_after(end.position), end.position, weight, is_removal, pack_events(events)],
     )
     oldest_kept = "SELECT position FROM changes WHERE weight > ? ORDER BY position LIMIT 1"
     connection.execute(f"DELETE FROM changes WHERE position < ({oldest_kept})", [weight - capacity(n_stored)])

@@ -4,15 +4,15 @@ The numbers are part of the format, in the column `giver`:
 
 - above 0, the id of a row of `sources`;
 - `DERIVED`, for an event that was derived from readings;
-- below 0, the negated id of the stream (a file's content) whose unfinished last line gave it.
+- below 0, the negated id of the tracked file whose unfinished last line gave it.
 """
 
 DERIVED = 0
 
 
-def of_unfinished_line(stream: int) -> int:
-    """The origin of what this stream's unfinished last line gives."""
-    return -stream
+def of_unfinished_line(file_id: int) -> int:
+    """The origin of what this file's unfinished last line gives."""
+    return -file_id
 
 
 def is_unfinished_line(origin: int) -> bool:

@@ -1,4 +1,4 @@
-"""Asks the store questions, from any process, while the daemon writes or is stopped."""
+"""Reads the store, from any process, while the daemon writes or is stopped."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -198,7 +198,7 @@ class Reader:
     # Times.
 
     def retained_from(self) -> int:
-        """The time before which `retention` has deleted events, or is about to."""
+        """The time before which `retention` has deleted events, or is about to. Else the earliest tick."""
         return int(self.value("SELECT coalesce(retained_from, ?) FROM store", [-TICK_LIMIT]))
 
     def present(self, look_back: int) -> int | None:
@@ -221,7 +221,7 @@ class Reader:
     def needed_from(self, horizon: Duration | None) -> int | None:
         """The time from which events must be loaded for a horizon, or None for all of them.
 
-        Earlier ones neither lie in the horizon nor decide where it ends.
+        That may be before `horizon_start`, since it covers the times that decide what the present is.
         """
         if horizon is None:
             return None

@@ -1,6 +1,7 @@
 """Moves many rows at a time between arrays and SQLite, without a Python step for each.
 
 Rows go in through statements with many tuples. They come out a column at a time, each column as one text.
+The functions at the end compare whole rows in memory.
 """
 
 import json
@@ -22,11 +23,13 @@ KEY = "entity, label, earliest, span, id"
 ENTITY, LABEL, EARLIEST, WIDTH, ID = range(5)
 #: An event's midpoint, in SQL.
 MIDPOINT = "(earliest + (span >> 1))"
-#: What `NameTable` gives for a name that is not stored. It matches no row.
-UNKNOWN_NAME = -1
+#: What SQLite takes as a LIMIT for all rows.
+NO_LIMIT = -1
 
 #: Statements with these few numbers of tuples serve any number of rows, so they stay in SQLite's cache.
 _ROWS_AT_ONCE = (256, 64, 16, 4, 1)
+#: What `NameTable` gives for a name that is not stored.
+_UNKNOWN_NAME = -1
 _NAMES_AT_ONCE = 500
 _MOST_CACHED_NAMES = 250_000
 
@@ -178,7 +181,8 @@ def _names_of(connection: sqlite3.Connection, table: Literal["entities", "labels
         is_used = np.zeros(highest + 1, bool)
         is_used[numbers] = True
         used = np.flatnonzero(is_used)
-        codes = (is_used.cumsum(dtype=np.int32) - 1)[numbers]
+        code_of_number = is_used.cumsum(dtype=np.int32) - 1
+        codes = code_of_number[numbers]
     else:
         used, codes = np.unique(numbers, return_inverse=True)
     query = f"SELECT name FROM json_each(?) AS used CROSS JOIN {table} ON {table}.id = used.value"
@@ -199,15 +203,20 @@ class NameTable:
         self._numbers: dict[str, int] = {}
 
     def numbers(self, column: Texts, add: bool) -> Int64s:
-        """The store's number for each row. A new name is stored if `add`, and else gives UNKNOWN_NAME."""
+        """The store's number for each row. A new name is stored if `add`, and else matches no row."""
         column = column.compact()
         if len(self._numbers) > _MOST_CACHED_NAMES:
             self._numbers.clear()
         self._look_up(self._uncached(column.names))
         if add:
             self._add(self._uncached(column.names))
-        numbers = [self._numbers.get(name, UNKNOWN_NAME) for name in column.names]
+        numbers = [self._numbers.get(name, _UNKNOWN_NAME) for name in column.names]
         return np.array(numbers, np.int64)[column.codes]
+
+    def known_numbers(self, names: Sequence[str]) -> str:
+        """For `IN (...)`: the numbers of those of the names that are stored, with commas between them."""
+        numbers = self.numbers(Texts.of(names), add=False)
+        return ",".join(map(str, numbers[numbers != _UNKNOWN_NAME].tolist()))
 
     def _uncached(self, names: Sequence[str]) -> list[str]:
         return [name for name in names if name not in self._numbers]
@@ -230,11 +239,11 @@ class NameTable:
 def among(rows: Int64s, others: Int64s) -> Bools:
     """Which rows of one matrix with the columns of KEY are also in another."""
     is_found = np.isin(rows[:, EARLIEST], others[:, EARLIEST])  # quick, and rules out most
-    is_found[is_found] = np.isin(whole_rows(rows[is_found]), whole_rows(others))
+    is_found[is_found] = np.isin(rows_as_values(rows[is_found]), rows_as_values(others))
     return is_found
 
 
-def whole_rows(matrix: Int64s) -> Any:
+def rows_as_values(matrix: Int64s) -> Any:
     """Each row of the matrix as one value, so that `np.isin` can compare rows."""
     bytes_per_row = matrix.itemsize * matrix.shape[1]
     return np.ascontiguousarray(matrix).view(f"V{bytes_per_row}").ravel()
@@ -244,6 +253,7 @@ def without(events: Events, others: Events) -> Events:
     """The events that are not among the others. It is quick when the others are few or recent."""
     if not len(others):
         return events
+    # Only an event that starts at the same time as one of the others need be compared in full.
     times = np.sort(others.earliest)
     near = np.flatnonzero((events.earliest >= times[0]) & (events.earliest <= times[-1]))
     near_times = events.earliest[near]

@@ -99,25 +99,25 @@ class TableWriter(Reader):
 
     def source_number(self, name: str, read_options: str) -> int:
         """The id of a source, which is also the origin of its rows. A new one gets these options."""
-        number = self.value("SELECT id FROM sources WHERE name = ?", [name])
-        if number is None:
+        source_id = self.value("SELECT id FROM sources WHERE name = ?", [name])
+        if source_id is None:
             insert = "INSERT INTO sources (name, reading) VALUES (?, ?) RETURNING id"
-            number = self.value(insert, [name, read_options])
-        return int(number)
+            source_id = self.value(insert, [name, read_options])
+        return int(source_id)
 
-    def note_given(self, source_number: int, batch: Batch, n_duplicates: int) -> None:
-        """Records which kinds of row a source has given, and adds to its count of duplicates."""
+    def note_given(self, source_id: int, batch: Batch, n_duplicates: int) -> None:
+        """Records which kinds of row a source has given, and adds to its duplicates, or takes from them."""
         has_data = bool(batch.events or batch.readings)
         self.query(
             """UPDATE sources SET has_data = has_data OR ?, has_readings = has_readings OR ?,
             n_duplicates = max(0, n_duplicates + ?) WHERE id = ?""",
-            [has_data, bool(batch.readings), n_duplicates, source_number],
+            [has_data, bool(batch.readings), n_duplicates, source_id],
         )
 
-    def withdraw_all(self, source_number: int) -> None:
+    def withdraw_all(self, source_id: int) -> None:
         """Takes back all the events and readings of a source."""
-        self.table.withdraw_all(source_number)
-        self.apply(self.readings.drop(source_number, relearn=True))
+        self.table.withdraw_all(source_id)
+        self.apply(self.readings.drop(source_id, relearn=True))
 
     # Adding.
 
@@ -136,7 +136,7 @@ class TableWriter(Reader):
                 retained_from = iif(dated = ?1, retained_from, NULL)""",
                 [rows.dated, rows.timezone],
             )
-            if dated is not None:
+            if dated is not None:  # replicas may have the earlier kind of time
                 log.restart(self.connection)
         elif dated != rows.dated:
             raise InputError(
@@ -173,8 +173,9 @@ class TableWriter(Reader):
     def apply(self, change: DerivedChange, origin: int = DERIVED, is_news: bool = True) -> None:
         """Brings the derived events into line with a change of readings.
 
-        New events are stored under `origin`, and go to `on_added` if `is_news`. One that only stands for a
-        removed event at another time always goes to `on_changed`.
+        An added event that stands for a removed one at another time has *moved*, and goes to `on_changed`.
+        The others are stored under `origin`. They go to `on_added` if `is_news`, and else to `on_changed`,
+        unless they rest on an unfinished line.
         """
         self.table.withdraw(change.removed, DERIVED)
         if not len(change.added):
@@ -214,10 +215,10 @@ class TableWriter(Reader):
 
     # Telling the listeners.
 
-    def announce_tail(self, stream: int, events: Events) -> None:
+    def announce_tail(self, file_id: int, events: Events) -> None:
         """For when an unfinished line counts as finished: announces its events and those of its readings."""
         self._announce_added(events)
-        origin = origins.of_unfinished_line(stream)
+        origin = origins.of_unfinished_line(file_id)
         entities = self.readings.entities_fed_by(origin)
         if entities:
             derived = self.table.stored_under(origin, entities)

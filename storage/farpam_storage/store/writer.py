@@ -54,20 +54,20 @@ class Store(TableWriter):
         """Stores rows that came from no file. Posting them again adds only to the duplicates."""
         name = posted(source.name)
         with self.transaction():
-            number = self.source_number(name, source.stored_options)
+            source_id = self.source_number(name, source.stored_options)
             self.check_clock(batch)
             batch = with_ends(batch, self._has_label)
-            added = self.add(batch, source, number)
-            self.note_given(number, batch, added.n_duplicates)
-            rejects.add_posted(self, batch, number, name)
+            added = self.add(batch, source, source_id)
+            self.note_given(source_id, batch, added.n_duplicates)
+            rejects.add_posted(self, batch, source_id, name)
         return replace(added, n_rejected=batch.n_rejected)
 
     def _has_label(self, name: str) -> bool:
         return bool(self.query("SELECT 1 FROM labels WHERE name = ?", [name]))
 
-    def retain(self, period: Duration | None) -> bool:
-        """Deletes some of what is more than `period` behind the feed, and says whether there is more."""
-        return retention.retain(self, period, self.holds)
+    def retain(self, duration: Duration | None) -> bool:
+        """Deletes some of what is more than `duration` behind the feed, and says whether there is more."""
+        return retention.retain(self, duration, self.holds)
 
     def forget(self, *entities: str) -> int:
         """Removes every trace of some entities and keeps them out. Returns how many events they had."""
@@ -99,7 +99,7 @@ class Store(TableWriter):
             return False
         with self.transaction():
             self.apply(self.readings.settle(waiting))
-            # The events that rest on a line that may still grow belong under that line's origin.
+            # All were stored as derived. Those that rest on a provisional line belong under its origin.
             for origin, series_ids in self._provisional_origins(waiting).items():
                 on_removal, on_return = self.readings.remove_and_restore(origin, series_ids)
                 self.apply(on_removal, is_news=False)
@@ -107,7 +107,7 @@ class Store(TableWriter):
         return True
 
     def _provisional_origins(self, chosen: list[StoredSeries]) -> dict[int, list[int]]:
-        """For each line that may still grow, its origin and the ids of the chosen series that it fed."""
+        """For each provisional line, its origin and the ids of the chosen series that it fed."""
         query = """SELECT source, json_group_array(series) FROM reading_spans
             WHERE source IN (SELECT -stream FROM tails WHERE is_provisional)
             AND series IN (SELECT value FROM json_each(?)) GROUP BY source"""
@@ -139,5 +139,5 @@ def posted(name: str) -> str:
 
 def _last_times(changed: list[StoredSeries]) -> dict[str, int]:
     """For each entity, the time of its last reading in these series, or now if that is in the future."""
-    by_time = sorted(changed, key=lambda series: series.last)
+    by_time = sorted(changed, key=lambda series: series.last)  # so an entity's latest series wins
     return {series.entity: min(series.last, last_past_tick(series.dated)) for series in by_time}

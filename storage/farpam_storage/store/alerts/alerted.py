@@ -45,10 +45,10 @@ def save(store: TableWriter, name: str, occurrences: Iterable[AlertedOccurrence]
 
 
 def allow_moves(store: TableWriter, until: Mapping[str, int]) -> None:
-    """Lets the occurrences of some entities move, each entity's up to its time in `until`.
+    """Raises `known_until` of some entities' alerted occurrences, each entity's to its time in `until`.
 
-    This is for when their events are made anew. An occurrence cannot move as far as one that was there
-    already and is waiting for its deadline, since that one would then be taken to have had its alert.
+    This is for when their events are made anew, so that one whose times change gets no second alert. It stops
+    short of a check that waits for its deadline, whose occurrence would be taken to have had its alert.
     """
     if not until:
         return

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 from farpam_storage.store.reader import Reader
+from farpam_storage.store.rows import NO_LIMIT
 from farpam_storage.store.table_writer import TableWriter
 
 #: An alert as users see it: in a listing, and in the body of a post.
@@ -22,8 +23,6 @@ MOST_REFUSALS = 5
 
 _COLUMNS = "seq, id, name, entity, raised, body, delivery, attempts, error"
 _FILTERED = "FROM alerts WHERE seq > ?1 AND (?2 IS NULL OR name = ?2) AND (?3 IS NULL OR entity = ?3)"
-#: SQLite takes a negative limit to mean all rows.
-_NO_LIMIT = -1
 
 
 class RaisedAlert(NamedTuple):
@@ -63,7 +62,7 @@ def list_raised(
     """The alerts whose `seq` is above `after`, oldest first unless `newest`."""
     direction = "DESC" if newest else "ASC"
     if limit is None:
-        limit = _NO_LIMIT
+        limit = NO_LIMIT
     query = f"SELECT {_COLUMNS} {_FILTERED} ORDER BY seq {direction} LIMIT ?4 OFFSET ?5"
     return [_alert_row(values) for values in reader.query(query, [after, name, entity, limit, offset])]
 

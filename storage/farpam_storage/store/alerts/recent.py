@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from farpam_core.data.arrays import Bools
-from farpam_core.data.events import Events, Texts
+from farpam_core.data.events import Events
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.origins import DERIVED
 from farpam_storage.store.reader import Reader
-from farpam_storage.store.rows import UNKNOWN_NAME, NameTable, placeholders, select, to_events
+from farpam_storage.store.rows import NameTable, placeholders, select, to_events
 
 #: The buckets that can hold an event whose interval reaches the time ?1. Events are put into buckets by
 #: their midpoints, so these are the bucket of that time, all later ones, and earlier ones with wide events.
@@ -57,9 +57,9 @@ def events_of(
     since = max(since, -TICK_LIMIT)
     with reader.consistent() as connection:
         clauses = "FROM stored_events WHERE stretch = ? AND earliest + span >= ?"
-        clauses += f" AND entity IN ({_numbers_of(reader, 'entities', entities)})"
+        clauses += f" AND entity IN ({NameTable(connection, 'entities').known_numbers(entities)})"
         if labels is not None:
-            clauses += f" AND label IN ({_numbers_of(reader, 'labels', labels)})"
+            clauses += f" AND label IN ({NameTable(connection, 'labels').known_numbers(labels)})"
         rows_by_bucket = []
         bases_by_bucket = [np.empty(0, np.int64)]
         for (bucket,) in reader.query(_BUCKETS_REACHING, [since]):
@@ -71,12 +71,6 @@ def events_of(
     return RecentEvents(
         events, is_provisional=basis == _Basis.PROVISIONAL_LINE, is_derived=basis == _Basis.READINGS
     )
-
-
-def _numbers_of(reader: Reader, table: str, names: Sequence[str]) -> str:
-    """The store's numbers for those of the names that it knows, with commas between them."""
-    numbers = NameTable(reader.connection, table).numbers(Texts.of(names), add=False)
-    return ",".join(map(str, numbers[numbers != UNKNOWN_NAME].tolist()))
 
 
 def labels(reader: Reader) -> list[str]:

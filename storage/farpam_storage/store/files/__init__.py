@@ -5,6 +5,5 @@
     sources.py     the sources, with the options that each was imported with
     savepoints.py  undoing a part of a transaction
 
-The functions that write are called inside the writer's transaction. On disk, a tracked file is a "stream", a
-path is a "place", and a source's options are its "reading".
+The functions that write are called inside the writer's transaction.
 """

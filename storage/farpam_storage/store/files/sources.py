@@ -57,4 +57,4 @@ def reset(store: TableWriter, source_id: int, options: str, *, keeps_data: bool)
 
 def has_unsettled_readings(store: Reader) -> bool:
     """Whether some readings still wait to be turned into events."""
-    return bool(ReadingStore(store.connection).unsettled())
+    return ReadingStore(store.connection).has_unsettled()

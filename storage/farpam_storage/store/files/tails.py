@@ -7,7 +7,7 @@ its file is rotated or removed.
 from typing import NamedTuple
 
 from farpam_core.data.events import Events
-from farpam_storage.store import log
+from farpam_storage.packing import pack_events, unpack_events
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.table_writer import TableWriter
 
@@ -39,7 +39,7 @@ def add(store: TableWriter, file_id: int, tail: Tail) -> None:
             tail.n_items,
             tail.n_rejected,
             tail.n_counted,
-            log.pack(tail.events),
+            pack_events(tail.events),
         ],
     )
 
@@ -53,14 +53,14 @@ def remove(store: TableWriter, file_id: int) -> Tail | None:
         return None
     store.query("DELETE FROM rejects WHERE stream = ? AND is_provisional", [file_id])
     source_id, has_readings, n_items, n_rejected, n_counted, events = rows[0]
-    return Tail(source_id, has_readings, n_items, n_rejected, n_counted, log.unpack(events))
+    return Tail(source_id, has_readings, n_items, n_rejected, n_counted, unpack_events(events))
 
 
 def confirm(store: TableWriter, file_id: int) -> Events | None:
     """Ends a tail's being provisional, and returns its events. None if the file has no provisional tail."""
     query = "UPDATE tails SET is_provisional = 0 WHERE stream = ? AND is_provisional RETURNING events"
     events = store.value(query, [file_id])
-    return log.unpack(events) if events else None
+    return unpack_events(events) if events else None
 
 
 def size(store: Reader, file_id: int) -> TailSize:

@@ -17,7 +17,7 @@ PathStatus = Literal["reading", "read", "copy", "held", "skipped"]
 
 
 class FileRow(NamedTuple):
-    """A row of `streams`. The fields are named as its columns. `inbox.tracked.TrackedFile` explains them."""
+    """A row of `streams`, with its columns' names. `inbox.tracked.TrackedFile` renames and explains them."""
 
     id: int
     source: int
@@ -42,7 +42,7 @@ class FileRow(NamedTuple):
 
 
 class PathRow(NamedTuple):
-    """A row of `places`. The fields are named as its columns. `inbox.tracked.InboxEntry` explains them."""
+    """A row of `places`, with its columns' names. `inbox.tracked.InboxEntry` renames and explains them."""
 
     key: bytes
     stream: int | None
@@ -51,7 +51,7 @@ class PathRow(NamedTuple):
     size: int
     modified: int
     changed: int
-    reading: int
+    reading: int  #: the `Source.options_crc` that it was last tried with
     name: str  #: this and `reason` are empty unless the file is held or skipped
     reason: str
 

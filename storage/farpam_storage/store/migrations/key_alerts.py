@@ -45,7 +45,7 @@ def key_alerts(connection: sqlite3.Connection) -> None:
         connection.execute(statement)
     for name, text in connection.execute("SELECT name, state FROM alert_states").fetchall():
         state = json.loads(text)
-        state |= _spelled_out(state["subject"])
+        state |= _spelled_out(state["subject"])  # makes the subject a list
         connection.execute("UPDATE alert_states SET state = ? WHERE name = ?", [json.dumps(state), name])
         _note_alerted(connection, name, state["subject"])
 
@@ -87,6 +87,6 @@ def _spelled_out(subject: str) -> dict[str, Any]:
     if kind == "prediction":
         return {"subject": [kind, *ast.literal_eval(target)]}
     if kind == "support" and (parts := re.fullmatch(r"(.+?) [\w-]+ (\{(?:'.*)?\})", target, re.DOTALL)):
-        rules = {"min_events": 1, "clock": "time", "ties": "any"} | ast.literal_eval(parts[2])
-        return {"subject": [kind, parts[1]], "rules": rules}
+        constraints = {"min_events": 1, "clock": "time", "ties": "any"} | ast.literal_eval(parts[2])
+        return {"subject": [kind, parts[1]], "rules": constraints}
     return {"subject": [kind, target]}

@@ -70,7 +70,7 @@ class Edit:
 
 
 class Excerpts:
-    """The blocks around each of some edits of different series, to be changed in memory and then saved."""
+    """An excerpt for each of some edits of different series, to be changed in memory and then saved."""
 
     readings: ReadingRows
     offsets: Int64s  #: of the excerpts in `readings`
@@ -184,7 +184,8 @@ class Excerpts:
 
 
 def _load_parameters(edits: Sequence[Edit], margin: int) -> dict[str, str | int]:
-    n_blocks = math.ceil(margin / (BLOCK_TIMES // 2))
+    fewest_times_in_block = BLOCK_TIMES // 2
+    n_blocks = math.ceil(margin / fewest_times_in_block)
     n_before = n_blocks
     if all(edit.low > edit.series.last for edit in edits):
         n_before -= 1  # the block that such an edit touches lies wholly before it, and so counts as margin
@@ -235,6 +236,7 @@ def split_scattered(connection: sqlite3.Connection, edit: Edit) -> list[Edit]:
     if len(block_starts) <= _MOST_SKIPPED_BLOCKS:
         return [edit]
     new = np.frombuffer(edit.new, READING)
-    n_skipped = np.diff(np.searchsorted(block_starts, new["time"], side="right"))
+    block_of_reading = np.searchsorted(block_starts, new["time"], side="right")
+    n_skipped = np.diff(block_of_reading)
     parts = np.split(new, np.flatnonzero(n_skipped > _MOST_SKIPPED_BLOCKS) + 1)
     return [Edit(series, int(part["time"][0]), int(part["time"][-1]), part.tobytes()) for part in parts]

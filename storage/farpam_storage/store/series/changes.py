@@ -12,7 +12,8 @@ from farpam_core.signals.series import number_pairs
 from farpam_storage.store.series.blocks import EARLIEST, KIND, LATEST
 from farpam_storage.store.series.recipes import StoredSeries
 
-#: The stored kind of a band's start or end has this added, so that it can be named without the options.
+#: An event's kind is a number that `kind_name` reads in one way with `bands`, and in another without. With
+#: `bands` it is stored with this added, so that it can still be named once the options have changed.
 FIRST_BAND_KIND = 512
 
 
@@ -31,7 +32,7 @@ class ChangeCollector:
     """The events that one call of `ReadingStore` adds and removes, and by how many the readings grow."""
 
     def __init__(self) -> None:
-        self.growth = 0
+        self.growth = 0  #: the distinct readings that were added, less those that were removed
         # The events are kept as the arrays in which they come. In each, those of one series are adjacent.
         self._arrays: list[Int64s] = []
         self._are_added: list[bool] = []  #: for each array

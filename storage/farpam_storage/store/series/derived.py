@@ -24,12 +24,15 @@ _CARRY_MARGINS = 8
 
 
 class _Scope(NamedTuple):
-    """The part of each chosen excerpt that is derived again. Its ends count distinct times."""
+    """The part of each chosen excerpt that is derived again, as indices into the distinct times.
+
+    The curve is drawn through some more times on each side, since its shape in the scope depends on them.
+    """
 
     start: Int64s
     stop: Int64s
-    end: Int64s  #: of the excerpt; the times from `stop` to here only steady the curve
-    n_leading: Int64s  #: so many times before `start` do the same
+    end: Int64s  #: of the excerpt; the curve is drawn up to here
+    n_leading: Int64s  #: the curve is drawn from so many times before `start`
     is_first: Bools  #: it starts where the series does
     is_last: Bools  #: it ends where the series does
 
@@ -54,9 +57,9 @@ class _Ranges(NamedTuple):
 
 
 def _n_moved(series: StoredSeries) -> int:
-    """An edit can move the curve up to so many times before it.
+    """How many of the times before an edit may have their part of the curve moved by it.
 
-    A piece of the curve depends on the readings within `reach` of its two ends, which adds one for each.
+    The piece of the curve between two times depends on both, and on the readings within `reach` of them.
     """
     return reach(series.options) + 2
 
@@ -83,17 +86,19 @@ def rederive(excerpts: Excerpts, is_chosen: Bools, collector: ChangeCollector) -
     scope = _scope(excerpts, chosen, edits)
     found, curve, new_bands = _derive(excerpts, series, scope)
 
+    # The events between the scope's first and last time are replaced, and any beyond an end of the series.
     first_on_curve = curve.offsets[:-1]
     last_on_curve = first_on_curve + scope.stop - scope.start - 1
     after = np.where(scope.is_first, -TICK_LIMIT, curve.time[first_on_curve])
     until = np.where(scope.is_last, TICK_LIMIT, curve.time[last_on_curve])
     new_events = np.column_stack([found.instant, found.kind, found.earliest, found.latest])
     new_offsets = np.searchsorted(found.row, curve.offsets)
-    come = _events_between(new_events, _Ranges(new_offsets[:-1], new_offsets[1:]), after, until)
+    added = _events_between(new_events, _Ranges(new_offsets[:-1], new_offsets[1:]), after, until)
     old = _Ranges(excerpts.event_offsets[chosen], excerpts.event_offsets[chosen + 1])
-    gone = _events_between(excerpts.events, old, after, until)
-    _replace_events(excerpts, chosen, gone, new_events, come, collector)
+    removed = _events_between(excerpts.events, old, after, until)
+    _replace_events(excerpts, chosen, removed, new_events, added, collector)
 
+    # Where a scope now ends in another band than before, the events after it may change too.
     last_rows = excerpts.time_starts[scope.stop - 1]
     has_other_band = excerpts.readings["band"][last_rows] != new_bands[last_on_curve]
     _set_bands(excerpts, scope, new_bands[_Ranges(first_on_curve, last_on_curve + 1).rows()])
@@ -110,12 +115,12 @@ def remove_events(excerpts: Excerpts, is_chosen: Bools, collector: ChangeCollect
     chosen = np.flatnonzero(is_chosen)
     if not len(chosen):
         return
-    gone = _Ranges(excerpts.event_offsets[chosen], excerpts.event_offsets[chosen + 1])
+    removed = _Ranges(excerpts.event_offsets[chosen], excerpts.event_offsets[chosen + 1])
     nothing = _Ranges(np.zeros_like(chosen), np.zeros_like(chosen))
-    _replace_events(excerpts, chosen, gone, excerpts.events[:0], nothing, collector)
+    _replace_events(excerpts, chosen, removed, excerpts.events[:0], nothing, collector)
 
 
-def runs_between(excerpts: Excerpts, starts: Int64s, stops: Int64s) -> SeriesRows:
+def readings_between(excerpts: Excerpts, starts: Int64s, stops: Int64s) -> SeriesRows:
     """The times and values of some ranges of the readings."""
     rows, offsets = rows_between(starts, stops)
     values = excerpts.readings["value"][rows].astype(np.float64, copy=False)
@@ -123,7 +128,6 @@ def runs_between(excerpts: Excerpts, starts: Int64s, stops: Int64s) -> SeriesRow
 
 
 def _scope(excerpts: Excerpts, chosen: Int64s, edits: list[Edit]) -> _Scope:
-    """An excerpt that lacks its margin on one side must reach the end of its series there."""
     series = edits[0].series
     n_near = reach(series.options)
     times = excerpts.time[excerpts.time_starts[:-1]]
@@ -133,6 +137,7 @@ def _scope(excerpts: Excerpts, chosen: Int64s, edits: list[Edit]) -> _Scope:
     edit_stop = search_ranges(times, begin, end, np.array([edit.high + 1 for edit in edits]))
 
     start = edit_start - _n_moved(series)
+    # An excerpt lacks its margin on one side only if its series ends there.
     is_first = start - begin <= n_near
     is_last = end - edit_stop < margin(series)
     return _Scope(
@@ -149,13 +154,13 @@ def _derive(excerpts: Excerpts, series: list[StoredSeries], scope: _Scope) -> _D
     options = series[0].options
     clock = series[0].clock
     time_starts = excerpts.time_starts
-    runs = runs_between(excerpts, time_starts[scope.start - scope.n_leading], time_starts[scope.end])
+    readings = readings_between(excerpts, time_starts[scope.start - scope.n_leading], time_starts[scope.end])
     if series[0].is_state:
-        states = _in_order_of_text(runs, series).lasts()
+        states = _in_order_of_text(readings, series).lasts()
         steps = draw_states(states, options, clock.dated).without_first(scope.n_leading)
         return _Derivation(find_changes(steps, options), steps, np.zeros(len(steps.time), np.uint8))
 
-    curve = draw(runs.means(), options, clock.dated).without_first(scope.n_leading)
+    curve = draw(readings.means(), options, clock.dated).without_first(scope.n_leading)
     all_levels = ",".join(each.levels for each in series)  # parsed as one text, since there may be thousands
     levels = as_table(json.loads(f"[{all_levels}]"))
     hysteresis = np.array([each.hysteresis for each in series])
@@ -167,16 +172,17 @@ def _derive(excerpts: Excerpts, series: list[StoredSeries], scope: _Scope) -> _D
     return _Derivation(found, curve, bands)
 
 
-def _in_order_of_text(runs: SeriesRows, series: list[StoredSeries]) -> SeriesRows:
+def _in_order_of_text(readings: SeriesRows, series: list[StoredSeries]) -> SeriesRows:
     """Orders the states at each time by their text. Their values depend on the order in which they came."""
     states = [json.loads(each.states) for each in series]
     all_names = [name for names in states for name in names]
-    ranks = np.argsort(sorted(range(len(all_names)), key=all_names.__getitem__))
+    in_order = sorted(range(len(all_names)), key=all_names.__getitem__)
+    ranks = np.argsort(in_order)
     name_offsets = offsets_of(np.array([len(names) for names in states]))
-    offset_of_row = np.repeat(name_offsets[:-1], np.diff(runs.offsets))  # it also keeps the series apart
-    rank_of_row = ranks[offset_of_row + runs.value.astype(np.int64)]
-    order = np.lexsort((rank_of_row, runs.time, offset_of_row))
-    return replace(runs, value=runs.value[order])
+    offset_of_row = np.repeat(name_offsets[:-1], np.diff(readings.offsets))  # it also keeps the series apart
+    rank_of_row = ranks[offset_of_row + readings.value.astype(np.int64)]
+    order = np.lexsort((rank_of_row, readings.time, offset_of_row))
+    return replace(readings, value=readings.value[order])
 
 
 def _set_bands(excerpts: Excerpts, scope: _Scope, bands: Bands) -> None:
@@ -197,13 +203,18 @@ def _events_between(events: Int64s, within: _Ranges, after: Int64s, until: Int64
 
 
 def _replace_events(
-    excerpts: Excerpts, chosen: Int64s, gone: _Ranges, new: Int64s, come: _Ranges, collector: ChangeCollector
+    excerpts: Excerpts,
+    chosen: Int64s,
+    removed: _Ranges,
+    new: Int64s,
+    added: _Ranges,
+    collector: ChangeCollector,
 ) -> None:
-    """In each chosen excerpt, puts the range `come` of the `new` events in place of its range `gone`."""
+    """In each chosen excerpt, puts the range `added` of the `new` events in place of its range `removed`."""
     old = excerpts.events
     series = [excerpts.edits[index].series for index in chosen.tolist()]
-    collector.note(series, come.stops - come.starts, new[come.rows()], are_added=True)
-    collector.note(series, gone.stops - gone.starts, old[gone.rows()], are_added=False)
+    collector.note(series, added.stops - added.starts, new[added.rows()], are_added=True)
+    collector.note(series, removed.stops - removed.starts, old[removed.rows()], are_added=False)
 
     # With the new events put behind the old, each excerpt is three ranges: earlier, replaced and later.
     # In one that is not chosen, the first range is everything and the others are empty.
@@ -212,10 +223,10 @@ def _replace_events(
     stops = np.repeat(excerpts.event_offsets[1:], n_ranges).reshape(-1, n_ranges)
     starts = stops.copy()
     starts[:, earlier] = excerpts.event_offsets[:-1]
-    stops[chosen, earlier] = gone.starts
-    starts[chosen, replaced] = len(old) + come.starts
-    stops[chosen, replaced] = len(old) + come.stops
-    starts[chosen, later] = gone.stops
+    stops[chosen, earlier] = removed.starts
+    starts[chosen, replaced] = len(old) + added.starts
+    stops[chosen, replaced] = len(old) + added.stops
+    starts[chosen, later] = removed.stops
     rows, range_offsets = rows_between(starts.ravel(), stops.ravel())
     excerpts.events = np.concatenate([old, new])[rows]
     excerpts.event_offsets = range_offsets[::n_ranges]

@@ -9,7 +9,7 @@ import numpy as np
 from farpam_core.data.arrays import Int64s
 from farpam_storage.store.series.blocks import BLOCK_TIMES, READING, Edit, Excerpts
 from farpam_storage.store.series.changes import ChangeCollector
-from farpam_storage.store.series.derived import margin, rederive, remove_events, runs_between
+from farpam_storage.store.series.derived import margin, readings_between, rederive, remove_events
 from farpam_storage.store.series.recipes import StoredSeries, learn
 
 #: Excerpts are loaded together until they hold about this many readings, which keeps their arrays in cache.
@@ -19,29 +19,29 @@ _READINGS_AT_ONCE = 100_000
 def apply_edits(
     connection: sqlite3.Connection,
     edits: Iterable[Edit],
-    change: Callable[[Excerpts], None],
+    alter: Callable[[Excerpts], None],
     collector: ChangeCollector,
 ) -> None:
-    """Loads the blocks around the edits, changes them, derives their events again and saves them.
+    """Loads the blocks around the edits, alters them, derives their events again and saves them.
 
-    The edits are of different series. `change` either adds or removes readings within them, but not both.
+    The edits are of different series. `alter` either adds or removes readings within them, but not both.
     The series' counts and ends are updated in memory, and the caller saves these.
     """
     for group in _groups(edits, lambda series: series.method):
-        _apply_group(connection, group, change, collector)
+        _apply_group(connection, group, alter, collector)
 
 
 def _apply_group(
     connection: sqlite3.Connection,
     edits: list[Edit],
-    change: Callable[[Excerpts], None],
+    alter: Callable[[Excerpts], None],
     collector: ChangeCollector,
 ) -> None:
     any_series = edits[0].series
     excerpts = Excerpts(connection, edits, margin(any_series))
     n_rows_before = np.diff(excerpts.offsets)
     n_distinct_before = excerpts.n_distinct()
-    change(excerpts)
+    alter(excerpts)
     n_rows = np.diff(excerpts.offsets)
     has_changed = n_rows != n_rows_before
     if not has_changed.any():
@@ -56,7 +56,7 @@ def _apply_group(
     unfinished = rederive(excerpts, has_changed & is_current & ~is_empty, collector)
     excerpts.save()
 
-    while unfinished:
+    while unfinished:  # the effect on the events goes on beyond these excerpts
         excerpts = Excerpts(connection, unfinished, margin(any_series, carrying_on=True))
         unfinished = rederive(excerpts, np.ones(len(unfinished), np.bool_), collector)
         excerpts.save()
@@ -90,7 +90,7 @@ def derive_anew(
         excerpts = Excerpts(connection, group, margin=1)  # the edits cover everything already
         members = [edit.series for edit in group]
         if members[0].is_due_to_learn:
-            readings = runs_between(excerpts, excerpts.offsets[:-1], excerpts.offsets[1:])
+            readings = readings_between(excerpts, excerpts.offsets[:-1], excerpts.offsets[1:])
             learn(members, readings.means())
         is_stale = np.array([not series.is_current for series in members])
         for series in members:

@@ -20,7 +20,7 @@ from farpam_core.signals.levels import Clock, level_rows
 from farpam_core.signals.options import SignalOptions
 from farpam_core.signals.readings import Readings
 from farpam_core.signals.series import Series, sort_into_series
-from farpam_storage.store.rows import execute_rows, numbers_in, whole_rows
+from farpam_storage.store.rows import execute_rows, numbers_in, rows_as_values
 from farpam_storage.store.series.blocks import (
     READING,
     Edit,
@@ -67,10 +67,10 @@ class ReadingStore:
     def _add_group(
         self, origin: int, group: Series, members: list[StoredSeries], collector: ChangeCollector
     ) -> None:
-        runs = group.runs
-        lows = runs.time[runs.offsets[:-1]].tolist()
-        highs = runs.time[runs.offsets[1:] - 1].tolist()
-        packed = packed_parts(_as_rows(origin, group, members), runs.offsets)
+        given = group.runs
+        lows = given.time[given.offsets[:-1]].tolist()
+        highs = given.time[given.offsets[1:] - 1].tolist()
+        packed = packed_parts(_as_rows(origin, group, members), given.offsets)
         edits = list(map(Edit, members, lows, highs, packed))
         # A series can be in only one excerpt at a time, so each part of a scattered edit takes a round.
         rounds: dict[int, list[Edit]] = defaultdict(list)
@@ -112,7 +112,7 @@ class ReadingStore:
         return collector.change()
 
     def _withdraw_group(self, origin: int, group: Series, collector: ChangeCollector) -> None:
-        runs = group.runs
+        given = group.runs
         stored = self._series.find(group)
         edits = []
         given_rows = {}
@@ -121,8 +121,8 @@ class ReadingStore:
             if series is None:
                 continue
             series.unlearn()
-            start, stop = runs.offsets[index : index + 2].tolist()
-            edits.append(Edit(series, int(runs.time[start]), int(runs.time[stop - 1])))
+            start, stop = given.offsets[index : index + 2].tolist()
+            edits.append(Edit(series, int(given.time[start]), int(given.time[stop - 1])))
             given_rows[series.id] = slice(start, stop)
 
         def remove(excerpts: Excerpts) -> None:
@@ -130,7 +130,7 @@ class ReadingStore:
             for edit, old in zip(excerpts.edits, excerpts.split(), strict=True):
                 rows = given_rows[edit.series.id]
                 old_keys = _reading_keys(edit.series, old["time"], old["value"])
-                given_keys = _reading_keys(edit.series, runs.time[rows], runs.value[rows])
+                given_keys = _reading_keys(edit.series, given.time[rows], given.value[rows])
                 is_given.append(np.isin(old_keys, given_keys) & (old["origin"] == origin))
             excerpts.keep(~np.concatenate(is_given))
 
@@ -202,7 +202,7 @@ class ReadingStore:
         self._series.save(changed)
         return changed
 
-    def unsettled(self) -> bool:
+    def has_unsettled(self) -> bool:
         """Whether any series waits for levels to be learned, or for its events to be derived anew."""
         return bool(self._series.select("NOT is_settled LIMIT 1"))
 
@@ -224,7 +224,7 @@ class ReadingStore:
         self._series.save(chosen)
         return collector.change()
 
-    # Questions.
+    # Looking up.
 
     def levels(self) -> list[dict[str, Any]]:
         """The learned levels: entity, signal, month (None for all), levels and whether they are final.
@@ -255,7 +255,7 @@ class ReadingStore:
             return any((np.frombuffer(packed, READING)["origin"] == origin).any() for (packed,) in blocks)
 
     def times(self) -> tuple[Int64s, Int64s]:
-        """When the readings are: the start of every block but each series' last, and every time in those."""
+        """The starts of all blocks but each series' last, and the time of each reading in those last ones."""
         last = "SELECT id, (SELECT max(first) FROM reading_blocks WHERE series = id) FROM reading_series"
         query = f"SELECT group_concat(first) FROM reading_blocks WHERE (series, first) NOT IN ({last})"
         earlier_starts = numbers_in(self._connection.execute(query).fetchall()[0][0])
@@ -265,19 +265,19 @@ class ReadingStore:
 
 
 def _groups_in(readings: Readings) -> list[Series]:
-    """The series of numbers and the series of states, as far as there are any."""
+    """Up to two *groups*: all the series of numbers, and all the series of states."""
     return [group for group in sort_into_series(readings) if len(group)]
 
 
 def _as_rows(origin: int, group: Series, members: list[StoredSeries]) -> ReadingRows:
     """The group's readings as they are stored. Each stored series numbers its states in its own way."""
-    runs = group.runs
-    rows = np.zeros(len(runs.time), READING)
-    rows["time"] = runs.time
-    rows["value"] = runs.value
+    given = group.runs
+    rows = np.zeros(len(given.time), READING)
+    rows["time"] = given.time
+    rows["value"] = given.value
     rows["origin"] = origin
     if group.states:
-        for series, values in zip(members, np.split(rows["value"], runs.offsets[1:-1]), strict=True):
+        for series, values in zip(members, np.split(rows["value"], given.offsets[1:-1]), strict=True):
             used, indices = np.unique(values.astype(np.int64), return_inverse=True)
             names = [group.states[number] for number in used.tolist()]
             values[:] = series.number_states(names)[indices]
@@ -289,4 +289,4 @@ def _reading_keys(series: StoredSeries, time: Int64s, value: Floats) -> Any:
     if series.is_state:
         return time
     value_bits = value.astype(np.float64).view(np.int64)
-    return whole_rows(np.column_stack([time, value_bits]))
+    return rows_as_values(np.column_stack([time, value_bits]))

@@ -162,7 +162,11 @@ class StoredSeries:
         return covered >= self.enough_time and any(json.loads(self.levels))
 
     def note_late_reading(self, time: int) -> None:
-        """For a reading before the last. If that one is from the future, the hole before it gets shorter."""
+        """Takes account of a new reading that is earlier than the last.
+
+        If the last has a wrong date in the future, the feed goes on inside the hole that leads to it. That
+        hole is in `uncovered`, which must shrink with it, or the levels would never become final.
+        """
         remaining = self.last - time
         if remaining < self.uncovered <= remaining + self.enough_time:
             self.uncovered = remaining
@@ -203,6 +207,7 @@ def learn(members: list[StoredSeries], means: SeriesRows) -> None:
     clock = members[0].clock
     signals = Texts.of(series.signal for series in members)
     all_levels = find_levels(signals, means, draw(means, options, clock.dated), options, clock)
+    # With its long holes closed up, a series ends earlier by the time that it does not cover.
     closed_up = times_without_leaps(means, members[0].enough_time, options, clock.dated)
     closed_up_lasts = closed_up[means.offsets[1:] - 1].tolist()
     for series, by_season, closed_up_last in zip(members, all_levels, closed_up_lasts, strict=True):

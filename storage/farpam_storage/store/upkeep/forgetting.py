@@ -99,8 +99,8 @@ def _delete_rejects(store: TableWriter) -> None:
     last_id = 0
     while rows := store.query(query, [last_id, _REJECTS_AT_ONCE]):
         by_file: defaultdict[tuple[int, str], dict[int, Reject]] = defaultdict(dict)
-        for id, stream, line, text, reason, file, entity in rows:
-            by_file[stream, file][id] = Reject(line, text, Message.verbatim(reason), file, entity)
+        for id, file_id, line, text, reason, file, entity in rows:
+            by_file[file_id, file][id] = Reject(line, text, Message("{reason}", reason=reason), file, entity)
             last_id = id
         for (_, file), by_id in by_file.items():
             is_theirs = store.forgotten.among_rejects(list(by_id.values()), file)

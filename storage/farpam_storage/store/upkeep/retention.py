@@ -25,9 +25,10 @@ from farpam_storage.store.upkeep import leftovers
 _EVENTS_AT_ONCE = 100_000
 #: Expired events stay for this many seconds in the change log and in checkpoints.
 _LOG_SECONDS = 3600
-#: The feed has reached a time once FOLLOWERS distinct times, and one in so many kept rows, are that late.
+#: The feed has reached a time once one in so many of the kept rows are at or after it, and these have at
+#: least FOLLOWERS distinct times.
 _ONE_IN = 20
-#: The events of so many of the last buckets are looked at singly.
+#: So many of the last buckets have the times of their events read. The older ones are only counted.
 _EXACT_BUCKETS = 3
 #: Looking for unused names reads every event. It waits until one has expired for so many that are kept.
 _KEPT_PER_EXPIRED = 20
@@ -40,13 +41,13 @@ class _Timeline(NamedTuple):
     n_rows: Int64s  #: how many events and readings each stands for
 
 
-def retain(store: TableWriter, period: Duration | None, holds: Iterable[Callable[[], int]]) -> bool:
-    """Deletes some of what is older than `period`, and says whether there is more.
+def retain(store: TableWriter, duration: Duration | None, holds: Iterable[Callable[[], int]]) -> bool:
+    """Deletes some of what is older than `duration`, and says whether there is more.
 
     Each of `holds` gives a time from which everything must be kept all the same.
     """
     old_cutoff = store.value("SELECT retained_from FROM store")
-    if period is None:
+    if duration is None:
         if old_cutoff is not None:
             with store.transaction():
                 store.query("UPDATE store SET retained_from = NULL")
@@ -54,12 +55,12 @@ def retain(store: TableWriter, period: Duration | None, holds: Iterable[Callable
     dated = store.kind_of_time()
     if dated is None:
         return False
-    ticks = period.on_clock(dated, "retention")
+    ticks = duration.on_clock(dated, "retention")
     has_more = False
     with store.transaction() as connection:
         cutoff = _cutoff(_timeline(store), ticks, dated)
         if cutoff is not None:
-            cutoff = min(cutoff, _held_from(holds, old_cutoff))
+            cutoff = min(cutoff, _needed_from(holds, old_cutoff))
             if cutoff != old_cutoff:
                 store.query("UPDATE store SET retained_from = ?", [cutoff])
                 store.apply(store.readings.expire(cutoff), is_news=False)
@@ -72,7 +73,7 @@ def retain(store: TableWriter, period: Duration | None, holds: Iterable[Callable
     return has_more
 
 
-def _held_from(holds: Iterable[Callable[[], int]], old_cutoff: int | None) -> int:
+def _needed_from(holds: Iterable[Callable[[], int]], old_cutoff: int | None) -> int:
     """The time from which events must be kept however old they are. What has gone does not come back."""
     needed = min((hold() for hold in holds), default=TICK_LIMIT)
     if old_cutoff is None:
@@ -81,7 +82,7 @@ def _held_from(holds: Iterable[Callable[[], int]], old_cutoff: int | None) -> in
 
 
 def _timeline(store: TableWriter) -> _Timeline:
-    """The rows of an older bucket or block count as at its start, which errs towards keeping."""
+    """Only the latest times are exact. An older bucket or block counts as at its start, which keeps more."""
     now = last_past_tick(store.is_dated())
     buckets = store.table.buckets
     filled = np.flatnonzero((buckets.starts <= now) & (buckets.sizes > 0))
@@ -100,7 +101,7 @@ def _timeline(store: TableWriter) -> _Timeline:
     return _Timeline(times[is_past], n_rows[is_past])
 
 
-def _cutoff(timeline: _Timeline, period: int, dated: bool) -> int | None:
+def _cutoff(timeline: _Timeline, duration: int, dated: bool) -> int | None:
     """The time before which rows expire, or None if there are too few times to tell.
 
     The time that the feed has reached depends on a share of the rows that are kept, and which are kept
@@ -121,10 +122,10 @@ def _cutoff(timeline: _Timeline, period: int, dated: bool) -> int | None:
         n_kept = int(rows_from_end[-1 - n_times_expired])
         reached = reached_by(math.ceil(n_kept / _ONE_IN))
         reached_by_most = reached_by(n_kept // 2 + 1)
-        # No clock shows a plain number to be in the future, so wrong ones pile up. A leap needs a majority.
-        if not dated and reached - reached_by_most > period:
+        # Plain numbers have no future, so wrong ones can pile up. A time far ahead needs a majority.
+        if not dated and reached - reached_by_most > duration:
             reached = reached_by_most
-        cutoff = reached - period
+        cutoff = reached - duration
         n_times_older = int(times.searchsorted(cutoff))
         if n_times_older <= n_times_expired:
             return cutoff
