@@ -75,12 +75,12 @@ class Replica(Generic[Holder]):
     """Keeps a holder in step with the store: from the change log where that is enough, and else anew."""
 
     def __init__(self, job: str, fill: Callable[[Events, int | None], Holder]) -> None:
-        """`fill` makes a holder of the stored events. It is also told the time at which they were cut off."""
-        self.position = 0  #: of the store, as the holder has it
+        """`fill(events, since)` makes a holder. It gets the stored events from `since` on, or all if None."""
+        self.position = 0  #: of the change log, up to which the holder has the changes
         self.holder: Holder | None = None
         self._job = job
         self._fill = fill
-        self._kind_of_time: tuple[bool, str] | None = None
+        self._dated_and_zone: tuple[bool, str] | None = None  #: of the holder's events
 
     def catch_up(self, reader: Reader, horizon: Duration | None) -> Holder:
         """The holder, with all that is stored now. Events that are older than `horizon` may be missing.
@@ -102,7 +102,7 @@ class Replica(Generic[Holder]):
     def _apply_changes(self, holder: Holder, reader: Reader) -> bool:
         """Returns False if the change log is not enough to bring the holder up to date."""
         changes = reader.changes(self.position)
-        if changes is None or _kind_of_time(changes.added) != self._kind_of_time:
+        if changes is None or (changes.added.dated, changes.added.timezone) != self._dated_and_zone:
             return False
         holder.remove(changes.removed)
         holder.update(changes.added)
@@ -114,15 +114,11 @@ class Replica(Generic[Holder]):
             since = reader.needed_from(horizon)
             events = load_events(reader, self._job, since)
             self.position = reader.position()
-        self._kind_of_time = _kind_of_time(events)
+        self._dated_and_zone = (events.dated, events.timezone)
         return self._fill(events, since)
 
 
-def _kind_of_time(events: Events) -> tuple[bool, str]:
-    return events.dated, events.timezone
-
-
-class _HeldEvents:
+class _PlainHolder:
     """A holder that does nothing with its events but give them back."""
 
     needs_reload = False
@@ -153,7 +149,7 @@ class EventReplica:
 
     def __init__(self, state: State, job: str) -> None:
         self._state = state
-        self._replica = Replica(job, _HeldEvents)
+        self._replica = Replica(job, _PlainHolder)
 
     def events(self, horizon: Duration | None) -> Events:
         """What `stored_events` would give now."""

@@ -15,9 +15,9 @@ class SnapshotKey(NamedTuple):
     state: State
     job: str
     asked: int | None  #: the id that was asked for, or None for the newest that is sound
-    id: int  #: the same, or that of the newest file; 0 if there is none
+    id: int  #: `asked`, or else the id of the newest file, or else 0
     n_bytes: int = 0  #: of the file, if there is one
-    changed: int = 0  #: when the file was written, in nanoseconds since the epoch
+    modified: int = 0  #: when the file was written, in nanoseconds since the epoch
 
     @classmethod
     def find(cls, state: State, job: str, asked: int | None = None) -> "SnapshotKey":

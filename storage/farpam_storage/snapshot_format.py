@@ -35,8 +35,8 @@ _HEAD: dict[str, Any] = {
     "options": dict,
     "extra": dict,
 }
-#: A file holds every option that is set, so that a new default cannot change what it means. But those of
-#: 0.1.0 left these out where they had these values.
+#: A file holds every option that is set, so that a new default cannot change what it means. But the files
+#: of 0.1.0 left out these options where they had these values.
 _IMPLIED = {"min_events": 1, "clock": "time", "ties": "any", "engine": "depthfirst"}
 _IMPLIED_WITH_ONSETS = _IMPLIED | {"ties": "strict"}
 
@@ -55,7 +55,7 @@ class SnapshotInfo:
     min_count: int
     max_length: int | None
     dated: bool
-    cutback: str | None
+    cutback: str | None  #: a sentence that says how the result was cut back, if it was
     options: dict[str, Any]  #: for showing: those that differ from today's defaults
     stored_options: dict[str, Any]  #: for comparing: all that are set, as `MiningOptions.stored` gives them
     extra: dict[str, Any]  #: whatever else the publisher noted, such as the time that mining took
@@ -164,6 +164,7 @@ def _is_sound(tree: PatternTree, nodes: Int32s, n_records: int) -> bool:
         return False
     if n_nodes == 0:
         return len(nodes) == 0
+    # The nodes are in the order of their parents, and each comes after its own.
     parents_are_sound = (
         tree.parent[0] == -1
         and (tree.parent[1:] >= tree.parent[:-1]).all()

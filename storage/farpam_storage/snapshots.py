@@ -162,14 +162,7 @@ class Snapshots:
 
     # Writing.
 
-    def publish(
-        self,
-        result: Result,
-        position: int,
-        extra: dict[str, Any] | None = None,
-        most_snapshots: int = MOST_SNAPSHOTS,
-        most_bytes: int = MOST_BYTES,
-    ) -> SnapshotInfo:
+    def publish(self, result: Result, position: int, extra: dict[str, Any] | None = None) -> SnapshotInfo:
         """Makes the result the newest snapshot, durably, and thins out the rest. Raises DiskError."""
         make_private_folder(self.state.snapshots)
         make_private_folder(self.folder)
@@ -193,7 +186,7 @@ class Snapshots:
         self.write(info, result)
         if ids and self._is_stand_in(ids[0]):  # it replaced all others, so it can only be the oldest
             self.path(ids[0]).unlink(missing_ok=True)
-        self._thin([*ids, info.id], most_snapshots, most_bytes)
+        self._thin([*ids, info.id])
         return info
 
     def write(self, info: SnapshotInfo, result: Result) -> None:
@@ -207,13 +200,13 @@ class Snapshots:
         except StateError:
             return False
 
-    def _thin(self, ids: list[int], most_snapshots: int, most_bytes: int) -> None:
-        """Deletes snapshots until the rest are within both limits."""
+    def _thin(self, ids: list[int]) -> None:
+        """Deletes snapshots until the rest are within MOST_SNAPSHOTS and MOST_BYTES."""
         sizes = {}
         for id in ids:
             with suppress(FileNotFoundError):
                 sizes[id] = self.path(id).stat().st_size
-        while len(sizes) > _ALWAYS_KEPT and (len(sizes) > most_snapshots or sum(sizes.values()) > most_bytes):
+        while len(sizes) > _ALWAYS_KEPT and (len(sizes) > MOST_SNAPSHOTS or sum(sizes.values()) > MOST_BYTES):
             id = _least_missed(list(sizes))
             del sizes[id]
             self.path(id).unlink(missing_ok=True)

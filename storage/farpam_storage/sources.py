@@ -71,9 +71,10 @@ def unrotated(path: str) -> str:
 
 
 def source_of(sources: Iterable[Source], path: str) -> Source | None:
-    """The first source with a glob for the path or for its end from any folder on. `*` also matches slashes.
+    """The first source that has a glob for the path.
 
-    A rotated file goes with the name that it had before.
+    A glob may leave out leading folders, so `a/*.csv` matches `x/a/b.csv`, and `*` also matches slashes.
+    It may also be a plain name with brackets in it. A rotated file goes with the name that it had before.
     """
     forms = {f"/{path}", f"/{unrotated(path)}"}
     for source in sources:

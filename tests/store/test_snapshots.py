@@ -90,16 +90,19 @@ def test_a_newer_snapshot_is_refused_by_name(snapshots, monkeypatch):
         snapshots.load()
 
 
-def test_thinning_keeps_a_spread_of_history_within_its_limits(snapshots):
+def test_thinning_keeps_a_spread_of_history_within_its_limits(snapshots, monkeypatch):
     result = mined()
+    monkeypatch.setattr("farpam_storage.snapshots.MOST_SNAPSHOTS", 16)
     for position in range(200):
-        snapshots.publish(result, position, most_snapshots=16)
+        snapshots.publish(result, position)
     ids = snapshots.ids()
     assert (len(ids), ids[0], ids[-2:]) == (16, 1, [199, 200])
     assert all(201 - older <= 4 * (201 - newer) for older, newer in pairwise(ids))
-    snapshots.publish(result, 0, most_bytes=int(5.5 * snapshots.path(200).stat().st_size))
+    monkeypatch.setattr("farpam_storage.snapshots.MOST_BYTES", int(5.5 * snapshots.path(200).stat().st_size))
+    snapshots.publish(result, 0)
     assert len(snapshots.ids()) == 5
-    snapshots.publish(result, 0, most_bytes=1)
+    monkeypatch.setattr("farpam_storage.snapshots.MOST_BYTES", 1)
+    snapshots.publish(result, 0)
     assert snapshots.ids() == [201, 202]
 
 
