@@ -100,7 +100,7 @@ def test_a_damaged_file_gives_rejects_or_a_clear_error(name):
 
 
 @pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame])
-def test_floats_are_the_times_that_they_print_as_and_holes_are_bad_rows(make):
+def test_floats_are_the_times_that_they_print_as_and_missing_ones_are_bad_rows(make):
     times = [0.1, 0.1 + 0.2, 1767225600.123456, float("nan"), float("inf"), None, 1.0]
     batch = batch_of(make({"entity": ["a"] * 6 + [None], "event": [True] * 7, "time": times}))
     assert events_in(batch) == [("a", "true", ticks) for ticks in (100_000, 300_000, 1767225600123456)]
@@ -312,7 +312,7 @@ def test_python_values_are_spelled_as_in_a_file():
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_json_lines_read_alike_at_once_and_one_by_one(seed):
+def test_json_lines_read_alike_with_and_without_broken_ones(seed):
     rng = random.Random(seed)
 
     def line():
@@ -328,15 +328,29 @@ def test_json_lines_read_alike_at_once_and_one_by_one(seed):
         )
 
     lines = [line() + "\n" for _ in range(500)]
-    singly = batch_of("".join(lines), "a.jsonl", entity="é.who")  # as some lines are not JSON
-    broken = {reject.line for reject in singly.rejects if "not JSON" in reject.reason}
+    mixed = batch_of("".join(lines), "a.jsonl", entity="é.who")
+    broken = {reject.line for reject in mixed.rejects if "not JSON" in reject.reason}
     sound = [text for number, text in enumerate(lines, 1) if number not in broken]
-    at_once = batch_of("".join(sound), "a.jsonl", entity="é.who")
-    assert len(singly.events) > 100
-    assert events_in(at_once) == events_in(singly)
-    others = [reject for reject in singly.rejects if reject.line not in broken]
-    assert [reject[1:] for reject in at_once.rejects] == [reject[1:] for reject in others]
-    assert [sound[reject.line - 1] for reject in at_once.rejects] == [lines[each.line - 1] for each in others]
+    alone = batch_of("".join(sound), "a.jsonl", entity="é.who")
+    assert len(mixed.events) > 100
+    assert events_in(alone) == events_in(mixed)
+    others = [reject for reject in mixed.rejects if reject.line not in broken]
+    assert [reject[1:] for reject in alone.rejects] == [reject[1:] for reject in others]
+    assert [sound[reject.line - 1] for reject in alone.rejects] == [lines[each.line - 1] for each in others]
+
+
+def test_json_rows_keep_their_order_and_lines_among_wrappers_and_blank_lines():
+    def row(time):
+        return {"entity": "a", "event": "x", "time": time}
+
+    text = json_lines([row(1), [row(2), row("soon")], row(3), {"batch": [row(4)]}, "}", row("later")])
+    batch = batch_of(text.replace("\n", " \n\n"), "a.jsonl")
+    assert (batch.events.earliest // SECOND).tolist() == [1, 2, 3, 4]
+    assert [(reject.line, reject.text) for reject in batch.rejects] == [
+        (3, json.dumps(row("soon"))),
+        (9, '"}"'),
+        (11, json.dumps(row("later"))),
+    ]
 
 
 def test_json_values_that_span_lines_or_share_one_are_bad_rows():

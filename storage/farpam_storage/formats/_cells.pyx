@@ -1,4 +1,7 @@
-"""Works on columns of text cells: cell i is `data[starts[i]:ends[i]]`, in UTF-8."""
+"""Works on columns of text cells: cell i is `data[starts[i]:ends[i]]`, in UTF-8.
+
+It numbers the texts of cells, packs Python's values into cells, and sorts dicts into columns.
+"""
 
 cimport cython
 from cpython.conversion cimport PyOS_double_to_string
@@ -18,8 +21,8 @@ cdef extern from "Python.h":
     long long PyLong_AsLongLongAndOverflow(object number, int* overflow) except? -1
 
 cdef enum:
-    WORD = 8  # bytes of a key
-    FREE = -1
+    WORD = 8  # the bytes in a slot's key
+    FREE = -1  # the code of a slot that is not in use
     FIRST_SLOTS = 256  # the number of slots is always a power of two
     SLOTS_PER_NAME = 3  # at least, so that few are probed
     LONGEST_PREFIX = 250  # every nested key repeats its prefix, so the keys under a longer one are left out
@@ -88,7 +91,7 @@ cdef class Numbering:
     cdef vector[char] stored  # the texts, end to end
     cdef vector[size_t] offsets
     cdef readonly list names  #: the text of each code; it grows with each call
-    cdef public bint is_canonical  #: the caller clears this once a name needs tidying
+    cdef public bint is_canonical  #: `Cells.texts` clears this once a name is not `canonical`
 
     def __cinit__(self):
         self.slots.resize(FIRST_SLOTS, Slot(0, FREE))
@@ -153,12 +156,14 @@ def copy_cells(
             memcpy(&target[0] + places[row], &data[0] + starts[row], ends[row] - starts[row])
 
 
-cdef int add_text(string& data, str text) except -1:
-    text = text.strip()
-    if PyUnicode_IS_ASCII(text):
-        data.append(<const char*>PyUnicode_DATA(text), len(text))
-    else:
-        data.append(<string>text.encode("utf-8", "backslashreplace"))
+cdef inline int add_text(string& data, str text) except -1:
+    """Adds the text without its outer spaces. Most have none, and are not worth a call of `strip`."""
+    cdef const char* letters = <const char*>PyUnicode_DATA(text)
+    cdef Py_ssize_t size = len(text)
+    if PyUnicode_IS_ASCII(text) and size and letters[0] > c" " and letters[size - 1] > c" ":
+        data.append(letters, size)
+    elif size:
+        data.append(<string>text.strip().encode("utf-8", "backslashreplace"))
     return 0
 
 
@@ -180,63 +185,157 @@ cdef int add_number(string& data, value) except -1:
     return True
 
 
+cdef inline int32_t add_value(string& data, value, spell) except -1:
+    """Adds a value as `spell` writes it, which is called only for the rarer types. Returns where it ends."""
+    if type(value) is str:
+        add_text(data, <str>value)
+    elif type(value) is bool:
+        add_text(data, "true" if value else "false")
+    elif value is not None and type(value) is not list and not add_number(data, value):
+        add_text(data, str(spell(value)))
+    if data.size() > <size_t>INT32_MAX:
+        raise MemoryError("too much text for one batch")
+    return data.size()
+
+
+cdef bytes cell_data(const string& data):
+    """With its final NUL, because the data of cells must not be empty."""
+    return data.c_str()[:data.size() + 1]
+
+
 def pack_values(list values, spell):
-    """The text of Python values, end to end, and its offsets. `spell` gives the text of the rarer types."""
+    """The text of Python values, end to end, and its offsets."""
     cdef string data
     result = np.zeros(len(values) + 1, np.int32)
     cdef int32_t[::1] offsets = result
     cdef Py_ssize_t row
     for row, value in enumerate(values):
-        if type(value) is str:
-            add_text(data, <str>value)
-        elif value is not None and not add_number(data, value):
-            add_text(data, str(spell(value)))
-        if data.size() > <size_t>INT32_MAX:
-            raise MemoryError("too much text for one batch")
-        offsets[row + 1] = data.size()
-    data.push_back(0)  # the data of cells must not be empty
-    return <bytes>data, result
+        offsets[row + 1] = add_value(data, value, spell)
+    return cell_data(data), result
 
 
-cdef class _KeyTree:
-    """One key of nested objects: its rows and values, and the keys within it."""
+cdef as_array(vector[int32_t]& numbers):
+    array = np.empty(numbers.size(), np.int32)
+    cdef int32_t[::1] view = array
+    if numbers.size():
+        memcpy(&view[0], numbers.data(), numbers.size() * sizeof(int32_t))
+    return array
 
-    cdef list rows, values
-    cdef dict inner
+
+@cython.final
+cdef class KeyColumn:
+    """The values that some dicts have for one key."""
+
+    cdef vector[int32_t] row_indexes
+    cdef list values  # if they are packed only on demand
+    cdef string data  # otherwise their text, end to end,
+    cdef vector[int32_t] offsets  # and its offsets
+    cdef dict inner  # the column of each key of the values that are dicts
 
     def __cinit__(self):
-        self.rows = []
         self.values = []
+        self.offsets.push_back(0)
         self.inner = {}
 
-    cdef add(self, dict item, row, int depth_left):
-        cdef _KeyTree keys
-        for key, value in item.items():
-            keys = self.inner.get(key)
-            if keys is None:
-                keys = _KeyTree()
-                self.inner[key] = keys
-            if not isinstance(value, dict):
-                keys.rows.append(row)
-                keys.values.append(value)
-            elif depth_left:
-                keys.add(value if type(value) is dict else dict(value), row, depth_left - 1)
+    def __len__(self):
+        return self.row_indexes.size()
+
+    def rows(self):
+        """The index of the row that each value is from."""
+        return as_array(self.row_indexes)
+
+    def packed(self, spell):
+        """As `pack_values` gives them."""
+        if self.values:
+            return pack_values(self.values, spell)
+        return cell_data(self.data), as_array(self.offsets)
 
     cdef collect(self, str prefix, list found):
-        cdef _KeyTree keys
-        for key, keys in self.inner.items():
+        cdef KeyColumn column
+        for key, column in self.inner.items():
             name = prefix + (key.decode(errors="replace") if isinstance(key, bytes) else str(key))
-            if keys.rows:
-                found.append((name, keys.rows, keys.values))
+            if column.row_indexes.size():
+                found.append((name, column))
             if len(name) <= LONGEST_PREFIX:
-                keys.collect(name + ".", found)
+                column.collect(name + ".", found)
 
 
-def flatten(list items):
-    """For each key of the dicts, nested ones by dotted name: the name, the rows that have it, its values."""
-    cdef _KeyTree root = _KeyTree()
-    cdef list found = []
-    for row, item in enumerate(items):
-        root.add(item if type(item) is dict else dict(item), row, DEEPEST_NESTING)
-    root.collect("", found)
-    return found
+@cython.final
+cdef class KeyColumns:
+    """Sorts the values of rows that are dicts into a column for each key.
+
+    Values that are parsed from JSON are text already. If `is_json`, they are packed at once, so that the next
+    row reuses their memory while it is in the processor's cache. Others are packed only if they are in use.
+    """
+
+    cdef KeyColumn root
+    cdef bint is_json
+    cdef readonly int32_t n_rows
+
+    def __cinit__(self, *, bint is_json):
+        self.root = KeyColumn()
+        self.is_json = is_json
+
+    cpdef add(self, row):
+        self.add_keys(self.root, row, DEEPEST_NESTING)
+        self.n_rows += 1
+
+    def extend(self, list rows):
+        for row in rows:
+            self.add(row)
+
+    def named(self):
+        """Each column with its name, which is dotted if the key is nested."""
+        cdef list found = []
+        self.root.collect("", found)
+        return found
+
+    cdef add_keys(self, KeyColumn outer, mapping, int depth_left):
+        cdef dict item = mapping if type(mapping) is dict else dict(mapping)
+        cdef KeyColumn column
+        for key, value in item.items():
+            column = outer.inner.get(key)
+            if column is None:
+                column = KeyColumn()
+                outer.inner[key] = column
+            if isinstance(value, dict):
+                if depth_left:
+                    self.add_keys(column, value, depth_left - 1)
+                continue
+            column.row_indexes.push_back(self.n_rows)
+            if self.is_json:
+                column.offsets.push_back(add_value(column.data, value, str))
+            else:
+                column.values.append(value)
+
+
+def add_json_rows(texts, scan, KeyColumns columns, list lines, list originals):
+    """Parses numbered texts with the standard library's `scan`, and adds those that are plain rows.
+
+    The number and the text of each go to `lines` and `originals`. The others, unless they are blank, are
+    yielded in their turn: the number, the text, and the value. That is None unless it is an object or array.
+    """
+    cdef str text
+    for line, text in texts:
+        text = text.strip()
+        if not text:
+            continue
+        value = json_container(text, scan)
+        if type(value) is dict and len(<dict>value) > 1:
+            columns.add(value)
+            lines.append(line)
+            originals.append(text)
+        else:
+            yield line, text, value
+
+
+cdef json_container(str text, scan):
+    """The object or array that is all of the text, or None. A NUL stands for bytes that are not text."""
+    cdef Py_UCS4 last = text[len(text) - 1]
+    if last not in "}]" or "\0" in text:
+        return None
+    try:
+        value, end = scan(text, 0)
+    except (ValueError, RecursionError, StopIteration):
+        return None
+    return value if <Py_ssize_t>end == len(text) else None

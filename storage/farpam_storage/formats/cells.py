@@ -55,8 +55,7 @@ class Cells:
         widths = [part.ends - part.starts + 1 for part in parts]  # each with the separator after it
         row_widths = np.sum(widths, axis=0)
         total = int(row_widths.sum())
-        if total > _LARGEST_OFFSET:
-            raise MemoryError("too much text for one batch")
+        check_text_size(total)
         data = bytearray(separator) * (total + 1)
         starts = (np.cumsum(row_widths) - row_widths).astype(np.int32)
         places = starts
@@ -96,6 +95,12 @@ class Cells:
             return texts
         numbering.is_canonical = False
         return renamed(texts, canonical)
+
+
+def check_text_size(n_bytes: int) -> None:
+    """The offsets of cells have 32 bits."""
+    if n_bytes > _LARGEST_OFFSET:
+        raise MemoryError("too much text for one batch")
 
 
 def canonical(name: str) -> str:

@@ -6,19 +6,20 @@ them, or a dict that holds nothing but such a list, like Telegraf's `{"metrics":
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from farpam_core.messages import Message
-from farpam_storage.formats._cells import flatten
+from farpam_storage.formats._cells import KeyColumn, KeyColumns, add_json_rows
 from farpam_storage.formats.batch import REJECT_TEXT, Reject
-from farpam_storage.formats.cells import BATCH_ROWS, Cells, CellTable, Column, spell
+from farpam_storage.formats.cells import BATCH_ROWS, Cells, CellTable, Column, check_text_size, spell
 from farpam_storage.formats.names import printable
 from farpam_storage.formats.parts import InputPart
 
 #: The rows in one part. Python's objects take more memory than the cells of a table do.
 OBJECT_ROWS = BATCH_ROWS // 4
-_NOT_AN_OBJECT = Message("the row is not an object")
+NOT_AN_OBJECT = Message("the row is not an object")
 
 
 class LocatedValue(NamedTuple):
@@ -37,35 +38,35 @@ class LocatedValue(NamedTuple):
         return printable(text[:REJECT_TEXT])
 
 
-class _KeyValues(NamedTuple):
-    """The rows that have one key, and their values for it."""
-
-    rows: list[int]
-    values: list[Any]
-
-
-class _ObjectTable(CellTable):
-    """Rows that are dicts. `locate_row` takes a row's index, and is called only for bad rows."""
+class ObjectTable(CellTable):
+    """Rows that were dicts. `locate_row` takes a row's index, and is called only for bad rows."""
 
     is_sparse = True
 
-    def __init__(self, rows: list[Any], locate_row: Callable[[int], LocatedValue]) -> None:
+    def __init__(self, columns: KeyColumns, locate_row: Callable[[int], LocatedValue]) -> None:
         self._locate_row = locate_row
         #: Several keys can have one name, as `{"a.b": 1}` and `{"a": {"b": 1}}` do.
-        self._keys_by_name: dict[str, list[_KeyValues]] = {}
-        for name, indexes, values in flatten(rows):
-            self._keys_by_name.setdefault(printable(name), []).append(_KeyValues(indexes, values))
+        self._keys_by_name: dict[str, list[KeyColumn]] = {}
+        for name, key in columns.named():
+            self._keys_by_name.setdefault(printable(name), []).append(key)
         self.names = list(self._keys_by_name)
-        self.n_rows = len(rows)
+        self.n_rows = columns.n_rows
 
     def cells(self, column: Column) -> Cells:
         keys = [key for name in column for key in self._keys_by_name.get(name, ())]
-        if keys and len(keys[0].rows) == self.n_rows:
-            return Cells.of(keys[0].values)
-        value_of_row: dict[int, Any] = {}
+        if keys and len(keys[0]) == self.n_rows:
+            text, offsets = keys[0].packed(spell)
+            return Cells(text, offsets[:-1], offsets[1:])
+        data = bytearray(b" ")  # the data of cells is never empty
+        starts, ends = np.zeros((2, self.n_rows), np.int32)
         for key in reversed(keys):  # so that the first key that a row has is the one that counts
-            value_of_row.update(zip(key.rows, key.values, strict=True))
-        return Cells.of(list(map(value_of_row.get, range(self.n_rows))))
+            text, offsets = key.packed(spell)
+            check_text_size(len(data) + len(text))
+            rows = key.rows()
+            starts[rows] = offsets[:-1] + len(data)
+            ends[rows] = offsets[1:] + len(data)
+            data += text
+        return Cells(data, starts, ends)
 
     def locate(self, row: int) -> tuple[int, str]:
         located = self._locate_row(row)
@@ -73,7 +74,7 @@ class _ObjectTable(CellTable):
 
 
 def are_plain_rows(values: list[Any]) -> bool:
-    """Whether all are dicts that cannot be wrappers. Those make a table without a step of Python for each."""
+    """Whether all are *plain rows*: dicts with several keys, which cannot be wrappers."""
     return set(map(type, values)) == {dict} and min(map(len, values)) > 1
 
 
@@ -91,16 +92,18 @@ def rows_within(value: Any) -> list[Any] | None:
 class PartBuilder:
     """Sorts values into the rows and the bad rows of one part. It lists `most_listed` bad rows, or all."""
 
-    def __init__(self, most_listed: int | None) -> None:
+    def __init__(self, most_listed: int | None, *, is_json: bool = False) -> None:
         self._most_listed = most_listed
-        self._rows: list[LocatedValue] = []
+        self._columns = KeyColumns(is_json=is_json)
+        self._lines: list[int] = []
+        self._originals: list[str | dict[Any, Any]] = []  #: each row's text, or the row if it has none
         self._rejects: list[Reject] = []
         self._n_unlisted = 0
 
     @property
     def n_rows(self) -> int:
         """Bad rows included."""
-        return len(self._rows) + len(self._rejects) + self._n_unlisted
+        return len(self._lines) + len(self._rejects) + self._n_unlisted
 
     @property
     def lists_more(self) -> bool:
@@ -110,11 +113,19 @@ class PartBuilder:
     def add(self, located: LocatedValue) -> None:
         """Adds one row, which is bad unless it is a dict."""
         if isinstance(located.value, dict):
-            self._rows.append(located)
+            self._columns.add(located.value)
+            self._lines.append(located.line)
+            self._originals.append(located.text or located.value)
         elif self.lists_more:
-            self.add_reject(Reject(located.line, located.shown(), _NOT_AN_OBJECT))
+            self.add_reject(Reject(located.line, located.shown(), NOT_AN_OBJECT))
         else:
             self.count_bad_row()
+
+    def add_plain_json(
+        self, texts: Iterable[tuple[int, str]], scan: Callable[[str, int], tuple[Any, int]]
+    ) -> Iterator[tuple[int, str, Any]]:
+        """Adds the texts that are plain rows, with no step of Python for each. Yields the others."""
+        return add_json_rows(texts, scan, self._columns, self._lines, self._originals)
 
     def add_reject(self, reject: Reject) -> None:
         self._rejects.append(reject)
@@ -123,10 +134,14 @@ class PartBuilder:
         self._n_unlisted += 1
 
     def part(self) -> InputPart:
-        table = None
-        if self._rows:
-            table = _ObjectTable([row.value for row in self._rows], self._rows.__getitem__)
+        table = ObjectTable(self._columns, self._located_row) if self._lines else None
         return InputPart(table, self._rejects, n_unlisted=self._n_unlisted)
+
+    def _located_row(self, index: int) -> LocatedValue:
+        original = self._originals[index]
+        if isinstance(original, str):
+            return LocatedValue(self._lines[index], None, original)
+        return LocatedValue(self._lines[index], original)
 
 
 def unwrapped(located: LocatedValue) -> Iterable[LocatedValue]:
@@ -152,11 +167,9 @@ def object_parts(values: Iterable[LocatedValue], most_listed: int | None = None)
 
 def numbered_table(rows: list[Any], first_line: int) -> CellTable:
     """A table of dicts that have consecutive numbers in place of lines."""
-    return _ObjectTable(rows, partial(_numbered_row, rows, first_line))
-
-
-def _numbered_row(rows: list[Any], first_line: int, index: int) -> LocatedValue:
-    return LocatedValue(first_line + index, rows[index])
+    columns = KeyColumns(is_json=False)
+    columns.extend(rows)
+    return ObjectTable(columns, lambda index: LocatedValue(first_line + index, rows[index]))
 
 
 def dict_parts(rows: list[Any]) -> Iterator[InputPart]:

@@ -9,6 +9,5 @@ alignment        fits a header to rows that have one more cell, or are lined up 
 non_rows         recognises units, comments and further headers among the rows
 json_lines       JSON with one row a line
 json_documents   JSON that is an array or is laid out over lines, in a file or a post
-json_table       the table that both make of plain objects
 sequences        SPMF (with the kernel `_spmf`), lines of labels, and lists of labels
 """

@@ -10,11 +10,13 @@ from copy import copy
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from farpam_storage.formats._cells import KeyColumns
 from farpam_storage.formats.batch import REJECT_TEXT, FileError
 from farpam_storage.formats.cells import BATCH_ROWS
 from farpam_storage.formats.objects import (
     OBJECT_ROWS,
     LocatedValue,
+    ObjectTable,
     are_plain_rows,
     object_parts,
 )
@@ -28,8 +30,10 @@ from farpam_storage.formats.text.json_lines import (
     json_problem,
     part_of_json_texts,
 )
-from farpam_storage.formats.text.json_table import RUN_LENGTH, JsonTable
 
+#: About so many characters of an array are parsed in one call, as a *run*. Its objects stay in the
+#: processor's cache until they are packed, which is over twice as quick as parsing a whole part at once.
+RUN_LENGTH = 1 << 15
 #: A longer run is parsed element by element, which bounds the memory for its objects.
 _LONGEST_RUN = MIB
 #: An element of a post is first looked for in so many characters, and then in so many times more.
@@ -129,14 +133,15 @@ def _plain_parts(position: _TextPosition, start: int, most_rows: int) -> Iterato
     runs = _plain_runs(text, start)
     for first_run in runs:
         position.move_to(start)
-        table = JsonTable(_row_locator(position))
+        locate_row = _row_locator(position)
+        columns = KeyColumns(is_json=True)
         for run in chain([first_run], runs):
-            table.add_run(run.rows)
+            columns.extend(run.rows)
             start = run.next_start
-            if table.n_rows >= most_rows:
+            if columns.n_rows >= most_rows:
                 break
         position.move_to(start)
-        yield InputPart(table)
+        yield InputPart(ObjectTable(columns, locate_row))
 
 
 class _PlainRun(NamedTuple):
