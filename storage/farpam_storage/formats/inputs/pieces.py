@@ -69,7 +69,7 @@ def _with_one_kind_of_time(
     with closing(_converted(open_parts, context, inferences)) as pieces:
         first = _hold_back(pieces, context, inferences)
         if not inferences.is_outvoted or known.dated is not None:
-            for piece in chain(first.pieces, pieces):
+            for piece in chain(_emptying(first.pieces), pieces):
                 _check_kind_of_time(inferences)
                 yield piece
             if first.error:
@@ -99,6 +99,12 @@ def _hold_back(pieces: Iterable[FilePiece], context: ReadContext, inferences: In
     except FileError as error:
         return _HeldBack(held, error)
     return _HeldBack(held)
+
+
+def _emptying(pieces: list[FilePiece]) -> Iterator[FilePiece]:
+    """Takes each piece out of the list, so that it is not kept in memory for the rest of the input."""
+    while pieces:
+        yield pieces.pop(0)
 
 
 def _check_kind_of_time(inferences: Inferences) -> None:

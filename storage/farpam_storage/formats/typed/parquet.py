@@ -31,6 +31,10 @@ _OPENING = {
     "coerce_int96_timestamp_unit": "us",
 }
 
+# Arrow imports pandas, if that is installed, when it first converts a value. That takes tens of MiB, so it
+# is done here, before the worker starts to count memory against the file.
+pa.scalar("")
+
 
 def parquet_parts(file: BinaryIO, context: ReadContext) -> Iterator[InputPart]:
     """The rows, numbered from 1. Only the columns in use are unpacked."""
