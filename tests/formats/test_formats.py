@@ -295,7 +295,7 @@ def test_an_array_reads_alike_in_runs_and_element_by_element(seed, monkeypatch):
     rows.insert(rng.randrange(1, 40), rng.choice([7, None, {"batch": [rows[0] | {"time": 99}]}]))
     text = json.dumps(rows, indent=rng.choice([None, 1]), ensure_ascii=seed % 2).replace("\n", "\r\n")
     texts = [text, text[: rng.randrange(100, len(text))], text.replace("1.25", "1.2.5")]
-    monkeypatch.setattr(json_documents, "RUN_LENGTH", 100)
+    monkeypatch.setattr(json_documents, "_RUN_LENGTH", 100)
     monkeypatch.setattr(json_documents, "OBJECT_ROWS", 7)
     in_runs = list(map(outcome, texts))
     monkeypatch.setattr(json_documents, "_LONGEST_RUN", 0)

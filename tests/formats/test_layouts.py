@@ -1,4 +1,4 @@
-"""How text is cut into rows and cells: quotes over lines, holes, units, several tables, and skipped lines."""
+"""How text is cut into rows and cells: quotes over lines, NULs, units, several tables, and skipped lines."""
 
 import gzip
 import io
@@ -107,12 +107,12 @@ def test_a_name_may_hold_a_line_break(header):
         'pump2,"x\n\0\0\0y",1',
     ],
 )
-def test_a_line_that_touches_a_hole_gives_no_event(spoilt):
+def test_a_line_that_touches_nul_bytes_gives_no_event(spoilt):
     batch = read_every_way(f"{HEADER}a,x,1\n{spoilt}\nb,y,2\n")
     assert (batch.events.entity.tolist(), bad_lines(batch)) == (["a", "b"], [3])
 
 
-def test_a_whole_object_or_header_after_a_hole_is_read():
+def test_a_whole_object_or_header_after_nul_bytes_is_read():
     row = json.dumps({"entity": "a", "event": "x", "time": 1})
     batch = read_every_way(f"{row}\n\0\0{row}\n\0\0{row[5:]}\n", "a.jsonl")
     assert (len(batch.events), bad_lines(batch)) == (2, [3])
@@ -290,7 +290,7 @@ def feed(tmp_path):
     yield from feed_in(tmp_path)
 
 
-def test_the_daemon_stores_nothing_from_the_rest_of_a_line_in_a_hole(feed):
+def test_the_daemon_stores_nothing_from_the_rest_of_a_line_after_nul_bytes(feed):
     text = HEADER + "pump1,x,1\npump2,x,2\n"
     feed.write("a.csv", text.replace("pump2", "\0\0\0\0" + "2"))
     assert feed.counts() == (1, 0, 1)

@@ -165,8 +165,8 @@ def test_an_ambiguous_file_is_held_until_a_later_row_settles_it():
 
 
 def test_nul_bytes_that_were_passed_are_noticed_when_they_become_data():
-    hole = b"\0" * (2 * LONGEST_LINE)
-    follower, data = Follower(), HEADER + hole + b"mp,x,1\na,x,2\n"
+    nuls = b"\0" * (2 * LONGEST_LINE)
+    follower, data = Follower(), HEADER + nuls + b"mp,x,1\na,x,2\n"
     assert content(follower.read(data, 3 * LONGEST_LINE)) == ([("a", "x", 2_000_000)], [], [2], 2)
     assert not follower.cursor.holes_filled(io.BytesIO(data))
     assert follower.cursor.holes_filled(io.BytesIO(data.replace(b"\0" * 6, b"a,x,1\n", 1)))

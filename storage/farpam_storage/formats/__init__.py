@@ -1,6 +1,8 @@
 """Turns files and tables into events and readings.
 
-Every input goes the same way: bytes -> parts, each a table of text cells -> a `Batch` for each part.
+Every input goes the same way. Its bytes come in *blocks*. A parser makes *parts* of them, each a table of
+text cells. Each part is converted into a *piece*: a `Batch`, and the cursor from which to go on.
+
 The folders are layers, and each imports only those listed below it:
 
     inputs/   opens an input of any format, and reads it whole or follows it as it grows
@@ -13,7 +15,7 @@ The modules beside this one hold what all the layers share, and import none of t
 
     options      the options that say how rows are read
     names        the format and the stem that a file's name gives
-    cells        columns of text, and the tables made of them
+    cells        columns of text, and the tables made of them; their kernel is `_cells`
     parts        what a parser gives: a table, its bad rows, and the place after them
     objects      makes parts from rows that each have their own keys
     batch        the result: events, readings and rejects

@@ -87,46 +87,46 @@ class Batch:
         return len(self.rejects) + self.n_unlisted
 
     @classmethod
-    def concat(cls, parts: Sequence["Batch"]) -> "Batch":
+    def concat(cls, batches: Sequence["Batch"]) -> "Batch":
         """The batches end to end, with each warning once."""
-        if not parts:
+        if not batches:
             return cls()
-        readings = [part.readings for part in parts if part.readings is not None]
-        warnings = [warning for part in parts for warning in part.warnings]
+        readings = [batch.readings for batch in batches if batch.readings is not None]
+        warnings = [warning for batch in batches for warning in batch.warnings]
         return cls(
-            events=_concat([part.events for part in parts]),
+            events=_concat([batch.events for batch in batches]),
             readings=_concat(readings) if readings else None,
-            rejects=[reject for part in parts for reject in part.rejects],
-            n_rows=sum(part.n_rows for part in parts),
-            n_unlisted=sum(part.n_unlisted for part in parts),
-            used_options=frozenset().union(*(part.used_options for part in parts)),
-            completed=frozenset().union(*(part.completed for part in parts)),
+            rejects=[reject for batch in batches for reject in batch.rejects],
+            n_rows=sum(batch.n_rows for batch in batches),
+            n_unlisted=sum(batch.n_unlisted for batch in batches),
+            used_options=frozenset().union(*(batch.used_options for batch in batches)),
+            completed=frozenset().union(*(batch.completed for batch in batches)),
             warnings=tuple(dict.fromkeys(warnings)),
         )
 
 
-def _concat(parts: list[_Items]) -> _Items:
+def _concat(pieces: list[_Items]) -> _Items:
     """The events or readings end to end.
 
     The pieces of one file share their lists of names. Such columns are joined here by their codes alone,
-    and are hidden from the general `concat`, which would merge the lists.
+    and the general `concat`, which would merge the lists, gets empty ones in their place.
     """
-    parts = [part for part in parts if len(part)] or parts[:1]
-    shared = _shared_columns(parts)
+    pieces = [piece for piece in pieces if len(piece)] or pieces[:1]
+    shared = _shared_columns(pieces)
     blanks: dict[str, Any] = dict.fromkeys(shared, Texts.of([]))
-    others = parts[0].concat([replace(part, **blanks) for part in parts])
+    others = pieces[0].concat([replace(piece, **blanks) for piece in pieces])
     return replace(others, **shared)
 
 
-def _shared_columns(parts: list[_Items]) -> dict[str, Any]:
-    """By the name of its field, each column of text whose list of names all the parts share, joined."""
+def _shared_columns(pieces: list[_Items]) -> dict[str, Any]:
+    """By the name of its field, each column of text whose list of names all the pieces share, joined."""
     shared: dict[str, Any] = {}
-    if len(parts) == 1:
+    if len(pieces) == 1:
         return shared
-    for name, first in vars(parts[0]).items():
+    for name, first in vars(pieces[0]).items():
         if not isinstance(first, Texts):
             continue
-        columns = [getattr(part, name) for part in parts]
+        columns = [getattr(piece, name) for piece in pieces]
         if all(column and column.names is first.names for column in columns):
             shared[name] = Texts(np.concatenate([column.codes for column in columns]), first.names)
     return shared

@@ -15,7 +15,7 @@ class Cursor:
     offset: int = 0  #: bytes before it
     line: int = 0  #: lines before it
     in_long_line: bool = False  #: the rest of a line that was too long is still to be skipped
-    holes: tuple[int, ...] = ()  #: where the latest runs of NUL bytes before it start
+    nul_runs: tuple[int, ...] = ()  #: where the latest runs of NUL bytes before it start
     header: tuple[str, ...] = ()
     delimiter: str = ""
     is_headless: bool = False  #: the file has no header, and `header` is that of an earlier file
@@ -37,7 +37,7 @@ class Cursor:
             "offset": self.offset,
             "line": self.line,
             "in_long_line": self.in_long_line,
-            "holes": self.holes,
+            "holes": self.nul_runs,
             "header": self.header,
             "delimiter": self.delimiter,
             "is_headless": self.is_headless,
@@ -56,7 +56,7 @@ class Cursor:
             offset=stored["offset"],
             line=stored["line"],
             in_long_line=stored["in_long_line"],
-            holes=stored["holes"],
+            nul_runs=stored["holes"],
             header=stored["header"],
             delimiter=stored["delimiter"],
             is_headless=stored["is_headless"],
@@ -69,8 +69,8 @@ class Cursor:
 
     def holes_filled(self, file: BinaryIO) -> bool:
         """Whether NUL bytes that were skipped have become data, so that the file must be read again."""
-        for hole in self.holes:
-            file.seek(hole)
+        for start in self.nul_runs:
+            file.seek(start)
             if file.read(1) != b"\0":
                 return True
         return False

@@ -1,4 +1,7 @@
-"""What the rows of a file have shown about how it is written. A cursor carries this from piece to piece."""
+"""What the rows of a file have shown about how it is written. A cursor carries this from piece to piece.
+
+A *role of time* is what a column of times is for, such as the time, the start or the end of an event.
+"""
 
 import zlib
 from dataclasses import dataclass, field
@@ -63,7 +66,8 @@ class Inferences:
     #: Whether each activity has had a start. None if rows were read without regard to their lifecycle.
     started: dict[str, bool] | None = field(default_factory=dict)
     row_orders: dict[str, RowOrder] = field(default_factory=dict)  #: by role of time
-    runs: dict[str, RepeatedHourRun] = field(default_factory=dict)  #: rows that were looked ahead at included
+    #: For each series and repeated hour. These include the later rows that were looked at to settle a part.
+    runs: dict[str, RepeatedHourRun] = field(default_factory=dict)
     run_places: dict[str, int] = field(default_factory=dict)  #: for each run, how many of its rows are read
 
     def n_votes_left(self, role: str) -> int:
@@ -125,6 +129,7 @@ class Inferences:
         }
 
     def _may_go_on(self, run: RepeatedHourRun) -> bool:
+        """Only a run within a day of the last row is worth storing."""
         return any(abs(order.last - run.last) < DAY for order in self.row_orders.values())
 
     @classmethod

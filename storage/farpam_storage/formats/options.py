@@ -78,7 +78,7 @@ def encoding_name(value: Any) -> str:
     return codecs.lookup(str(value)).name
 
 
-def date_format(value: Any) -> str:
+def _time_format(value: Any) -> str:
     """A format in the notation of `strptime`, with %F and %T written out, or the word excel."""
     if value == "excel":
         return "excel"
@@ -94,7 +94,7 @@ def date_format(value: Any) -> str:
     return written
 
 
-def one_character(value: Any) -> str:
+def _delimiter(value: Any) -> str:
     """A delimiter, given as itself or by its name."""
     if value == TABS:
         return TABS
@@ -137,7 +137,7 @@ class ReadOptions(ZoneOptions):
         Condition.parse, "COLUMN=VALUE", "Read only these rows. Takes globs, and != too.", repeats=True
     )
     time_format: str | None = option(
-        date_format,
+        _time_format,
         "FORMAT",
         "How times are written, such as '%d/%m/%Y %H:%M', or excel. Default: any usual way.",
     )
@@ -157,7 +157,7 @@ class ReadOptions(ZoneOptions):
         choice("point", "comma"), "point|comma", "The decimal mark, where the file leaves it open."
     )
     delimiter: str | None = option(
-        one_character,
+        _delimiter,
         "CHARACTER",
         "What parts the columns; tabs is any run of tabs. Default: the header's comma, semicolon, tab or |.",
     )

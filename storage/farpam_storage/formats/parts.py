@@ -19,7 +19,8 @@ class InputPart:
     is_resumable: bool = True  #: a later import can go on from the cursor
     provisional: bool = False  #: the rows are the unfinished end of a file that may grow
     n_unlisted: int = 0  #: bad rows that are only counted, because there are too many to list
-    skippable: LineRange | None = None  #: lines that, if they are bad rows, may be titles or units
+    #: The lines without a time right under a header. Their rejects get the advice to give `skip_lines`.
+    skippable: LineRange | None = None
 
     @property
     def n_rows(self) -> int:

@@ -25,12 +25,13 @@ from farpam_storage.formats.raw.streams import file_size
 
 Item = TypeVar("Item")
 
+#: A worker that has finished waits so long for another file.
 _IDLE_SECONDS = 60
 #: A library that runs out of memory can deadlock, which the worker's own limit on CPU time never ends.
 _MOST_SILENT_SECONDS = 300
 #: Each open file keeps a worker busy. With more workers than this, files are read far ahead to free them.
 _MOST_BUSY = 2
-_FAR_AHEAD = 32
+_FAR_AHEAD = 32  # items
 #: By default these libraries reserve much address space that they do not use, and the cap would count it.
 _ENVIRONMENT = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "1", "OPENBLAS_NUM_THREADS": "1"}
 

@@ -66,7 +66,7 @@ def read_bytes(
     name: str = "http",
     dated: bool | None = None,
 ) -> Batch:
-    """All the rows in the body of a request. Its objects need not have every signal, nor an end or an id.
+    """All the rows in a post. As those are few, the keys of some signals, the end or the id may be absent.
 
     `dated` says whether the times must be dates or plain numbers, if that is known.
     """

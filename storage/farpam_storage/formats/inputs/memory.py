@@ -53,7 +53,7 @@ def _memory_cap(file: BinaryIO) -> int:
 
 
 def is_risky(file: BinaryIO, format: str, encoding: str | None) -> bool:
-    """Whether reading the file could crash or pass its cap. Lines cannot, as their length is limited."""
+    """Whether reading the file could crash or pass its cap. CSV and JSON Lines come in bounded parts."""
     if format in _RISKY_MODULES:
         return True
     if format == "csv":

@@ -68,7 +68,8 @@ def _with_one_kind_of_time(
     inferences = replace(known)
     with closing(_converted(open_parts, context, inferences)) as pieces:
         first = _hold_back(pieces, context, inferences)
-        if not inferences.is_outvoted or known.dated is not None:
+        can_start_again = known.dated is None  # no time has been read before
+        if not (inferences.is_outvoted and can_start_again):
             for piece in chain(_emptying(first.pieces), pieces):
                 _check_kind_of_time(inferences)
                 yield piece
@@ -140,9 +141,9 @@ def _converted(
                     break
                 n_done += 1
                 yield piece
-            else:
+            else:  # all the parts are done
                 return
-        if settled is not None:
+        if settled is not None:  # or else the same part is converted again
             n_done += 1
             yield settled
 
@@ -199,7 +200,7 @@ def _settled_piece(
     far may be wrong then, so the caller must start again at this part.
     """
     ahead = replace(inferences)
-    tried = None
+    tried = None  # the inferences of the last attempt, which would only fail again
     while True:
         inferences.go_back(before, ahead)
         if ahead.date_orders != before.date_orders:

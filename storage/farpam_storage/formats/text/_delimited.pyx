@@ -24,7 +24,7 @@ cdef enum:
     LOWER_CASE_BIT = 32
     WORD_BYTES = 8
     DATE_DIGITS = 5  # a cell with so many is taken for a time, whatever else it holds
-    COUNTED_AT_ONCE = 192  # bytes: a multiple of the widths of vectors, whose newlines one byte can count
+    COUNTED_AT_ONCE = 192  # bytes: a multiple of any vector's width, and few enough to count in a byte
     NO_COLUMN = -1
     NOT_IN_TABLE = -1
 
@@ -89,7 +89,7 @@ cdef struct DelimitedScan:
     int32_t n_columns  # in the header
     int32_t time_column  # or NO_COLUMN
     int32_t n_needed  # columns, up to the last that is wanted
-    const int32_t* places  # for each of those, where its cells go in the results; NO_COLUMN if it is unwanted
+    const int32_t* places  # for each of those, its offset in the arrays of cells; NO_COLUMN if unwanted
     # A copy of the text, in which the doubled quotes of each cell are undone as it is read.
     uint8_t* unquoted  # NULL if the text has none
     int32_t n_unquoted  # how far it has been written to
@@ -198,7 +198,7 @@ cdef void note_inner_line(
 
 
 cdef bint cannot_close(const DelimitedScan* scan, Py_ssize_t at) noexcept nogil:
-    """Whether the next quote has text after it. That spares a look at each line up to there."""
+    """Whether the next quote has text after it, and so closes no cell. No line up to it then needs a look."""
     cdef const uint8_t* quote = <const uint8_t*>memchr(scan.data + at, QUOTE, scan.size - at)
     return quote != NULL and quote[1] > SPACE and quote[1] != QUOTE and quote[1] != scan.delimiter
 
@@ -257,6 +257,7 @@ cdef inline RowOutcome read_row(DelimitedScan* scan, int32_t* starts, int32_t* e
     cdef int32_t n_columns = scan.n_columns
     cdef int32_t n_needed = scan.n_needed
     cdef uint8_t delimiter = scan.delimiter
+    # Tabs before a cell are passed over as spaces are, unless each tab is a delimiter.
     cdef uint8_t other_padding = TAB if delimiter != TAB or scan.joins_tabs else SPACE
     cdef Py_ssize_t row_start = scan.at
     cdef Py_ssize_t at = row_start
@@ -400,7 +401,8 @@ def split_rows(
         scan.unquoted = cell_data
         cell_text = scan.unquoted
 
-    # A good row takes a line, and a byte for each column. A bad one is written after the last good one.
+    # A good row takes at least a line, and a byte for each column. The one more is for bad rows, whose cells
+    # are written after the last good row's before they turn out to be bad.
     cdef int32_t capacity = min(count_lines(data), len(data) // scan.n_needed) + 1
     cdef vector[int32_t] places = vector[int32_t](scan.n_needed, NO_COLUMN)
     for index, column in enumerate(wanted):
@@ -414,7 +416,7 @@ def split_rows(
     cdef int32_t[::1] lines = row_lines
     cdef int32_t[::1] offsets = row_offsets
 
-    cdef Py_ssize_t time = NO_COLUMN if time_column is None else wanted.index(time_column)
+    cdef Py_ssize_t time_index = NO_COLUMN if time_column is None else wanted.index(time_column)
     cdef bint has_nul = b"\0" in data
     cdef vector[OddRow] odd_rows
     cdef int32_t n_rows = 0
@@ -435,7 +437,9 @@ def split_rows(
             if outcome == GOOD:
                 lines[n_rows] = row_line
                 offsets[n_rows] = row_start
-                if time == NO_COLUMN or not has_time(cell_text, starts[time, n_rows], ends[time, n_rows]):
+                if time_index == NO_COLUMN or not has_time(
+                    cell_text, starts[time_index, n_rows], ends[time_index, n_rows]
+                ):
                     odd_rows.push_back(OddRow(row_line, row_start, scan.at - 1, GOOD, n_rows))
                 n_rows += 1
             elif outcome != BLANK:

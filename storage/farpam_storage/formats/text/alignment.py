@@ -110,7 +110,10 @@ def _first_rows(data: bytes, cursor: Cursor) -> Iterator[_SampleRow]:
 
 
 def _has_runs_of_tabs(rows: list[_SampleRow], header: tuple[str, ...]) -> bool:
-    """Whether enough rows have a cell for each name, but not under it, and none leaves a cell empty."""
+    """Whether enough rows have a filled cell for each name, but not under it.
+
+    A row that is as wide as the header and lacks a value shows that two tabs mean an empty cell.
+    """
     named = [index for index, name in enumerate(header) if name]
     n_shifted = 0
     for row in rows:
@@ -144,8 +147,8 @@ def _time_evidence(rows: list[_SampleRow], column: int) -> _TimeEvidence:
 
 
 def _may_start_with_row_names(rows: list[_SampleRow], time_column: int) -> bool:
-    """Row names are distinct, and are numbers or in quotes. But anything may precede a leading time."""
-    if time_column == 0:
+    """Row names are distinct, and are numbers or in quotes."""
+    if time_column == 0:  # then the times alone show whether the cells are shifted, whatever the names are
         return True
     if len({row.cells[0] for row in rows}) < len(rows):
         return False
@@ -154,8 +157,10 @@ def _may_start_with_row_names(rows: list[_SampleRow], time_column: int) -> bool:
 
 def _may_have_split_cell(rows: list[_SampleRow], last_used: int, delimiter: str) -> bool:
     """Whether the extra cell may come from a delimiter within a cell, as in `20,5` or `door, open`."""
+    if delimiter == " ":
+        return True
     if delimiter != ",":
-        return delimiter == " "
+        return False
     if any(_QUOTED_CELL.sub("", row.text).count(", ") == 1 for row in rows):
         return True
     has_decimal_points = any(_DECIMAL_POINT.fullmatch(cell) for row in rows for cell in row.cells)

@@ -194,7 +194,7 @@ def _parts_of_each_table(
 
 
 def _layout(context: ReadContext, cursor: Cursor) -> tuple[HeaderLayout | None, Message | None]:
-    """Where the columns in use are. If a later header lacks one, then why all the rows under it are bad."""
+    """Where the columns in use are, or else why all the rows under a later header that lacks one are bad."""
     try:
         return HeaderLayout(context, cursor.header), None
     except FileError as error:
@@ -267,7 +267,7 @@ def _bad_rows(context: ReadContext, data: bytes, bad: _OddRows, reasons: dict[in
     """A part that has only these rows, with the reason for the fault of each."""
     listed = bad.take(slice(context.most_listed))
     rejects = []
-    for line, start, end, fault, _ in np.transpose(listed).tolist():
+    for line, start, end, fault, _table_row in np.transpose(listed).tolist():
         rejects.append(Reject(line, reject_text(data, start, end), reasons[fault]))
     return InputPart(None, rejects, n_unlisted=len(bad.lines) - len(rejects))
 

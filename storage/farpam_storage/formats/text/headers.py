@@ -19,7 +19,7 @@ from farpam_storage.formats.text.non_rows import header_in, with_captions
 _DELIMITERS = ",;\t|"
 #: The most lines that the quoted names of a header may take.
 _MOST_NAME_LINES = 10
-#: A header that is not near the top is looked for in so many lines, to say how many to skip.
+#: If no header is near the top, one is looked for in so many lines, only to advise on `skip_lines`.
 _ADVISED_LINES = 2000
 #: A single title with up to so many cells is never taken for a row, as "Exported,2026-01-31" could be.
 _MOST_TITLE_CELLS = 2
@@ -157,16 +157,16 @@ def _may_go_on(lines: list[str], index: int) -> bool:
 
 
 def _with_cause(
-    error: UndecidedError, context: ReadContext, lines: list[str], n_before: int
+    error: UndecidedError, context: ReadContext, lines: list[str], n_lines_before: int
 ) -> UndecidedError:
-    """The error of not finding the header in the first of the lines, or a better one that says why."""
+    """`error` says that no header is near the top of the lines. This gives a better one, if it finds why."""
     if lines and "\0" in lines[0]:
         return UndecidedError("the first line {problem}", problem=NOT_TEXT)
     try:
         further_down = _find(context, lines[HEADER_LINES:])
     except UndecidedError:
         return error
-    n_above = n_before + HEADER_LINES + further_down.n_lines_above
+    n_above = n_lines_before + HEADER_LINES + further_down.n_lines_above
     return UndecidedError(
         "the header seems to be line {line}",
         "if no line above it is a row, give `skip_lines={n_above}`",

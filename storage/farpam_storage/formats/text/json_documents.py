@@ -33,7 +33,7 @@ from farpam_storage.formats.text.json_lines import (
 
 #: About so many characters of an array are parsed in one call, as a *run*. Its objects stay in the
 #: processor's cache until they are packed, which is over twice as quick as parsing a whole part at once.
-RUN_LENGTH = 1 << 15
+_RUN_LENGTH = 1 << 15
 #: A longer run is parsed element by element, which bounds the memory for its objects.
 _LONGEST_RUN = MIB
 #: An element of a post is first looked for in so many characters, and then in so many times more.
@@ -41,16 +41,18 @@ _FIRST_EXCERPT = 512
 _EXCERPT_GROWTH = 8
 #: A failure so near the end of an excerpt may come from the cut. The longest token is two \u escapes.
 _LONGEST_TOKEN = 12
-#: The search for rows within broken elements may parse a post so many times over.
+#: A broken element may be parsed again for each row within it. In all, a post is parsed at most so often.
 _MOST_PASSES = 16
 
 _SPACE = r"[ \t\r\n]*+"
+#: A string without a raw newline or a NUL.
 _SOUND_STRING = r'"(?:[^"\\\n\0]++|\\.)*+"'
 _ARRAY_START = re.compile(rf"{_SPACE}\[")
 #: The start of an array, or of an object whose first value is one.
 _WRAPPER_START = re.compile(rf"(?:\{{{_SPACE}{_SOUND_STRING}{_SPACE}:{_SPACE})?\[{_SPACE}")
 _BETWEEN_OBJECTS = re.compile(rf"\}}{_SPACE},{_SPACE}(?=\{{)")
 _BETWEEN_VALUES = re.compile(r"[ \t\r\n,]*+")
+#: In a post, the closing brackets of wrappers are passed over too.
 _BETWEEN_ELEMENTS = re.compile(r"[ \t\r\n,\]}]*+")
 #: What precedes a row: a comma or a brace before an object, as only arrays have, or a line with no indent.
 _BEFORE_ROW = re.compile(rf'[,}}]{_SPACE}(?=\{{)|\n(?=[^ \t\r\n"\]}}])')
@@ -107,9 +109,10 @@ def json_document_parts(context: ReadContext, text: str) -> Iterator[InputPart]:
 def _values(position: _TextPosition, in_array: bool) -> Iterator[LocatedValue]:
     """The values from the position on. The elements of an array come one by one, so that few are held."""
     text = position.text
-    while position.skip(_BETWEEN_VALUES) or in_array:
+    while position.skip(_BETWEEN_VALUES) or in_array:  # an array that is left open fails in the decoder
         start = position.offset
-        if text.startswith("]" if in_array else "[", start):
+        next_bracket = "]" if in_array else "["
+        if text.startswith(next_bracket, start):
             in_array = not in_array
             position.move_to(start + 1)
             continue
@@ -131,7 +134,7 @@ def _plain_parts(position: _TextPosition, start: int, most_rows: int) -> Iterato
     """
     text = position.text
     runs = _plain_runs(text, start)
-    for first_run in runs:
+    for first_run in runs:  # the inner loop takes the other runs of this part
         position.move_to(start)
         locate_row = _row_locator(position)
         columns = KeyColumns(is_json=True)
@@ -150,13 +153,14 @@ class _PlainRun(NamedTuple):
 
 
 def _plain_runs(text: str, start: int) -> Iterator[_PlainRun]:
-    """A run is cut where one object seems to follow another.
+    """The elements of an array from `start` on, up to the first run that is not all plain rows.
 
-    If that is within a row or a string after all, the run is not valid JSON, and this ends before it.
+    A run is cut where one object seems to follow another. If that is within a row or a string after all,
+    the run is not valid JSON, and this ends before it.
     """
     last_bracket = text.rfind("]")
     while True:
-        cut = _BETWEEN_OBJECTS.search(text, start + RUN_LENGTH)
+        cut = _BETWEEN_OBJECTS.search(text, start + _RUN_LENGTH)
         end = cut.start() + 1 if cut else last_bracket
         if not 0 < end - start <= _LONGEST_RUN:
             return
@@ -198,7 +202,7 @@ def posted_json_parts(context: ReadContext, text: str) -> Iterator[InputPart]:
 
 
 def _ends_as_wrapper(text: str, is_object: bool) -> bool:
-    """An object with more keys after its array is a row."""
+    """Whether the text ends with its array. An object that has more keys after that is a row."""
     closing = text.rpartition("]")[2].strip()
     return closing == ("}" if is_object else "")
 
@@ -244,7 +248,8 @@ class _PostSplitter:
             parsed = self._parse(wrapper.start(), longest=LONGEST_LINE)
             if parsed:
                 return len(parsed.value) == 1
-        return wrapper.start() == self._post_start or self._text.startswith(("{", "]"), wrapper.end())
+        is_outermost = wrapper.start() == self._post_start
+        return is_outermost or self._text.startswith(("{", "]"), wrapper.end())
 
     def _end_of_element(self, start: int) -> int:
         """Where a value ends. If it is broken, that is where the next row seems to start."""
@@ -252,6 +257,7 @@ class _PostSplitter:
         if self._budget < 0:
             return len(text)
         parsed = self._parse(start, longest=len(text))
+        # Another kind of value may be only the start of something broken, as 12 is of 12:30.
         if parsed and (isinstance(parsed.value, dict) or text.startswith((",", "]", "\r", "\n"), parsed.end)):
             return parsed.end
         before_row = _BEFORE_ROW.search(text, start)

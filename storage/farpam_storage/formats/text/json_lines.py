@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from json.scanner import make_scanner
 from typing import Any
 
 from farpam_core.messages import Message
@@ -28,7 +27,7 @@ DECODER = json.JSONDecoder(strict=False, **_NUMBERS_AS_TEXT)
 STRICT_DECODER = json.JSONDecoder(**_NUMBERS_AS_TEXT)
 DECODER_FAILURES = (json.JSONDecodeError, RecursionError)
 #: `DECODER.raw_decode` without its step of Python. Where a value is missing, it raises StopIteration.
-_scan = make_scanner(DECODER)
+_scan = DECODER.scan_once  # type: ignore[attr-defined]
 _LEADING_NUL = re.compile(r"^\0", re.MULTILINE)
 _HOLDS_NUL = Message("the line {problem}", problem=NOT_TEXT)
 _TOO_DEEP = Message("it is nested too deeply")
@@ -40,7 +39,7 @@ def parse_json_lines(
     """One part for some whole lines. With its context, this is a `LineParser`."""
     text = data.decode()
     if "\0" in text:
-        # A line that lost its start in a hole of NUL bytes is not JSON, so one that is can be trusted.
+        # A line that lost its start to NUL bytes is not JSON any more, so one that parses can be trusted.
         text = _LEADING_NUL.sub("", text)
     lines = text.split("\n")[:-1]
     part = part_of_json_texts(enumerate(lines, cursor.line + 1), context.most_listed)

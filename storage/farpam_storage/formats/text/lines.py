@@ -1,6 +1,6 @@
 """Cuts a stream of text into whole lines for a parser, and keeps the cursor.
 
-A *hole* is a run of NUL bytes. A file has one where a crash lost data, or where data has yet to arrive.
+A file has a run of NUL bytes where a crash lost data, or where data has yet to arrive.
 """
 
 import re
@@ -24,11 +24,11 @@ from farpam_storage.formats.text._delimited import count_lines
 
 NOT_TEXT = Message("holds bytes that are not text: check `encoding`")
 _TOO_LONG = Message("the line is longer than {size} MiB", size=LONGEST_LINE // MIB)
-#: A cursor remembers so many of the latest holes.
-_MOST_HOLES = 64
+#: A cursor remembers so many of the latest runs of NULs.
+_MOST_NUL_RUNS = 64
 _MOST_BYTES_PER_CHARACTER = 4
 _LINE_END = re.compile(rb"\r\n|\n|\r(?=.)", re.DOTALL)  # a CR at the very end may be half of a CRLF
-_HOLE = re.compile(rb"\0+")
+_NUL_RUN = re.compile(rb"\0+")
 
 
 class Remainder(Enum):
@@ -153,7 +153,7 @@ class LineReader:
                 return
             if end:
                 yield from self._parse(self._buffer[:end], Remainder.NOTHING)
-            if not self._buffer.startswith(b"\0\0"):  # a long hole is no line, and is passed next
+            if not self._buffer.startswith(b"\0\0"):  # a long run of NULs is no line, and is passed next
                 yield self._reject_long_line()
 
     def _last_lines(self, end: int, remainder: Remainder) -> Iterator[InputPart]:
@@ -176,7 +176,7 @@ class LineReader:
         return InputPart(None, rejects, self._cursor)
 
     def _pass_unreadable(self) -> bool:
-        """Passes the rest of a long line, and a hole before a line. Says whether anything is left."""
+        """Passes the rest of a long line, and any NULs before a line. Says whether anything is left."""
         if self._cursor.in_long_line:
             line_end = _LINE_END.search(self._buffer)
             if line_end is None:
@@ -184,12 +184,12 @@ class LineReader:
                 return False
             next_line = replace(self._cursor, line=self._cursor.line + 1, in_long_line=False)
             self._advance(line_end.end(), next_line)
-        hole = _HOLE.match(self._buffer)
-        if hole:
-            # The start of the next line may be in the hole, so one NUL is left to make it bad. A file starts
-            # with a hole when it was truncated under its writer, and then a header or a whole row follows.
+        nuls = _NUL_RUN.match(self._buffer)
+        if nuls:
+            # NULs may have taken the place of the start of the next line, so one is left to make that a bad
+            # row. But at the start of a file that was truncated under its writer, a whole line follows them.
             is_truncated = not self._cursor.line and (self._cursor.is_headless or not self._options.header)
-            self._advance(hole.end() if is_truncated else hole.end() - 1, self._cursor)
+            self._advance(nuls.end() if is_truncated else nuls.end() - 1, self._cursor)
         return bool(self._buffer)
 
     def _parse(self, raw: bytes, remainder: Remainder) -> Iterator[InputPart]:
@@ -208,15 +208,17 @@ class LineReader:
                 if offsets is None:
                     offsets = _line_offsets(raw)
                 n_bytes = int(offsets[end] - offsets[start])
-            self._advance(n_bytes, replace(part.cursor, offset=self._cursor.offset, holes=self._cursor.holes))
+            # A parser keeps the lines and the header up to date, but knows nothing of the file's bytes.
+            after = replace(part.cursor, offset=self._cursor.offset, nul_runs=self._cursor.nul_runs)
+            self._advance(n_bytes, after)
             yield replace(part, cursor=self._cursor)
 
     def _for_parser(self, raw: bytes) -> bytes:
-        """The lines at the cursor as a `LineParser` takes them, with one NUL for each hole."""
+        """The lines at the cursor as a `LineParser` takes them, with one NUL for each run of them."""
         data = without_lines(with_newlines(raw), self._skipped, self._cursor.line)
         data = without_byte_order_marks(self._as_utf8(data))
         if b"\0" in data:
-            data = _HOLE.sub(b"\0", data)
+            data = _NUL_RUN.sub(b"\0", data)
         return data
 
     def _as_utf8(self, lines: bytes) -> bytes:
@@ -229,10 +231,10 @@ class LineReader:
         return lines
 
     def _advance(self, n_bytes: int, cursor: Cursor) -> None:
-        """Drops bytes from the buffer. The new cursor is `cursor`, with their length and holes added."""
-        holes = cursor.holes
+        """Drops bytes from the buffer. The new cursor is `cursor`, with their length and their NULs added."""
+        nul_runs = cursor.nul_runs
         if self._buffer.find(b"\0", 0, n_bytes) >= 0:
-            starts = [cursor.offset + hole.start() for hole in _HOLE.finditer(self._buffer, 0, n_bytes)]
-            holes = (*holes, *starts)[-_MOST_HOLES:]
-        self._cursor = replace(cursor, offset=cursor.offset + n_bytes, holes=holes)
+            starts = [cursor.offset + run.start() for run in _NUL_RUN.finditer(self._buffer, 0, n_bytes)]
+            nul_runs = (*nul_runs, *starts)[-_MOST_NUL_RUNS:]
+        self._cursor = replace(cursor, offset=cursor.offset + n_bytes, nul_runs=nul_runs)
         self._buffer = self._buffer[n_bytes:]

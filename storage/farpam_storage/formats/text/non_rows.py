@@ -112,7 +112,7 @@ def possible_non_rows(rows: list[str], cursor: Cursor) -> list[int]:
         index
         for index, row in enumerate(rows)
         if has_name(f"{edge}{row}{edge}".casefold())
-        or row.startswith(("#", "`", "\0"))
+        or row.startswith(("#", "`", "\0"))  # from here on, the signs of filler
         or "---" in row
         or "===" in row
         or (captions and _checksum(row) in captions)
@@ -120,14 +120,14 @@ def possible_non_rows(rows: list[str], cursor: Cursor) -> list[int]:
 
 
 def is_filler(row: str, cursor: Cursor) -> bool:
-    """Whether a row that has no time is a comment, a line of dashes, or a caption over again."""
+    """Whether a row that has no time is a comment, a line of dashes or NULs, or a caption over again."""
     if row == "\0" or _DECORATION.match(row) or _checksum(row) in cursor.captions:
         return True
     return row.startswith("#") and separator(cursor.delimiter) not in row
 
 
 def header_in(row: str, context: ReadContext, cursor: Cursor) -> tuple[str, ...]:
-    """The names in a row that has no time, or none if it is not a header.
+    """The names in a row that has no time, or () if it is not a header.
 
     If it is the cursor's header over again, they are spelled as in the cursor.
     """
@@ -176,7 +176,7 @@ def _is_same(old: list[str], new: list[str]) -> bool:
 
 
 def _follows_a_row(old: list[str], new: list[str]) -> bool:
-    """Whether the header follows a row on its line, as when joined files lack a final newline."""
+    """Whether the old header follows a row on its line, as when joined files lack a final newline."""
     if len(new) <= len(old):
         return False
     return ",".join(new).endswith(",".join(old)) and new[-len(old)] != old[0]

@@ -49,7 +49,10 @@ def text_parts(
 
 
 def text_head(file: BinaryIO, encoding: str | None) -> bytes:
-    """The start of a file, with all of its first line unless that is too long. ASCII is as in UTF-8."""
+    """The start of a file, with all of its first line unless that is too long.
+
+    It is decoded only if it must be for ASCII characters to be single bytes, as UTF-16 must.
+    """
     blocks = all_blocks(file, _HEAD_BYTES)
     if not keeps_lines(encoding):
         blocks = utf8_blocks(blocks, encoding)

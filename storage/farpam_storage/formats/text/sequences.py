@@ -26,7 +26,7 @@ from farpam_storage.formats.text.lines import rest_of_line, with_newlines, witho
 _ITEM_NAME = re.compile(rb"@ITEM=([0-9]+)=(.*\S)")
 _FIRST_SEQUENCE = re.compile(rb"^[ \t]*([<0-9])", re.MULTILINE)
 _LATEST_TIME = (TICK_LIMIT - 1) // TICKS
-#: The daemon gets this many bad lines of a file, and the count of the rest.
+#: Unless a file is read whole, so many of its bad lines are listed, and the others are counted.
 _MOST_REJECTS = 1000
 #: A reject quotes so many characters of a word that is out of place.
 _SHOWN_WORD = 40
@@ -62,7 +62,7 @@ class _NumberedNames(Sequence[str]):
 
 
 def read_spmf(data: bytes, context: ReadContext) -> Batch:
-    """The events in UTF-8. Each line is the entity FILE:LINE. If the first has times, all must have them."""
+    """Each line of the UTF-8 `data` is the entity FILE:LINE. If the first has times, all must have them."""
     data = _whole_lines(data, context.options)
     first = _FIRST_SEQUENCE.search(data)
     has_times = first is not None and first[1] == b"<"
@@ -109,7 +109,7 @@ def _spmf_rejects(data: bytes, faults: list[tuple[int, int]], *, has_times: bool
 
 
 def read_sequence_lines(data: bytes, context: ReadContext) -> Batch:
-    """The events in UTF-8. Each line is the entity FILE:LINE. Spaces or `delimiter` separate its labels."""
+    """Each line of the UTF-8 `data` is the entity FILE:LINE. Spaces or `delimiter` separate its labels."""
     sequences = []
     for line in _whole_lines(data, context.options).decode().split("\n"):
         sequences.append([label for label in _labels(line, context.options.delimiter) if label.strip()])

@@ -25,7 +25,7 @@ _UNPACKING: dict[str, Any] = {
     "timestamp": 3,  # as datetimes
     "strict_map_key": False,
     "unicode_errors": "backslashreplace",
-    "max_map_len": 1 << 16,
+    "max_map_len": 1 << 16,  # far more keys than a row has
 }
 #: What the library raises for data that it cannot unpack.
 _FAILURES = (ValueError, TypeError, OverflowError, msgpack.UnpackException)
@@ -67,7 +67,7 @@ def _part(values: list[Any], first_row: int, most_listed: int | None) -> InputPa
     """The rows among the values and within their wrappers. Each has a number of its own."""
     if not are_plain_rows(values):
         values = _without_wrappers(values)
-    if set(map(type, values)) == {dict}:
+    if set(map(type, values)) == {dict}:  # no row is bad, so none needs a step of Python
         return InputPart(numbered_table(values, first_row))
     builder = PartBuilder(most_listed)
     for row, value in enumerate(values, first_row):

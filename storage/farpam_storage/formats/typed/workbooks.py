@@ -122,7 +122,7 @@ def _sheet_parts(found: _HeadedSheet, xml: WorkbookXml, context: ReadContext) ->
     used = {name: header.index(name) for name in used_names(header, context)}
     formulas = _bare_formulas(found, used, xml, context.options)
     below_header = islice(enumerate(_rows(found.sheet, context.options), 1), found.header_line, None)
-    rows = {line: row for line, row in below_header if row.count("") < len(row)}
+    rows = {line: row for line, row in below_header if row.count("") < len(row)}  # but for blank ones
     _drop_captions(rows, HeaderLayout(context, header))
     rejects = _take_formula_rows(rows, formulas, used)
     if rejects:
@@ -164,7 +164,10 @@ def _take_formula_rows(rows: _RowsByLine, formulas: dict[int, str], used: dict[s
 
 
 def _drop_captions(rows: _RowsByLine, layout: HeaderLayout) -> None:
-    """Takes out the header where it is repeated, and rows of units. A header of other columns is refused."""
+    """Takes out the header where it is repeated, and rows of units. A header of other columns is refused.
+
+    A row of units that names a zone stays, as a bad row: that zone is not applied here, and must be noticed.
+    """
     if layout.time is None:
         return
     time_name = layout.names[layout.time]
