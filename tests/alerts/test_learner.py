@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from alerting import cascade
+from alerting import DAY, HOUR, ago, cascade, entities, raised, start
 from daemons import is_alive, until
 from farpam.service.alerts.monitors import learner
 from farpam.service.workers import start_worker
@@ -44,3 +44,25 @@ def test_a_worker_that_hangs_or_dies_is_a_failure(site, monkeypatch, mishap, mes
             keeper.is_ready(reader, may_wait)
     (pid,) = pids  # the second call did not try again at once
     assert not is_alive(pid)
+
+
+@pytest.mark.usefixtures("clock_stands_still")
+def test_a_failure_to_learn_again_is_a_problem_while_the_old_model_goes_on(site, cli):
+    for number in range(60):
+        site.append(cascade(f"old{number}", ["idle", "hum"] if number % 2 else ["hot", "trip"], HOUR))
+    start(site, '[alerts.soon]\npredict = "trip"\nclock = "position"\nwindow = 1\nperiod = "1d"')
+    site.append(cascade("first", ["hot"]))
+    raised(site, 1)
+
+    # This history outgrows the model, and learning fails on it, since intervals have no positions.
+    rows = [f"vague,idle,{ago(9 * DAY + n + 5)},{ago(9 * DAY + n)}\n" for n in range(200)]
+    site.append("".join(["entity,event,earliest,latest\n", *rows]), "vague.csv")
+    (problem,) = until(lambda: site.status()["problems"])
+    assert problem.startswith("[alerts.soon] predicts from an old model: clock=position needs exact times")
+    status = site.status()
+    assert (status["trouble"], status["alerts"]["soon"]["problem"]) == (["alerts"], problem)
+    site.append(cascade("second", ["hot"]))
+    assert entities(raised(site, 2)) == ["first", "second"]
+
+    cli("forget", "--state", site.state, "--entity", "vague")
+    until(lambda: not site.status()["problems"])

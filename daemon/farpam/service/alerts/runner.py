@@ -37,7 +37,6 @@ class AlertRunner:
 
         table = f"[alerts.{self.alert.name}]"
         self._looking_problem = Problem(table, "alerts")
-        self._set_aside_problem = Problem(f"{table} cannot look at some entities", "alerts")
         self._sending_problem = Problem(f"{table} sending", "webhook")
         self._backlog_problem = Problem(f"{table} delivery", "webhook")
 
@@ -73,7 +72,7 @@ class AlertRunner:
     def problems(self) -> list[Problem]:
         return [
             self._looking_problem,
-            self._set_aside_problem,
+            *self.monitor.problems(),
             self._sending_problem,
             self._sender.problem,
             self._backlog_problem,
@@ -83,12 +82,13 @@ class AlertRunner:
         # Each is read once, as the writer's thread may replace it.
         pending = self.pending
         failed = self.failed
+        texts = [problem.text for problem in (self._looking_problem, *self.monitor.problems())]
         return {
             "kind": self.alert.kind,
             "history": self.monitor.n_history,
             "pending": pending.n_alerts if pending else 0,
             "failed": failed.n_alerts if failed else 0,
-            "problem": self._looking_problem.text or self._set_aside_problem.text,
+            "problem": next((text for text in texts if text), None),
             "webhook_problem": self._sender.problem.text or self._backlog_problem.text,
         }
 
@@ -131,10 +131,6 @@ class AlertRunner:
         with self._daemon.store.transaction():
             conclusion(self._daemon.store)
         self._should_send.set()
-        if self.monitor.failure is None:
-            self._set_aside_problem.clear()
-        else:
-            self._set_aside_problem.report(self.monitor.failure)
 
     # On the alert's own threads.
 

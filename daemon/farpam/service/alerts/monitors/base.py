@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from farpam.service.alerts.settings import AlertSettings
+from farpam.service.problems import Problem
 from farpam_core.data.events import Events
 from farpam_core.data.present import last_past_tick
 from farpam_core.times import DAY, TICK_LIMIT, TICKS
@@ -35,7 +36,9 @@ class MonitorContext:
 
 
 class Monitor(ABC):
-    """Watches the store for one alert. `look` and `close` run on its own thread, the rest on the writer's.
+    """Watches the store for one alert.
+
+    `look` and `close` run on its own thread, `problems` on any, and the rest on the writer's.
 
     An alert is *armed* at the time from which events are news. Earlier events are *history*, and raise no
     alert. The stored state has these keys, and a subclass may add its own:
@@ -50,7 +53,6 @@ class Monitor(ABC):
     def __init__(self, alert: AlertSettings) -> None:
         self.alert = alert
         self.n_history = 0  #: events that were too old to alert on, since the daemon started
-        self.failure: Exception | None = None  #: why some events could not be looked at
         #: When the inbox was last seen to be all imported. What had not come by then was really missing.
         self.now: int | None = None
         self._now_position: int | None = None  # of the store, when `now` was taken from its events
@@ -89,6 +91,10 @@ class Monitor(ABC):
     def needed_from(self, store: Store) -> int:
         """The time from which it has yet to look at events, so that `retention` must keep them."""
         return TICK_LIMIT
+
+    def problems(self) -> list[Problem]:
+        """What keeps failing although `look` goes on. An error that `look` raises is reported anyway."""
+        return []
 
     def close(self) -> None:
         """Releases what `look` has acquired."""

@@ -56,18 +56,18 @@ class Learner:
     ) -> None:
         """`count_learners` says how many share the memory that the daemon has for learning."""
         self.model: Model | None = None  #: also None if no event has a label to predict
+        self.failure: Message | None = None  #: why the last learning failed, if it did
         self._request = _LearningRequest(state.folder, job, options)
         self._count_learners = count_learners
         # Having no model is like having learned from an empty store: any event outgrows that.
         self._age = ModelAge(position=0, n_events=0, learning_seconds=0.0)
         self._attempt: _LearningAttempt | None = None
-        self._failure: Message | None = None  # of the last learning
         self._retry_at = 0.0  # after a failure, by the monotonic clock
 
     def is_ready(self, reader: Reader, may_wait: bool) -> bool:
         """Whether `model` is fit to use. Starts learning if that is due, and takes in what was learned.
 
-        After a failure the old model stays in use. If there is none, the failure is raised.
+        After a `failure` the old model stays in use. If there is none, the failure is raised.
         """
         position = reader.position()
         n_events = reader.n_events()
@@ -77,10 +77,10 @@ class Learner:
             reply = _reply_to(self._attempt, may_wait)
             if reply is not None:
                 self._finish(self._attempt, reply)
-        if self._failure is None:
+        if self.failure is None:
             return not self._age.is_outgrown(n_events)
         if self.model is None:
-            raise FarpamError(self._failure)
+            raise FarpamError(self.failure)
         return True
 
     def close(self) -> None:
@@ -90,7 +90,7 @@ class Learner:
             self._attempt = None
 
     def _is_due(self, position: int, n_events: int) -> bool:
-        if self._failure is not None:
+        if self.failure is not None:
             return time.monotonic() >= self._retry_at
         return self._age.is_due_in_background(position, n_events)
 
@@ -105,7 +105,7 @@ class Learner:
     def _finish(self, attempt: _LearningAttempt, reply: _LearningReply) -> None:
         self.close()
         seconds = time.monotonic() - attempt.started_at
-        self._failure = reply.failure
+        self.failure = reply.failure
         if reply.failure is None:
             self.model = reply.model
             self._age = ModelAge(attempt.position, attempt.n_events, seconds)

@@ -20,6 +20,7 @@ from farpam.service.alerts.monitors.surroundings import (
     load_events,
 )
 from farpam.service.alerts.settings import AlertSettings
+from farpam.service.problems import Problem
 from farpam_core.data.arrays import Bools
 from farpam_core.data.events import Events, Texts
 from farpam_core.errors import LimitError, OptionError
@@ -40,6 +41,11 @@ class OccurrenceMonitor(Monitor):
     def __init__(self, alert: AlertSettings) -> None:
         super().__init__(alert)
         self.limits = replace(Limits.of(alert.record_options), n_threads=1)
+        self._set_aside_error: Exception | None = None  # why an entity was last set aside
+        self._set_aside_problem = Problem(f"[alerts.{alert.name}] cannot look at some entities", "alerts")
+
+    def problems(self) -> list[Problem]:
+        return [self._set_aside_problem]
 
     # What a subclass gives.
 
@@ -91,7 +97,7 @@ class OccurrenceMonitor(Monitor):
 
     def arm(self, store: Store) -> None:
         super().arm(store)
-        self.failure = None
+        self._set_aside_error = None
         checks.resume(store, self.alert.name)
 
     def options_changed(self, store: Store) -> None:
@@ -161,6 +167,10 @@ class OccurrenceMonitor(Monitor):
             checks.add(store, self.alert.name, kept.checks)
             alerted.save(store, self.alert.name, kept.alerted)
             self.raise_alerts(store, sorted(kept.raised, key=lambda each: each.ticks))
+            if self._set_aside_error is None:
+                self._set_aside_problem.clear()
+            else:
+                self._set_aside_problem.report(self._set_aside_error)
 
         return conclude
 
@@ -171,7 +181,7 @@ class OccurrenceMonitor(Monitor):
             return self._examine(reader, changed_since, now)
         except (OptionError, LimitError) as error:
             if len(entries) == 1:
-                self.failure = error
+                self._set_aside_error = error
                 return LookFindings(checks=[EntityCheck.set_aside(*entries[0])])
         middle = len(entries) // 2
         first_half = self._examine_or_set_aside(reader, dict(entries[:middle]), now)

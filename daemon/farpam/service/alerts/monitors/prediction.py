@@ -10,6 +10,7 @@ from farpam.service.alerts.monitors.learner import Learner
 from farpam.service.alerts.monitors.occurrences import OccurrenceMonitor
 from farpam.service.alerts.monitors.surroundings import UNBOUNDED
 from farpam.service.alerts.settings import AlertSettings
+from farpam.service.problems import Problem
 from farpam.table.plain import rows_of
 from farpam_core.analysis.predict import model as prediction
 from farpam_core.data.arrays import Int64s
@@ -30,6 +31,10 @@ class PredictionMonitor(OccurrenceMonitor):
         super().__init__(alert)
         self._options = options
         self._learner = Learner(context.state, alert.job, options, lambda: context.count_alerts(alert.kind))
+        self._relearning_problem = Problem(f"[alerts.{alert.name}] predicts from an old model", "alerts")
+
+    def problems(self) -> list[Problem]:
+        return [*super().problems(), self._relearning_problem]
 
     @property
     def reach(self) -> int:
@@ -47,9 +52,15 @@ class PredictionMonitor(OccurrenceMonitor):
         return None
 
     def due_by(self, reader: Reader, may_wait: bool) -> int | None:
-        if self.now is None or not self._learner.is_ready(reader, may_wait):
+        """Checks wait while there is no model that is fit to use."""
+        if self.now is None:
             return None
-        return TICK_LIMIT
+        is_ready = self._learner.is_ready(reader, may_wait)
+        if self._learner.failure is None:
+            self._relearning_problem.clear()
+        else:
+            self._relearning_problem.report(self._learner.failure)
+        return TICK_LIMIT if is_ready else None
 
     def raised_from(self, since: int, news_from: int, affected_from: int) -> int:
         """From the change on. What a newer model makes of earlier events is no news."""
