@@ -13,8 +13,11 @@ import pytest
 import farpam
 from alerting import cascade
 from daemons import PATIENCE, until
+from farpam.service.alerts.monitors.base import MonitorContext
 from farpam.service.alerts.options import alert_specs
 from farpam.service.config import load_config
+from farpam_storage.state import State
+from farpam_storage.store.writer import Store
 
 EVERY_KIND = """
 [alerts.match]
@@ -57,6 +60,21 @@ def test_a_new_kind_is_one_file(site, tmp_path, monkeypatch):
     site.append(cascade("pump", ["start", "leak"]) + cascade("valve", ["start"]))
     (alert,) = until(listed)
     assert (alert["alert"], alert["kind"], alert["message"]) == ("leaks", "seen", "pump: leak")
+
+
+def test_no_kind_raises_an_alert_on_an_entity_that_was_forgotten_after_its_look(site):
+    site.config.write_text(EVERY_KIND)
+    state = State(site.state)
+    monitor = load_config(site.config).alerts["support"].monitor(MonitorContext(state, None, lambda kind: 1))
+    with Store(state) as store:
+        found = [
+            monitor.make_alert(store, entity=entity, ticks=0, key=None, time=0, message="", details={})
+            for entity in ("gone", "kept", None)
+        ]
+        store.forget("gone")
+        monitor.raise_alerts(store, [])
+        monitor.raise_alerts(store, found)
+    assert {alert["entity"] for alert in farpam.list_alerts(site.state)} == {"kept", None}
 
 
 @pytest.mark.parametrize("text", ["", EVERY_KIND], ids=["no alerts", "every kind"])

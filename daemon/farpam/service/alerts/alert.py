@@ -25,6 +25,7 @@ class Alert(AlertSettings, Generic[OwnOptions]):
     """Each subclass is a kind of alert, and each instance is one `[alerts.NAME]` table.
 
     A kind must give `kind`, `key`, `own_group`, `watched` and `monitor`. The rest has defaults.
+    `stored_options` leaves out the kind's own options: add any that its monitor must hear of a change in.
     """
 
     #: The option whose presence in a table selects this kind.
@@ -48,7 +49,7 @@ class Alert(AlertSettings, Generic[OwnOptions]):
 
     def check(self) -> None:
         """Raises an OptionError if options of different groups do not go together."""
-        have_units(self._durations())
+        have_units(self._durations())  # refuses a mixture
         origin = self.record_options.origin
         period = self.record_options.period
         if origin is not None and period is not None:

@@ -40,9 +40,10 @@ class AlertSender:
         self.problem = Problem(f"[alerts.{name}] webhook", "webhook")
         self._unrecorded: deque[tuple[int, PostResult]] = deque()  # posts, each with its alert's seq
         self._n_failures = 0  # of the receiver, in a row
-        # The next two are by the monotonic clock.
-        self._paused_until = -math.inf
-        self._retry_at: dict[int, float] = {}  # for the alerts that have had so many tries
+        self._paused_until = -math.inf  # no post is made before then, by the monotonic clock
+        # By number of tries, when an alert that has had so many is due again. Alerts share these times, so
+        # that a long backlog takes no memory.
+        self._retry_at: dict[int, float] = {}
 
     @property
     def has_unrecorded_posts(self) -> bool:

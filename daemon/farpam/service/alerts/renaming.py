@@ -1,4 +1,7 @@
-"""Matches the alerts of a configuration with the states that the store keeps for those of the last one."""
+"""Matches the alerts of a configuration with the states that the store keeps for those of the last one.
+
+`monitors.base.Monitor` lists the keys of a state.
+"""
 
 from collections.abc import Mapping
 

@@ -94,7 +94,7 @@ class AlertService(DaemonPart):
             self._wake_after_commit()
 
     def _reimported(self) -> None:
-        """An alerted occurrence may now lie anywhere up to its entity's last credible event."""
+        """An occurrence that has had its alert may have moved, as far as its entity's last credible event."""
         store = self.daemon.store
         credible_until = last_past_tick(dated=True) + CLOCK_ERROR if store.is_dated() else store.present(0)
         if credible_until is not None:
@@ -103,6 +103,7 @@ class AlertService(DaemonPart):
             monitor.reimported(store)
 
     def _needed_from(self) -> int:
+        """The time from which `retention` must keep the events."""
         times = [monitor.needed_from(self.daemon.store) for monitor in self._monitors()]
         return min(times, default=TICK_LIMIT)
 

@@ -64,7 +64,7 @@ class AlertOptions(Options):
 
 @dataclass(frozen=True)
 class AlertSettings(ABC):
-    """One table of the configuration, as its monitor and its sender see it.
+    """One table of the configuration, as its monitor sees it. `Alert` adds how it is parsed.
 
     `kind`, `subject` and `stored_options` are written to the store. If a release changed them for the same
     table, its users would get their alerts a second time.

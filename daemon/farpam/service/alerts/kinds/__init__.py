@@ -6,7 +6,7 @@
     support     a pattern's support rises or falls
 
 To add a kind, add a file that sets `KIND` to a subclass of `Alert`. All these files are imported to parse any
-`[alerts.NAME]` table, so each imports its monitor only when that is made.
+`[alerts.NAME]` table. A monitor needs NumPy, so it has a file in `monitors`, which `Alert.monitor` imports.
 """
 
 import pkgutil

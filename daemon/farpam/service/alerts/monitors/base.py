@@ -3,13 +3,13 @@
 import json
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from farpam.service.alerts.settings import AlertSettings
 from farpam.service.problems import Problem
-from farpam_core.data.events import Events
+from farpam_core.data.events import Events, Texts
 from farpam_core.data.present import last_past_tick
 from farpam_core.times import DAY, TICK_LIMIT, TICKS
 from farpam_storage.state import State
@@ -47,13 +47,17 @@ class Monitor(ABC):
         armed        when it was armed, if the events have dates
         armed_plain  the same if their times are plain numbers; None until the store has a present
         is_paused    whether the store may have been written to without this alert being told
-        rules        the `stored_options` that it last went by
+        rules        the `stored_options` that it last went by, under the name that they have on disk
+
+    `forget` does not look into this state, so it must not name an entity. What is kept for each entity
+    belongs in the store's `checks`, which also hold deadlines, or in `alerted`.
     """
 
     def __init__(self, alert: AlertSettings) -> None:
         self.alert = alert
         self.n_history = 0  #: events that were too old to alert on, since the daemon started
-        #: When the inbox was last seen to be all imported. What had not come by then was really missing.
+        #: The events' own time when the inbox was last seen to be all imported, so that what had not come by
+        #: then was really missing. It is the clock for dates, and the store's present for plain numbers.
         self.now: int | None = None
         self._now_position: int | None = None  # of the store, when `now` was taken from its events
         self._armed_dated: int | None = None
@@ -65,11 +69,15 @@ class Monitor(ABC):
     def look(self, reader: Reader, may_wait: bool) -> Conclusion | None:
         """Does a bounded part of the work that is due, and returns None if there is none.
 
+        It is called about once a second, and at once after a conclusion or when `added` asks for it.
         `may_wait` says that this is a single run, so that no later call can take up unfinished work.
         """
 
     def added(self, store: Store, events: Events) -> bool:
-        """Called in the transaction that stores new events, so it must not fail. True if `look` has work."""
+        """Called in the transaction that stores new events, so it must not fail. True if `look` has work.
+
+        Of readings, it hears only through the events that are derived from them.
+        """
         return False
 
     def changed(self, store: Store, events: Events) -> bool:
@@ -113,6 +121,7 @@ class Monitor(ABC):
         if state.get("subject") != self.alert.subject:
             states.remove(store, self.alert.name)
             armed = last_past_tick(dated=True) - _RUN_UP
+            # It starts as paused, since the store may hold news already.
             state = {"subject": self.alert.subject, "armed": armed, "armed_plain": None, "is_paused": True}
         self._armed_dated = state["armed"]
         self._armed_plain = state["armed_plain"]
@@ -171,7 +180,10 @@ class Monitor(ABC):
         return max(armed, oldest - self.delay)
 
     def count_history(self, events: Events) -> int:
-        """How many of these new events are too old to alert on. Adds them to `n_history` if that is sure."""
+        """How many of these new events are too old to alert on, which are added to `n_history`.
+
+        Until the alert is armed, all count as too old, but none is added: they may yet turn out to be news.
+        """
         news_from = self.news_from(events.dated)
         if news_from is None:
             return len(events)
@@ -205,6 +217,17 @@ class Monitor(ABC):
         return RaisedAlert(reader.digest(identity).hex(), entity, ticks, body)
 
     def raise_alerts(self, store: Store, alerts: Sequence[RaisedAlert]) -> None:
-        """Puts the alerts in the outbox, except for any whose id is there already."""
+        """Puts the alerts in the outbox, except for any whose id is there already.
+
+        Those of an entity that was forgotten after the look are left out too.
+        """
+        forgotten = forgotten_among(store, {each.entity for each in alerts if each.entity is not None})
+        kept = [each for each in alerts if each.entity not in forgotten]
         has_webhook = self.alert.options.webhook is not None
-        outbox.add(store, self.alert.name, alerts, time.time(), to_send=has_webhook)
+        outbox.add(store, self.alert.name, kept, time.time(), to_send=has_webhook)
+
+
+def forgotten_among(store: Store, entities: Iterable[str]) -> set[str]:
+    """A conclusion must store nothing of these. `forget` may have run since its look read their events."""
+    names = Texts.of(entities)
+    return set(names.take(store.forgotten.among(names)).tolist())

@@ -1,6 +1,6 @@
 """What a look at some entities' events finds."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -37,13 +37,6 @@ class LookFindings:
     def joined_with(self, other: "LookFindings") -> "LookFindings":
         return LookFindings(
             self.raised + other.raised, self.alerted + other.alerted, self.checks + other.checks
-        )
-
-    def without(self, entities: Collection[str]) -> "LookFindings":
-        return LookFindings(
-            [each for each in self.raised if each.entity not in entities],
-            [each for each in self.alerted if each.occurrence.entity not in entities],
-            [each for each in self.checks if each.entity not in entities],
         )
 
 

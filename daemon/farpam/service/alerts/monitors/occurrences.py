@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from farpam.service.alerts.monitors.base import Conclusion, Monitor
+from farpam.service.alerts.monitors.base import Conclusion, Monitor, forgotten_among
 from farpam.service.alerts.monitors.findings import NEVER, FoundOccurrences, LookFindings, checks_for
 from farpam.service.alerts.monitors.pairing import pair
 from farpam.service.alerts.monitors.surroundings import (
@@ -36,7 +36,7 @@ _CHECKS_AT_ONCE = 2000
 
 
 class OccurrenceMonitor(Monitor):
-    """A subclass must give `reach` and `find`."""
+    """A subclass must give `reach` and `find`. The rest has defaults."""
 
     def __init__(self, alert: AlertSettings) -> None:
         super().__init__(alert)
@@ -80,7 +80,11 @@ class OccurrenceMonitor(Monitor):
         return TICK_LIMIT
 
     def raised_from(self, since: int, news_from: int, affected_from: int) -> int:
-        """From what time an entity's occurrences get alerts, if its events have changed from `since` on."""
+        """From what time an entity's occurrences get alerts, if its events have changed from `since` on.
+
+        A change can also bring about an earlier occurrence, back to `affected_from`. That gets an alert
+        unless it is history. One from `since` on always does: it was news when the check was left.
+        """
         return min(since, max(news_from, affected_from))
 
     def revised_from(self, dated: bool) -> int | None:
@@ -160,13 +164,13 @@ class OccurrenceMonitor(Monitor):
         findings = self._examine_or_set_aside(reader, changed_since, now)
 
         def conclude(store: Store) -> None:
-            entities = Texts.of(changed_since)
-            forgotten_meanwhile = entities.take(store.forgotten.among(entities))
-            kept = findings.without(set(forgotten_meanwhile.tolist()))
+            forgotten = forgotten_among(store, changed_since)
+            new_checks = [each for each in findings.checks if each.entity not in forgotten]
+            new_alerted = [each for each in findings.alerted if each.occurrence.entity not in forgotten]
             checks.remove(store, due_checks)
-            checks.add(store, self.alert.name, kept.checks)
-            alerted.save(store, self.alert.name, kept.alerted)
-            self.raise_alerts(store, sorted(kept.raised, key=lambda each: each.ticks))
+            checks.add(store, self.alert.name, new_checks)
+            alerted.save(store, self.alert.name, new_alerted)
+            self.raise_alerts(store, sorted(findings.raised, key=lambda each: each.ticks))
             if self._set_aside_error is None:
                 self._set_aside_problem.clear()
             else:
@@ -189,7 +193,10 @@ class OccurrenceMonitor(Monitor):
         return first_half.joined_with(second_half)
 
     def _examine(self, reader: Reader, changed_since: dict[str, int], now: int) -> LookFindings:
-        """`changed_since` has, for each entity, the time from which its events have changed."""
+        """`changed_since` has, for each entity, the time from which its events have changed.
+
+        Alerts that are due by `now`, which `due_by` gave, are raised.
+        """
         around = self._load_surroundings(reader, list(changed_since), min(changed_since.values()))
         news_from = self.news_from(around.events.dated)
         if not len(around.events) or news_from is None:
@@ -198,6 +205,7 @@ class OccurrenceMonitor(Monitor):
         if found is None:
             return LookFindings()
 
+        # First the occurrences that have had their alert: what is stored of them follows any move.
         indices = {each: at for at, each in enumerate(found.occurrences) if each.last >= around.affected_from}
         latest = {occurrence: int(found.latest[index]) for occurrence, index in indices.items()}
         pairs = pair(latest, around.alerted)
@@ -208,6 +216,7 @@ class OccurrenceMonitor(Monitor):
             if after != before:
                 moved.append(after)
 
+        # The others are new, and get an alert if they are news.
         new = []
         for occurrence, index in indices.items():
             raised_from = self.raised_from(changed_since[occurrence.entity], news_from, around.affected_from)

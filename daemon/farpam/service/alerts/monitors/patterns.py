@@ -26,6 +26,8 @@ from farpam_storage.store.reader import Reader
 
 
 class PatternMonitor(OccurrenceMonitor):
+    """Knows which events bear on a pattern, and makes alerts of witnesses. A subclass gives `find`."""
+
     def __init__(self, alert: AlertSettings, pattern: WrittenPattern) -> None:
         super().__init__(alert)
         self.pattern = pattern

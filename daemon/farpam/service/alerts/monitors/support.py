@@ -23,7 +23,7 @@ from farpam_storage.store.writer import Store
 _MUCH_HISTORY = 0.01
 
 
-class _SupportLevel(NamedTuple):
+class _Support(NamedTuple):
     """What one snapshot says of the pattern's count. It is stored under the names of these fields."""
 
     snapshot: int
@@ -31,7 +31,7 @@ class _SupportLevel(NamedTuple):
     least: int  #: the count itself if the snapshot has the pattern, and else 0
     most: int  #: the count itself, and else the highest count that the snapshot leaves out
 
-    def is_surely_above(self, other: "_SupportLevel", share: Decimal) -> bool:
+    def is_surely_above(self, other: "_Support", share: Decimal) -> bool:
         """Whether the support is higher by this share or more, whatever the counts that are not known."""
         least_difference = Fraction(self.least, self.records) - Fraction(other.most, other.records)
         return least_difference >= Fraction(share)
@@ -54,9 +54,9 @@ class _SupportLevel(NamedTuple):
 
 
 class SupportMonitor(Monitor):
-    """Compares each new snapshot with the level at the last alert. Its stored state also has these keys:
+    """Compares each new snapshot with the support at the last alert. Its stored state also has:
 
-    level             the support at the last alert, or at the start
+    level             the `_Support` at the last alert, or at the start
     n_history         how many events have come as history since then
     history_position  the store's position after the last of those
     """
@@ -91,16 +91,16 @@ class SupportMonitor(Monitor):
         if latest_id == self._seen_id:
             return None
         snapshot = self._snapshots.load()
-        level = self._level_in(snapshot.info, snapshot.result)
+        support = self._support_in(snapshot.info, snapshot.result)
 
         def conclude(store: Store) -> None:
-            if level is not None:
-                self._compare(store, snapshot.info, level)
+            if support is not None:
+                self._compare(store, snapshot.info, support)
             self._seen_id = latest_id
 
         return conclude
 
-    def _level_in(self, info: SnapshotInfo, result: Result) -> _SupportLevel | None:
+    def _support_in(self, info: SnapshotInfo, result: Result) -> _Support | None:
         """None if the snapshot says nothing: it was mined under other options, or has too few records."""
         if result.options.meaning() != self.alert.stored_options or result.n_records < FEW_RECORDS:
             return None
@@ -113,29 +113,29 @@ class SupportMonitor(Monitor):
         steps = self._pattern.steps if result.options.ties == "together" else tuple(self._pattern.labels)
         count = count_of(result, steps)
         if count is not None:
-            return _SupportLevel(info.id, result.n_records, least=count, most=count)
+            return _Support(info.id, result.n_records, least=count, most=count)
         # Under `top`, a pattern that is left out may tie with the last one that is kept.
         most = result.min_count - 1 if result.options.top is None else result.min_count
-        return _SupportLevel(info.id, result.n_records, least=0, most=most)
+        return _Support(info.id, result.n_records, least=0, most=most)
 
-    def _compare(self, store: Store, info: SnapshotInfo, level: _SupportLevel) -> None:
+    def _compare(self, store: Store, info: SnapshotInfo, support: _Support) -> None:
         state = self.load_state(store)
         has_much_history = state.get("n_history", 0) >= _MUCH_HISTORY * info.n_events
         if not state.get("level") or has_much_history:
             is_history_mined = info.position >= state.get("history_position", 0)
             if is_history_mined:
-                self._start_from(store, level)
+                self._start_from(store, support)
             return
-        before = _SupportLevel(**state["level"])
-        change = self._change(before, level)
+        before = _Support(**state["level"])
+        change = self._change(before, support)
         if change is not None:
-            self.raise_alerts(store, [self._alert_for(store, info, change, before, level)])
-            self._start_from(store, level)
+            self.raise_alerts(store, [self._alert_for(store, info, change, before, support)])
+            self._start_from(store, support)
 
-    def _start_from(self, store: Store, level: _SupportLevel) -> None:
-        self.update_state(store, level=level._asdict(), n_history=0)
+    def _start_from(self, store: Store, support: _Support) -> None:
+        self.update_state(store, level=support._asdict(), n_history=0)
 
-    def _change(self, before: _SupportLevel, after: _SupportLevel) -> str | None:
+    def _change(self, before: _Support, after: _Support) -> str | None:
         if self._rises is not None and after.is_surely_above(before, self._rises):
             return "rose"
         if self._falls is not None and before.is_surely_above(after, self._falls):
@@ -143,7 +143,7 @@ class SupportMonitor(Monitor):
         return None
 
     def _alert_for(
-        self, reader: Reader, info: SnapshotInfo, change: str, before: _SupportLevel, after: _SupportLevel
+        self, reader: Reader, info: SnapshotInfo, change: str, before: _Support, after: _Support
     ) -> RaisedAlert:
         ticks = reader.present(self.alert.time_limit or 0) or 0
         return self.make_alert(
