@@ -50,7 +50,10 @@ def _run_here(daemon: Daemon, name: str, arguments: dict[str, Any]) -> Outcome:
 
 
 def _import_as_before(daemon: Daemon) -> None:
-    """Imports the inbox under the options in force, since files were held under those that were refused."""
+    """After a command has failed under new options, goes through the inbox under those in force.
+
+    That lets in again any files that were held because of the new ones.
+    """
     in_force = config_in_force(daemon.state.folder)
     if in_force is not None and not in_force.imports_like(daemon.config):
         daemon.inbox.configure(in_force)

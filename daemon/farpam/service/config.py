@@ -88,10 +88,11 @@ def with_options(config: Config, given: Values) -> Config:
     """The configuration with these options laid over the top level and over every table."""
     given = _with_absolute_paths(given, Path())
     document = overlay(config.document, given)
-    for kind, groups in (("sources", _SOURCE_GROUPS), ("jobs", _JOB_GROUPS)):
-        if kind in config.document:
-            tables = _tables(config.document, kind)
-            document[kind] = {name: overlay(table, _among(given, *groups)) for name, table in tables.items()}
+    for section, groups in (("sources", _SOURCE_GROUPS), ("jobs", _JOB_GROUPS)):
+        if section in config.document:
+            tables = _tables(config.document, section)
+            overrides = _among(given, *groups)
+            document[section] = {name: overlay(table, overrides) for name, table in tables.items()}
     return _parse(document)
 
 
@@ -145,13 +146,14 @@ def _daemon_groups() -> list[type[Options]]:
 
 
 def _source(name: str, top: Values, table: Values) -> Source:
+    """`top` is the top level of the configuration, and `table` is this source's own."""
     with _errors_in_table("sources", name, top, table):
         values = overlay(_among(top, *_SOURCE_GROUPS), table)
         refuse_unknown(values, specs_of(*table_groups(), *_SOURCE_GROUPS))
         given_groups = [group for group in table_groups() if group.among(table)]
         for group in given_groups:
             group.parse(group.among(table))  # refuses a wrong value now, and not when the source starts
-        # A source of another kind takes no files unless it says so. One that names no kind takes them all.
+        # A table with options of some kind of source takes only the files that it names. Any other takes all.
         files = FileOptions.parse(FileOptions.among(table)).files if given_groups else ("*",)
         read = ReadOptions.parse(ReadOptions.among(values))
         signals = SignalOptions.parse(SignalOptions.among(values))
@@ -189,14 +191,15 @@ def _alerts(document: Values, jobs: Mapping[str, Job]) -> dict[str, Any]:
     return alerts
 
 
-def _tables(document: Values, kind: str) -> Mapping[str, Values]:
-    """The `[KIND.NAME]` tables by name. If there are none, an empty one stands for the top level."""
-    tables = document.get(kind) or {DEFAULT_NAME: {}}
+def _tables(document: Values, section: str) -> Mapping[str, Values]:
+    """The `[SECTION.NAME]` tables by name. If there are none, an empty one stands for the top level."""
+    tables = document.get(section) or {DEFAULT_NAME: {}}
     if not isinstance(tables, Mapping) or not all(isinstance(table, Mapping) for table in tables.values()):
         raise OptionError(
-            "{kind}: write each as a table with a name, [{kind}.NAME]", kind=Message.verbatim(kind)
+            "{section}: write each as a table with a name, [{section}.NAME]",
+            section=Message.verbatim(section),
         )
-    with _errors_at(f"{kind}: "):
+    with _errors_at(f"{section}: "):
         for name in tables:
             checked_name(name)
     return tables
@@ -218,9 +221,9 @@ def _among(values: Values, *groups: type[Options]) -> dict[str, Any]:
 
 
 @contextmanager
-def _errors_in_table(kind: str, name: str, top: Values, table: Values) -> Iterator[None]:
+def _errors_in_table(section: str, name: str, top: Values, table: Values) -> Iterator[None]:
     """Names the table in an error, unless the wrong value came from the top level."""
-    place = f"[{kind}.{name}] " if kind in top else ""
+    place = f"[{section}.{name}] " if section in top else ""
     inherited = [option for option, value in top.items() if table.get(option, value) == value]
     with _errors_at(place, except_for=inherited):
         yield

@@ -245,13 +245,14 @@ class Daemon:
     def _announce_position(self) -> None:
         """Tells the jobs how far the store has come. A single run mines only when it has imported all."""
         now = time.monotonic()
-        is_too_soon = self.once or now < self._announced_at + _ANNOUNCE_WHILE_CATCHING_UP
-        if is_too_soon and not self.has_caught_up:
-            return
+        if not self.has_caught_up:
+            is_too_soon = now < self._announced_at + _ANNOUNCE_WHILE_CATCHING_UP
+            if self.once or is_too_soon:
+                return
         self._announced_at = now
         position = self.store.position()
         # A new daemon publishes nothing before its first event, unless older snapshots must be replaced.
-        if position or self.once or self.state.jobs():
+        if position > 0 or self.once or self.state.jobs():
             self._jobs.want(position)
 
     def _tick(self) -> None:
@@ -300,6 +301,7 @@ class Daemon:
         self._tick_due = -math.inf
 
     def _adopt(self, config: Config) -> None:
+        """Has everything go on with this configuration."""
         self.config = config
         for part in self._parts:
             part.reload()

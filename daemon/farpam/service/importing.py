@@ -23,14 +23,14 @@ class ImportScheduler:
 
     def __init__(self, store: Store, inbox: InboxSource, config: Config, *, once: bool) -> None:
         """With `once`, a step that fails raises its error. Otherwise it is reported and tried again."""
-        self.has_work = True
+        self.has_work = True  #: whether another step is due at once; a post sets it too
         self.has_caught_up = False  #: whether it has been through the whole inbox under this configuration
         self._store = store
         self._inbox = inbox
         self._once = once
         self._retention = RetentionSchedule(store, config.daemon.retention)
         self._retry_at = -math.inf
-        self._progressed_at = time.monotonic()  #: or when it last had nothing to do
+        self._progressed_at = time.monotonic()  #: when it last wrote, or had nothing to do
         self._is_in_step = False
         self._failure = Problem("import", "import")
         self._stall = Problem("import", "import")

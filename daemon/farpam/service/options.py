@@ -50,6 +50,7 @@ class Config:
 
     @property
     def inbox(self) -> Path | None:
+        """It is declared in `sources.inbox`, which imports this module, so it is taken from the document."""
         folder = self.document.get("inbox")
         return None if folder is None else Path(str(folder))
 
@@ -66,7 +67,10 @@ class Config:
         return choose_named(self.sources, name, "source")
 
     def source_of(self, path: Path | str) -> Source | None:
-        """The first source that would take the file. Outside the inbox, any folder above it stands in."""
+        """The first source that would take the file.
+
+        For a file outside the inbox, each folder above it is tried as the inbox, the nearest first.
+        """
         path = Path(path)
         inboxes = list(path.parents)
         if self.inbox is not None and path.is_relative_to(self.inbox):
@@ -97,7 +101,7 @@ class Config:
         return frozenset(_texts_in(self.document))
 
 
-def choose_named(named: Mapping[str, T], name: str | None, kind: str) -> T:
+def choose_named(named: Mapping[str, T], name: str | None, noun: str) -> T:
     """The job or source of this name. Without a name: the only one, or else the one called "default"."""
     if name is None and len(named) == 1:
         return next(iter(named.values()))
@@ -105,9 +109,9 @@ def choose_named(named: Mapping[str, T], name: str | None, kind: str) -> T:
     if chosen is not None:
         return chosen
     raise OptionError(
-        "there are several {kind}s" if name is None else "there is no {kind} {name!r}",
-        "give `{kind}`, one of {names}",
-        kind=Message.verbatim(kind),
+        "there are several {noun}s" if name is None else "there is no {noun} {name!r}",
+        "give `{noun}`, one of {names}",
+        noun=Message.verbatim(noun),
         name=name,
         names=quoted(named),
     )

@@ -47,7 +47,10 @@ class DaemonInterface(Protocol):
         """Runs the function on the writer's thread. Raises OverloadedError or StoppingError."""
 
     def post(self, source: Source, batch: Batch) -> Future[Added]:
-        """Submits rows for storing. They are durable once the future has its result."""
+        """Submits rows for storing. They are durable once the future has its result.
+
+        After any error nothing was stored. Posting the same rows again stores nothing twice.
+        """
 
     def admin(self, name: str, arguments: Mapping[str, Any]) -> Future[dict[str, Any]]:
         """Submits a command that writes, such as `forget`."""
@@ -83,7 +86,7 @@ class DaemonPart:
         """Called before the daemon says that it is ready."""
 
     def reload(self) -> None:
-        """Called when `daemon.config` is new. It has passed `check`."""
+        """Called when `daemon.config` is new and has passed `check`, even if nothing in it has changed."""
 
     def tick(self) -> None:
         """Called about once a second. It must not write unless something has happened."""
@@ -92,7 +95,7 @@ class DaemonPart:
         """Called when a job has a new snapshot."""
 
     def status(self) -> dict[str, Any]:
-        """Fields to add to the daemon's status. Called from any thread."""
+        """Fields to add to the status while the daemon runs. Called from any thread."""
         return {}
 
     def problems(self) -> list[Problem]:

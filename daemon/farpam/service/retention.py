@@ -29,7 +29,7 @@ class RetentionSchedule:
         self._store = store
         self._retention = retention
         self._position = store.position()  #: of the store, after the last step
-        self._rests_until = -math.inf  #: new events bring the next step no further forward than this
+        self._rests_until = -math.inf  #: new events make the next step due, but not before this
         self._doubts_clock_until = -math.inf
         self._clock_offset = time.time() - time.monotonic()
 
@@ -56,7 +56,7 @@ class RetentionSchedule:
         has_more = self._delete_some()
         self._position = self._store.position()
         self._rests_until = now
-        if has_new_events:
+        if has_new_events:  # Only the steps that they bring forward are held to a share of the time.
             self._rests_until += (time.monotonic() - now) / _TIME_SHARE
         self.due = now if has_more else now + _APPLY_EVERY
         return has_more

@@ -19,7 +19,7 @@ from farpam_storage.store.reader import Reader
 Status = dict[str, Any]
 
 #: The most files and levels that a status lists. It counts them all.
-MOST_LISTED = 100
+_MOST_LISTED = 100
 
 #: What only a running daemon knows of itself, as it is shown without one.
 _STOPPED_DAEMON: Status = {
@@ -30,7 +30,7 @@ _STOPPED_DAEMON: Status = {
     "catching_up": None,
     "problems": [],
     "trouble": [],
-    "refused_posts": [],
+    "refused_posts": [],  # from the HTTP server
 }
 #: The same for a job.
 _STOPPED_JOB: Status = {"pid": None, "mining": None, "lag": None, "restarts": None, "problem": None}
@@ -70,15 +70,15 @@ def read_status(state: State, config: Config | None, live: Mapping[str, Any] | N
         "n_held": len(held),
         "n_skipped": len(skipped),
         "n_levels": len(levels),
-        "held": held[:MOST_LISTED],
-        "skipped": skipped[:MOST_LISTED],
-        "levels": levels[:MOST_LISTED],
+        "held": held[:_MOST_LISTED],
+        "skipped": skipped[:_MOST_LISTED],
+        "levels": levels[:_MOST_LISTED],
     }
 
 
 def answers_job(info: SnapshotInfo, job: Job) -> bool:
     """Whether the snapshot was mined under the job's present options."""
-    return _deciding_result(info.stored_options) == _deciding_result(job.mining.stored())
+    return _decisive_options(info.stored_options) == _decisive_options(job.mining.stored())
 
 
 def _describe_snapshot(info: SnapshotInfo) -> Status:
@@ -87,8 +87,8 @@ def _describe_snapshot(info: SnapshotInfo) -> Status:
     return snapshot_row(info) | {"age": round(age, 3)}
 
 
-def _deciding_result(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Without the options that bear only on how a result is found."""
+def _decisive_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that decide the result, and not only how it is found."""
     ignored = {*ResourceOptions.specs(), "engine"}
     return {name: value for name, value in options.items() if name not in ignored}
 

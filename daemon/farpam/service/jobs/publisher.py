@@ -39,6 +39,7 @@ class SnapshotPublisher:
         self._checkpoint = Checkpoint(state, job.name)
         self._checkpoint_thread: Thread | None = None
         self._checkpoint_retry_at = 0.0
+        # It shows only in the log, as the daemon's status knows no problem of this process.
         self._checkpoint_problem = Problem(
             f"job {job.name} keeps no checkpoint, so a restart will be slow", "mining"
         )
@@ -69,7 +70,8 @@ class SnapshotPublisher:
         if self._has_clock_gone_back() and horizon:
             self._replica.discard()
         if not self._has_seen_events:
-            self._replica.discard()  # it is empty, and so `_new_miner` gets to see the first events
+            # Starting an empty replica anew costs nothing, and has `_new_miner` check the first events.
+            self._replica.discard()
         try:
             return self._replica.catch_up(self._reader, horizon).result()
         except BaseException:

@@ -52,8 +52,9 @@ class JobRunner:
         self._n_jobs = n_jobs
         self._on_published = on_published
 
-        self._wanted: int | None = None  #: the position to reach; None until there is something to mine
-        self._asked: int | None = None  #: what was wanted when the last round began; None to repeat it
+        self._wanted_position: int | None = None  #: None until there is something to mine
+        #: What was wanted when the last round began. None if that round must be repeated, or there was none.
+        self._asked_position: int | None = None
         self._asked_at = -math.inf
         self._is_mining = False
         self._stale_since: float | None = None  #: the time of the oldest change that is in no snapshot
@@ -65,9 +66,9 @@ class JobRunner:
 
     def want(self, position: int) -> None:
         """Notes that the store has come this far."""
-        if position == self._wanted:
+        if position == self._wanted_position:
             return
-        self._wanted = position
+        self._wanted_position = position
         if self._unasked_since is None:
             self._unasked_since = time.monotonic()
         if self._stale_since is None:
@@ -98,7 +99,7 @@ class JobRunner:
         if self.worker is not None:
             self.worker.stop()
         self.worker = None
-        self._asked = None
+        self._asked_position = None
         self._is_mining = False
 
     def status(self) -> dict[str, Any]:
@@ -119,23 +120,24 @@ class JobRunner:
             return self._retry_at
         if self._is_mining:
             return self._asked_at + _STUCK_AFTER + _MAX_TIMES_PER_ROUND * self.job.schedule.max_time
-        if self._wanted is None:
+        if self._wanted_position is None:
             return math.inf
-        if self._asked is None:
+        if self._asked_position is None:
             return self._retry_at
         interval = self.job.schedule.interval
-        if self._wanted == self._asked:
+        if self._wanted_position == self._asked_position:
             interval = max(interval, _IDLE_INTERVAL)
         return max(self._retry_at, self._asked_at + interval)
 
     def _act(self) -> None:
+        """Starts a worker, ends one that is stuck, or asks for a round."""
         if self.worker is None:
             self.worker = start_worker(serve, "mining", self._n_jobs)
             self.worker.send(Assignment(self._state, self.job))
         elif self._is_mining:
             self._restart(Message("the mining process was stuck"))
         else:
-            self._asked = self._wanted
+            self._asked_position = self._wanted_position
             self._asked_at = time.monotonic()
             self._unasked_since = None
             self._is_mining = True
@@ -146,13 +148,13 @@ class JobRunner:
         if isinstance(report, RoundFailed):
             self._back_off(report.cause)
             if report.is_worth_retrying:
-                self._asked = None
+                self._asked_position = None
             return
         self.problem.clear()
         self._log_change_of_cutback(report.snapshot)
         self.snapshot = report.snapshot
-        if report.snapshot.position == self._wanted:  # it may have read past what it was asked for
-            self._asked = self._wanted
+        if report.snapshot.position == self._wanted_position:  # it may have read past what was asked
+            self._asked_position = self._wanted_position
             self._unasked_since = None
         self._stale_since = self._unasked_since
         if report.is_new:

@@ -26,10 +26,13 @@ class SourceKind(DaemonPart):
     """One way in. The daemon makes one of each kind, which serves all the sources of that kind.
 
     It finds its options with `config.source_tables` and `config.top_level`, and hands rows to `daemon.post`.
+    A thread of its own parses them with `posts.parse_post`. Each post is a transaction, so it should gather
+    what has arrived, and tell a sender that rows are stored only once the post's future has its result.
     `farpam run --once` uses no kind but the inbox.
     """
 
     #: Its options in a `[sources.NAME]` table. A table that gives any of them is a source of this kind.
+    #: Only at the top level is a relative path taken to start at the configuration file's folder.
     table_options: ClassVar[type[Options]] = Options
     #: Its options at the top level of the configuration, which `farpam run` takes too.
     top_level_options: ClassVar[type[Options]] = Options

@@ -59,7 +59,7 @@ def _sample_files(config: Config, inbox: Path) -> dict[str, list[Path]]:
 
 
 def _try_files(config: Config, source: Source, inbox: Path, paths: list[Path]) -> Iterator[Message]:
-    # These batches are joined for their warnings. They keep no rows, which may differ in their kind of time.
+    # The batches are joined for their warnings. Their rows are left out: dates and numbers do not mix.
     emptied = []
     for path in paths:
         title = Message("source {name}: {file}", name=source.name, file=path.relative_to(inbox))

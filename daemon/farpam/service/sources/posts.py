@@ -36,6 +36,7 @@ def parse_post(
 
     `dated` is the store's kind of time, if it has one. Rows with the other kind are rejects. But if all the
     rows have the other kind they are returned, so that the store refuses the post whole and says why.
+    Any thread can ask for it with `daemon.submit(lambda: daemon.store.kind_of_time())`.
     """
     from farpam_storage.formats.inputs.files import read_bytes
 
