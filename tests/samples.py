@@ -36,7 +36,7 @@ def random_rows(rng, n_entities, longest, labels, span, widest=0):
     return rows
 
 
-def random_rules(rng, labels, exact, scale=1):
+def random_constraints(rng, labels, exact, scale=1):
     """Any combination of the options that say when a record contains a pattern."""
     options = {"ties": rng.choice(["any", "any", "strict", "together"])}
     for name, chance, most in [("window", 0.5, 8), ("min_gap", 0.2, 3), ("max_gap", 0.3, 5)]:

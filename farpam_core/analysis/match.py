@@ -35,30 +35,30 @@ class FoundMatches:
 
 
 def find_matches(
-    records: Records, pattern: WrittenPattern, limits: Limits, timelines: bool = True
+    records: Records, pattern: WrittenPattern, limits: Limits, end_to_end: bool = True
 ) -> FoundMatches:
     """Finds the records that match.
 
-    `timelines` says that an entity's records lie end to end, so that an absent label may yet follow in the
+    `end_to_end` says that an entity's records lie end to end, so that an absent label may yet follow in the
     next. That is not so for the spans around onsets.
     """
-    found = _matches(records, pattern, limits, timelines)
+    found = _matches(records, pattern, limits, end_to_end)
     strict = found
     if records.constraints.ties == "any":
         in_strict_order = replace(records, constraints=replace(records.constraints, ties="strict"))
-        strict = _matches(in_strict_order, pattern, limits, timelines)
+        strict = _matches(in_strict_order, pattern, limits, end_to_end)
         if pattern.absent is None:  # a witness in strict order is the more convincing
             found.rows[found.records.searchsorted(strict.records)] = strict.rows
     return FoundMatches(pattern, records, found.records, found.rows, len(strict.records))
 
 
-def _matches(records: Records, pattern: WrittenPattern, limits: Limits, timelines: bool) -> RecordMatches:
+def _matches(records: Records, pattern: WrittenPattern, limits: Limits, end_to_end: bool) -> RecordMatches:
     if pattern.absent is None:
         return find(records, pattern.steps)
     # An event counts if the steps can be completed from it, but not with the absent label after them.
     begun = starts(records, pattern.steps, limits)
     has_deadline = records.options.clock == "time" and records.constraints.reach is not None
-    searched = _by_entity(records) if timelines and has_deadline else records
+    searched = _by_entity(records) if end_to_end and has_deadline else records
     followed = starts(searched, [*pattern.steps, pattern.absent], limits)
     witnesses = begun[~np.isin(begun[:, 0], followed[:, 0], assume_unique=True)]
     found, first_witness = np.unique(record_of(records, witnesses[:, 0]), return_index=True)

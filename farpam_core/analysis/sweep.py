@@ -27,6 +27,12 @@ class SweepPoint:
     longest: int | None = None
     failure: LimitError | None = None
 
+    @property
+    def min_support(self) -> float:
+        """The threshold as a share, also where it was given as a count."""
+        min_count = self.options.threshold(self.n_records)
+        return float(self.options.min_support or min_count / max(self.n_records, 1))
+
 
 def sweep(
     events: Events,

@@ -53,6 +53,12 @@ class PatternTree:
         starts = self.level_starts
         return int(starts[min(length, len(starts) - 1)])
 
+    def with_only(self, nodes: Int32s) -> "PatternTree":
+        """The tree of these nodes, which are sorted, and include the parent of each."""
+        old_parent = self.parent[nodes]
+        parent = np.where(old_parent == EMPTY_PATTERN, EMPTY_PATTERN, nodes.searchsorted(old_parent))
+        return PatternTree(self.labels, parent.astype(np.int32), self.symbol[nodes], self.count[nodes])
+
     def without_unused_labels(self) -> "PatternTree":
         """The same patterns, with only the labels that are in some. Each of those has a node of length 1."""
         used = self.symbol[: self.first_longer_than(1)]

@@ -28,7 +28,7 @@ cdef class Tasks:
     cdef Output* outputs
     cdef Py_ssize_t n_tasks
 
-    cdef joined(self, dtype)
+    cdef concatenated(self, dtype)
 
 
 cdef inline void* extend(Output* output, size_t size, Matcher* matcher) except NULL nogil:

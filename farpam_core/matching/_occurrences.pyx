@@ -34,7 +34,7 @@ cdef class Tasks:
         for task in range(self.n_tasks):
             close_buffer(&self.outputs[task].buffer, self.layout.stack.budget)
 
-    cdef joined(self, dtype):
+    cdef concatenated(self, dtype):
         """Where the output of each task starts, and all the outputs end to end, as items of `dtype`."""
         cdef Py_ssize_t task
         cdef int64_t[::1] starts = np.zeros(self.n_tasks + 1, np.int64)
@@ -117,7 +117,7 @@ def one_per_start(Layout layout, const int64_t[::1] offsets, const int32_t[::1] 
             offsets[i + 1] - offsets[i],
             &tasks.outputs[i],
         )
-    return tasks.joined(np.int32)
+    return tasks.concatenated(np.int32)
 
 
 cdef int find_occurrences(

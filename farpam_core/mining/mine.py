@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+import numpy as np
+
 from farpam_core.data._tree import by_falling_count
 from farpam_core.data.events import Events
 from farpam_core.data.records import Records, cut
@@ -120,7 +122,9 @@ class _MiningTask:
         n_wanted = top
         while True:
             tree = self.source.search(limits, self.min_count, max_length, n_wanted)
-            best = self._result(tree, self.min_count, max_length)[:n_wanted]
+            # Which other patterns were found before the threshold rose depends on the threads' timing.
+            tree = tree.with_only(np.sort(by_falling_count(tree.count)[:n_wanted]))
+            best = self._result(tree, self.min_count, max_length)
             lowest_count = int(best.counts[-1]) if len(best) == n_wanted else self.min_count
             if self.options.closed:
                 best = self._all_from(lowest_count, limits, max_length)

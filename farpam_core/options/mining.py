@@ -192,8 +192,8 @@ class SearchOptions(SupportOptions):
 
     max_length: int | None = option(whole(1), "N", "Most events in a pattern.")
     top: int | None = option(whole(1), "K", "Only the K patterns with the highest counts.")
-    closed: bool = flag("Only patterns that no longer one contains with the same count.")
-    maximal: bool = flag("Only patterns that no longer frequent one contains.")
+    closed: bool = flag("Leave out a pattern if a longer one contains it and has the same count.")
+    maximal: bool = flag("Leave out a pattern if a longer frequent one contains it.")
     max_patterns: int | None = option(
         whole(1, 10**9), "N", "Most patterns to find. Default: 10 million, and 1 million in the daemon."
     )

@@ -13,7 +13,7 @@ from farpam_core.data.arrays import Floats, Int32s, Int64s
 from farpam_core.signals._kernels import NO_BAND as NO_BAND
 from farpam_core.signals._kernels import find_crossings
 from farpam_core.signals.curves import Curve
-from farpam_core.signals.levels import Clock
+from farpam_core.signals.levels import TimeKind
 from farpam_core.signals.options import SignalOptions
 
 
@@ -41,7 +41,7 @@ def cross(
     levels: Floats,
     hysteresis: Floats,
     options: SignalOptions,
-    clock: Clock,
+    time_kind: TimeKind,
     first_bands: NDArray[np.uint8] | None = None,
 ) -> tuple[UnlabelledEvents, NDArray[np.uint8]]:
     """The events, and each row's band: how many levels the curve counts as above there.
@@ -51,7 +51,7 @@ def cross(
     """
     if first_bands is None:
         first_bands = np.full(len(levels), NO_BAND, np.uint8)
-    seasons = clock.seasons(curve.time, options)
+    seasons = time_kind.seasons(curve.time, options)
     rows, instants, kinds, bands = find_crossings(curve, seasons, levels, hysteresis, first_bands)
     if options.bands:
         rows = np.repeat(rows, 2)

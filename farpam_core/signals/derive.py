@@ -10,7 +10,7 @@ from farpam_core.errors import OptionError
 from farpam_core.messages import Message, quoted
 from farpam_core.signals.crossings import UnlabelledEvents, cross, find_changes, kind_name
 from farpam_core.signals.curves import Curve, draw, draw_states
-from farpam_core.signals.levels import Clock, Levels, find_levels
+from farpam_core.signals.levels import Levels, TimeKind, find_levels
 from farpam_core.signals.options import SignalOptions, unmatched
 from farpam_core.signals.readings import Readings
 from farpam_core.signals.series import Series, number_pairs, sort_into_series
@@ -41,22 +41,22 @@ class Derived:
 
 def derive(readings: Readings, options: SignalOptions) -> Derived:
     """The events of the readings, whatever their order. Time and memory grow with their number."""
-    clock = Clock(readings.dated, readings.timezone)
+    time_kind = TimeKind(readings.dated, readings.timezone)
     if len(readings):
-        clock.check(options)
+        time_kind.check(options)
     numbers, states = sort_into_series(readings)
     _refuse_mistyped(list(dict.fromkeys(numbers.signal.tolist())), options)
 
-    means = numbers.runs.means()
-    curve = draw(means, options, clock.dated)
-    levels = find_levels(numbers.signal, means, curve, options, clock)
+    means = numbers.rows.means()
+    curve = draw(means, options, time_kind.dated)
+    levels = find_levels(numbers.signal, means, curve, options, time_kind)
     hysteresis = np.array([options.hysteresis_of(name) for name in numbers.signal.names])
-    crossings, _ = cross(curve, levels, hysteresis[numbers.signal.codes], options, clock)
-    of_numbers = _labelled(numbers, curve, crossings, lambda kind: kind_name(kind, options.bands), clock)
+    crossings, _ = cross(curve, levels, hysteresis[numbers.signal.codes], options, time_kind)
+    of_numbers = _labelled(numbers, curve, crossings, lambda kind: kind_name(kind, options.bands), time_kind)
 
-    steps = draw_states(states.runs.lasts(), options, clock.dated)
+    steps = draw_states(states.rows.lasts(), options, time_kind.dated)
     changes = find_changes(steps, options)
-    of_states = _labelled(states, steps, changes, lambda kind: states.states[kind], clock)
+    of_states = _labelled(states, steps, changes, lambda kind: states.states[kind], time_kind)
 
     events = Events.concat([of_numbers.events, of_states.events])
     return Derived(events, of_numbers, of_states, Levels(numbers.entity, numbers.signal, levels), options)
@@ -77,7 +77,11 @@ def _refuse_mistyped(signals: list[str], options: SignalOptions) -> None:
 
 
 def _labelled(
-    series: Series, curve: Curve, found: UnlabelledEvents, name_of_kind: Callable[[int], str], clock: Clock
+    series: Series,
+    curve: Curve,
+    found: UnlabelledEvents,
+    name_of_kind: Callable[[int], str],
+    time_kind: TimeKind,
 ) -> SeriesEvents:
     """Gives each event its entity, and a label made of its signal and its kind."""
     n_events = np.diff(np.searchsorted(found.row, curve.offsets))
@@ -91,6 +95,11 @@ def _labelled(
     )
     entity = replace(series.entity, codes=np.repeat(series.entity.codes, n_events))
     events = Events(
-        entity, labels.take(pair_of_event), found.earliest, found.latest, clock.dated, timezone=clock.timezone
+        entity,
+        labels.take(pair_of_event),
+        found.earliest,
+        found.latest,
+        time_kind.dated,
+        timezone=time_kind.timezone,
     )
     return SeriesEvents(series, events, n_events.tolist())

@@ -29,7 +29,7 @@ _N_MONTHS = 12
 
 
 @dataclass(frozen=True)
-class Clock:
+class TimeKind:
     """What kind of times the readings have."""
 
     dated: bool
@@ -109,7 +109,7 @@ def level_rows(entity: str, signal: str, seasons: list[list[float]]) -> list[dic
 
 
 def find_levels(
-    signal: Texts, series: SeriesRows, curve: Curve, options: SignalOptions, clock: Clock
+    signal: Texts, series: SeriesRows, curve: Curve, options: SignalOptions, time_kind: TimeKind
 ) -> Floats:
     """The table of levels. `curve` is the one through `series`, and `signal` has a row for each series."""
     n_seasons = _N_MONTHS if options.seasonal else 1
@@ -123,15 +123,15 @@ def find_levels(
     table[:, :, :fixed_width] = fixed[signal.codes]
     if n_to_learn.any():
         if options.learn_span:
-            curve = _opening_curve(series, options.learn_span.ticks, options, clock)
-        learn_quantiles(curve, clock.seasons(curve.time, options), n_to_learn, table)
+            curve = _opening_curve(series, options.learn_span.ticks, options, time_kind)
+        learn_quantiles(curve, time_kind.seasons(curve.time, options), n_to_learn, table)
     return table
 
 
-def _opening_curve(series: SeriesRows, ticks: int, options: SignalOptions, clock: Clock) -> Curve:
+def _opening_curve(series: SeriesRows, ticks: int, options: SignalOptions, time_kind: TimeKind) -> Curve:
     """The curve to learn from under `learn_span`.
 
     It is drawn through the first readings alone, since a spline's end would move with the later ones.
     """
-    time = times_without_leaps(series, ticks, options, clock.dated)
-    return draw(series.opening(ticks, time), options, clock.dated)
+    time = times_without_leaps(series, ticks, options, time_kind.dated)
+    return draw(series.opening(ticks, time), options, time_kind.dated)

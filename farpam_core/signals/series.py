@@ -68,7 +68,7 @@ class Series:
 
     entity: Texts  #: a row for each series
     signal: Texts
-    runs: SeriesRows  #: the readings
+    rows: SeriesRows  #: the readings
     states: Sequence[str] = ()  #: sorted; if there are any, a value is an index into them
 
     def __len__(self) -> int:

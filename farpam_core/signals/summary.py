@@ -77,7 +77,7 @@ def summarise(readings: Readings, derived: Derived) -> list[SignalSummary]:
 
 
 def _summarise_numbers(derived: Derived, dated: bool) -> list[SignalSummary]:
-    of_all_signals = derived.numbers.series.runs
+    of_all_signals = derived.numbers.series.rows
     summaries = []
     summaries_by_remark: dict[Message, list[SignalSummary]] = defaultdict(list)
     for summary, series in _signals(derived.numbers):
@@ -104,7 +104,7 @@ def _names_of(summaries: Sequence[SignalSummary]) -> Message:
 def _signals(part: SeriesEvents) -> Iterator[tuple[SignalSummary, slice]]:
     """Each signal's counts, and which series are its own."""
     signal = part.series.signal
-    offsets = part.series.runs.offsets
+    offsets = part.series.rows.offsets
     no_code = -1
     edges = np.flatnonzero(np.diff(signal.codes, prepend=no_code, append=no_code))
     for start, stop in pairwise(edges.tolist()):

@@ -7,7 +7,7 @@ import pytest
 import twin
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
-from samples import events_of, listed, mined, random_rows, random_rules
+from samples import events_of, listed, mined, random_constraints, random_rows
 
 
 def contains(whole, part):
@@ -42,7 +42,7 @@ def test_small_cases_agree_with_the_twin(kind):
         rng = Random(seed)
         widest = rng.choice([0, 0, 2])
         rows = random_rows(rng, 6, 4, "abc", 6, widest)
-        options = random_rules(rng, "abc", exact=not widest) | {"min_count": rng.randint(1, 3)}
+        options = random_constraints(rng, "abc", exact=not widest) | {"min_count": rng.randint(1, 3)}
         assert mined(rows, **options, **{kind: True}) == condensed(twin.mine(rows, **options), kind), seed
 
 
@@ -52,7 +52,7 @@ def test_longer_patterns_under_every_constraint(kind):
     for seed in range(250):
         rng = Random(seed)
         rows = random_rows(rng, rng.randint(2, 8), 12, "abcd", rng.choice([5, 14]))
-        options = random_rules(rng, "abcd", exact=True) | {"min_count": rng.randint(1, 3)}
+        options = random_constraints(rng, "abcd", exact=True) | {"min_count": rng.randint(1, 3)}
         options |= rng.choice([{}, {"max_gap": rng.randint(1, 3)}, {"max_length": rng.randint(1, 4)}])
         result = mine(events_of(rows), MiningOptions.parse({"max_length": 7} | options))
         if len(result) > 250:

@@ -11,7 +11,7 @@ from farpam_core.matching.patterns import count_records, find
 from farpam_core.mining.depthfirst import _engine, dispatch
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
-from samples import events_of, listed, mined, random_cuts, random_rows, random_rules
+from samples import events_of, listed, mined, random_constraints, random_cuts, random_rows
 
 
 @pytest.fixture(params=["chosen", "baseline"])
@@ -24,7 +24,7 @@ def small_case(seed):
     rng = Random(seed)
     labels, widest = "abcd"[: rng.randint(1, 4)], rng.choice([0, 0, 3, 9])
     rows = random_rows(rng, rng.randint(1, 4), 6, labels, rng.choice([4, 12, 40]), widest)
-    options = random_rules(rng, labels, exact=not widest) | random_cuts(rng, labels, 20)
+    options = random_constraints(rng, labels, exact=not widest) | random_cuts(rng, labels, 20)
     return rows, options | {"min_count": rng.randint(1, 2), "max_length": rng.randint(3, 5)}
 
 
@@ -34,7 +34,7 @@ def large_case(seed):
     labels = [f"l{i}" for i in range(rng.choice([3, 12, 60, 400]))]
     widest, longest = rng.choice([0, 0, 0, 6]), rng.choice([10, 40, 150])
     rows = random_rows(rng, 1500 // longest, longest, labels, rng.choice([1, 5, 5000]) * longest, widest)
-    options = random_rules(rng, labels, exact=not widest, scale=rng.choice([1, 4, 4000]))
+    options = random_constraints(rng, labels, exact=not widest, scale=rng.choice([1, 4, 4000]))
     if options.get("clock") == "position":
         options |= {name: options[name] % 20 for name in ("window", "min_gap", "max_gap") if name in options}
     length = 5 if len(labels) == 3 else 4 if len(labels) == 12 else 3

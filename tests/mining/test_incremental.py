@@ -12,7 +12,7 @@ from farpam_core.mining.incremental.miner import IncrementalMiner
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
 from mining.unattended import mine_unattended
-from samples import events_of, listed, random_cuts, random_rows, random_rules
+from samples import events_of, listed, random_constraints, random_cuts, random_rows
 
 SPAN = 60
 
@@ -29,7 +29,7 @@ def summary(result):
 
 
 def random_options(rng, labels, exact):
-    options = random_rules(rng, labels, exact, scale=4) | random_cuts(rng, labels, SPAN)
+    options = random_constraints(rng, labels, exact, scale=4) | random_cuts(rng, labels, SPAN)
     options |= rng.choice(
         [{"min_count": rng.randint(2, 20)}, {"min_support": rng.choice([0.03, 0.1, 0.3])}, {"top": 25}, {}]
     )

@@ -11,7 +11,7 @@ import twin
 from farpam_core.analysis.statistics import CountTables
 from farpam_core.errors import OptionError
 from farpam_core.runtime.limits import Limits
-from samples import events_of, random_rows, random_rules
+from samples import events_of, random_constraints, random_rows
 
 
 def log_p_values(*counts):
@@ -40,7 +40,9 @@ def test_counts_before_an_outcome_agree_with_the_twin():
     for seed in range(70):
         rng = Random(seed)
         rows = random_rows(rng, 9, 5, "abcz", 9)
-        options = random_rules(rng, "abcz", exact=True) | rng.choice([{}, {"period": 6}, {"min_events": 3}])
+        options = random_constraints(rng, "abcz", exact=True) | rng.choice(
+            [{}, {"period": 6}, {"min_events": 3}]
+        )
         options |= rng.choice([{}, {"exclude": ["z"]}, {"exclude": ["a"]}])
         sides = {True: [], False: []}
         for record in twin.records_of(rows, **options):

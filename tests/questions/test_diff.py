@@ -14,7 +14,7 @@ from farpam_core.errors import OptionError
 from farpam_core.pattern_text import pattern_text
 from farpam_storage.snapshots import Snapshots
 from farpam_storage.state import State
-from samples import events_of, random_rows, random_rules
+from samples import events_of, random_constraints, random_rows
 
 EARLIER = [list("ab")] * 5 + [list("ac")] * 3 + [list("a")] * 2
 LATER = [list("ab")] * 2 + [list("ac")] * 7 + [list("ad")] * 1 + [list("ad")] * 2
@@ -39,7 +39,7 @@ def obvious(results, counts):
 def test_random_results_agree_with_dictionaries():
     for seed in range(60):
         rng = Random(seed)
-        rules, kind = random_rules(rng, "abcd", exact=True), rng.choice([{}, {"closed": True}])
+        rules, kind = random_constraints(rng, "abcd", exact=True), rng.choice([{}, {"closed": True}])
         results, counts, truths = [], [], []
         for labels in ("abc", "dcb"):
             events = events_of(random_rows(rng, rng.randint(0, 12), 5, labels, 8))

@@ -21,7 +21,7 @@ import farpam
 import twin
 from farpam.sklearn import PatternFeatures
 from farpam_core.errors import InputError, LimitError, OptionError
-from samples import events_of, random_rows, random_rules
+from samples import events_of, random_constraints, random_rows
 
 
 def occurrences(pattern, record, options):
@@ -42,7 +42,7 @@ def test_new_data_agrees_with_the_twin(monkeypatch):
     for seed in range(70):
         rng = Random(seed)
         widest = rng.choice([0, 0, 4])
-        options = random_rules(rng, "abcd", exact=not widest)
+        options = random_constraints(rng, "abcd", exact=not widest)
         options.pop("min_outer_gap", None)
         old, new = (random_rows(rng, 3, 9, labels, 20, widest) for labels in ("abd", "abc"))
         patterns = farpam.mine(events_of(old), top=12, max_length=3, **options)[rng.randrange(2) :: 2]
@@ -63,7 +63,10 @@ def test_columns_add_up_to_the_counts():
     for seed in range(60):
         rng = Random(seed)
         events = events_of(random_rows(rng, rng.choice([64, 65, 150]), 8, "abcd", 15))
-        options = random_rules(rng, "abcd", exact=True) | {"max_length": 4, "threads": rng.randint(1, 3)}
+        options = random_constraints(rng, "abcd", exact=True) | {
+            "max_length": 4,
+            "threads": rng.randint(1, 3),
+        }
         found = farpam.features(events, period=10, min_count=3, **options)
         assert found.matrix.sum(axis=0).tolist() == found.patterns.counts.tolist(), seed
 

@@ -11,7 +11,7 @@ from farpam_core.data.records import cut
 from farpam_core.matching.occurrences import completions, starts
 from farpam_core.options.mining import RecordOptions
 from farpam_core.runtime.limits import Limits
-from samples import events_of, random_cuts, random_rows, random_rules
+from samples import events_of, random_constraints, random_cuts, random_rows
 
 CARE = """entity,event,time
 ann,triage,2026-01-01 10:00
@@ -40,7 +40,7 @@ def test_the_matches_of_a_pattern_are_its_count(seed):
     rng = random.Random(seed)
     exact = seed % 2 == 0
     events = events_of(random_rows(rng, 6, 7, "abc", 12, 0 if exact else 3))
-    options = random_rules(rng, "abc", exact) | random_cuts(rng, "abc", 12)
+    options = random_constraints(rng, "abc", exact) | random_cuts(rng, "abc", 12)
     mined = list(farpam.mine(events, min_count=1, max_length=3, **options))
     strictly = options | {"ties": "strict"} if options["ties"] == "any" else options
     strict = {each.events: each.count for each in farpam.mine(events, min_count=1, max_length=3, **strictly)}
@@ -62,7 +62,7 @@ def test_every_occurrence_is_found(seed):
     rng = random.Random(seed)
     rows = {row[:4] for row in random_rows(rng, 1, 12, "abc", 10, seed % 3)}
     options = {
-        name: value for name, value in random_rules(rng, "abc", False).items() if name != "uncertainty"
+        name: value for name, value in random_constraints(rng, "abc", False).items() if name != "uncertainty"
     }
     pattern = rng.sample("abc", rng.randint(1, 3))
     record = [row[1:] for row in rows]

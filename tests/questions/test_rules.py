@@ -8,7 +8,7 @@ import pytest
 
 import farpam
 import generate
-from samples import events_of, random_cuts, random_rows, random_rules
+from samples import events_of, random_constraints, random_cuts, random_rows
 
 
 def points(rows):
@@ -27,7 +27,9 @@ def test_the_rules_are_the_patterns_with_their_counts(seed):
         random_rows(rng, 6, rng.choice([7, 7, 120] if exact else [7]), "abc", 40, 0 if exact else 3)
     )
     options = (
-        random_rules(rng, "abc", exact, 3) | random_cuts(rng, "abc", 40) | {"max_length": 4, "min_count": 2}
+        random_constraints(rng, "abc", exact, 3)
+        | random_cuts(rng, "abc", 40)
+        | {"max_length": 4, "min_count": 2}
     )
     options["ties"] = rng.choice(["any", "strict"])
     rules = by_pattern(farpam.rules(events, min_confidence=0, threads=rng.randint(1, 3), **options))

@@ -11,7 +11,7 @@ import generate
 from farpam_core.errors import OptionError
 from farpam_storage.snapshots import Snapshots
 from farpam_storage.state import State
-from samples import events_of, random_rows, random_rules
+from samples import events_of, random_constraints, random_rows
 
 
 def lies_within(pattern, chain):
@@ -94,7 +94,10 @@ def test_the_expected_count_of_a_chain_is_that_of_its_weakest_cut():
 def test_every_pattern_is_in_just_one_row_under_any_options():
     for seed in range(150):
         rng = Random(seed)
-        options = random_rules(rng, "abcd", exact=True) | {"min_count": rng.randint(1, 4), "max_length": 4}
+        options = random_constraints(rng, "abcd", exact=True) | {
+            "min_count": rng.randint(1, 4),
+            "max_length": 4,
+        }
         options |= rng.choice([{}, {}, {"closed": True}, {"maximal": True}, {"top": 9}, {"max_length": 1}])
         result = farpam.mine(events_of(random_rows(rng, rng.randint(0, 30), 6, "abcd", 9)), **options)
         ranking = farpam.surprise(result)
@@ -122,3 +125,18 @@ def test_a_snapshot_is_enough_and_closed_patterns_lose_nothing(cli, tmp_path):
 def test_a_ranking_is_not_cut_short():
     with pytest.raises(OptionError, match="limit"):
         farpam.surprise(farpam.mine([["a"], ["a"]]), limit=3)
+
+
+@pytest.mark.parametrize("options", [{"window": 6, "uncertainty": 1}, {"max_gap": 4, "period": 50}])
+def test_a_ranking_of_the_top_patterns_rests_on_those_alone(options):
+    """The search also finds others on its way, which ones depending on how its threads run."""
+    rng = np.random.default_rng(2)
+    events = {
+        "entity": rng.integers(0, 12, 400),
+        "event": rng.choice(list("abcdef"), 400, p=[0.35, 0.25, 0.2, 0.1, 0.07, 0.03]),
+        "time": rng.integers(0, 200, 400),
+    }
+    results = [farpam.mine(events, top=60, max_length=4, threads=threads, **options) for threads in (1, 2, 8)]
+    assert [len(each.tree) for each in results] == [60, 60, 60]
+    rankings = [farpam.surprise(each).to_pandas() for each in results]
+    assert rankings[0].equals(rankings[1]) and rankings[0].equals(rankings[2])

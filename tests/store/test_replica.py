@@ -45,7 +45,7 @@ def points(times):
 def add(store, rows, dated=False):
     batch = Batch(events_of(rows, dated))
     with store.transaction():
-        store.check_clock(batch)
+        store.check_kind_of_time(batch)
         store.add(batch, source(), ORIGIN)
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from matplotlib import colormaps
@@ -28,8 +29,7 @@ class _Dimension:
     place: Callable[[SweepPoint], float]  #: the same as a number, to sort by
 
 
-def _support(point: SweepPoint) -> float:
-    return float(point.options.min_support or (point.options.min_count or 0) / max(point.n_records, 1))
+_support = attrgetter("min_support")
 
 
 def _as_text(text: str) -> str:

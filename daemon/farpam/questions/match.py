@@ -107,8 +107,8 @@ def locate_pattern(request: Request) -> Matched:
         if not options.target:
             return Matched(options, find_matches(cut(events, options), pattern, limits), None)
         onsets = Onsets.of(events, options)
-        in_spans = find_matches(onsets.spans(), pattern, limits, timelines=False)
-        in_controls = find_matches(onsets.controls(), pattern, limits, timelines=False)
+        in_spans = find_matches(onsets.spans(), pattern, limits, end_to_end=False)
+        in_controls = find_matches(onsets.controls(), pattern, limits, end_to_end=False)
         return Matched(options, in_spans, in_controls)
 
     return request.inputs.remember((pattern, options), find)

@@ -33,8 +33,8 @@ def rejects(request: Request) -> Table:
         return [reject.row() for reject in listed]
 
     n_listed = stored.n_listed(reader, is_past=options.past)
-    n_current = stored.count(reader)
-    n_past = stored.count(reader, is_past=True)
+    n_current = reader.n_rejects()
+    n_past = reader.n_rejects(is_past=True)
     n_rejected = n_past if options.past else n_current
     notes = []
     if n_listed < n_rejected:

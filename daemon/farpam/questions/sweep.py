@@ -42,7 +42,7 @@ class Sweep(Table):
         columns = [
             Column("window", windows),
             Column("uncertainty", [",".join(map(str, each.options.uncertainty)) or "0" for each in points]),
-            ShareColumn("min_support", list(map(_support, points)), _percentage),
+            ShareColumn("min_support", [each.min_support for each in points], _percentage),
             Column("min_count", [each.options.threshold(each.n_records) for each in points]),
             Column("patterns", [each.n_patterns for each in points]),
             Column("longest", [each.longest for each in points]),
@@ -75,11 +75,6 @@ class Sweep(Table):
         if path is not None:
             figure.savefig(path, dpi=150)
         return figure
-
-
-def _support(point: "SweepPoint") -> float:
-    min_count = point.options.threshold(point.n_records)
-    return float(point.options.min_support or min_count / max(point.n_records, 1))
 
 
 def _percentage(share: float) -> str:

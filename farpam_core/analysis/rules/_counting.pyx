@@ -111,7 +111,7 @@ def grow(
             for i in range(n_labels):
                 close_buffer(&growers[thread].endings[i].delays, layout.stack.budget)
     n_columns = sizeof(GrownPattern) // sizeof(int64_t)
-    starts, patterns = tasks.joined(np.dtype((np.int64, n_columns)))
+    starts, patterns = tasks.concatenated(np.dtype((np.int64, n_columns)))
     # Parents are renumbered from the rows of their task to those of the whole matrix.
     parents = patterns[:, 0]
     task_starts = np.repeat(starts[:tasks.n_tasks], np.diff(starts))

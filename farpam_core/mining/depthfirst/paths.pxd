@@ -25,7 +25,7 @@
 # 3. It must still hold when an occurrence loses its first or last event, as all pruning relies on that. If
 #    losing one from the middle can break it, name it in `has_max_gap` and in the options'
 #    `parts_are_frequent`, and give it a finite bound in `greatest_gap`.
-# 4. Add it to `random_rules` in tests/samples.py, and its line of the table above to test_paths.py.
+# 4. Add it to `random_constraints` in tests/samples.py, and its line of the table above to test_paths.py.
 #
 # To add a way of counting, choose it in `prepare_hits` or `count_hits` for HITS, or in `count_among` for
 # BITS. It sets each `Extension.count`, or else `Frame.pair_counts`. Only a count that is truly below `needed`

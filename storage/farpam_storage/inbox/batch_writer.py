@@ -74,7 +74,7 @@ class BatchWriter:
         if not rows or (self._buffer and rows.dated == self._dated):
             return
         self.flush()
-        self._store.check_clock(batch)
+        self._store.check_kind_of_time(batch)
         if self._dated is not None and self._dated != rows.dated:
             self.has_changed_time_kind = True
         self._dated = rows.dated

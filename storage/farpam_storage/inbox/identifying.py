@@ -205,7 +205,7 @@ class FileIdentifier:
         """Starts to track a file. It may be a revision of the last one at its path or its unrotated path."""
         registry = self._registry
         fingerprint = Fingerprint().extended(content)
-        file = registry.new_file(self._store.source_number(source.name, source.stored_options), name_digest)
+        file = registry.new_file(self._store.source_id_of(source.name, source.stored_options), name_digest)
         registry.set_fingerprint(file, fingerprint)
         original = registry.file_at(registry.find_entry(unrotated(path)))
         if original:

@@ -154,7 +154,7 @@ class FileTailer:
         """Why the file cannot be imported as this source now. Two sets of options are never mixed."""
         stored = sources.with_id(self.store, file.source_id)
         if stored.name != source.name and not file.has_given:  # so it is free to change its source
-            file.source_id = self.store.source_number(source.name, source.stored_options)
+            file.source_id = self.store.source_id_of(source.name, source.stored_options)
             self.start_over(file)
             stored = sources.with_id(self.store, file.source_id)
         if stored.options != source.stored_options or (stored.name != source.name and stored.has_readings):

@@ -68,11 +68,6 @@ def n_listed(reader: Reader, is_past: bool = False) -> int:
     return int(reader.value("SELECT count(*) FROM rejects WHERE is_past = ? AND n_unlisted = 0", [is_past]))
 
 
-def count(reader: Reader, is_past: bool = False) -> int:
-    """Those that are listed and those that are not."""
-    return reader.n_rejects(is_past=is_past)
-
-
 # Adding.
 
 
@@ -210,7 +205,7 @@ def expire(store: TableWriter, before: float) -> None:
 def clear(store: TableWriter) -> int:
     """Deletes all rejects, past ones too, in a transaction of its own. Returns how many there were."""
     with store.transaction():
-        n_cleared = count(store) + count(store, is_past=True)
+        n_cleared = store.n_rejects() + store.n_rejects(is_past=True)
         for table in ("rejects", "rejected_posts", "failing_sources"):
             store.query(f"DELETE FROM {table}")
     return n_cleared

@@ -97,7 +97,7 @@ class TableWriter(Reader):
 
     # Sources.
 
-    def source_number(self, name: str, read_options: str) -> int:
+    def source_id_of(self, name: str, read_options: str) -> int:
         """The id of a source, which is also the origin of its rows. A new one gets these options."""
         source_id = self.value("SELECT id FROM sources WHERE name = ?", [name])
         if source_id is None:
@@ -121,7 +121,7 @@ class TableWriter(Reader):
 
     # Adding.
 
-    def check_clock(self, batch: Batch) -> None:
+    def check_kind_of_time(self, batch: Batch) -> None:
         """Refuses, without changing anything, a batch with dates if plain numbers are stored, or the reverse.
 
         An empty store takes on the batch's kind of time and its zone.

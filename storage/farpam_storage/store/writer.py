@@ -54,8 +54,8 @@ class Store(TableWriter):
         """Stores rows that came from no file. Posting them again adds only to the duplicates."""
         name = posted(source.name)
         with self.transaction():
-            source_id = self.source_number(name, source.stored_options)
-            self.check_clock(batch)
+            source_id = self.source_id_of(name, source.stored_options)
+            self.check_kind_of_time(batch)
             batch = with_ends(batch, self._has_label)
             added = self.add(batch, source, source_id)
             self.note_given(source_id, batch, added.n_duplicates)

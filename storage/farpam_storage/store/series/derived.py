@@ -152,21 +152,21 @@ def _scope(excerpts: Excerpts, chosen: Int64s, edits: list[Edit]) -> _Scope:
 
 def _derive(excerpts: Excerpts, series: list[StoredSeries], scope: _Scope) -> _Derivation:
     options = series[0].options
-    clock = series[0].clock
+    time_kind = series[0].time_kind
     time_starts = excerpts.time_starts
     readings = readings_between(excerpts, time_starts[scope.start - scope.n_leading], time_starts[scope.end])
     if series[0].is_state:
         states = _in_order_of_text(readings, series).lasts()
-        steps = draw_states(states, options, clock.dated).without_first(scope.n_leading)
+        steps = draw_states(states, options, time_kind.dated).without_first(scope.n_leading)
         return _Derivation(find_changes(steps, options), steps, np.zeros(len(steps.time), np.uint8))
 
-    curve = draw(readings.means(), options, clock.dated).without_first(scope.n_leading)
+    curve = draw(readings.means(), options, time_kind.dated).without_first(scope.n_leading)
     all_levels = ",".join(each.levels for each in series)  # parsed as one text, since there may be thousands
     levels = as_table(json.loads(f"[{all_levels}]"))
     hysteresis = np.array([each.hysteresis for each in series])
     stored_bands = excerpts.readings["band"][time_starts[scope.start]]
     first_bands = np.where(scope.is_first, NO_BAND, stored_bands).astype(np.uint8)
-    found, bands = cross(curve, levels, hysteresis, options, clock, first_bands)
+    found, bands = cross(curve, levels, hysteresis, options, time_kind, first_bands)
     if options.bands:
         found = replace(found, kind=found.kind + FIRST_BAND_KIND)
     return _Derivation(found, curve, bands)

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from farpam_core.data.arrays import Floats, Int64s
-from farpam_core.signals.levels import Clock, level_rows
+from farpam_core.signals.levels import TimeKind, level_rows
 from farpam_core.signals.options import SignalOptions
 from farpam_core.signals.readings import Readings
 from farpam_core.signals.series import Series, sort_into_series
@@ -57,17 +57,17 @@ class ReadingStore:
         """Stores readings. A series that has no levels yet gets its events from `settle`."""
         collector = ChangeCollector()
         if len(readings):
-            clock = Clock(readings.dated, readings.timezone)
-            clock.check(options)
+            time_kind = TimeKind(readings.dated, readings.timezone)
+            time_kind.check(options)
             for group in _groups_in(readings):
-                members = self._series.find_or_make(group, options, clock)
+                members = self._series.find_or_make(group, options, time_kind)
                 self._add_group(origin, group, members, collector)
         return collector.change(n_given=len(readings))
 
     def _add_group(
         self, origin: int, group: Series, members: list[StoredSeries], collector: ChangeCollector
     ) -> None:
-        given = group.runs
+        given = group.rows
         lows = given.time[given.offsets[:-1]].tolist()
         highs = given.time[given.offsets[1:] - 1].tolist()
         packed = packed_parts(_as_rows(origin, group, members), given.offsets)
@@ -112,7 +112,7 @@ class ReadingStore:
         return collector.change()
 
     def _withdraw_group(self, origin: int, group: Series, collector: ChangeCollector) -> None:
-        given = group.runs
+        given = group.rows
         stored = self._series.find(group)
         edits = []
         given_rows = {}
@@ -196,7 +196,7 @@ class ReadingStore:
         for series in self._series.select(_IS_FED_BY, origin):
             recipe = recipe_for(series.signal, series.is_state, options, timezone)
             if recipe != series.recipe:
-                series.clock.check(options)
+                series.time_kind.check(options)
                 series.follow(recipe)
                 changed.append(series)
         self._series.save(changed)
@@ -271,7 +271,7 @@ def _groups_in(readings: Readings) -> list[Series]:
 
 def _as_rows(origin: int, group: Series, members: list[StoredSeries]) -> ReadingRows:
     """The group's readings as they are stored. Each stored series numbers its states in its own way."""
-    given = group.runs
+    given = group.rows
     rows = np.zeros(len(given.time), READING)
     rows["time"] = given.time
     rows["value"] = given.value

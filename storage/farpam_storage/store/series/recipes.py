@@ -14,7 +14,7 @@ from farpam_core.data.arrays import Int32s
 from farpam_core.data.events import Texts
 from farpam_core.signals.curves import draw
 from farpam_core.signals.holes import times_without_leaps
-from farpam_core.signals.levels import Clock, as_lists, find_levels
+from farpam_core.signals.levels import TimeKind, as_lists, find_levels
 from farpam_core.signals.options import SignalOptions
 from farpam_core.signals.series import SeriesRows
 from farpam_core.times import DAY, TICK_LIMIT
@@ -104,8 +104,8 @@ class StoredSeries:
         return _options_of(self.recipe)
 
     @property
-    def clock(self) -> Clock:
-        return Clock(bool(self.dated), _timezone_of(self.recipe))
+    def time_kind(self) -> TimeKind:
+        return TimeKind(bool(self.dated), _timezone_of(self.recipe))
 
     @property
     def method(self) -> Hashable:
@@ -204,11 +204,11 @@ def learn(members: list[StoredSeries], means: SeriesRows) -> None:
     `means` has all their readings, with one value for each time.
     """
     options = members[0].options
-    clock = members[0].clock
+    time_kind = members[0].time_kind
     signals = Texts.of(series.signal for series in members)
-    all_levels = find_levels(signals, means, draw(means, options, clock.dated), options, clock)
+    all_levels = find_levels(signals, means, draw(means, options, time_kind.dated), options, time_kind)
     # With its long holes closed up, a series ends earlier by the time that it does not cover.
-    closed_up = times_without_leaps(means, members[0].enough_time, options, clock.dated)
+    closed_up = times_without_leaps(means, members[0].enough_time, options, time_kind.dated)
     closed_up_lasts = closed_up[means.offsets[1:] - 1].tolist()
     for series, by_season, closed_up_last in zip(members, all_levels, closed_up_lasts, strict=True):
         levels = json.dumps(as_lists(by_season))

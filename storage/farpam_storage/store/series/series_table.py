@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from farpam_core.errors import InputError
-from farpam_core.signals.levels import Clock
+from farpam_core.signals.levels import TimeKind
 from farpam_core.signals.options import SignalOptions
 from farpam_core.signals.series import Series
 from farpam_storage.store.rows import execute_rows
@@ -69,22 +69,24 @@ class SeriesTable:
                 found[series.entity, series.signal] = series
         return found
 
-    def find_or_make(self, group: Series, options: SignalOptions, clock: Clock) -> list[StoredSeries]:
+    def find_or_make(self, group: Series, options: SignalOptions, time_kind: TimeKind) -> list[StoredSeries]:
         """A series with these options for each of the group's, in its order. The caller saves them."""
         names = names_in(group)
         is_state = bool(group.states)
         stored = self._find(names, is_state)
-        recipes = {name: recipe_for(name, is_state, options, clock.timezone) for name in group.signal.names}
+        recipes = {
+            name: recipe_for(name, is_state, options, time_kind.timezone) for name in group.signal.names
+        }
         (last_id,) = self._connection.execute("SELECT coalesce(max(id), 0) FROM reading_series").fetchone()
         members = []
         for entity, signal in names:
             series = stored.get((entity, signal))
             if series is None:
                 last_id += 1
-                series = StoredSeries(last_id, entity, signal, is_state, clock.dated, recipes[signal])
+                series = StoredSeries(last_id, entity, signal, is_state, time_kind.dated, recipes[signal])
                 if not series.learns:
                     series.put_in_force()
-            if series.dated != clock.dated:
+            if series.dated != time_kind.dated:
                 raise InputError(
                     "{signal!r} has dates and plain numbers as times",
                     "give `time_unit` for the numbers",
