@@ -221,6 +221,47 @@ def test_tags_and_the_stream_follow_the_data_and_survive_a_restart(site):
         assert "damaged" in answer["warning"]
 
 
+def test_a_snapshot_that_is_deleted_is_no_longer_listed(site):
+    site.start("--interval", 0)
+    with unix_client(site) as client:
+        for entity in "xy":
+            post(client, [(entity, "a", 1)])
+            mined(client)
+        n_listed = get(client, "/v1/snapshots")["matching"]
+        min((site.state / "snapshots" / "default").glob("*.snapshot")).unlink()
+        assert get(client, "/v1/snapshots")["matching"] == n_listed - 1
+
+
+def test_mine_keeps_to_the_configured_resources_though_it_takes_no_other_option_of_a_job(site):
+    site.config.write_text(
+        'max_memory = "64MB"\nthreads = 1\n[jobs.near]\nwindow = 1\n[jobs.far]\nwindow = 9\n'
+    )
+    site.append([("x", "a", 1), ("x", "b", 2)])
+    site.start("--config", site.config).settled()
+    with unix_client(site) as client:
+        assert get(client, "/v1/mine")["options"] == {"max_memory": 64 * limits.MB, "threads": 1}
+
+
+def test_the_same_question_gets_a_new_answer_after_a_post_a_reload_and_forget(site, cli):
+    site.config.write_text("[jobs.default]\nwindow = 9\n[jobs.near]\nwindow = 1\n")
+    site.start("--config", site.config)
+
+    def having(**job):
+        rows = get(client, "/v1/features", pattern="a -> b", **job)["rows"]
+        return [row["entity"] for row in rows if row["features"]]
+
+    with unix_client(site) as client:
+        post(client, [("x", "a", 1), ("x", "b", 5)])
+        assert (having(), having(job="near")) == (["x"], [])
+        post(client, [("y", "a", 1), ("y", "b", 2)])
+        assert (having(), having(job="near")) == (["x", "y"], ["y"])
+        site.reload("[jobs.default]\nwindow = 1\n[jobs.near]\nwindow = 9\n")
+        until(lambda: "reloaded" in site.log())
+        assert (having(), having(job="near")) == (["y"], ["x", "y"])
+        cli("forget", "--state", site.state, "--entity", "y")
+        assert (having(), having(job="near")) == ([], ["x"])
+
+
 def test_a_query_that_hangs_holds_nothing_up_and_a_forgotten_entity_is_gone_from_answers(site, cli):
     site.config.write_text("interval = 0\nmin_count = 1\n")
     site.append([(entity, label, time) for entity in "xy" for time, label in enumerate("ab")])

@@ -46,11 +46,12 @@ class _Memory:
             self._version = version
             self._let_events_go()
 
-    def events(self, state: State, horizon: Duration | None) -> Events:
+    def events(self, state: State, job: str, horizon: Duration | None) -> Events:
+        """The events are the same for every job. `job` only says whose checkpoint they may be loaded from."""
         if horizon not in self._events:
             self._let_events_go()  # first, so that two copies are never held
             if self._replica is None:
-                self._replica = EventReplica(state, min(state.jobs(), default=DEFAULT_JOB))
+                self._replica = EventReplica(state, job)
             self._events[horizon] = self._replica.events(horizon)
         return self._events[horizon]
 
@@ -107,11 +108,17 @@ class DaemonInputs(Inputs):
     def job(self) -> Job:
         return self._config.job(self.job_name)
 
+    def job_or_first(self) -> Job:
+        """For where any job will do: with several jobs, none of which is named or the default, the first."""
+        if self.job_name is None and DEFAULT_JOB not in self.jobs:
+            return next(iter(self.jobs.values()))
+        return self.job()
+
     def has_alerts(self) -> bool:
         return bool(self._config.alerts)
 
     def events(self, horizon: Duration | None = None) -> Events:
-        return self._current_memory().events(self.state, horizon)
+        return self._current_memory().events(self.state, self.job_or_first().name, horizon)
 
     def snapshots(self) -> Snapshots:
         return Snapshots(self.state, self.job().name)

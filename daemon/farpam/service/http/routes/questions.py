@@ -78,6 +78,8 @@ def _parse(
     if question.of != "store":  # it may go to a worker, which needs only the jobs and the state folder
         config = replace(config, sources={}, alerts={}, document={})
     inputs = DaemonInputs(config, values.pop("job", None))
+    if question.of == "events":  # the job's limits hold even where its other options do not, as for `mine`
+        values |= inputs.job_or_first().inherited(ResourceOptions)
     return HttpQuestion(question.name, values, format, inputs, request.path, request.pairs)
 
 
@@ -92,13 +94,15 @@ async def _ask_of_events(backend: Backend, asked: HttpQuestion) -> Document:
 
 
 async def _ask_of_snapshots(backend: Backend, asked: HttpQuestion, question: Question) -> Document:
-    stored = SnapshotKey.find(backend.state, asked.inputs.job().name, asked.values.get("snapshot"))
-    n_passes = question.n_passes(asked.values) if question.n_passes else 0
-    if n_passes * stored.n_bytes > _QUICK_BYTES:
+    if question.n_passes is None:
+        # It is not about one snapshot, so no key would do: old snapshots are deleted after a new one appears.
+        return await backend.queries.run(asked.answer)
+    snapshot_key = SnapshotKey.find(backend.state, asked.inputs.job().name, asked.values.get("snapshot"))
+    if question.n_passes(asked.values) * snapshot_key.n_bytes > _QUICK_BYTES:
         work_out = partial(backend.snapshot_worker.ask, asked.answer, backend.query_timeout)
     else:
         work_out = partial(backend.queries.run, asked.answer)
-    return await backend.answers.get((asked.path, asked.pairs, stored), work_out)
+    return await backend.answers.get((asked.path, asked.pairs, snapshot_key), work_out)
 
 
 def _ask_of_store(asked: HttpQuestion, reader: Reader) -> Document:
