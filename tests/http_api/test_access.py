@@ -23,7 +23,7 @@ from farpam_storage.state import State
 
 pytestmark = pytest.mark.unchecked
 
-READING = [route.path for route in ROUTES if "GET" in route.methods]
+GET_PATHS = [route.path for route in ROUTES if "GET" in route.methods]
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +73,7 @@ def test_tcp_needs_the_right_token(running):
     assert network_sockets_of(running.process.pid)
     with tcp_client(running) as nobody, tcp_client(running, "read") as reader:
         wrong = ["Bearer", "Bearer " + "0" * 48, f"Basic {token(running, 'read')}", "Bearer é".encode()]
-        for path in [*READING, "/v1/events", "/elsewhere", "/static"]:
+        for path in [*GET_PATHS, "/v1/events", "/elsewhere", "/static"]:
             for headers in [{}, *({"Authorization": each} for each in wrong)]:
                 response = nobody.get(path, headers=headers)
                 assert (response.status_code, response.json()["kind"]) == (401, "token"), path
@@ -82,7 +82,7 @@ def test_tcp_needs_the_right_token(running):
         assert reader.post("/v1/events", content=HEADER + "z,a,1", headers=CSV).status_code == 403
         assert get(reader, "/v1/status")["events"] == 24
     with tcp_client(running, "write") as writer:
-        assert {writer.get(path).status_code for path in READING} == {403}
+        assert {writer.get(path).status_code for path in GET_PATHS} == {403}
         assert post(writer, [("x", "a" * 500, 0)])["duplicates"] == 1
 
 

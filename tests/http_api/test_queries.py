@@ -300,7 +300,7 @@ def test_a_query_that_hangs_holds_nothing_up_and_a_forgotten_entity_is_gone_from
         assert "query_timeout" in response.json()["error"]
 
 
-def test_an_analyst_that_nobody_asks_goes_away(monkeypatch):
+def test_a_worker_that_nobody_asks_goes_away(monkeypatch):
     async def ask_and_wait():
         worker = QueryWorker("tests")
         try:

@@ -78,7 +78,7 @@ def test_times_of_the_other_kind_are_rejects_beside_one_that_fits_the_store(runn
     assert (reply["new"], reply["rejected"]) == (1, 3)
 
 
-def test_what_the_guard_turns_away_is_counted_and_is_no_problem_unless_it_posts_rows(running):
+def test_a_request_without_its_token_is_counted_and_is_no_problem_unless_it_posts_rows(running):
     with (
         tcp_client(running) as nobody,
         tcp_client(running, "write") as writer,

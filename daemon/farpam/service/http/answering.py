@@ -23,7 +23,7 @@ class HttpQuestion:
     values: Mapping[str, Any]  #: of the question's options, typed
     format: str
     inputs: DaemonInputs
-    path: str
+    path: str  #: of the route
     pairs: tuple[tuple[str, str], ...]  #: the query string, as names and values
 
     def answer(self) -> Document:
@@ -34,21 +34,16 @@ class HttpQuestion:
         def run() -> tuple[Table, list[Message]]:
             return question.run(request), self.inputs.warnings
 
-        every_page = (self.name, frozenset(request.given.items()), self.inputs.job_name, self.jobs_key)
-        table, warnings = self.inputs.remember(every_page, run)
+        # `given` has neither the paging nor the format, so all the pages of an answer share one run.
+        key = (self.name, frozenset(request.given.items()), self.inputs.job_name, self.inputs.jobs_key)
+        table, warnings = self.inputs.remember(key, run)
         page = table.page(request.page.offset, request.page.limit)
-        next_page = self._link_after(page)
         notes = [*table.notes(), *(f"Warning: {sentence}" for sentence in warnings)]
-        head = {**page.head(), "next": next_page, "notes": notes}
+        head = {**page.head(), "next": self._link_after(page), "notes": notes}
         body = bytearray()
         for chunk in chunks_of(page, self.format, head, lambda n_more: check_size(len(body) + n_more)):
             body.extend(chunk)
         return Document(bytes(body), MEDIA_TYPES[self.format], _headers(head))
-
-    @property
-    def jobs_key(self) -> frozenset[Any]:
-        """It changes when a reload changes the options of any job."""
-        return frozenset((name, frozenset(job.values.items())) for name, job in self.inputs.jobs.items())
 
     def _link_after(self, page: Table) -> str | None:
         if not len(page) or page.window.stop >= page.n_rows:
@@ -59,7 +54,10 @@ class HttpQuestion:
 
 
 def _headers(head: Mapping[str, Any]) -> dict[str, str]:
-    """What matters most of the head, since only JSON has room for one."""
+    """The main fields of the head as headers, since formats other than JSON have no head.
+
+    None of them may quote a label or an entity: a header cannot hold every character.
+    """
     headers = {}
     if head["next"]:
         headers["Link"] = f'<{head["next"]}>; rel="next"'

@@ -26,20 +26,25 @@ _MOST_REMEMBERED = 4
 class StoreVersion(NamedTuple):
     """While this stays the same, so do the answers about the stored events."""
 
-    position: int
+    position: int  #: of the store's change log
     n_events: int
-    minute: int  #: under a horizon, events that were in the future come into it as time passes
+    #: Of the clock, since events that were in the future come into a horizon as time passes. 0 without one.
+    minute: int
 
 
 class _Memory:
-    """What the worker for questions of events keeps. It answers one question at a time."""
+    """What the worker for questions of events keeps from one question to the next.
+
+    The events and results hold for one version of the store. The replica and the model outlast it.
+    There is no lock, since the worker answers one question at a time.
+    """
 
     def __init__(self) -> None:
         self._version: StoreVersion | None = None
         self._replica: EventReplica | None = None
         self._events: dict[Duration | None, Events] = {}  #: by horizon; at most one
-        self._results: OrderedDict[Hashable, Any] = OrderedDict()
-        self._model: tuple[Hashable, ModelAge, Any] | None = None
+        self._results: OrderedDict[Hashable, Any] = OrderedDict()  #: the least recently used first
+        self._model: tuple[Hashable, ModelAge, Any] | None = None  #: with its key and its age
 
     def move_to(self, version: StoreVersion) -> None:
         if version != self._version:
@@ -66,6 +71,7 @@ class _Memory:
 
     def model(self, key: Hashable, learn: Callable[[], T]) -> T:
         assert self._version is not None
+        # `ModelAge` only asks whether two positions are equal, and a new minute is a change too.
         position = hash((self._version.position, self._version.minute))
         n_events = self._version.n_events
         model: T
@@ -83,11 +89,12 @@ class _Memory:
         self._results.clear()  # they refer to the events
 
 
+#: Only the worker for questions of events fills it. Ending that process is how `forget` empties it.
 _memory = _Memory()
 
 
 class DaemonInputs(Inputs):
-    """It can be pickled, to be sent to a worker, unless it has a reader."""
+    """The inputs of one question. They can be pickled, to be sent to a worker, unless they have a reader."""
 
     def __init__(self, config: Config, job_name: str | None) -> None:
         super().__init__()
@@ -105,11 +112,16 @@ class DaemonInputs(Inputs):
     def jobs(self) -> Mapping[str, Job]:
         return self._config.jobs
 
+    @property
+    def jobs_key(self) -> Hashable:
+        """A part of a cache's key, which changes when a reload changes the options of any job."""
+        return frozenset((name, frozenset(job.values.items())) for name, job in self.jobs.items())
+
     def job(self) -> Job:
         return self._config.job(self.job_name)
 
     def job_or_first(self) -> Job:
-        """For where any job will do: with several jobs, none of which is named or the default, the first."""
+        """As `job`, but where that would ask which of several is meant, it takes the first."""
         if self.job_name is None and DEFAULT_JOB not in self.jobs:
             return next(iter(self.jobs.values()))
         return self.job()

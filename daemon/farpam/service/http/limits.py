@@ -1,4 +1,4 @@
-"""What one client can make the daemon spend. docs/security.md states each of these."""
+"""What one client can make the daemon spend. docs/security.md and docs/http.md state these."""
 
 KB = 1024
 MB = 1024 * KB
@@ -21,7 +21,7 @@ PAGE_ROWS = 100
 MOST_PAGE_ROWS = 10_000
 #: The body of an answer.
 ANSWER_BYTES = 64 * MB
-#: Options in one query. Each filter is a pass over the snapshot.
+#: In one query string. Each filter is a pass over the snapshot.
 PARAMETERS = 32
 #: Queries that wait or run, for those that take milliseconds and for those that may take seconds.
 QUICK_QUERIES = 128

@@ -84,6 +84,7 @@ def _parameter(name: str, spec: Spec, is_required: bool) -> dict[str, Any]:
 
 
 def _schema(metavar: str | None) -> dict[str, Any]:
+    """An option declares no type, so it is told from the placeholder in its help. A flag has none."""
     if metavar is None:
         return {"type": "boolean"}
     if metavar in ("N", "K", "ID"):

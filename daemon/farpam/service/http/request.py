@@ -44,6 +44,7 @@ class RouteRequest(Request):
 
 
 def _loose_values(pairs: tuple[tuple[str, str], ...], specs: Mapping[str, Spec]) -> dict[str, Any]:
+    """The values by name, not yet typed: a list for one that repeats, and True for a bare flag."""
     if len(pairs) > limits.PARAMETERS:
         raise OptionError(
             "a query can have at most {most} parameters, not {n:,}", most=limits.PARAMETERS, n=len(pairs)

@@ -1,4 +1,11 @@
-"""The public routes. Most are made from the questions."""
+"""The routes. `ROUTES` has those that are served on both sockets, and that /openapi.json describes.
+
+questions.py  a GET route for each question
+ingest.py     /v1/events, which stores posted rows
+stream.py     /v1/stream, of new snapshots and alerts
+health.py     /v1/status, /healthz and /metrics
+admin.py      the commands that write; on the Unix socket only, and so not in `ROUTES`
+"""
 
 from farpam.questions import all_questions
 from farpam.service.http.backend import Backend

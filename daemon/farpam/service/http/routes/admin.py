@@ -14,8 +14,9 @@ from farpam_storage import snapshot_cache
 
 
 async def admin(backend: Backend, request: RouteRequest) -> Response:
+    """Runs the command that the path names, with the arguments in the JSON body."""
     name = request.path_params["name"]
-    if name == "address":
+    if name == "address":  # for `farpam dashboard`; the only one that writes nothing
         return json_response({"url": backend.url})
     async with received(backend, request) as body:
         try:
@@ -28,7 +29,7 @@ async def admin(backend: Backend, request: RouteRequest) -> Response:
     try:
         return json_response(await asyncio.wrap_future(backend.daemon.admin(name, arguments)))
     finally:
-        # Nothing that was read before may stay in memory.
+        # The command may have been `forget`, so nothing that was read before may stay in memory.
         backend.event_worker.retire()
         backend.snapshot_worker.retire()
         snapshot_cache.clear()

@@ -4,13 +4,12 @@ import asyncio
 import email.message
 from http import HTTPStatus
 
-from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from farpam.service.http import limits
 from farpam.service.http.backend import Backend
 from farpam.service.http.bodies import received
-from farpam.service.http.replies import NoSourceError, json_response
+from farpam.service.http.replies import NoSourceError, RequestError, json_response
 from farpam.service.http.request import Route, RouteRequest
 from farpam.service.sources.posts import PostOptions, parse_post
 from farpam_core.errors import InputError, OptionError
@@ -79,8 +78,8 @@ def _format_of(media_type: str, body: bytes) -> str:
     # Telegraf calls its JSON text/plain unless it is told otherwise.
     if body[:_SNIFFED_BYTES].lstrip().startswith((b"{", b"[")):
         return "json"
-    raise HTTPException(
-        HTTPStatus.UNSUPPORTED_MEDIA_TYPE.value,
+    raise RequestError(
+        HTTPStatus.UNSUPPORTED_MEDIA_TYPE,
         "Content-Type must be text/csv, application/jsonl, application/json or application/msgpack",
     )
 

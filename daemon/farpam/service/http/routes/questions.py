@@ -27,6 +27,7 @@ class _JobOptions(Options):
     job: str | None = option(text, "NAME", "The job, if the configuration has several.")
 
 
+#: Over HTTP, `limit` has a default and a ceiling.
 _LIMIT = Spec(
     whole(0, limits.MOST_PAGE_ROWS),
     f"At most this many rows, up to {limits.MOST_PAGE_ROWS:,}. Default: {limits.PAGE_ROWS}.",
@@ -67,6 +68,7 @@ def route_of(question: Question) -> Route:
 def _parse(
     question: Question, parameters: dict[str, Spec], backend: Backend, request: RouteRequest
 ) -> HttpQuestion:
+    """Checks the parameters, and turns them into the question's options, a format and a job."""
     values = question.typed(request.given, parameters)
     for name, parameter in question.parameter_names.items():
         if parameter in values:
@@ -88,9 +90,9 @@ async def _ask_of_events(backend: Backend, asked: HttpQuestion) -> Document:
     has_horizon = "horizon" in asked.values or any(job.mining.horizon for job in asked.inputs.jobs.values())
     minute = int(time.time() // 60) if has_horizon else 0
     asked.inputs.version = StoreVersion(position, n_events, minute)
-    work_out = partial(backend.event_worker.ask, asked.answer, backend.query_timeout)
-    key = (asked.path, asked.pairs, asked.inputs.version, asked.jobs_key)
-    return await backend.answers.get(key, work_out)
+    compute = partial(backend.event_worker.ask, asked.answer, backend.query_timeout)
+    key = (asked.path, asked.pairs, asked.inputs.version, asked.inputs.jobs_key)
+    return await backend.answers.get(key, compute)
 
 
 async def _ask_of_snapshots(backend: Backend, asked: HttpQuestion, question: Question) -> Document:
@@ -99,10 +101,10 @@ async def _ask_of_snapshots(backend: Backend, asked: HttpQuestion, question: Que
         return await backend.queries.run(asked.answer)
     snapshot_key = SnapshotKey.find(backend.state, asked.inputs.job().name, asked.values.get("snapshot"))
     if question.n_passes(asked.values) * snapshot_key.n_bytes > _QUICK_BYTES:
-        work_out = partial(backend.snapshot_worker.ask, asked.answer, backend.query_timeout)
+        compute = partial(backend.snapshot_worker.ask, asked.answer, backend.query_timeout)
     else:
-        work_out = partial(backend.queries.run, asked.answer)
-    return await backend.answers.get((asked.path, asked.pairs, snapshot_key), work_out)
+        compute = partial(backend.queries.run, asked.answer)
+    return await backend.answers.get((asked.path, asked.pairs, snapshot_key), compute)
 
 
 def _ask_of_store(asked: HttpQuestion, reader: Reader) -> Document:

@@ -41,7 +41,7 @@ async def stream(backend: Backend, request: RouteRequest) -> Response:
 
     An alert's id is its `seq`. A client that comes back with Last-Event-ID is sent those that it missed.
     """
-    known_snapshots = dict(backend.newest)
+    known_snapshots = dict(backend.newest_snapshots)
     last_seq = await _last_seq_seen(backend, request.headers.get("last-event-id"))
     if backend.n_streams >= limits.STREAMS:
         raise OverloadedError("{n} streams are open already", n=limits.STREAMS)
@@ -81,8 +81,9 @@ async def _events(
     yield f"retry: {_RETRY_MILLISECONDS}\nid: {last_seq}\n\n"
     heartbeat_due = time.monotonic() + _HEARTBEAT_SECONDS
     while not closing.is_set():
-        next_snapshot = backend.news  # taken first, so that one which comes meanwhile ends the wait below
-        for job, info in list(backend.newest.items()):
+        # Taken first, so that a snapshot which comes meanwhile ends the wait below.
+        next_snapshot = backend.next_snapshot
+        for job, info in list(backend.newest_snapshots.items()):
             if known_snapshots.get(job) is not info:
                 known_snapshots[job] = info
                 yield _event("snapshot", snapshot_row(info))

@@ -25,14 +25,11 @@ export function takeTokenFromLink() {
   return true;
 }
 
-/** Parameters that are empty are left out, and one with a list of values is repeated. */
+/** Parameters that are empty are left out. */
 function queryString(parameters) {
   const query = new URLSearchParams();
-  for (const [name, given] of Object.entries(parameters)) {
-    const values = Array.isArray(given) ? given : [given];
-    for (const value of values) {
-      if (value != null && value !== "") query.append(name, value);
-    }
+  for (const [name, value] of Object.entries(parameters)) {
+    if (value != null && value !== "") query.append(name, value);
   }
   return query.toString();
 }
@@ -75,7 +72,7 @@ export async function getLeadingTo(path, parameters, signal) {
   }
 }
 
-/** Calls back with the name of each server-sent event until the stream ends. EventSource cannot send a token. */
+/** Calls back at each server-sent event until the stream ends. EventSource cannot send a token. */
 export async function listen(onevent, signal) {
   const response = await request("v1/stream", {}, signal);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
@@ -86,7 +83,7 @@ export async function listen(onevent, signal) {
     const lines = (unfinishedLine + value).split("\n");
     unfinishedLine = lines.pop();
     for (const line of lines) {
-      if (line.startsWith(EVENT_PREFIX)) onevent(line.slice(EVENT_PREFIX.length));
+      if (line.startsWith(EVENT_PREFIX)) onevent();
     }
   }
 }

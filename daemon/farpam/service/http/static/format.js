@@ -21,7 +21,7 @@ export function percent(share) {
 }
 
 /** A ratio, such as `2.5×` or `120×`. */
-export function times(ratio) {
+export function multiple(ratio) {
   if (ratio > 9999) return "over 9,999×";
   const digits = ratio >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 2 };
   return `${ratio.toLocaleString("en", digits)}×`;

@@ -29,7 +29,7 @@ let job = null;
 let view = null;
 let isPaused = false;
 let stream = null; // aborts the stream of server-sent events, while one is open
-let timer = null;
+let statusTimer = null;
 
 const isLive = () => !isPaused && !document.hidden;
 
@@ -70,7 +70,7 @@ async function readClock() {
 
 /** Fetches the status and shows it, again and again while the tab is visible. */
 async function pollStatus() {
-  clearTimeout(timer);
+  clearTimeout(statusTimer);
   try {
     const latest = await get("v1/status", {}, AbortSignal.timeout(STATUS_TIMEOUT));
     await applyStatus(latest);
@@ -79,8 +79,8 @@ async function pollStatus() {
     if (error.kind === "token" || error.kind === "forbidden") return signIn();
     showOffline();
   }
-  clearTimeout(timer);
-  if (!document.hidden) timer = setTimeout(pollStatus, STATUS_EVERY);
+  clearTimeout(statusTimer);
+  if (!document.hidden) statusTimer = setTimeout(pollStatus, STATUS_EVERY);
 }
 
 async function applyStatus(latest) {
@@ -91,15 +91,18 @@ async function applyStatus(latest) {
   if (names.join() !== namesBefore.join()) offerJobs(names);
   showStatus(status, job);
   if (!before || hasSnapshot(status) !== hasSnapshot(before)) await readClock();
+  const mayBeStale = !stream || !before || unstreamedFields(before) !== unstreamedFields(status);
   if (!view) openView();
-  else if (!stream || !before || changes(before) !== changes(status)) refreshView();
+  else if (mayBeStale) refreshView();
   if (!stream && !document.hidden) followStream();
 }
 
 const hasSnapshot = ({ jobs }) => Boolean(jobs[job]?.snapshot);
 
 /** What can change in the status without an event in the stream. */
-const changes = ({ rejected, held, skipped, alerts }) => JSON.stringify([rejected, held, skipped, alerts]);
+function unstreamedFields({ rejected, held, skipped, alerts }) {
+  return JSON.stringify([rejected, held, skipped, alerts]);
+}
 
 function offerJobs(names) {
   if (!names.includes(job)) {

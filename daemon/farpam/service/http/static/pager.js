@@ -6,6 +6,7 @@ import { number } from "./format.js";
 export class Pager {
   offset = 0;
 
+  /** `onchange()` is to load the page that `parameters` then asks for. */
   constructor(limit, onchange) {
     this.limit = limit;
     this.onchange = onchange;

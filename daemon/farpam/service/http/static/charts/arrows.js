@@ -4,7 +4,10 @@ const MOST_ARROWS = 30;
 /** A detour explains a rule only if its first step has at least this share of the rule's confidence. */
 const LEAST_DETOUR_CONFIDENCE = 0.8;
 
-/** The best of the telling rules, without those that the opposite order outweighs or a detour explains. */
+/**
+ * The first of the rules that the daemon marks as `telling`, each with `from` and `to`.
+ * Those that the opposite order outweighs, or that a detour explains, are left out.
+ */
 export function arrowsOf(rules) {
   const all = rules.map((rule) => ({ ...rule, from: rule.if[0], to: rule.then }));
   const forward = all.filter((rule) => rule.telling && rule.from !== rule.to && !isOutweighed(rule, all));

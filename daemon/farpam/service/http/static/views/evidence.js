@@ -10,6 +10,7 @@ import { duration, inWords, number, percent } from "../format.js";
 import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
 
+/** A view with `show(pattern)` too. It is hidden while the pattern is null. */
 export function evidence(job) {
   let pattern = null;
   function ask(path, more, signal) {

@@ -5,7 +5,7 @@ import { chain, searchGlob } from "../chain.js";
 import { arrowsOf } from "../charts/arrows.js";
 import { drawGraph } from "../charts/graph.js";
 import { el, message, meter, noSuchLabel, searchBox, table } from "../dom.js";
-import { counted, lead, number, percent, times } from "../format.js";
+import { counted, lead, multiple, number, percent } from "../format.js";
 import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
 
@@ -29,7 +29,7 @@ const RULE_COLUMNS = [
     title: "Lift",
     hint: "How many times likelier than chance",
     kind: "number",
-    cell: (row) => times(row.lift),
+    cell: (row) => multiple(row.lift),
   },
   { title: "Typical lead", kind: "number", cell: (row) => lead(row.lead) },
 ];

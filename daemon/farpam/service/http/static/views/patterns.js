@@ -3,7 +3,7 @@
 import { get, request } from "../api.js";
 import { chain, patternText, searchGlob } from "../chain.js";
 import { el, message, meter, searchBox, select } from "../dom.js";
-import { counted, number, percent, times } from "../format.js";
+import { counted, multiple, number, percent } from "../format.js";
 import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
 import { evidence } from "./evidence.js";
@@ -42,7 +42,8 @@ export function patternsView(job) {
     const onclick = () => {
       wasClicked = true;
       choose(row);
-      if (detail.node.offsetTop > list.node.offsetTop) detail.node.scrollIntoView({ behavior: "smooth" });
+      const isBelowList = detail.node.offsetTop > list.node.offsetTop; // as in a narrow window
+      if (isBelowList) detail.node.scrollIntoView({ behavior: "smooth" });
     };
     return el(
       row.significant === false ? "button.row.chance" : "button.row",
@@ -62,6 +63,7 @@ export function patternsView(job) {
     const isListed = rows.some((row) => patternText(row.pattern) === chosen);
     if (!isListed && !wasClicked) choose(rows[0]);
     if (list.body.contains(document.activeElement)) {
+      // The rows are about to be replaced, which would lose the keyboard's place.
       queueMicrotask(() => list.body.querySelector("[aria-pressed=true]")?.focus({ preventScroll: true }));
     }
     const mostSupport = Math.max(...rows.map((row) => row.support));
@@ -75,7 +77,7 @@ export function patternsView(job) {
   }
 
   const save = el("button", { type: "button", title: `Save up to ${number(MOST_EXPORTED)} rows` }, "CSV");
-  save.onclick = () => download(question()).catch(() => list.ask());
+  save.onclick = () => download(question()).catch(() => list.ask()); // the list then shows what is wrong
   const list = new Panel({
     title: "Patterns",
     tools: [search, order, save],
@@ -92,7 +94,7 @@ export function patternsView(job) {
 function remarks({ count, expected, significant, stands_for: standsFor }) {
   const parts = [counted(count, "record")];
   // `significant` is given only when the patterns are ordered by surprise.
-  if (significant) parts.push(expected > 0 ? `${times(count / expected)} expected` : "none expected");
+  if (significant) parts.push(expected > 0 ? `${multiple(count / expected)} expected` : "none expected");
   if (significant === false) parts.push("could be chance");
   if (standsFor > 1) parts.push(`${number(standsFor - 1)} similar`);
   return el("span.note", parts.join(" · "));
