@@ -9,7 +9,7 @@ import click
 
 from farpam.cli import cli
 from farpam.cli.options import DeclaredOption
-from farpam.service.alerts.options import alert_specs
+from farpam.service.alerts.parsing import alert_specs
 from farpam.service.sources import table_groups
 from farpam_core.options.declare import specs_of
 from stub import stub

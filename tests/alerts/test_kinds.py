@@ -14,7 +14,7 @@ import farpam
 from alerting import cascade
 from daemons import PATIENCE, until
 from farpam.service.alerts.monitors.base import MonitorContext
-from farpam.service.alerts.options import alert_specs
+from farpam.service.alerts.parsing import alert_specs
 from farpam.service.config import load_config
 from farpam_storage.state import State
 from farpam_storage.store.writer import Store

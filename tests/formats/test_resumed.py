@@ -168,8 +168,8 @@ def test_nul_bytes_that_were_passed_are_noticed_when_they_become_data():
     nuls = b"\0" * (2 * LONGEST_LINE)
     follower, data = Follower(), HEADER + nuls + b"mp,x,1\na,x,2\n"
     assert content(follower.read(data, 3 * LONGEST_LINE)) == ([("a", "x", 2_000_000)], [], [2], 2)
-    assert not follower.cursor.holes_filled(io.BytesIO(data))
-    assert follower.cursor.holes_filled(io.BytesIO(data.replace(b"\0" * 6, b"a,x,1\n", 1)))
+    assert not follower.cursor.nul_runs_filled(io.BytesIO(data))
+    assert follower.cursor.nul_runs_filled(io.BytesIO(data.replace(b"\0" * 6, b"a,x,1\n", 1)))
 
 
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"])

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from farpam.jobs import Job, ScheduleOptions
-from farpam.service.alerts.options import parse_alert
+from farpam.service.alerts.parsing import parse_alert
 from farpam.service.options import DEFAULT_NAME, Config, DaemonOptions, choose_named
 from farpam.service.sources import table_groups, top_level_groups
 from farpam.service.sources.inbox import FileOptions

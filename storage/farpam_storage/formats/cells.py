@@ -190,6 +190,6 @@ class CellTable(ABC):
         """A short cut for a column that holds numbers already; NaN where there is none."""
         return None
 
-    def moments(self, column: Column) -> Timestamps | None:
+    def timestamps(self, column: Column) -> Timestamps | None:
         """A short cut for a column that holds dates already."""
         return None

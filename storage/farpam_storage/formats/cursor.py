@@ -67,7 +67,7 @@ class Cursor:
             inferences=Inferences.from_stored(stored["findings"]),
         )
 
-    def holes_filled(self, file: BinaryIO) -> bool:
+    def nul_runs_filled(self, file: BinaryIO) -> bool:
         """Whether NUL bytes that were skipped have become data, so that the file must be read again."""
         for start in self.nul_runs:
             file.seek(start)

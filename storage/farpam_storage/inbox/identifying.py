@@ -236,7 +236,7 @@ def _has_filled_holes(file: TrackedFile, content: OpenFile) -> bool:
     """Whether NUL bytes that the import has passed over have become data."""
     if not file.cursor:
         return False
-    return Cursor.unpack(file.cursor).holes_filled(content.raw())
+    return Cursor.unpack(file.cursor).nul_runs_filled(content.raw())
 
 
 def _would_show_a_rewrite(stamp: FileStamp) -> bool:

@@ -7,7 +7,7 @@ thread sends the alerts. So a crash at any point loses nothing, and nothing is r
     settings   what every `[alerts.NAME]` table has, whatever its kind
     alert      the base class of the kinds
     kinds/     one file for each kind of alert
-    options    parses a table into an alert of the right kind
+    parsing    parses a table into an alert of the right kind
     monitors/  how the kinds watch the store
     service    the daemon's part, which keeps one runner for each alert
     runner     the two threads of one alert

@@ -36,7 +36,7 @@ class _FrameTable(CellTable):
         values = self._columns.get(column[0], [])
         return None if isinstance(values, list) else _arrow().floats_of(values)
 
-    def moments(self, column: Column) -> Timestamps | None:
+    def timestamps(self, column: Column) -> Timestamps | None:
         values = self._columns.get(column[0], [])
         return None if isinstance(values, list) else _arrow().timestamps_of(values)
 

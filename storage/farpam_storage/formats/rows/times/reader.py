@@ -82,7 +82,7 @@ class TimeReader:
         if len(columns) > 1 or self._inferences.dated is False:
             return None
         rows = self._rows
-        typed = rows.table.moments(columns[0])
+        typed = rows.table.timestamps(columns[0])
         if typed is None:
             return None
         self._inferences.dated = True
