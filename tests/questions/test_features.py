@@ -20,6 +20,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import farpam
 import twin
 from farpam.sklearn import PatternFeatures
+from farpam.table.writer import chunks_of
 from farpam_core.errors import InputError, LimitError, OptionError
 from samples import events_of, random_constraints, random_rows
 
@@ -208,3 +209,13 @@ def test_a_long_table_does_not_suggest_limit_which_chooses_columns(cli, tmp_path
     file = tmp_path / "many.csv"
     file.write_text("entity,event,time\n" + "".join(f"e{number},a,1\n" for number in range(30)))
     assert "Showing 25 of 30: --format csv shows all." in cli("features", file).stderr
+
+
+@pytest.mark.parametrize("format", ["json", "csv"])
+def test_a_wide_matrix_is_written_in_small_chunks(format):
+    """So an answer that is too large for HTTP is refused before it has taken the memory."""
+    found = farpam.features([list("abcdefghijk")] * 500, min_count=1)
+    sizes = []
+    chunks = list(chunks_of(found, format, check_size=sizes.append))
+    assert found.matrix.shape == (500, 2047)
+    assert max(sizes) < sum(map(len, chunks)) / 5

@@ -62,6 +62,7 @@ def diff(request: Request) -> Table:
         "before": _about_side(before),
         "after": _about_side(after),
         **difference.totals(),
+        "cutback": after.result.cutback or before.result.cutback,
         "too_long": difference.n_too_long,
         "changed_options": _changed_options(before.result, after.result),
     }

@@ -77,7 +77,7 @@ class Features(Table):
             [entity, start, Column("features", self._cells_by_name)],
             for_csv=[entity, start, wide],
             for_reading=[entity, start, n_found, Column("first", self._cells_by_name, _first_few)],
-            about={"values": values},
+            about={"values": values, "cutback": None if isinstance(patterns, list) else patterns.cutback},
             options=records.options,
         )
 
@@ -103,8 +103,8 @@ class Features(Table):
         n_absent = int((self.matrix.sum(axis=0) == 0).sum())
         if n_absent:
             notes.append(f"In no record: {counted(n_absent, 'pattern')}.")
-        if not isinstance(self.patterns, list) and self.patterns.cutback:
-            notes.append(self.patterns.cutback)
+        if self._about["cutback"]:
+            notes.append(self._about["cutback"])
         return notes
 
     def to_pandas(self) -> Any:

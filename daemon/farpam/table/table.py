@@ -5,7 +5,7 @@ from copy import copy
 from functools import partial
 from typing import Any, Self, overload
 
-from farpam.table.columns import Column, Shown
+from farpam.table.columns import Column, MatrixColumn, Shown
 from farpam.table.plain import Row, rows_of
 from farpam_core.options.declare import Options
 
@@ -48,8 +48,9 @@ class Table:
         self.pinned: dict[str, Any] = {}
 
     @property
-    def window(self) -> range:
-        return self.page_rows
+    def matrix_width(self) -> int:
+        """The number of columns of the matrix that it holds, if any."""
+        return sum(column.data.shape[1] for column in self.for_csv if isinstance(column, MatrixColumn))
 
     def about(self) -> Row:
         """What holds for the whole answer."""

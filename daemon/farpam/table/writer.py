@@ -17,7 +17,8 @@ from farpam_core.data.arrays import Int32s
 
 #: Few enough that a chunk is still in the processor's cache when it is written.
 LINES_AT_ONCE = 16_384
-_MATRIX_CELLS_AT_ONCE = 1 << 20
+#: A chunk is made before its size is known, so one of a wide matrix has fewer lines.
+_MATRIX_CELLS_AT_ONCE = 1 << 17
 _BETWEEN_COLUMNS = "  "
 _SPACES_AT_LINE_END = re.compile(rb"(?<! ) +\n")
 
@@ -58,14 +59,14 @@ def _lines(
     columns: Sequence[Column],
     syntax: Syntax,
     check_size: SizeCheck,
-    n_at_once: int | None = None,
 ) -> Iterator[Chunk]:
     spellers: list[Speller] = []
     for column in columns:
         before = syntax.separator(column.name) if spellers else syntax.opening(column.name)
         after = syntax.ending if column is columns[-1] else ""
         spellers.append(speller_of(column, syntax, before, after, len(table)))
-    return _joined(table.slices(n_at_once or LINES_AT_ONCE), spellers, check_size)
+    n_at_once = min(LINES_AT_ONCE, max(1, _MATRIX_CELLS_AT_ONCE // max(table.matrix_width, 1)))
+    return _joined(table.slices(n_at_once), spellers, check_size)
 
 
 def _joined(slices: Iterable[slice], spellers: Sequence[Speller], check_size: SizeCheck) -> Iterator[Chunk]:
@@ -82,8 +83,7 @@ def _csv_lines(table: Table, check_size: SizeCheck) -> Iterator[Chunk]:
         headings += column.headings() if isinstance(column, MatrixColumn) else [column.name]
     if headings:
         yield (",".join(map(csv_cell, headings)) + "\n").encode(errors="backslashreplace")
-        n_at_once = min(LINES_AT_ONCE, max(1, _MATRIX_CELLS_AT_ONCE // len(headings)))
-        yield from _lines(table, table.for_csv, SYNTAXES["csv"], check_size, n_at_once)
+        yield from _lines(table, table.for_csv, SYNTAXES["csv"], check_size)
 
 
 def _json_lines(table: Table, syntax: Syntax, check_size: SizeCheck) -> Iterator[Chunk]:

@@ -46,9 +46,9 @@ class HttpQuestion:
         return Document(bytes(body), MEDIA_TYPES[self.format], _headers(head))
 
     def _link_after(self, page: Table) -> str | None:
-        if not len(page) or page.window.stop >= page.n_rows:
+        if not len(page) or page.page_rows.stop >= page.n_rows:
             return None
-        changed = page.pinned | {"offset": page.window.stop}
+        changed = page.pinned | {"offset": page.page_rows.stop}
         kept = [(name, value) for name, value in self.pairs if name not in changed]
         return f"{self.path}?{urlencode([*kept, *changed.items()])}"
 

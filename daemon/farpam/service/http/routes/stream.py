@@ -14,6 +14,7 @@ from typing import Any
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from farpam.query.request import HIGHEST_ID
 from farpam.questions.snapshots import snapshot_row
 from farpam.service.http import limits
 from farpam.service.http.backend import Backend
@@ -33,7 +34,6 @@ _HEARTBEAT_SECONDS = 15.0
 #: How long a client is told to wait before it connects again.
 _RETRY_MILLISECONDS = 2000
 #: Well within the integers that SQLite can compare.
-_HIGHEST_SEQ = 2**62
 
 
 async def stream(backend: Backend, request: RouteRequest) -> Response:
@@ -54,7 +54,7 @@ async def _last_seq_seen(backend: Backend, last_event_id: str | None) -> int:
     highest = await backend.look_up(outbox.last_seq)
     if not last_event_id:
         return highest
-    seen: int = whole(0, _HIGHEST_SEQ)(last_event_id)
+    seen: int = whole(0, HIGHEST_ID)(last_event_id)
     is_from_another_store = seen > highest
     return 0 if is_from_another_store else seen
 
