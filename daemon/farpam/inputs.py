@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from farpam.jobs import Job
 from farpam.query.request import Inputs
-from farpam.service.config import config_in_force, load_config
-from farpam.service.options import Config
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message
 from farpam_core.options.declare import specs_of
@@ -23,6 +21,7 @@ from farpam_storage.sources import Source
 from farpam_storage.state import DEFAULT_JOB, State
 
 if TYPE_CHECKING:
+    from farpam.service.options import Config
     from farpam_core.data.events import Events
     from farpam_storage.formats.inputs.whole import LoadedInput
     from farpam_storage.snapshots import Snapshots
@@ -64,11 +63,13 @@ class LocalInputs(Inputs):
         self._cleanup.__exit__(*failure)
 
     @cached_property
-    def config(self) -> Config | None:
+    def config(self) -> "Config | None":
         """The file's configuration, or else the one that the daemon last ran with."""
         if self._config_file is not None:
+            from farpam.service.config import load_config
+
             return load_config(self._config_file)
-        return None if self._folder is None else config_in_force(self._folder)
+        return None if self._folder is None else _config_in_force(self._folder)
 
     @property
     def state(self) -> State:
@@ -94,7 +95,7 @@ class LocalInputs(Inputs):
         return None
 
     def has_alerts(self) -> bool:
-        in_force = config_in_force(self.state.folder)
+        in_force = _config_in_force(self.state.folder)
         return in_force is not None and bool(in_force.alerts)
 
     def snapshots(self) -> "Snapshots":
@@ -108,7 +109,7 @@ class LocalInputs(Inputs):
         published = self.state.jobs()
         if len(published) == 1:
             return published[0]
-        config = config_in_force(self.state.folder) if published else None
+        config = _config_in_force(self.state.folder) if published else None
         return config.job().name if config else DEFAULT_JOB
 
     def reader(self) -> "Reader":
@@ -164,7 +165,7 @@ class LocalInputs(Inputs):
             return [self._import(self.data, self.config.sources[name])]  # whole, as it may be a table
         return [self._import(parts, self.config.sources[name]) for name, parts in parts_of_source.items()]
 
-    def _source_of(self, part: Any, config: Config) -> Source:
+    def _source_of(self, part: Any, config: "Config") -> Source:
         source = config.source_of(Path(part).absolute()) if isinstance(part, str | Path) else None
         if source is None and len(config.sources) > 1:
             error = OptionError("no source has files that match {path!r}", path=str(part))
@@ -195,3 +196,9 @@ class LocalInputs(Inputs):
             )
         for sentence in sentences:
             self.warn(sentence)
+
+
+def _config_in_force(state: Path) -> "Config | None":
+    from farpam.service.config import config_in_force  # which a command on files has no need to import
+
+    return config_in_force(state)

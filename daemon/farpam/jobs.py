@@ -10,7 +10,6 @@ from farpam_core.options.onsets import ContrastOptions, OnsetOptions
 from farpam_core.options.values import positive_seconds, seconds
 
 
-@dataclass(frozen=True, kw_only=True)
 class ScheduleOptions(Options):
     """When a job mines, and for how long."""
 

@@ -1,7 +1,7 @@
 """The options that the algorithms of `diff`, `compare` and `sweep` take."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -18,7 +18,6 @@ SWEPT_SUPPORTS = tuple(map(Decimal, ("0.5", "0.4", "0.3", "0.2", "0.1", "0.05"))
 MOST_SWEPT_VALUES = 200  #: in one range
 
 
-@dataclass(frozen=True, kw_only=True)
 class DiffOptions(Options):
     """Which changes to show."""
 
@@ -30,7 +29,6 @@ class DiffOptions(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class CompareOptions(MiningOptions):
     """Which records make the group that is set against the others, and which patterns to test.
 
@@ -102,7 +100,6 @@ def _window(written: str) -> Duration | None:
     return None if written == "none" else Duration.parse(written)
 
 
-@dataclass(frozen=True, kw_only=True)
 class SweepOptions(Options):
     """The values to try. An option holds a tuple of them for each time it was given; `tried` joins those."""
 

@@ -1,15 +1,15 @@
 """How options are declared, once, for Python, the command line, TOML and HTTP alike.
 
-A group of options is a frozen dataclass whose fields are made by `option` or `flag`. The interfaces give
+A group of options is a subclass of `Options` whose fields are made by `option` or `flag`. The interfaces give
 *loose* values: text, numbers, lists and mappings. `Options.typed` checks those and makes them *typed* values,
 such as a `Duration`. Groups are combined by inheriting from several, and a group may declare an option again
 to give it another default or help.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import Field, dataclass, field, fields, replace
 from functools import cache
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, dataclass_transform
 
 from farpam_core.errors import OptionError
 from farpam_core.messages import closest
@@ -50,8 +50,20 @@ def flag(help: str) -> Any:
     return option(boolean, None, help, default=False)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class _Group:
+    """Makes each subclass a frozen dataclass.
+
+    Comparing and showing are left to `Options`: generating them for each group would slow every start.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, frozen=True, kw_only=True, eq=False, repr=False)
+
+
+class Options(_Group):
     """The base class of every group. An instance holds typed values that go together."""
 
     #: What the options that a group declares are listed under, in `--help` and in the reference.
@@ -59,6 +71,16 @@ class Options:
 
     def __post_init__(self) -> None:
         """Refuses values that do not go together. An override must call `super()`, to reach the others."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self.values_by_name() == other.values_by_name()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.values_by_name().values()))
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{name}={value!r}" for name, value in self.non_default().items())
+        return f"{type(self).__name__}({values})"
 
     @classmethod
     def specs(cls) -> Mapping[str, Spec]:

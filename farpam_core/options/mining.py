@@ -57,7 +57,6 @@ class LabelGroup:
         return f"{self.name}={self.glob}"
 
 
-@dataclass(frozen=True, kw_only=True)
 class ZoneOptions(Options):
     """The one option that both the parsing of files and the cutting of records use."""
 
@@ -68,7 +67,6 @@ class ZoneOptions(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class CuttingOptions(ZoneOptions):
     """Which events count, and how they are cut into records."""
 
@@ -110,7 +108,6 @@ def strict_ties() -> Any:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ConstraintOptions(Options):
     """When a record contains a pattern."""
 
@@ -155,7 +152,6 @@ class ConstraintOptions(Options):
         return self.max_gap is None and self.max_inner_gap is None
 
 
-@dataclass(frozen=True, kw_only=True)
 class ResourceOptions(Options):
     """The threads and memory that a search may use. They change no count."""
 
@@ -167,7 +163,6 @@ class ResourceOptions(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class SupportOptions(Options):
     """In how many records a pattern must be."""
 
@@ -184,7 +179,6 @@ class SupportOptions(Options):
             raise OptionError("give `min_support` or `min_count`, not both")
 
 
-@dataclass(frozen=True, kw_only=True)
 class SearchOptions(SupportOptions):
     """Which patterns are wanted."""
 
@@ -220,7 +214,6 @@ class SearchOptions(SupportOptions):
         return max(_LEAST_THRESHOLD, rounded_up)
 
 
-@dataclass(frozen=True, kw_only=True)
 class RecordOptions(ResourceOptions, ConstraintOptions, CuttingOptions):
     """All that it takes to count a pattern."""
 
@@ -230,7 +223,6 @@ class RecordOptions(ResourceOptions, ConstraintOptions, CuttingOptions):
         return CuttingOptions.among(stored) | ConstraintOptions.among(stored)
 
 
-@dataclass(frozen=True, kw_only=True)
 class MiningOptions(SearchOptions, RecordOptions):
     """All that it takes to find the frequent patterns."""
 

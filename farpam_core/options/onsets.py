@@ -1,7 +1,5 @@
 """The options that make records of the spans before or after the onsets of some labels."""
 
-from dataclasses import dataclass
-
 from farpam_core.errors import OptionError
 from farpam_core.options.declare import Options, option
 from farpam_core.options.mining import MiningOptions, RecordOptions, strict_ties
@@ -9,7 +7,6 @@ from farpam_core.options.values import positive_duration, text
 from farpam_core.times import Duration
 
 
-@dataclass(frozen=True, kw_only=True)
 class OnsetOptions(Options):
     """Which labels' onsets to look around, and how far."""
 
@@ -45,12 +42,10 @@ class OnsetOptions(Options):
             raise OptionError("`lead` must be shorter than `lookback`: both are counted from the onset")
 
 
-@dataclass(frozen=True, kw_only=True)
 class MatchOptions(OnsetOptions, RecordOptions):
     """Which records to look for a pattern in, and when one contains it."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class ContrastOptions(MatchOptions, MiningOptions):
     """Which patterns of the spans around onsets are wanted."""
 

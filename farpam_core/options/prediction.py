@@ -1,6 +1,5 @@
 """The options of `rules`, which lists rules, and of `predict`, which applies them."""
 
-from dataclasses import dataclass
 from decimal import Decimal
 
 from farpam_core.errors import OptionError
@@ -13,7 +12,6 @@ from farpam_core.options.values import choice, ratio, share, share_or_zero, text
 LONGEST_RULE = 12
 
 
-@dataclass(frozen=True, kw_only=True)
 class LearningOptions(RecordOptions):
     """Which rules to learn, for either question."""
 
@@ -33,7 +31,6 @@ class LearningOptions(RecordOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class RuleOptions(SupportOptions, MatchOptions, LearningOptions):
     """Which of the learned rules to list, and in what order."""
 
@@ -61,7 +58,6 @@ class RuleOptions(SupportOptions, MatchOptions, LearningOptions):
             raise OptionError("give `before` or `then`, not both")
 
 
-@dataclass(frozen=True, kw_only=True)
 class PredictOptions(LearningOptions):
     """What to predict, and how to test it."""
 

@@ -83,7 +83,6 @@ def unmatched(given: tuple[Amounts, ...], signals: list[str]) -> list[str]:
     return [glob for glob in globs if not any(names_signal(glob, signal) for signal in signals)]
 
 
-@dataclass(frozen=True, kw_only=True)
 class SignalOptions(Options):
     """How readings become events. Only `changes` affects how a file is read."""
 

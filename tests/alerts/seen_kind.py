@@ -1,7 +1,5 @@
 """`seen = "LABEL"`: an alert for each event with this label. A whole kind of alert, as an example."""
 
-from dataclasses import dataclass
-
 from farpam.service.alerts.alert import Alert
 from farpam.service.alerts.monitors.findings import FoundOccurrences
 from farpam.service.alerts.monitors.occurrences import OccurrenceMonitor
@@ -11,7 +9,6 @@ from farpam_core.options.values import text
 from farpam_storage.store.alerts.alerted import Occurrence
 
 
-@dataclass(frozen=True, kw_only=True)
 class SeenOptions(Options):
     seen: str = option(text, "LABEL", "Alert on each event with this label.")
 

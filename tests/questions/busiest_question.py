@@ -1,7 +1,5 @@
 """`busiest`: the entities with the most events. A whole question, as an example."""
 
-from dataclasses import dataclass
-
 from farpam.query.question import Question
 from farpam.query.request import Request
 from farpam.table.columns import Column, NameColumn, ShareColumn
@@ -11,7 +9,6 @@ from farpam_core.options.mining import RecordOptions
 from farpam_core.options.values import whole
 
 
-@dataclass(frozen=True, kw_only=True)
 class BusiestOptions(Options):
     at_least: int = option(whole(1), "N", "Only entities with this many events. Default: 1.", default=1)
 

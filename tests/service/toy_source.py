@@ -1,7 +1,6 @@
 """A source that stores an event every so often: `heartbeat = "10s"` in a `[sources.NAME]` table."""
 
 import time
-from dataclasses import dataclass
 from threading import Event, Thread
 
 from farpam.service.problems import Problem
@@ -12,7 +11,6 @@ from farpam_core.options.declare import Options, option
 from farpam_core.options.values import positive_seconds
 
 
-@dataclass(frozen=True, kw_only=True)
 class HeartbeatOptions(Options):
     heading = "A heartbeat"
 

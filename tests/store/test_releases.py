@@ -7,7 +7,7 @@ import sqlite3
 import tarfile
 import time
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -158,13 +158,11 @@ def test_a_released_unfinished_reading_is_raised_once_it_is_finished(alerted):
 
 
 def test_stored_options_do_not_follow_a_new_default():
-    @dataclass(frozen=True, kw_only=True)
     class Released(Options):
         ties: str = option(choice("any", "strict"), "TIES", "", default="any")
         top: int | None = option(whole(0), "K", "")
         closed: bool = flag("")
 
-    @dataclass(frozen=True, kw_only=True)
     class Later(Options):
         ties: str = option(choice("any", "strict"), "TIES", "", default="strict")
         top: int | None = option(whole(0), "K", "", default=100)

@@ -11,7 +11,6 @@ from click.core import ParameterSource
 
 from farpam.cli.messages import note_warning
 from farpam.query.question import FORMATS
-from farpam.service.config import load_config
 from farpam.table.text import flag_of
 from farpam_core.errors import OptionError
 from farpam_core.options.declare import Options, Spec
@@ -85,6 +84,8 @@ def _warn_of_overruled_state(ctx: click.Context) -> None:
     path = ctx.params.get("config")
     if path is None or not path.is_file():  # a pipe can be read only once
         return
+    from farpam.service.config import load_config
+
     used = ctx.params["state"]
     with suppress(OptionError, OSError):  # for the command to report, if it needs the file
         named = load_config(path).state

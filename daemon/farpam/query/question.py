@@ -62,7 +62,7 @@ class Question:
 
     parameter_names: Mapping[str, str] = field(default_factory=dict)  #: by option, where they differ
     #: For a question of snapshots: about how many passes over one it makes, given the options. The daemon
-    #: hands a costly question to a worker.
+    #: hands a costly question to a worker. Without this, it does not cache the answer.
     n_passes: Callable[[Mapping[str, Any]], int] | None = None
 
     @property

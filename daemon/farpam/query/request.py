@@ -30,7 +30,6 @@ SomeOptions = TypeVar("SomeOptions", bound=Options)
 HIGHEST_ID = 2**62
 
 
-@dataclass(frozen=True, kw_only=True)
 class PageOptions(Options):
     """Which rows of an answer to give."""
 
@@ -38,7 +37,6 @@ class PageOptions(Options):
     offset: int = option(whole(0), "N", "Skip this many rows first.", default=0)
 
 
-@dataclass(frozen=True, kw_only=True)
 class NewestOptions(Options):
     newest: bool = flag("The latest first.")
 

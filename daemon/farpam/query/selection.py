@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 PASSES_TO_RANK = 256
 
 
-@dataclass(frozen=True, kw_only=True)
 class FilterOptions(Options):
     """Which patterns of a result to show. Counts are not affected."""
 
@@ -46,7 +45,6 @@ class FilterOptions(Options):
         return sum(chain.count("->") + 1 for chain in self.chains)
 
 
-@dataclass(frozen=True, kw_only=True)
 class SortOptions(FilterOptions):
     """Which patterns to show, and in what order."""
 
@@ -67,7 +65,6 @@ class SortOptions(FilterOptions):
             raise OptionError("`unfold` opens a row of the ranking by surprise, so it needs `sort=surprise`")
 
 
-@dataclass(frozen=True, kw_only=True)
 class SelectOptions(SortOptions):
     """The same, and how many of them."""
 

@@ -1,7 +1,6 @@
 """`alerts`: what the daemon has raised."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from farpam.query.question import Question
@@ -18,7 +17,6 @@ _READABLE = ("seq", "time", "alert", "delivery", "message")
 _CSV = ("seq", "id", "alert", "kind", "entity", "time", "raised", "message", "delivery", "attempts", "error")
 
 
-@dataclass(frozen=True, kw_only=True)
 class AlertFilters(Options):
     """Which of the raised alerts to list."""
 

@@ -1,7 +1,6 @@
 """`compare`: the patterns that tell two groups apart."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,7 +33,6 @@ _SHOWN = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
 class NameFileOptions(Options):
     entities_file: str | None = option(path_text, "FILE", "More names for --entities, one a line.")
     against_file: str | None = option(path_text, "FILE", "More names for --against, one a line.")

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from farpam_storage.snapshots import Snapshot, SnapshotInfo, Snapshots
 
 
-@dataclass(frozen=True, kw_only=True)
 class SinceOptions(Options):
     """Which two snapshots to compare."""
 

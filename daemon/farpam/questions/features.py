@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
@@ -33,7 +33,6 @@ Patterns: TypeAlias = "Result | list[WrittenPattern]"
 _NAMES_SHOWN = 3
 
 
-@dataclass(frozen=True, kw_only=True)
 class CellOptions(Options):
     """What a cell of the matrix holds."""
 
@@ -45,12 +44,10 @@ class CellOptions(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class FeatureOptions(CellOptions):
     pattern: tuple[str, ...] = option(text, "PATTERN", "A column, such as 'a -> b'.", repeats=True)
 
 
-@dataclass(frozen=True, kw_only=True)
 class FeatureFileOptions(Options):
     patterns: str | None = option(
         path_text, "FILE", "The columns, as mine or patterns wrote them with --format jsonl."

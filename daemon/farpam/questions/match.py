@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from farpam_core.data.records import Records
 
 
-@dataclass(frozen=True, kw_only=True)
 class PatternOptions(Options):
     pattern: WrittenPattern = option(
         WrittenPattern.parse, "PATTERN", "A pattern like 'a -> b -> c', or 'a -> !b' for b not following."

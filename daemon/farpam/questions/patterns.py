@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from farpam.query.pattern_table import PATTERN_FORMATS, PatternTable, pattern_table
@@ -17,7 +16,6 @@ from farpam_core.options.values import whole
 from farpam_core.times import format_clock_time, rough_duration
 
 
-@dataclass(frozen=True, kw_only=True)
 class SnapshotOptions(Options):
     snapshot: int | None = option(whole(0, HIGHEST_ID), "ID", "An earlier snapshot, not the latest.")
 

@@ -1,7 +1,7 @@
 """`predict`: what is likely to come next."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from farpam.query.question import Question
@@ -32,12 +32,10 @@ if TYPE_CHECKING:
 _READABLE = ("entity", "probability", "event", "until", "lead", "followed", "occurrences", "rule")
 
 
-@dataclass(frozen=True, kw_only=True)
 class EntityOptions(Options):
     of: str | None = option(text, "ENTITY", "The entity to predict for. Default: each.")
 
 
-@dataclass(frozen=True, kw_only=True)
 class BacktestFlag(Options):
     backtest: bool = flag("Do what `farpam backtest` does instead.")
 

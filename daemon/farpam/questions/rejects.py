@@ -1,7 +1,5 @@
 """`rejects`: the rows that the daemon could not import."""
 
-from dataclasses import dataclass
-
 from farpam.query.question import Question
 from farpam.query.request import NewestOptions, Request
 from farpam.table.plain import Row
@@ -11,7 +9,6 @@ from farpam_core.messages import Message, counted
 from farpam_core.options.declare import flag
 
 
-@dataclass(frozen=True, kw_only=True)
 class RejectOptions(NewestOptions):
     past: bool = flag("List instead those of files that were removed or revised since.")
 

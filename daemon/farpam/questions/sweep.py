@@ -1,7 +1,7 @@
 """`sweep`: the number of patterns over ranges of support, uncertainty and window."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 _PICTURES = (".png", ".svg", ".pdf")
 
 
-@dataclass(frozen=True, kw_only=True)
 class PlotOptions(Options):
     plot: str | None = option(
         path_text, "FILE", "Also draw the curves into this .png, .svg or .pdf file. Needs the extra 'plot'."

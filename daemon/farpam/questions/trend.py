@@ -1,7 +1,5 @@
 """`trend`: a pattern's support over time."""
 
-from dataclasses import dataclass
-
 from farpam.query.question import Question
 from farpam.query.request import Request
 from farpam.questions.match import PatternOptions, about_matches, locate_pattern, notes_on_matches
@@ -12,7 +10,6 @@ from farpam_core.options.onsets import MatchOptions
 from farpam_core.options.values import whole
 
 
-@dataclass(frozen=True, kw_only=True)
 class TrendOptions(PatternOptions):
     bins: int = option(whole(2, 1000), "N", "At most this many bins. Default: 100.", default=100)
 

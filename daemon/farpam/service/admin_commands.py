@@ -4,7 +4,6 @@ They run on the writer's thread of a daemon. `admin` gets them there.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from farpam.service.sources.inbox import InboxSource
@@ -28,7 +27,6 @@ class CommandTarget(Protocol):
     def stop_mining(self) -> None: ...
 
 
-@dataclass(frozen=True, kw_only=True)
 class ForgetOptions(Options):
     entity: tuple[str, ...] = option(text, "NAME", "The entity to remove, exactly as stored.", repeats=True)
 
@@ -38,7 +36,6 @@ class ForgetOptions(Options):
             raise OptionError("give `entity`, the name to forget")
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReimportOptions(Options):
     source: tuple[str, ...] = option(
         text,

@@ -23,7 +23,6 @@ Group = TypeVar("Group", bound=Options)
 DEFAULT_NAME = DEFAULT_JOB
 
 
-@dataclass(frozen=True, kw_only=True)
 class DaemonOptions(Options):
     """Where the daemon writes, and what it keeps."""
 

@@ -42,7 +42,6 @@ class Address:
         return f"{self.host}:{self.port}"
 
 
-@dataclass(frozen=True, kw_only=True)
 class WebOptions(Options):
     """Where HTTP is served, beside the Unix socket in the state folder."""
 

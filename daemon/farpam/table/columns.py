@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Shown = str | Callable[[Any], str] | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Column:
     """Numbers, truth values, text, or lists and dicts of those. A list of labels is shown as a pattern."""
 
@@ -48,14 +48,14 @@ class Column:
         return format(value, self.shown) if isinstance(self.shown, str) else self.shown(value)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class ShareColumn(Column):
     """Parts of a whole, from 0 to 1."""
 
     shown: Shown = ".1%"
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class TimeColumn(Column):
     """Ticks, which become text in ISO 8601 if they are `dated`, and else plain numbers."""
 
@@ -68,7 +68,7 @@ class TimeColumn(Column):
         return str(value).removesuffix(".0")  # in full, as a time is no quantity to be rounded
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class DurationColumn(Column):
     """Ticks, which become seconds if they are `dated`, and else plain numbers."""
 
@@ -81,7 +81,7 @@ class DurationColumn(Column):
         return duration_text(value, self.dated)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class NameColumn(Column):
     """Codes that stand for `names`, such as entities or labels."""
 
@@ -91,7 +91,7 @@ class NameColumn(Column):
         return [self.names[code] for code in raw.tolist()]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class LabelsColumn(Column):
     """For each row a few codes of `labels`, filled out with -1, such as the condition of a rule."""
 
@@ -101,7 +101,7 @@ class LabelsColumn(Column):
         return [[self.labels[code] for code in codes if code >= 0] for codes in raw.tolist()]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class PatternColumn(Column):
     """Patterns. `data` gives their steps, and `spell` the same as arrays, which are much quicker to write."""
 
@@ -123,7 +123,7 @@ class PatternColumn(Column):
         )
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class MatrixColumn(Column):
     """A sparse matrix of counts. It is for CSV, in which each of its columns has one of the `headings`."""
 

@@ -16,6 +16,8 @@ _LONGEST_QUOTATION = 80
 
 def visible(text: str) -> str:
     """The text on one line, with anything that a terminal would obey spelled out as an escape."""
+    if text.isprintable():  # as nearly all is, and this is quicker than the search
+        return text
     return _UNSAFE.sub(lambda unsafe: unsafe[0].encode("unicode_escape").decode(), text)
 
 

@@ -109,7 +109,6 @@ def _columns(help: str) -> Any:
     return option(text, "COLUMN", help, repeats=True)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReadOptions(ZoneOptions):
     """Which columns hold what, and how their text is parsed."""
 

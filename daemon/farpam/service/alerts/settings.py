@@ -44,7 +44,6 @@ def _header(value: Any) -> str:
     return value
 
 
-@dataclass(frozen=True, kw_only=True)
 class AlertOptions(Options):
     """The options that all kinds of alert have: which events are news, and whom to tell."""
 

@@ -7,7 +7,6 @@ import math
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from farpam.service.options import Config
@@ -33,7 +32,6 @@ _TIMED_SCAN_SHARE = 0.004
 _SLOWEST_TIMED_SCAN = 60.0
 
 
-@dataclass(frozen=True, kw_only=True)
 class InboxOptions(Options):
     """Where the inbox is, and how often it is scanned."""
 
@@ -48,7 +46,6 @@ class InboxOptions(Options):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class FileOptions(Options):
     """Which files belong to a source."""
 

@@ -4,7 +4,7 @@ Every source takes posts, so they have no options in the configuration and no `S
 receives them, parses them with `parse_post`, and hands them to `daemon.post`. Other kinds can do the same.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 _FORMATS = ("jsonl", "json", "csv", "msgpack")
 
 
-@dataclass(frozen=True, kw_only=True)
 class PostOptions(Options):
     """What a sender may say with each post."""
 

@@ -1,7 +1,6 @@
 """`match = "a -> b"`: an alert whenever an event completes the pattern. Imports nothing heavy."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from farpam.jobs import Job
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
 _NOT_INHERITED = ("horizon", "min_events", "include", "exclude")
 
 
-@dataclass(frozen=True, kw_only=True)
 class PatternAlertOptions(Options):
     """The options of a table with `match`, whether or not its pattern has a '!'."""
 

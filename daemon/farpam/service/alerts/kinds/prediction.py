@@ -1,7 +1,6 @@
 """`predict = GLOB`: an alert when such a label becomes likely. Imports nothing heavy."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from farpam.service.alerts.monitors.base import Monitor, MonitorContext
 
 
-@dataclass(frozen=True, kw_only=True)
 class PredictionAlertOptions(Options):
     predict: tuple[str, ...] = option(
         text, "GLOB", "Alert when one of these labels becomes likely.", repeats=True

@@ -1,7 +1,6 @@
 """`support = "a -> b"`: an alert when the pattern's support rises or falls. Imports nothing heavy."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from farpam.service.alerts.monitors.base import Monitor, MonitorContext
 
 
-@dataclass(frozen=True, kw_only=True)
 class SupportAlertOptions(Options):
     support: WrittenPattern = option(
         WrittenPattern.parse, "PATTERN", "Alert when the support of this pattern rises or falls."

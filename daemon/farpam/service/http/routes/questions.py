@@ -1,7 +1,7 @@
 """The route of each question, made from its declaration."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from farpam.query.question import Question
@@ -22,7 +22,6 @@ from farpam_storage.store.reader import Reader
 _QUICK_BYTES = 128 << 20
 
 
-@dataclass(frozen=True, kw_only=True)
 class _JobOptions(Options):
     job: str | None = option(text, "NAME", "The job, if the configuration has several.")
 
