@@ -58,7 +58,7 @@ def stub():
     imports = [f"from {home} import {name} as {name}" for name, home in homes if home != "farpam.api"]
     parts = [HEAD.format(imports="\n".join(imports))]
     for name, question in questions_by_call().items():
-        specs = READ_SPECS | question.specs | specs_of(*question.file_options)
+        specs = READ_SPECS | question.local_specs
         parts.append(definition(getattr(farpam, name), specs))
     specs = READ_SPECS | specs_of(MiningOptions, SelectOptions)
     parts += [definition(function, specs) for function in (farpam.read, farpam.select, farpam.surprise)]

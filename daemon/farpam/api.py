@@ -73,7 +73,7 @@ class Miner:
 
         refuse_unknown(options, [*READ_SPECS, *MiningOptions.specs()])
         self._read_options = {name: value for name, value in options.items() if name in READ_SPECS}
-        self._miner = incremental.IncrementalMiner(MiningOptions.parse(MiningOptions.among(options)))
+        self._miner = incremental.IncrementalMiner(MiningOptions.parse_among(options))
 
     @takes_options(READ_SPECS)
     def update(self, data: Any, **read_options: Any) -> None:

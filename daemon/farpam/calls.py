@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from farpam.inputs import READ_SPECS, LocalInputs
 from farpam.query.question import Question
-from farpam_core.options.declare import Spec, refuse_unknown, specs_of
+from farpam_core.options.declare import Spec, refuse_unknown
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,7 +28,7 @@ _HELP_WIDTH = 100
 
 def call_of(question: Question) -> Callable[..., Any]:
     """The function `farpam.NAME`, with a signature and a docstring that list its options."""
-    own_specs = question.specs | specs_of(*question.file_options)
+    own_specs = question.local_specs
     specs = own_specs | READ_SPECS if question.takes_files else own_specs
     by_position = _positional_names(question)
     keywords = [name for name in _keywords(question) if name not in by_position]

@@ -39,6 +39,13 @@ class Texts:
         codes = np.concatenate([part.numbered(numbers) for part in parts])
         return cls(codes, list(numbers))
 
+    @classmethod
+    def concat_optional(cls, parts: Sequence[tuple["Texts | None", int]]) -> "Texts | None":
+        """Each part is a column or None, with its number of rows. None gives "", unless all are None."""
+        if all(texts is None for texts, _ in parts):
+            return None
+        return cls.concat([texts or cls.repeat("", n_rows) for texts, n_rows in parts])
+
     def numbered(self, numbers: dict[str, int]) -> Int32s:
         """The codes of the rows under another numbering. Names that `numbers` lacks are added to it."""
         new_codes = np.array([numbers.setdefault(name, len(numbers)) for name in self.names], np.int32)
@@ -98,16 +105,13 @@ class Events:
             latest = earliest
         else:
             latest = np.concatenate([part.latest for part in filled])
-        ids = None
-        if any(part.id for part in filled):
-            ids = Texts.concat([part.id or Texts.repeat("", len(part)) for part in filled])
         return replace(
             filled[0],
             entity=Texts.concat([part.entity for part in filled]),
             label=Texts.concat([part.label for part in filled]),
             earliest=earliest,
             latest=latest,
-            id=ids,
+            id=Texts.concat_optional([(part.id, len(part)) for part in filled]),
         )
 
     def __len__(self) -> int:

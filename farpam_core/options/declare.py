@@ -102,6 +102,11 @@ class Options(_Group):
         specs = cls.specs()
         return {name: value for name, value in values.items() if name in specs}
 
+    @classmethod
+    def parse_among(cls, values: Mapping[str, Any]) -> Self:
+        """As `parse`, but it passes over the values that this group does not declare."""
+        return cls.parse(cls.among(values))
+
     def values_by_name(self) -> dict[str, Any]:
         """Every option's typed value."""
         return {name: getattr(self, name) for name in self.specs()}

@@ -40,16 +40,13 @@ class Readings:
             return filled[0]
         if len({part.dated for part in filled}) > 1:
             raise InputError(MIXED_TIMES)
-        state = None
-        if any(part.state for part in filled):
-            state = Texts.concat([part.state or Texts.repeat("", len(part)) for part in filled])
         return replace(
             filled[0],
             entity=Texts.concat([part.entity for part in filled]),
             signal=Texts.concat([part.signal for part in filled]),
             time=np.concatenate([part.time for part in filled]),
             value=np.concatenate([part.value for part in filled]),
-            state=state,
+            state=Texts.concat_optional([(part.state, len(part)) for part in filled]),
         )
 
     def __len__(self) -> int:

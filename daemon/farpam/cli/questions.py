@@ -31,7 +31,7 @@ class QuestionCommand(Command):
     def __init__(self, question: Question) -> None:
         super().__init__(question.name, callback=self.answer)
         self._question = question
-        self._specs = question.specs | specs_of(*question.file_options, *question.command_options)
+        self._specs = question.local_specs | specs_of(*question.command_options)
         self._read_specs = READ_SPECS if question.takes_files else {}
         self._add_arguments()
         self._add_options()

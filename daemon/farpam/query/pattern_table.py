@@ -62,7 +62,7 @@ class PatternTable(Table):
 
     def result(self) -> "Result":
         """The patterns of this page, which is what Python's calls give."""
-        return self._selection.page[self.page_rows.start : self.page_rows.stop]
+        return self._selection.page[self.page_slice]
 
 
 def pattern_table(request: Request, result: "Result", about: Mapping[str, Any]) -> PatternTable:

@@ -83,6 +83,11 @@ class Question:
         groups = (*self.options, PageOptions) if self.is_paged else self.options
         return {name: spec for name, spec in specs_of(*groups).items() if name not in self.without}
 
+    @property
+    def local_specs(self) -> dict[str, Spec]:
+        """`specs` and those that name files, which a command and a call take but HTTP does not."""
+        return self.specs | specs_of(*self.file_options)
+
     def typed(self, values: Mapping[str, Any], specs: Mapping[str, Spec]) -> dict[str, Any]:
         """Checks and converts loose values. `specs` are the options that the interface takes."""
         typed = typed_values(values, specs)

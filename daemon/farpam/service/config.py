@@ -128,8 +128,8 @@ def _parse(document: Values) -> Config:
     jobs = {name: _job(name, document, table) for name, table in _tables(document, "jobs").items()}
     jobs = _in_zone_of_sources(jobs, sources)
     config = Config(
-        daemon=DaemonOptions.parse(DaemonOptions.among(document)),
-        web=WebOptions.parse(WebOptions.among(document)),
+        daemon=DaemonOptions.parse_among(document),
+        web=WebOptions.parse_among(document),
         sources=sources,
         jobs=jobs,
         alerts=_alerts(document, jobs),
@@ -152,11 +152,11 @@ def _source(name: str, top: Values, table: Values) -> Source:
         refuse_unknown(values, specs_of(*table_groups(), *_SOURCE_GROUPS))
         given_groups = [group for group in table_groups() if group.among(table)]
         for group in given_groups:
-            group.parse(group.among(table))  # refuses a wrong value now, and not when the source starts
+            group.parse_among(table)  # refuses a wrong value now, and not when the source starts
         # A table with options of some kind of source takes only the files that it names. Any other takes all.
-        files = FileOptions.parse(FileOptions.among(table)).files if given_groups else ("*",)
-        read = ReadOptions.parse(ReadOptions.among(values))
-        signals = SignalOptions.parse(SignalOptions.among(values))
+        files = FileOptions.parse_among(table).files if given_groups else ("*",)
+        read = ReadOptions.parse_among(values)
+        signals = SignalOptions.parse_among(values)
         return Source(name, files, read, signals)
 
 

@@ -86,7 +86,7 @@ class Config:
 
     def top_level(self, group: type[Group]) -> Group:
         """The options of this group that stand at the top level."""
-        return group.parse(group.among(self.document))
+        return group.parse_among(self.document)
 
     def source_tables(self, group: type[Group]) -> dict[str, Group]:
         """By source, the options of this group in each `[sources.NAME]` table that gives any of them."""

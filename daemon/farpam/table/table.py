@@ -73,6 +73,11 @@ class Table:
         page.offset = self.offset + offset
         return page
 
+    @property
+    def page_slice(self) -> slice:
+        """The page's rows, as one slice of the columns."""
+        return slice(self.page_rows.start, self.page_rows.stop)
+
     def slices(self, n_at_once: int) -> Iterator[slice]:
         """The page's rows, as slices of the columns."""
         for start in self.page_rows[::n_at_once]:
@@ -113,8 +118,7 @@ class Table:
     def to_pandas(self) -> Any:
         import pandas as pd
 
-        rows = slice(self.page_rows.start, self.page_rows.stop)
-        return pd.DataFrame({column.name: column.values(rows) for column in self.columns})
+        return pd.DataFrame({column.name: column.values(self.page_slice) for column in self.columns})
 
 
 class RowTable(Table):

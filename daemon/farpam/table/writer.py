@@ -109,7 +109,7 @@ def _aligned_lines(table: Table) -> Iterator[Chunk]:
     """Numbers are set to the right, and text to the left. A table without rows has no headings either."""
     if not len(table):
         return
-    page = slice(table.page_rows.start, table.page_rows.stop)
+    page = table.page_slice
     headings = []
     spellers: list[Speller] = []
     ends_in_spaces = False

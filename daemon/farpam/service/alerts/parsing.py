@@ -25,8 +25,8 @@ def parse_alert(name: str, table: Mapping[str, Any], job: Job) -> Alert[Any]:
     kind = _selected_kind(table)
     _refuse_options_of_other_kinds(table, kind)
 
-    own = kind.own_group.parse(kind.own_group.among(table))
-    options = AlertOptions.parse(AlertOptions.among(table))
+    own = kind.own_group.parse_among(table)
+    options = AlertOptions.parse_among(table)
     given = kind.record_group.typed(kind.record_group.among(table))
     alert = kind(name, job.name, options, kind.resolve_record_options(own, given, job), own)
     alert.check()

@@ -40,7 +40,7 @@ class RouteRequest(Request):
         self.given = _loose_values(self.pairs, route.parameters)
 
     def parse(self, declared: type[SomeOptions]) -> SomeOptions:
-        return declared.parse(declared.among(self.given))
+        return declared.parse_among(self.given)
 
 
 def _loose_values(pairs: tuple[tuple[str, str], ...], specs: Mapping[str, Spec]) -> dict[str, Any]:
