@@ -69,12 +69,14 @@ def occurs(steps, record, options):
     )
 
 
-def patterns_in(record, options):
+def patterns_in(record, options, among=None):
+    """The patterns that the record contains; if `among` is given, using only those of its events."""
+    among = record if among is None else among
     together = options.get("ties") == "together"
     found = set()
 
     def grow(steps, unused):
-        if len(record) - len(unused) == options.get("max_length"):
+        if len(among) - len(unused) == options.get("max_length"):
             return
         for i, event in enumerate(unused):
             longer = [[*steps, [event]]]
@@ -86,17 +88,29 @@ def patterns_in(record, options):
                     found.add(labels if together else tuple(label for (label,) in labels))
                     grow(each, unused[:i] + unused[i + 1 :])
 
-    grow([], record)
+    grow([], among)
     return found
+
+
+def occurrences_in(record, options):
+    """For each pattern, the most segments that contain it, over all ways to cut between the events' ends."""
+    ends = sorted({latest for _, _, latest in record})
+    most = [Counter()]  # in the events with the first 0, 1, 2, ... of those ends
+    for stop in range(1, len(ends) + 1):
+        best = Counter()
+        for start in range(stop):
+            segment = [event for event in record if event[2] in ends[start:stop]]
+            best |= most[start] + Counter(patterns_in(record, options, segment))
+        most.append(best)
+    return most[-1]
 
 
 def mine(rows, **options):
     """(pattern, count) in output order."""
-    counts = Counter(
-        pattern
-        for record in records_of(rows, **options)
-        for pattern in patterns_in(as_mined(record, **options), options)
-    )
+    count_in = occurrences_in if options.get("count_by") == "occurrences" else patterns_in
+    counts = Counter()
+    for record in records_of(rows, **options):
+        counts.update(count_in(as_mined(record, **options), options))
 
     def order(item):
         pattern, count = item

@@ -5,6 +5,7 @@ from farpam_core.runtime._control import Control
 JOINED: int
 
 def count_labels(records: Records) -> Int32s: ...
+def count_label_times(records: Records) -> Int32s: ...
 
 class Layout:
     def __init__(

@@ -8,6 +8,7 @@ cimport cython
 from cython.parallel cimport prange
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t
 from libcpp.algorithm cimport sort
+from libcpp.vector cimport vector
 
 import numpy as np
 
@@ -59,6 +60,34 @@ def count_labels(records):
                 label = label_of_code[codes[i]]
                 count[label] += one_if(last_record[label] != record)
                 last_record[label] = record
+    return counts
+
+
+def count_label_times(records):
+    """How often each label occurs. Those of its events in a record that end at one time count once."""
+    counts = np.zeros(len(records.labels), np.int32)
+    cdef const int64_t[::1] offsets = records.offsets
+    cdef const int32_t[::1] codes = records.codes
+    cdef const int32_t[::1] label_of_code = records.label_of_code
+    cdef const int64_t[::1] latest = records.latest
+    cdef int32_t[::1] count = counts
+    cdef int32_t[::1] last_record = np.full_like(counts, -1)
+    cdef int64_t[::1] last_end = np.zeros(len(counts), np.int64)
+    cdef vector[Event] events
+    cdef Event event
+    cdef Py_ssize_t record, i
+    with nogil:
+        for record in range(offsets.shape[0] - 1):
+            events.clear()
+            for i in range(offsets[record], offsets[record + 1]):
+                events.push_back(Event(latest[i], latest[i], label_of_code[codes[i]], i))
+            put_in_order(events.data(), events.size())
+            for event in events:
+                count[event.label] += one_if(
+                    last_record[event.label] != record or last_end[event.label] != event.latest
+                )
+                last_record[event.label] = record
+                last_end[event.label] = event.latest
     return counts
 
 

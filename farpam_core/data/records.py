@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from farpam_core.data.arrays import Bools, Int32s, Int64s
+from farpam_core.data.arrays import Bools, Int32s, Int64s, first_of_each
 from farpam_core.data.events import Events, Texts
 from farpam_core.data.labels import NO_LABEL, choose_labels
 from farpam_core.data.periods import Periods
@@ -87,6 +87,7 @@ class Records:
     latest: Int64s
     constraints: Constraints
     n_events: int  #: distinct events within the horizon, before any were left out
+    entity_spans: Int64s  #: among those, the ticks from each entity's first to its last
     options: RecordOptions
 
     def __len__(self) -> int:
@@ -127,6 +128,7 @@ def cut(events: Events, options: RecordOptions) -> Records:
         latest=events.latest,
         constraints=Constraints.of(options, dated),
         n_events=len(events),
+        entity_spans=_entity_spans(events, first_rows),
         options=options,
     )
     if options.min_events > 1:
@@ -170,6 +172,13 @@ def _record_starts(events: Events, options: RecordOptions) -> tuple[Int64s, Int6
         is_first[1:] |= start[1:] != start[:-1]
     first_rows = np.flatnonzero(is_first)
     return first_rows, start[first_rows]
+
+
+def _entity_spans(events: Events, first_rows: Int64s) -> Int64s:
+    """`first_rows` are those of the records."""
+    firsts = first_rows[first_of_each(events.entity.codes[first_rows])]
+    lasts = np.append(firsts, len(events))[1:] - 1
+    return events.midpoints[lasts] - events.midpoints[firsts]
 
 
 def _only_rows(records: Records, keep: Bools) -> Records:

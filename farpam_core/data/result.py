@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any, overload
 
 from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s
+from farpam_core.data.exposure import Exposure
 from farpam_core.data.tree import JOINED, PatternTree
 from farpam_core.messages import counted
 from farpam_core.options.mining import MiningOptions
@@ -45,6 +46,7 @@ class Result:
     dated: bool  #: whether the times were dates
     #: Why `max_length` or `min_count` is tighter than `options` asked for, as a sentence for the user.
     cutback: str | None = None
+    exposure: Exposure | None = None  #: only under `count_by=occurrences`
 
     def __len__(self) -> int:
         return len(self.nodes)

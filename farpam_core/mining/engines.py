@@ -5,14 +5,15 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from farpam_core.data._layout import Layout, count_labels
+from farpam_core.data._layout import Layout, count_label_times, count_labels
 from farpam_core.data.arrays import Int32s
+from farpam_core.data.exposure import Exposure
 from farpam_core.data.records import Records
 from farpam_core.data.tree import EMPTY_PATTERN, PatternTree
 from farpam_core.errors import TooManyLanesError
 from farpam_core.mining import _levelwise
 from farpam_core.mining.depthfirst import dispatch
-from farpam_core.options.mining import LONGEST_PATTERN
+from farpam_core.options.mining import LONGEST_PATTERN, SearchOptions
 from farpam_core.runtime._control import BORDER_PER_PATTERN, Control
 from farpam_core.runtime.limits import Limits
 
@@ -30,7 +31,7 @@ class RecordSearch:
     """Counts patterns by searching the records."""
 
     records: Records
-    engine: str = "depthfirst"
+    options: SearchOptions  #: only `engine` and `count_by` matter
 
     @property
     def n_records(self) -> int:
@@ -43,6 +44,10 @@ class RecordSearch:
     @property
     def dated(self) -> bool:
         return self.records.events.dated
+
+    @cached_property
+    def exposure(self) -> Exposure | None:
+        return Exposure.of(self.records) if self.options.counts_occurrences else None
 
     def search(
         self, limits: Limits, min_count: int, max_length: int | None, top: int | None = None
@@ -78,6 +83,8 @@ class RecordSearch:
 
     @cached_property
     def _label_counts(self) -> Int32s:
+        if self.options.counts_occurrences:
+            return count_label_times(self.records)
         return count_labels(self.records)
 
     def _frequent_labels(self, min_count: int) -> list[str]:
@@ -94,9 +101,11 @@ class RecordSearch:
 
         def kernel(control: Control, may_branch: bool) -> tuple[Int32s, Int32s, Int32s]:
             layout = Layout(self.records, wanted, control)
-            if self.engine == "levelwise" and not with_border:
+            if self.options.engine == "levelwise" and not with_border:
                 return _levelwise.search(layout, min_count, length, LONGEST_PATTERN)
-            search = dispatch.DepthFirstSearch(layout, may_branch=may_branch)
+            search = dispatch.DepthFirstSearch(
+                layout, may_branch=may_branch, counts_occurrences=self.options.counts_occurrences
+            )
             return search.find(min_count, length, LONGEST_PATTERN, top=top, with_border=with_border)
 
         try:

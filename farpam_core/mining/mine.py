@@ -8,6 +8,7 @@ import numpy as np
 
 from farpam_core.data._tree import by_falling_count
 from farpam_core.data.events import Events
+from farpam_core.data.exposure import Exposure
 from farpam_core.data.records import Records, cut
 from farpam_core.data.result import Result
 from farpam_core.data.tree import PatternTree
@@ -38,6 +39,8 @@ class PatternSource(Protocol):
     def n_events(self) -> int: ...
     @property
     def dated(self) -> bool: ...
+    @property
+    def exposure(self) -> Exposure | None: ...
     def search(
         self, limits: Limits, min_count: int, max_length: int | None, top: int | None = None
     ) -> PatternTree: ...
@@ -61,7 +64,7 @@ def mine_records(
     records: Records, options: MiningOptions, limits: Limits, unattended: bool = False
 ) -> Result:
     """Like `mine`, for events that are already cut into records. `answer` says what `unattended` does."""
-    return answer(RecordSearch(records, options.engine), options, limits, unattended=unattended)
+    return answer(RecordSearch(records, options), options, limits, unattended=unattended)
 
 
 def limits_of(options: MiningOptions, unattended: bool = False) -> Limits:
@@ -182,9 +185,16 @@ class _MiningTask:
 
     def _result(self, tree: PatternTree, min_count: int, max_length: int | None) -> Result:
         source = self.source
-        nodes = by_falling_count(tree.count)
         return Result(
-            tree, nodes, source.n_records, source.n_events, min_count, max_length, self.options, source.dated
+            tree=tree,
+            nodes=by_falling_count(tree.count),
+            n_records=source.n_records,
+            n_events=source.n_events,
+            min_count=min_count,
+            max_length=max_length,
+            options=self.options,
+            dated=source.dated,
+            exposure=source.exposure,
         )
 
 

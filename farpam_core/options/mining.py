@@ -14,6 +14,8 @@ from farpam_core.options.values import byte_size, choice, positive_duration, sha
 from farpam_core.times import Duration
 
 DEFAULT_SUPPORT = Decimal("0.1")
+#: The threshold under `count_by=occurrences`, where no share of the records can set one.
+DEFAULT_OCCURRENCES = 10
 DEFAULT_MAX_PATTERNS = 10_000_000
 #: However small the share, what only one record contains is no pattern, unless `min_count` says so.
 _LEAST_THRESHOLD = 2
@@ -171,7 +173,7 @@ class SupportOptions(Options):
     min_support: Decimal | None = option(
         share, "SHARE", "Least share of the records that contain a pattern. Default: 0.1."
     )
-    min_count: int | None = option(whole(1), "N", "Least number of records that contain a pattern.")
+    min_count: int | None = option(whole(1), "N", "Least count of a pattern.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -179,7 +181,24 @@ class SupportOptions(Options):
             raise OptionError("give `min_support` or `min_count`, not both")
 
 
-class SearchOptions(SupportOptions):
+class CountOptions(Options):
+    """What a pattern's count is a count of."""
+
+    heading = "Patterns"
+
+    count_by: str = option(
+        choice("records", "occurrences"),
+        "records|occurrences",
+        "Count the records that contain a pattern (the default), or how often it occurs in them.",
+        default="records",
+    )
+
+    @property
+    def counts_occurrences(self) -> bool:
+        return self.count_by == "occurrences"
+
+
+class SearchOptions(CountOptions, SupportOptions):
     """Which patterns are wanted."""
 
     heading = "Patterns"
@@ -198,6 +217,14 @@ class SearchOptions(SupportOptions):
         default="depthfirst",
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.counts_occurrences and self.min_support is not None:
+            raise OptionError(
+                "`min_support` is a share of the records, and `count_by=occurrences` does not count those",
+                "give `min_count` or `top`",
+            )
+
     @property
     def is_exploring(self) -> bool:
         """Whether no option says how many patterns are wanted, so that farpam may cut the answer back."""
@@ -209,6 +236,8 @@ class SearchOptions(SupportOptions):
             return self.min_count
         if self.min_support is None and self.top is not None:
             return 1
+        if self.counts_occurrences:
+            return DEFAULT_OCCURRENCES
         numerator, denominator = (self.min_support or DEFAULT_SUPPORT).as_integer_ratio()
         rounded_up = (numerator * n_records + denominator - 1) // denominator
         return max(_LEAST_THRESHOLD, rounded_up)
@@ -228,7 +257,9 @@ class MiningOptions(SearchOptions, RecordOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.engine == "levelwise" and (self.ties == "together" or self.top is not None):
+        is_beyond_paper = self.ties == "together" or self.top is not None or self.counts_occurrences
+        if self.engine == "levelwise" and is_beyond_paper:
             raise OptionError(
-                "the levelwise engine has no `ties=together` and no `top`", "leave `engine` out"
+                "the levelwise engine has no `ties=together`, no `top` and no `count_by=occurrences`",
+                "leave `engine` out",
             )

@@ -37,7 +37,7 @@ _HEAD: dict[str, Any] = {
 }
 #: A file holds every option that is set, so that a new default cannot change what it means. But the files
 #: of 0.1.0 left out these options where they had these values.
-_IMPLIED = {"min_events": 1, "clock": "time", "ties": "any", "engine": "depthfirst"}
+_IMPLIED = {"min_events": 1, "clock": "time", "ties": "any", "engine": "depthfirst", "count_by": "records"}
 _IMPLIED_WITH_ONSETS = _IMPLIED | {"ties": "strict"}
 
 

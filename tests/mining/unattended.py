@@ -6,5 +6,5 @@ from farpam_core.mining.mine import answer, limits_of
 
 
 def mine_unattended(events, options, seconds=None):
-    source = RecordSearch(cut(events, options), options.engine)
+    source = RecordSearch(cut(events, options), options)
     return answer(source, options, limits_of(options, unattended=True), unattended=True, seconds=seconds)

@@ -59,9 +59,7 @@ def _mine(
 ) -> Contrast:
     spans = onsets.spans()
     controls = onsets.controls()
-    result = answer(
-        RecordSearch(spans, options.engine), options, limits, unattended=unattended, seconds=seconds
-    )
+    result = answer(RecordSearch(spans, options), options, limits, unattended=unattended, seconds=seconds)
     in_controls = count_records(controls, result.tree.labels, *result.tree.spell(result.nodes))
 
     tables = CountTables.of(result.counts, len(spans), in_controls, len(controls))

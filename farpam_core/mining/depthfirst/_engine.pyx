@@ -48,8 +48,10 @@ cdef class DepthFirstSearch:
     cdef Search search
     cdef FoundNode root
 
-    def __init__(self, Layout layout, *, bint may_branch):
+    def __init__(self, Layout layout, *, bint may_branch, bint counts_occurrences=False):
         cdef Search* search = &self.search
+        if counts_occurrences:
+            raise NotImplementedError
         self.layout = layout
         search.budget = layout.stack.budget
         draw_outline(&search.outline, layout, may_branch)

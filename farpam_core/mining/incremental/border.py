@@ -44,6 +44,7 @@ class BorderCounts:
         self.n_records = source.n_records
         self.n_events = source.n_events
         self.dated = source.dated
+        self.exposure = source.exposure
         self._max_length = max_length
 
         tree = source.search_with_border(limits, floor, max_length)

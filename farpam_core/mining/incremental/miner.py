@@ -150,7 +150,7 @@ class IncrementalMiner:
         self.n_full_runs += 1
         if self._mine_all:
             return self._mine_all(self._held.current.events())
-        source = RecordSearch(cut(self._held.current.events(), self._without_horizon), self.options.engine)
+        source = RecordSearch(cut(self._held.current.events(), self._without_horizon), self.options)
         is_pause_over = self._advance_pause()
         wants_counts = is_pause_over and expects_small_changes
 
