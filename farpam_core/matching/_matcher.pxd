@@ -8,6 +8,14 @@ from farpam_core.runtime.intrinsics cimport CACHE_LINE
 # "just after t" and 2t - 1 "just before".
 
 
+cdef enum:
+    # A frontier may hold this many states, and STATES_PER_EVENT more for each event of its record.
+    SPARE_STATES = 20_000
+    STATES_PER_EVENT = 8
+    # A state is compared with so many of its neighbours. One that escapes costs time, not exactness.
+    RIVALS = 128
+
+
 cdef struct Interval:  # the times at which a step can be, in half ticks; it is empty if low > high
     int64_t low, high
 
@@ -91,17 +99,43 @@ cdef inline Interval next_interval(
     """When the next event can be: in the last step if it is `joined`, or else in a step of its own."""
     if joined:
         return state.last
+    return step_interval(constraints, window, state.last, state.first, state.skipped)
+
+
+cdef inline Interval step_interval(
+    const MatchConstraints* constraints, int64_t window, Interval last, int64_t first, int32_t skipped
+) noexcept nogil:
+    """When the next step can be. The last three arguments are as in a `State`."""
     # Until a constraint lowers it, `high` is the last whole tick: the largest even number.
-    cdef Interval interval = Interval(low=after_gap(constraints, state.last.low), high=INT64_MAX - 1)
+    cdef Interval interval = Interval(low=after_gap(constraints, last.low), high=INT64_MAX - 1)
     cdef int64_t most_positions
     if constraints.max_gap != NO_LIMIT:
-        interval.high = state.last.high + 2 * constraints.max_gap
+        interval.high = last.high + 2 * constraints.max_gap
     if constraints.max_inner_gap != NO_LIMIT:
-        most_positions = constraints.max_inner_gap - state.skipped + 1
-        interval.high = min(interval.high, state.last.high + 2 * constraints.position * most_positions)
+        most_positions = constraints.max_inner_gap - skipped + 1
+        interval.high = min(interval.high, last.high + 2 * constraints.position * most_positions)
     if window != NO_LIMIT:
-        interval.high = min(interval.high, state.first + 2 * window)
+        interval.high = min(interval.high, first + 2 * window)
     return interval
+
+
+cdef inline int32_t skipped_between(
+    const MatchConstraints* constraints, int64_t last, int64_t next
+) noexcept nogil:
+    """The positions between two steps, whose times are in half ticks."""
+    return max(0, (next - last) // (2 * constraints.position) - 1)
+
+
+cdef inline int64_t minus(int64_t high, int64_t low) noexcept nogil:
+    """An upper bound less a lower bound, in half ticks. The difference is open if either is."""
+    cdef int64_t closed_high = high + (high & 1)
+    cdef int64_t closed_low = low & ~1
+    return closed_high - closed_low - ((high | low) & 1)
+
+
+cdef inline int64_t most_states(const Timeline* timeline, int32_t record) noexcept nogil:
+    cdef int64_t n_events = timeline.start[record + 1] - timeline.start[record]
+    return SPARE_STATES + STATES_PER_EVENT * n_events
 
 
 cdef inline bint is_free(

@@ -32,14 +32,9 @@ cdef enum:
     NOT_FOUND = -1  # no index is negative
     WITNESS_ARRAYS = 3  # `contains_greedily` keeps two more arrays behind the witness
 
-    # A frontier may hold this many states, and STATES_PER_EVENT more for each event of its record.
-    SPARE_STATES = 20_000
-    STATES_PER_EVENT = 8
     DRAFTS_PER_STATE = 4  # among nested intervals, finding them may take so many tries for each
     # Beaten drafts are dropped whenever the drafts have doubled and grown by this many more.
     DRAFTS_BETWEEN_DROPS = 256
-    # A state is compared with so many of its neighbours. One that escapes costs time, not exactness.
-    RIVALS = 128
 
 
 @cython.no_gc_clear
@@ -194,7 +189,7 @@ cdef int advance(
         draft_states(matcher, state, run, is_joined(symbol), result)
         if result.n_states > 2 * n_unbeaten + DRAFTS_BETWEEN_DROPS:
             n_drafts += result.n_states - n_unbeaten
-            most_drafts = DRAFTS_PER_STATE * most_states(matcher, record)
+            most_drafts = DRAFTS_PER_STATE * most_states(matcher.timeline, record)
             if n_drafts > most_drafts and matcher.triples.is_nested[record]:
                 give_up(matcher.stack.budget, TOO_MANY_STATES)
             n_unbeaten = drop_beaten(matcher, result)
@@ -266,23 +261,15 @@ cdef inline int draft_states(
 cdef inline int add_draft(Matcher* matcher, State* draft, bint nested, Frontier* result) except -1 nogil:
     """Fills in what the draft has skipped and used, and appends it to `matcher.drafts`."""
     cdef const MatchConstraints* constraints = matcher.constraints
-    cdef int64_t n_positions
     draft.skipped = 0
     if constraints.max_inner_gap != NO_LIMIT and draft.previous != NULL:
-        n_positions = (draft.last.low - draft.previous.last.low) // (2 * constraints.position)
-        draft.skipped = draft.previous.skipped + max(0, n_positions - 1)
+        draft.skipped = draft.previous.skipped
+        draft.skipped += skipped_between(constraints, draft.previous.last.low, draft.last.low)
     list_used(matcher, draft, nested)
     cdef State* drafts = reserve_array[State](&matcher.drafts, result.n_states + 1, matcher.stack.budget)
     drafts[result.n_states] = draft[0]
     result.n_states += 1
     return 0
-
-
-cdef inline int64_t minus(int64_t high, int64_t low) noexcept nogil:
-    """An upper bound less a lower bound, in half ticks. The difference is open if either is."""
-    cdef int64_t closed_high = high + (high & 1)
-    cdef int64_t closed_low = low & ~1
-    return closed_high - closed_low - ((high | low) & 1)
 
 
 cdef inline int64_t next_low(const MatchConstraints* constraints, const State* state) noexcept nogil:
@@ -393,12 +380,7 @@ cdef int32_t drop_beaten(Matcher* matcher, Frontier* frontier) except -1 nogil:
             best_first[n_kept % RIVALS] = max(best_first[(n_kept - 1) % RIVALS], states[i].first)
             best_high[n_kept % RIVALS] = max(best_high[(n_kept - 1) % RIVALS], states[i].last.high)
             n_kept += 1
-    if n_kept > most_states(matcher, frontier.record):
+    if n_kept > most_states(matcher.timeline, frontier.record):
         give_up(matcher.stack.budget, TOO_MANY_STATES)
     frontier.n_states = n_kept
     return n_kept
-
-
-cdef inline int64_t most_states(const Matcher* matcher, int32_t record) noexcept nogil:
-    cdef int64_t n_events = matcher.timeline.start[record + 1] - matcher.timeline.start[record]
-    return SPARE_STATES + STATES_PER_EVENT * n_events

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import twin
+from farpam_core.analysis.features import tabulate
 from farpam_core.data.records import cut
 from farpam_core.matching.patterns import count_records, find
 from farpam_core.mining.depthfirst import _engine, dispatch
@@ -52,6 +53,36 @@ def test_engines_agree_with_the_twin(batch, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(dispatch, "DepthFirstSearch", _engine.DepthFirstSearch)
             assert mined(rows, **options) == expected, (seed, options)
+
+
+@pytest.mark.parametrize("batch", range(6))
+def test_occurrences_agree_with_the_twin(batch, cpu):
+    for seed in range(2000 + 60 * batch, 2060 + 60 * batch):
+        rows, options = small_case(seed)
+        options |= {"count_by": "occurrences", "max_length": min(options["max_length"], 4)}
+        assert mined(rows, **options) == twin.mine(rows, **options), (seed, options)
+
+
+def occurrences_by_matcher(records, labels, offsets, symbols):
+    columns = tabulate(records, labels, offsets, symbols, occurrences=True)
+    return np.diff(np.append(0, columns.values.cumsum())[columns.offsets])
+
+
+@pytest.mark.parametrize("batch", range(4))
+def test_on_larger_data_occurrences_are_the_sums_of_features(batch):
+    for seed in range(300 + 20 * batch, 320 + 20 * batch):
+        rows, options = large_case(seed)
+        events = events_of(rows)
+        options |= {"count_by": "occurrences", "min_count": options["min_count"] + 2}
+        parsed = MiningOptions.parse(options)
+        result = mine(events, parsed)
+        tree = result.tree
+        counts = occurrences_by_matcher(cut(events, parsed), tree.labels, *tree.spell(result.nodes))
+        assert np.array_equal(counts, result.counts), (seed, options)
+        # A lower threshold prunes less, and must bring no more patterns that reach this one.
+        lower = mine(events, MiningOptions.parse(options | {"min_count": options["min_count"] - 2}))
+        assert listed(lower[lower.counts >= options["min_count"]]) == listed(result), (seed, options)
+        assert mined(rows, **options, top=40) == listed(result[:40]), (seed, options)
 
 
 def test_the_matcher_finds_real_witnesses_in_exactly_the_counted_records():

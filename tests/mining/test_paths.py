@@ -13,7 +13,7 @@ from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
 from samples import events_of
 
-FORMS = ["hits", "bits", "frontiers"]
+FORMS = ["hits", "bits", "embeddings"]
 
 
 def sequences(n_records=40, length=12, n_labels=6, per_time=1):
@@ -52,11 +52,11 @@ FIRST_FORMS = [
     ("hits", Case(sequences(), {"window": 5, "uncertainty": 1})),
     ("hits", Case(sequences(), {"ties": "strict", "uncertainty": 1})),
     ("hits", Case(nested(5), {"min_count": 1})),
-    ("frontiers", Case(much_nested(), {"min_count": 1, "max_length": 4})),
-    ("frontiers", Case(sequences(), {"clock": "position", "max_inner_gap": 1})),
-    ("frontiers", Case(sequences(), {"max_gap": 2, "uncertainty": 1})),
-    ("frontiers", Case(sequences(), {"min_gap": 2, "uncertainty": 1})),
-    ("frontiers", Case(sequences(per_time=2), {"max_gap": 2, "ties": "any"})),
+    ("embeddings", Case(much_nested(), {"min_count": 1, "max_length": 4})),
+    ("embeddings", Case(sequences(), {"clock": "position", "max_inner_gap": 1})),
+    ("embeddings", Case(sequences(), {"max_gap": 2, "uncertainty": 1})),
+    ("embeddings", Case(sequences(), {"min_gap": 2, "uncertainty": 1})),
+    ("embeddings", Case(sequences(per_time=2), {"max_gap": 2, "ties": "any"})),
     ("bits", Case(sequences(), {"max_gap": 2})),
     ("bits", Case(sequences(per_time=2), {"max_gap": 2, "ties": "strict"})),
     ("bits", Case(sequences(per_time=2), {"ties": "together"})),
@@ -66,6 +66,7 @@ FIRST_FORMS = [
 
 #: For each field of `PathsTaken` but the first forms, a case that takes it.
 PATHS = {
+    "left_wide_windows": Case(sequences(n_records=2, length=5000, n_labels=3), {"window": 500}),
     "copied_plainly": Case(sequences(), {}),
     "copied_with_overlaps": Case(sequences(), {"uncertainty": 1}),
     "copied_with_bounds": Case(sequences(), {"min_gap": 2}),

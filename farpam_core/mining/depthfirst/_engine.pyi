@@ -1,5 +1,5 @@
 from farpam_core.data._layout import Layout
-from farpam_core.data.arrays import Bools, Int32s
+from farpam_core.data.arrays import Bools, Int32s, Int64s
 
 class DepthFirstSearch:
     def __init__(self, layout: Layout, *, may_branch: bool, counts_occurrences: bool = False) -> None: ...
@@ -7,7 +7,13 @@ class DepthFirstSearch:
         self, min_count: int, max_length: int, longest: int, *, top: int | None, with_border: bool
     ) -> tuple[Int32s, Int32s, Int32s]: ...
     def recount(
-        self, first_child: Int32s, symbol: Int32s, is_inner: Bools, count: Int32s, weight: int
+        self,
+        first_child: Int32s,
+        symbol: Int32s,
+        is_inner: Bools,
+        count: Int32s,
+        weight: int,
+        cuts: Int64s | None = None,
     ) -> int: ...
     @property
     def paths_taken(self) -> dict[str, bool]: ...

@@ -8,15 +8,13 @@ import numpy as np
 
 from farpam_core.data._layout cimport Layout
 from farpam_core.data._tree cimport ROOT
-from farpam_core.matching._matcher cimport close_matcher, open_matcher
 from farpam_core.mining.depthfirst._graph cimport draw_graph
 from farpam_core.mining.depthfirst._outline cimport draw_outline
 from farpam_core.mining.depthfirst.extensions cimport Children, Extension, FoundNode, nodes_of
 from farpam_core.mining.depthfirst.frames cimport (
     FIND, FIND_WITH_BORDER, RECOUNT, Frame, KnownTree, Search, Searcher
 )
-from farpam_core.mining.depthfirst.frontiers cimport open_scanner
-from farpam_core.mining.depthfirst.paths cimport FRONTIERS, HITS
+from farpam_core.mining.depthfirst.paths cimport HITS, Plan, choose_plan
 from farpam_core.mining.depthfirst.ranking cimport LONGEST_RANKED, least_count, rank_of
 from farpam_core.mining.depthfirst.results cimport store_counts
 from farpam_core.mining.depthfirst.scratch cimport open_scratch
@@ -41,7 +39,7 @@ cdef struct Family:  # nodes that wait to be written to the result
 cdef class DepthFirstSearch:
     """One search of a layout: call either `find` or `recount`, once.
 
-    Without `may_branch`, nested intervals are left to the matcher.
+    Without `may_branch`, nested intervals are left to EMBEDDINGS.
     """
 
     cdef Layout layout
@@ -50,18 +48,15 @@ cdef class DepthFirstSearch:
 
     def __init__(self, Layout layout, *, bint may_branch, bint counts_occurrences=False):
         cdef Search* search = &self.search
-        if counts_occurrences:
-            raise NotImplementedError
+        cdef Plan plan = choose_plan(&layout.constraints, &layout.timeline, may_branch, counts_occurrences)
         self.layout = layout
         search.budget = layout.stack.budget
-        draw_outline(&search.outline, layout, may_branch)
-        if search.outline.plan.first_form == FRONTIERS:
-            layout.sort_triples()
+        draw_outline(&search.outline, layout, plan)
         search.searchers = take_zeros[Searcher](&layout.stack, layout.control.n_threads)
         search.n_threads = layout.control.n_threads
         cdef int thread
         for thread in range(search.n_threads):
-            open_searcher(&search.searchers[thread], search, layout)
+            open_searcher(&search.searchers[thread], search)
 
     def __dealloc__(self):
         cdef int thread
@@ -90,15 +85,24 @@ cdef class DepthFirstSearch:
         const uint8_t[::1] is_inner,
         int32_t[::1] count,
         int32_t weight,
+        int64_t[::1] cuts=None,
     ):
-        """Adds `weight` to each count in a tree with a border, for each record that contains its pattern.
+        """Adds `weight` to each count in a tree with a border, for each record or occurrence of its pattern.
 
         The children of node i start at `first_child[i + 1]`, and those of the empty pattern at 0. Gives the
         highest count on the border among those that it changed.
+
+        `cuts` lets it go on counting occurrences in one record, where an earlier call left off. It has a time
+        for each node. Only occurrences whose events all end after that count, and it is moved to the end of the
+        last of those. No event may have been added since that ends before an earlier one.
         """
         expect(first_child[1] == self.layout.timeline.n_labels, "a known tree has a node for each label")
         self.search.goal = RECOUNT
-        self.search.known = KnownTree(&first_child[1], &symbol[0], &is_inner[0], &count[0], weight)
+        self.search.known = KnownTree(&first_child[1], &symbol[0], &is_inner[0], &count[0], weight, NULL)
+        if cuts is not None:
+            expect(self.search.outline.plan.counts_occurrences, "only occurrences are counted from cuts")
+            expect(self.layout.timeline.n_records == 1, "cuts are those of one record")
+            self.search.known.cut = &cuts[0]
         self.walk(min_count=1, max_length=LONGEST_RANKED, longest=LONGEST_RANKED)
         cdef int32_t peak = 0
         cdef int thread
@@ -163,21 +167,17 @@ cdef class DepthFirstSearch:
         return parents, symbols, counts
 
 
-cdef int open_searcher(Searcher* searcher, Search* search, Layout layout) except -1:
+cdef int open_searcher(Searcher* searcher, Search* search) except -1:
     searcher.search = search
     open_stack(&searcher.stack, search.budget)
     open_stack(&searcher.nodes, search.budget)
     open_scratch(&searcher.scratch, &search.outline, &search.graph, &searcher.stack)
-    if search.outline.plan.first_form == FRONTIERS:
-        open_matcher(&searcher.scanner.matcher, layout, &searcher.stack)
-        open_scanner(&searcher.scanner)
     return 0
 
 
 cdef void close_searcher(Searcher* searcher, Search* search) noexcept nogil:
     """It may be all zeros, or only partly open."""
-    close_buffer(&searcher.scanner.found, search.budget)
-    close_matcher(&searcher.scanner.matcher)
+    close_buffer(&searcher.scratch.found, search.budget)
     close_stack(&searcher.stack)
     close_stack(&searcher.nodes)
 
@@ -192,7 +192,7 @@ cdef Frame* root_frame(Search* search, Stack* stack) except NULL nogil:
     for label in range(frame.n_extensions):
         count = search.outline.count[label]
         frame.extensions[label] = Extension(
-            symbol=label, count=count, column=NULL, holders=NULL, node=NULL, known_node=label
+            symbol=label, count=count, column=NULL, matches=NULL, node=NULL, known_node=label
         )
         search.budget.work_total += count
     return frame

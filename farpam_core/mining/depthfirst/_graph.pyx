@@ -25,6 +25,7 @@ cdef enum:
     # `count_last_followers` ends with a pass over all labels. That pays unless there are more than so many
     # labels for each record that it visits.
     LABELS_PER_RECORD = 4
+    EVERY_EVENT = 0  # in place of a record's stamp
 
 
 cdef struct Drawing:  # what the threads share
@@ -156,7 +157,10 @@ cdef inline int store_successors(Drawing* drawing, int32_t label, FollowerCounte
 
 
 cdef int count_followers(const Drawing* drawing, int32_t label, FollowerCounter* counter) except -1 nogil:
-    """Counts in how many records each label may come after or with this one, and lists those seen."""
+    """Counts in how many records each label may come after or with this one, and lists those seen.
+
+    For occurrences it counts such events instead, as each occurrence needs one of its own.
+    """
     cdef const Outline* outline = drawing.outline
     cdef const Timeline* timeline = outline.timeline
     cdef const LabelOccurrence* occurrence = outline.occurrences + outline.first_occurrence[label]
@@ -170,6 +174,7 @@ cdef int count_followers(const Drawing* drawing, int32_t label, FollowerCounter*
     cdef int32_t seen_from = 0
     cdef int32_t seen_to = 0
     cdef int32_t event, record, start, stop
+    cdef uint32_t stamp
     counter.n_seen = 0
     while occurrence < end:
         poll(drawing.stack.budget)
@@ -193,9 +198,10 @@ cdef int count_followers(const Drawing* drawing, int32_t label, FollowerCounter*
             seen_from = start
         seen_to = max(seen_to, stop)
 
+        stamp = EVERY_EVENT if outline.plan.counts_occurrences else record + 1
         if start < event:  # an event does not follow itself
-            count_events(timeline, counter, start, min(event, stop), record + 1, window_end)
-        count_events(timeline, counter, max(start, event + 1), stop, record + 1, window_end)
+            count_events(timeline, counter, start, min(event, stop), stamp, window_end)
+        count_events(timeline, counter, max(start, event + 1), stop, stamp, window_end)
     return 0
 
 
@@ -219,7 +225,10 @@ cdef inline void count_events(
         if tally.count == 0:
             counter.seen[counter.n_seen] = labels[i]
             counter.n_seen += 1
-        count_once(tally, stamp)
+        if stamp == EVERY_EVENT:
+            tally.count += 1
+        else:
+            count_once(tally, stamp)
 
 
 cdef int count_last_followers(

@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from farpam_core.data._layout cimport Layout, MatchConstraints, Timeline
 from farpam_core.mining.depthfirst.paths cimport Plan
@@ -22,14 +22,14 @@ cdef struct Outline:
     Plan plan
 
     # Per event. FOLLOW is NULL if it is always the next event, and the others without their constraints. They
-    # say exactly what may follow what, except on FRONTIERS, where they only rule out some of what may not.
+    # say exactly what may follow what, except on EMBEDDINGS, where they only rule out some of what may not.
     int32_t* bound[N_BOUNDS]
     bint goes_back_within_word  # every FOLLOW is its own event, or one of the 63 before it
     int32_t* origin  # per event, its own number; NULL unless `compares_lanes`
     int32_t* window_stop  # per event, the first beyond a window that opens at its end; NULL without a window
     int32_t* code  # per event; see `code_of`
 
-    int32_t* count  # per label, the records that have it
+    int32_t* count  # per label, its count
     int32_t* first_occurrence  # per label, and one more
     LabelOccurrence* occurrences  # by label and event
 
@@ -39,7 +39,8 @@ cdef struct Tally:  # in how many records one label has been seen
     uint32_t stamp  # of the last such record; stamps start at 1
 
 
-cdef int draw_outline(Outline* outline, Layout layout, bint may_branch) except -1
+cdef int draw_outline(Outline* outline, Layout layout, Plan plan) except -1
+cdef int32_t count_label_after(const Outline* outline, int32_t label, int64_t* cut) noexcept nogil
 
 
 cdef inline Py_ssize_t code_of(Py_ssize_t label, bint is_last) noexcept nogil:

@@ -10,7 +10,7 @@ from farpam_core.data._layout cimport (
     NO_LIMIT, Layout, MatchConstraints, Timeline, first_at_least, has_max_gap, has_window, threads_for,
     window_of,
 )
-from farpam_core.mining.depthfirst.paths cimport FRONTIERS, choose_plan, compares_lanes
+from farpam_core.mining.depthfirst.paths cimport EMBEDDINGS, Plan, compares_lanes
 from farpam_core.runtime._control cimport Budget, Stack, poll, take_array, take_zeros
 from farpam_core.runtime.intrinsics cimport WORD_BITS, expect, one_if, plus_cache_line
 
@@ -33,13 +33,13 @@ cdef struct RecordShare:  # one thread's
     LabelShare* labels  # per label
 
 
-cdef int draw_outline(Outline* outline, Layout layout, bint may_branch) except -1:
+cdef int draw_outline(Outline* outline, Layout layout, Plan plan) except -1:
     """Fills in an outline that is all zeros. Its memory is the layout's."""
     cdef const Timeline* timeline = &layout.timeline
     cdef Stack* stack = &layout.stack
     outline.constraints = &layout.constraints
     outline.timeline = timeline
-    outline.plan = choose_plan(outline.constraints, timeline, may_branch)
+    outline.plan = plan
 
     cdef Py_ssize_t events_per_thread = EVENTS_PER_THREAD + EVENTS_PER_LABEL * timeline.n_labels
     cdef int n_threads = threads_for(timeline.n_events, events_per_thread, layout.control.n_threads)
@@ -54,7 +54,35 @@ cdef int draw_outline(Outline* outline, Layout layout, bint may_branch) except -
         place_occurrences(outline, shares, n_threads)
         for thread in prange(n_threads, num_threads=n_threads):
             list_occurrences(outline, &shares[thread], stack.budget)
+        if plan.counts_occurrences:
+            drop_repeats_from_counts(outline)
     return 0
+
+
+cdef int32_t count_label_after(const Outline* outline, int32_t label, int64_t* cut) noexcept nogil:
+    """In one record, counts the label's occurrences after the time `cut`, and moves that to the last."""
+    cdef int32_t count = 0
+    cdef int64_t end
+    cdef int32_t i
+    for i in range(outline.first_occurrence[label], outline.first_occurrence[label + 1]):
+        end = outline.timeline.latest[outline.occurrences[i].event]
+        count += one_if(end > cut[0])
+        cut[0] = max(cut[0], end)
+    return count
+
+
+cdef void drop_repeats_from_counts(Outline* outline) noexcept nogil:
+    """Sets each label's count to its number of events, less those that end with the one before."""
+    cdef const int64_t* latest = outline.timeline.latest
+    cdef const LabelOccurrence* occurrences = outline.occurrences
+    cdef int32_t label, i
+    cdef bint is_same_record
+    for label in range(outline.timeline.n_labels):
+        outline.count[label] = outline.first_occurrence[label + 1] - outline.first_occurrence[label]
+        for i in range(outline.first_occurrence[label] + 1, outline.first_occurrence[label + 1]):
+            is_same_record = occurrences[i].record == occurrences[i - 1].record
+            if is_same_record and latest[occurrences[i].event] == latest[occurrences[i - 1].event]:
+                outline.count[label] -= 1
 
 
 cdef int allocate_arrays(Outline* outline, Stack* stack) except -1 nogil:
@@ -105,8 +133,8 @@ cdef inline void find_bounds(Outline* outline, Py_ssize_t record) noexcept nogil
     cdef int32_t stop = timeline.start[record + 1]
     cdef int32_t event
     cdef int64_t gap
-    if outline.plan.can_go_back and outline.plan.first_form == FRONTIERS:
-        # Only the graph uses it. This looser bound never falls from one event to the next.
+    if outline.plan.can_go_back and outline.plan.first_form == EMBEDDINGS:
+        # Only the graph relies on it. This looser bound never falls from one event to the next.
         find_first(outline.bound[FOLLOW], timeline.latest, timeline.least_earliest, 0, start, stop)
     elif outline.bound[FOLLOW] != NULL:
         find_first(

@@ -2,10 +2,10 @@
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
-from farpam_core.data._layout cimport is_joined, label_in
+from farpam_core.data._layout cimport label_in
 from farpam_core.mining.depthfirst._outline cimport Tally, count_once, label_of
 from farpam_core.mining.depthfirst.bits cimport below, count_bits, count_common, first_place, has_bit
-from farpam_core.mining.depthfirst.extensions cimport Extension
+from farpam_core.mining.depthfirst.extensions cimport Extension, count_steps
 from farpam_core.mining.depthfirst.lanes cimport Lanes
 from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits
 from farpam_core.mining.depthfirst.tables cimport Column, Table
@@ -33,9 +33,7 @@ cdef inline int count_lanes(
 ) except -1 nogil:
     """Sets the extensions' counts. One that is below `needed` may come out too low."""
     cdef bint by_lasts = scratch.outline.plan.counts_last_events
-    cdef int32_t n_steps = n  # extensions are by symbol, so those that join the last step are at the end
-    while n_steps and is_joined(extensions[n_steps - 1].symbol):
-        n_steps -= 1
+    cdef int32_t n_steps = count_steps(extensions, n)
     if n_steps:
         count_among(scratch, lanes.table, lanes.free, extensions, n_steps, needed, by_lasts)
     if n_steps < n:

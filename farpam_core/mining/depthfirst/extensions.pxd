@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int32_t
 
+from farpam_core.data._layout cimport is_joined
 from farpam_core.mining.depthfirst.tables cimport Column
 
 
@@ -14,14 +15,30 @@ cdef struct FoundNode:  # a pattern that was found
     Children* children  # NULL if it has none
 
 
+cdef struct Match:  # an event that is worth taking after an embedding
+    int32_t embedding, event
+
+
+cdef struct MatchList:  # by embedding
+    Match* each
+    Py_ssize_t n
+
+
 cdef struct Extension:
     int32_t symbol
     int32_t count
     Column* column  # on HITS and BITS: its label's
-    int32_t* holders  # on FRONTIERS, if it is frequent: the numbers of the frontiers that can take it
+    MatchList* matches  # on EMBEDDINGS, if it is to be extended
     FoundNode* node  # when finding patterns: where it was stored
     Py_ssize_t known_node  # when recounting: its number in the `KnownTree`
 
 
 cdef inline FoundNode* nodes_of(const Children* children) noexcept nogil:
     return <FoundNode*>(children + 1)
+
+
+cdef inline int32_t count_steps(const Extension* extensions, int32_t n) noexcept nogil:
+    """How many are steps of their own. Extensions are by symbol, so those that join the last step follow."""
+    while n and is_joined(extensions[n - 1].symbol):
+        n -= 1
+    return n

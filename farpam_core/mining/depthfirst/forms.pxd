@@ -7,22 +7,21 @@ from farpam_core.data._layout cimport has_max_gap, label_in
 from farpam_core.mining.depthfirst.candidates cimport keep_paired
 from farpam_core.mining.depthfirst.columns cimport fill_columns, find_shifted
 from farpam_core.mining.depthfirst.counting cimport count_lanes
+from farpam_core.mining.depthfirst.embeddings cimport extend_embeddings, first_embeddings
 from farpam_core.mining.depthfirst.extensions cimport Extension
 from farpam_core.mining.depthfirst.frames cimport FIND_WITH_BORDER, Frame, Search, Searcher, is_root
-from farpam_core.mining.depthfirst.frontiers cimport (
-    Scanner, count_frontiers, extend_frontiers, first_frontiers
-)
-from farpam_core.mining.depthfirst.gathering cimport gather, gather_first
+from farpam_core.mining.depthfirst.gathering cimport gather, gather_first, windows_overlap_much
 from farpam_core.mining.depthfirst.hits cimport count_hits, has_nesting, list_hits
 from farpam_core.mining.depthfirst.lanes cimport Lanes, extend_lanes
 from farpam_core.mining.depthfirst.masks cimport MOST_IN_MASK, count_pairs_by_masks
 from farpam_core.mining.depthfirst.pairs cimport count_pairs, pairs_are_cheaper
-from farpam_core.mining.depthfirst.paths cimport BITS, FRONTIERS, HITS
+from farpam_core.mining.depthfirst.paths cimport BITS, EMBEDDINGS, HITS
 from farpam_core.mining.depthfirst.ranking cimport least_count
 from farpam_core.mining.depthfirst.scratch cimport Scratch, new_table
 from farpam_core.mining.depthfirst.shrinking cimport shrink_lanes
+from farpam_core.mining.depthfirst.sweeping cimport count_embeddings, list_matches
 from farpam_core.mining.depthfirst.tables cimport Table
-from farpam_core.runtime._control cimport take_array
+from farpam_core.runtime._control cimport take_array, take_zeros
 
 
 cdef enum:
@@ -36,10 +35,12 @@ cdef inline int count_extensions(
 ) except -1 nogil:
     """Counts the frame's candidates, in the form that its parent has."""
     cdef Scratch* scratch = &searcher.scratch
-    cdef Scanner* scanner = &searcher.scanner
     # Counting may give up on an extension that cannot reach `needed`. A border needs even low counts exactly.
     cdef int32_t needed = 0 if searcher.search.goal == FIND_WITH_BORDER else min_count
     frame.form = parent.form
+    if is_root(parent) and frame.form != EMBEDDINGS and windows_overlap_much(scratch.outline, step.symbol):
+        scratch.paths.left_wide_windows = True
+        frame.form = EMBEDDINGS
     if frame.form == BITS:
         if is_root(parent):
             scratch.paths.started_as_bits = True
@@ -47,13 +48,15 @@ cdef inline int count_extensions(
         else:
             extend_lanes(scratch, &parent.lanes, step.symbol, step.column, &frame.lanes)
         count_lanes(scratch, &frame.lanes, frame.extensions, frame.n_extensions, needed)
-    elif frame.form == FRONTIERS:
+    elif frame.form == EMBEDDINGS:
+        if scratch.is_taken == NULL:
+            scratch.is_taken = take_zeros[uint8_t](&searcher.nodes, scratch.outline.timeline.n_events)
         if is_root(parent):
-            scratch.paths.started_as_frontiers = True
-            first_frontiers(scanner, scratch.outline, step.symbol, &frame.frontiers)
+            scratch.paths.started_as_embeddings = True
+            first_embeddings(scratch, step.symbol, &frame.embeddings)
         else:
-            extend_frontiers(scanner, &parent.frontiers, step, &frame.frontiers)
-        count_frontiers(scanner, &frame.frontiers, frame.extensions, frame.n_extensions, min_count)
+            extend_embeddings(scratch, &parent.embeddings, step, &frame.embeddings)
+        count_embeddings(scratch, &frame.embeddings, frame.extensions, frame.n_extensions, needed)
     elif is_root(parent):  # on HITS, the candidates came from the graph with their counts
         scratch.paths.started_as_hits = True
     elif parent.pair_counts == NULL:  # otherwise they came from there with their counts
@@ -67,7 +70,9 @@ cdef inline int prepare_branches(
     """Builds what the frame's extensions need to count their own. It may drop some that have none."""
     if frame.form == BITS:
         shrink_lanes(&searcher.scratch, &frame.lanes, frame.extensions, frame.n_extensions)
-    elif frame.form == HITS:
+    elif frame.form == EMBEDDINGS:
+        list_matches(&searcher.scratch, &frame.embeddings, frame.extensions, frame.n_extensions)
+    else:
         if not is_root(parent) and searcher.search.goal != FIND_WITH_BORDER:
             keep_paired(searcher.search, parent, frame)
         if frame.n_extensions:

@@ -4,8 +4,8 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from farpam_core.mining.depthfirst._graph cimport Graph
 from farpam_core.mining.depthfirst._outline cimport Outline
+from farpam_core.mining.depthfirst.embeddings cimport Embeddings
 from farpam_core.mining.depthfirst.extensions cimport Extension
-from farpam_core.mining.depthfirst.frontiers cimport Frontiers, Scanner
 from farpam_core.mining.depthfirst.lanes cimport Lanes
 from farpam_core.mining.depthfirst.paths cimport Form
 from farpam_core.mining.depthfirst.ranking cimport Ranking
@@ -26,7 +26,8 @@ cdef struct KnownTree:  # patterns that were found with their border, and whose 
     const int32_t* symbol
     const uint8_t* is_inner  # not on the border, so it may be part of a longer pattern in the tree
     int32_t* count
-    int32_t weight  # what each record that contains a pattern adds to its count
+    int32_t weight  # what each record or occurrence adds to a count
+    int64_t* cut  # NULL, or per node the time after which its occurrences count
 
 
 cdef struct Search:  # shared by all threads
@@ -45,9 +46,8 @@ cdef struct Search:  # shared by all threads
 cdef struct Searcher:  # one thread's
     Search* search
     Stack stack  # for the states of the patterns on its way down
-    Stack nodes  # for the patterns that it finds
+    Stack nodes  # for the patterns that it finds, and whatever else lasts as long as the search
     Scratch scratch
-    Scanner scanner
     int64_t n_nodes
     int64_t n_unreported  # patterns that have not yet been counted against the budget
     int32_t border_peak  # for RECOUNT, the highest count that it has left on the border
@@ -66,7 +66,7 @@ cdef struct Frame:  # a pattern, with its state and its extensions
     # pattern followed by extension i and then by extension j.
     const int32_t* pair_counts
     Lanes lanes  # on BITS; on HITS only its table is used
-    Frontiers frontiers  # on FRONTIERS
+    Embeddings embeddings  # on EMBEDDINGS
     Branches branches
 
 

@@ -18,12 +18,28 @@ from farpam_core.runtime.intrinsics cimport expect, one_if, popcount, prefetch, 
 cdef enum:
     MOST_BRANCHED_LANES = 2000  # that one record may gain from nested intervals
     HITS_PER_POLL = 64
+    # The windows of one label may hold so many events in all, or so many times all the events if that is more.
+    MOST_IN_WINDOWS = 1_000_000
+    MOST_COPIES = 2
 
 
 cdef enum Copying:  # see `PathsTaken`
     PLAINLY
     WITH_OVERLAPS
     WITH_BOUNDS
+
+
+cdef inline bint windows_overlap_much(const Outline* outline, int32_t label) noexcept nogil:
+    """Whether a lane for each window that this label opens would take far more memory than the records do."""
+    if outline.window_stop == NULL:
+        return False
+    cdef int64_t n_places = 0
+    cdef int32_t i, event, first_opening
+    for i in range(outline.first_occurrence[label], outline.first_occurrence[label + 1]):
+        event = outline.occurrences[i].event
+        first_opening = min(follow_of(outline, event), event)
+        n_places += <int64_t>(event + 1 - first_opening) * (outline.window_stop[event] - event)
+    return n_places > max(<int64_t>MOST_IN_WINDOWS, MOST_COPIES * outline.timeline.n_events)
 
 
 cdef inline int gather_first(Scratch* scratch, int32_t label, Table* table) except -1 nogil:

@@ -4,12 +4,12 @@
 #
 #     constraints                                 events                          first form
 #     -----------------------------------------   -----------------------------   ----------
-#     max_inner_gap                               any                             FRONTIERS
-#     only an order, perhaps with a window, or    nested, and lanes have already  FRONTIERS
+#     max_inner_gap                               any                             EMBEDDINGS
+#     only an order, perhaps with a window, or    nested, and lanes have already  EMBEDDINGS
 #     only ties=strict                            branched too much
 #                                                 any others                      HITS
-#     any others                                  times that are intervals        FRONTIERS
-#     ties=any without min_gap                    some at the same time           FRONTIERS
+#     any others                                  times that are intervals        EMBEDDINGS
+#     ties=any without min_gap                    some at the same time           EMBEDDINGS
 #     max_gap, or ties=together                   any others                      BITS
 #     min_gap, or ties=strict with a window       any others                      HITS
 #
@@ -19,7 +19,7 @@
 # To add a constraint:
 #
 # 1. Give it to `MatchConstraints`, the matcher and tests/twin.py, and make `is_order_only` false under it.
-#    FRONTIERS use the matcher's `advance`, but count with only `can_step`, `next_interval` and `is_free`.
+#    EMBEDDINGS use the matcher's `advance`, but count with only `can_step`, `next_interval` and `is_free`.
 # 2. Name it in `needs_matcher` below. Otherwise HITS or BITS are chosen, and they silently ignore it. They
 #    can learn it later, if it can be put as bounds on what may follow each event (see `Outline.bound`).
 # 3. It must still hold when an occurrence loses its first or last event, as all pruning relies on that. If
@@ -39,11 +39,12 @@ from farpam_core.data._layout cimport (
 cdef enum Form:  # how a pattern's state is held
     HITS
     BITS
-    FRONTIERS
+    EMBEDDINGS
 
 
 cdef struct Plan:
     Form first_form
+    bint counts_occurrences
     # A label can come next in a record exactly if its last event there can. Then a record is one lane, and
     # counting last events counts records. A window, a max_gap or nested intervals rule this out.
     bint counts_last_events
@@ -54,7 +55,8 @@ cdef struct Plan:
 cdef struct PathsTaken:  # by one thread; each is set by the code that it names
     bint started_as_hits
     bint started_as_bits
-    bint started_as_frontiers
+    bint started_as_embeddings
+    bint left_wide_windows  # to EMBEDDINGS, for a first label whose lanes would take too much memory
 
     # Making a table, in `gathering`:
     bint copied_plainly  # any later event may follow an event, and no other
@@ -87,31 +89,32 @@ cdef struct PathsTaken:  # by one thread; each is set by the code that it names
     bint shrank_by_rebuilding  # otherwise
 
 
-cdef inline bint needs_matcher(const MatchConstraints* constraints) noexcept nogil:
+cdef inline bint needs_embeddings(const MatchConstraints* constraints) noexcept nogil:
     """Whether some constraint is beyond HITS and BITS, whatever the events are."""
     return constraints.max_inner_gap != NO_LIMIT
 
 
 cdef inline Plan choose_plan(
-    const MatchConstraints* constraints, const Timeline* timeline, bint may_branch
+    const MatchConstraints* constraints, const Timeline* timeline, bint may_branch, bint counts_occurrences
 ) noexcept nogil:
-    """Without `may_branch`, nested intervals are left to the matcher."""
+    """Without `may_branch`, nested intervals are left to EMBEDDINGS."""
     cdef Plan plan
+    plan.counts_occurrences = counts_occurrences
     cdef bint allows_no_time_between = not constraints.strict and constraints.min_gap == 0
     plan.can_go_back = timeline.has_overlap and (allows_no_time_between or not timeline.is_exact)
     cdef bint has_time_limit = constraints.max_gap != NO_LIMIT or has_window(constraints)
-    plan.counts_last_events = not has_time_limit and not timeline.has_nesting
+    plan.counts_last_events = not (has_time_limit or timeline.has_nesting or counts_occurrences)
 
     # Strict order without a window only asks that each event ends after every earlier one has begun.
     cdef bint has_gap = constraints.min_gap != 0 or has_max_gap(constraints)
     cdef bint has_more_than_order = constraints.together or has_gap or has_window(constraints)
     cdef bint is_strict_only = constraints.strict and not has_more_than_order
-    if needs_matcher(constraints):
-        plan.first_form = FRONTIERS
+    if needs_embeddings(constraints) or counts_occurrences:
+        plan.first_form = EMBEDDINGS
     elif is_order_only(constraints) or is_strict_only:
-        plan.first_form = FRONTIERS if timeline.has_nesting and not may_branch else HITS
+        plan.first_form = EMBEDDINGS if timeline.has_nesting and not may_branch else HITS
     elif not timeline.is_exact or plan.can_go_back:
-        plan.first_form = FRONTIERS
+        plan.first_form = EMBEDDINGS
     elif constraints.max_gap != NO_LIMIT or constraints.together:
         plan.first_form = BITS
     else:

@@ -1,12 +1,14 @@
 # Where counts go: into new nodes, or onto those of a known tree.
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
+from farpam_core.mining.depthfirst._outline cimport count_label_after
 from farpam_core.mining.depthfirst.extensions cimport Children, Extension, FoundNode, nodes_of
 from farpam_core.mining.depthfirst.frames cimport (
-    FIND_WITH_BORDER, RECOUNT, Frame, KnownTree, Search, Searcher
+    FIND_WITH_BORDER, RECOUNT, Frame, KnownTree, Search, Searcher, is_root
 )
 from farpam_core.mining.depthfirst.ranking cimport rank_pattern
+from farpam_core.mining.depthfirst.sweeping cimport count_after_cut, list_matches
 from farpam_core.runtime._control cimport BORDER_PER_PATTERN, TOO_LONG, add_patterns, give_up, take
 from farpam_core.runtime.intrinsics cimport expect, one_if, prefetch
 
@@ -71,18 +73,20 @@ cdef inline int write_children(Searcher* searcher, Frame* frame, FoundNode* pare
     return 0
 
 
-cdef inline void add_to_known(Searcher* searcher, Frame* frame) noexcept nogil:
+cdef inline int add_to_known(Searcher* searcher, Frame* frame) except -1 nogil:
     """Changes the known counts, and keeps the extensions that occur and are not on the border."""
     cdef const KnownTree* known = &searcher.search.known
     cdef Extension* extensions = frame.extensions
     cdef int32_t n_kept = 0
     cdef Py_ssize_t i, node
+    if known.cut != NULL and not is_root(frame):
+        list_matches(&searcher.scratch, &frame.embeddings, extensions, frame.n_extensions)
     for i in range(frame.n_extensions):
         if extensions[i].count == 0:
             continue
         node = extensions[i].known_node
         expect(known.symbol[node] == extensions[i].symbol, "an extension's known node has its symbol")
-        known.count[node] += known.weight * extensions[i].count
+        known.count[node] += known.weight * count_to_add(searcher.search, frame, &extensions[i])
         if known.is_inner[node]:
             extensions[n_kept] = extensions[i]
             n_kept += 1
@@ -91,3 +95,15 @@ cdef inline void add_to_known(Searcher* searcher, Frame* frame) noexcept nogil:
         else:
             searcher.border_peak = max(searcher.border_peak, known.count[node])
     frame.n_extensions = n_kept
+    return 0
+
+
+cdef inline int32_t count_to_add(
+    const Search* search, const Frame* frame, const Extension* extension
+) noexcept nogil:
+    if search.known.cut == NULL:
+        return extension.count
+    cdef int64_t* cut = &search.known.cut[extension.known_node]
+    if is_root(frame):
+        return count_label_after(&search.outline, extension.symbol, cut)
+    return count_after_cut(search.outline.timeline, &frame.embeddings, extension, cut)

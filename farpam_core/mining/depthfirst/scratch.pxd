@@ -1,13 +1,15 @@
 # One thread's working arrays. Each has one meaning. Unless it says otherwise, whoever uses an array first
 # sets the entries that it will read, and leaves the others with whatever they held.
 
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint32_t, uint64_t
 
 from farpam_core.mining.depthfirst._graph cimport Graph
 from farpam_core.mining.depthfirst._outline cimport Outline, Tally, code_of
+from farpam_core.mining.depthfirst.extensions cimport Match
 from farpam_core.mining.depthfirst.paths cimport PathsTaken
+from farpam_core.mining.depthfirst.segments cimport Segments
 from farpam_core.mining.depthfirst.tables cimport Column, ColumnPointer, Hit, Table
-from farpam_core.runtime._control cimport Stack, take_array, take_zeros
+from farpam_core.runtime._control cimport Buffer, Stack, take_array, take_zeros
 from farpam_core.runtime.intrinsics cimport expect
 
 
@@ -21,6 +23,12 @@ cdef struct HitCursor:  # where one label's next hit goes
     # The least start of its hits in the last lane that it was in, plus 1. So this is beyond the start of the
     # current lane exactly if the label has been seen there.
     int32_t least
+
+
+cdef struct MatchCursor:  # for one label, while matches are listed
+    int32_t wanted_from  # the first embedding for which more are wanted; INT32_MAX between uses
+    int32_t n
+    Match* at  # where the next goes
 
 
 cdef struct Scratch:
@@ -43,6 +51,12 @@ cdef struct Scratch:
     HitCursor* cursors
     uint32_t* row_start  # where its bytes begin, for `pairs`
     uint8_t* mask_bit  # which bit stands for it, for `masks`
+    Segments* segments
+    MatchCursor* match_cursors
+
+    # For EMBEDDINGS:
+    uint8_t* is_taken  # per event of the timeline; NULL until it is needed, and all zero between uses
+    Buffer found  # of matches
 
 
 cdef inline int open_scratch(
@@ -64,6 +78,11 @@ cdef inline int open_scratch(
     scratch.cursors = take_array[HitCursor](stack, n_labels)
     scratch.row_start = take_array[uint32_t](stack, n_labels)
     scratch.mask_bit = take_array[uint8_t](stack, n_labels)
+    scratch.segments = take_zeros[Segments](stack, n_labels)
+    scratch.match_cursors = take_array[MatchCursor](stack, n_labels)
+    cdef Py_ssize_t label
+    for label in range(n_labels):
+        scratch.match_cursors[label] = MatchCursor(wanted_from=INT32_MAX, n=0, at=NULL)
     return 0
 
 

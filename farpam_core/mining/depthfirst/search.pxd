@@ -8,7 +8,7 @@ from farpam_core.mining.depthfirst.candidates cimport list_candidates
 from farpam_core.mining.depthfirst.extensions cimport Extension
 from farpam_core.mining.depthfirst.forms cimport count_extensions, prepare_branches
 from farpam_core.mining.depthfirst.frames cimport RECOUNT, Frame, KnownTree, Search, Searcher, is_root
-from farpam_core.mining.depthfirst.paths cimport FRONTIERS
+from farpam_core.mining.depthfirst.paths cimport EMBEDDINGS
 from farpam_core.mining.depthfirst.ranking cimport least_count
 from farpam_core.mining.depthfirst.results cimport store_counts
 from farpam_core.mining.depthfirst.sharing cimport (
@@ -20,10 +20,10 @@ from farpam_core.runtime.intrinsics cimport atomic_add, atomic_load, expect, sch
 
 cdef enum:
     # Work is in operations on words. Counting one extension takes one for each word of the table and
-    # WORK_PER_COUNT more, or else WORK_PER_FRONTIER for each frontier.
+    # WORK_PER_COUNT more, or else WORK_PER_EMBEDDING for each embedding.
     WORTH_SHARING = 4000
     WORK_PER_COUNT = 4
-    WORK_PER_FRONTIER = 16
+    WORK_PER_EMBEDDING = 8
 
     DEEPEST_HELP = 8  # a waiting thread nests no more branches of others than this
     TRIES_BEFORE_SLEEP = 2000  # by a thread that finds no work
@@ -93,8 +93,8 @@ cdef inline bint is_worth_sharing(const Search* search, const Frame* frame) noex
     cdef int64_t n = frame.n_extensions
     if search.n_threads == 1 or n == 1:
         return False
-    if frame.form == FRONTIERS:
-        return n * n * WORK_PER_FRONTIER * frame.frontiers.n >= WORTH_SHARING
+    if frame.form == EMBEDDINGS:
+        return n * n * WORK_PER_EMBEDDING * frame.embeddings.stepping.n >= WORTH_SHARING
     return n * n * (frame.lanes.table.n_words + WORK_PER_COUNT) >= WORTH_SHARING
 
 

@@ -1,0 +1,75 @@
+# Keeping a list of embeddings short. One *beats* another if all that can follow the other can follow it too,
+# in an occurrence that opens no sooner and ends no later. See `embeddings` for the other words.
+
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memmove
+
+from farpam_core.data._layout cimport NO_LIMIT
+from farpam_core.matching._matcher cimport RIVALS, Interval
+from farpam_core.mining.depthfirst._outline cimport Outline
+from farpam_core.runtime.intrinsics cimport one_if
+
+
+cdef struct Embedding:
+    Interval next  # when the next event can be
+    int64_t first  # the latest that the first step can be; 0 without a window
+    const Embedding* previous  # without its last event; NULL if that leaves none
+    int32_t start  # the first event that may be the next
+    int32_t record, opening
+    int32_t event  # the one taken last
+    int32_t end  # the one that is last in the timeline, of all that were taken
+    int32_t skipped  # positions left out so far, under max_inner_gap
+
+
+cdef struct EmbeddingList:  # by opening
+    Embedding* each
+    Py_ssize_t n
+
+
+cdef inline void add_unless_beaten(
+    const Outline* outline, EmbeddingList* embeddings, const Embedding* draft
+) noexcept nogil:
+    """Appends the draft unless one of the last few beats it, and drops those of them that it beats."""
+    cdef const Embedding* rival
+    cdef Py_ssize_t i
+    for i in range(embeddings.n - 1, max(embeddings.n - RIVALS, 0) - 1, -1):
+        rival = &embeddings.each[i]
+        if rival.record != draft.record:
+            break
+        if beats(outline, rival, draft):
+            return
+        if beats(outline, draft, rival):
+            embeddings.n -= 1
+            memmove(&embeddings.each[i], &embeddings.each[i + 1], (embeddings.n - i) * sizeof(Embedding))
+        elif rival.end < draft.start and rival.start < draft.start:  # it is well before, as are the rest
+            break
+    embeddings.each[embeddings.n] = draft[0]
+    embeddings.n += 1
+
+
+cdef inline bint beats(const Outline* outline, const Embedding* a, const Embedding* b) noexcept nogil:
+    # With `|`, the tests make one branch.
+    cdef bint has_less_time = (a.next.low > b.next.low) | (a.next.high < b.next.high) | (a.first < b.first)
+    if has_less_time | (a.opening < b.opening) | (a.opening > b.start):
+        return False
+    if outline.constraints.max_inner_gap != NO_LIMIT and (a.skipped > b.skipped or a.next.low != b.next.low):
+        return False
+
+    # For each event that a has taken and b might want, b must have taken another of that label that ends no
+    # sooner. That one has begun, so it can stand in.
+    cdef const int32_t* label = outline.timeline.label
+    cdef const Embedding* part = a
+    while part != NULL and part.end >= b.start:
+        if part.event >= b.start and n_taken_from(label, a, part.event) > n_taken_from(label, b, part.event):
+            return False
+        part = part.previous
+    return True
+
+
+cdef inline int n_taken_from(const int32_t* label, const Embedding* embedding, int32_t event) noexcept nogil:
+    """How many events the embedding has taken that have this one's label, and are not before it."""
+    cdef int n = 0
+    while embedding != NULL and embedding.end >= event:
+        n += one_if((embedding.event >= event) & (label[embedding.event] == label[event]))
+        embedding = embedding.previous
+    return n

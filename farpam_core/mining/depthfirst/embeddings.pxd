@@ -1,0 +1,178 @@
+# A pattern's state as a list of the ways in which it occurs. This form serves any constraints, and either way
+# of counting. It copies no events, so its memory does not grow with the window.
+#
+# An *embedding* is a choice of events for the pattern, with what that leaves for the next one. It takes no
+# event that is before its *opening* (see `segments`), which is the start of the record when records are counted.
+# Times are in half ticks, as in the matcher.
+
+from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t
+from libcpp.algorithm cimport sort
+
+from farpam_core.data._layout cimport (
+    NO_LIMIT, MatchConstraints, Timeline, first_at_least, has_window, is_joined, window_of
+)
+from farpam_core.matching._matcher cimport (
+    Interval, after_gap, can_step, first_tick, minus, most_states, skipped_between, step_interval
+)
+from farpam_core.mining.depthfirst._outline cimport LabelOccurrence, Outline, follow_of
+from farpam_core.mining.depthfirst.dominance cimport Embedding, EmbeddingList, add_unless_beaten
+from farpam_core.mining.depthfirst.extensions cimport Extension, Match
+from farpam_core.mining.depthfirst.scratch cimport Scratch
+from farpam_core.runtime._control cimport TOO_MANY_STATES, give_up, poll, take_array
+from farpam_core.runtime.intrinsics cimport one_if
+
+
+cdef enum:
+    MATCHES_PER_POLL = 256
+
+
+cdef struct Embeddings:
+    EmbeddingList stepping  # from which the next event is a step of its own
+    EmbeddingList joining  # from which it joins the last step; none unless ties=together
+    int64_t elapsed  # the least time from the first step to the last
+
+
+cdef struct Beginning:  # an event with which a pattern may begin
+    int32_t opening, event, record
+
+
+cdef inline int first_embeddings(Scratch* scratch, int32_t label, Embeddings* new) except -1 nogil:
+    """Sets `new` to the state of the pattern that is just this label."""
+    cdef const Outline* outline = scratch.outline
+    cdef Py_ssize_t n = list_beginnings(outline, label, NULL)
+    cdef Beginning* beginnings = take_array[Beginning](scratch.stack, n)
+    list_beginnings(outline, label, beginnings)
+    if outline.plan.counts_occurrences and not outline.timeline.is_exact:
+        sort(beginnings, beginnings + n, opens_sooner)
+    open_embeddings(scratch, new, n, elapsed=0)
+
+    cdef Embedding empty = Embedding(
+        next=Interval(low=INT64_MIN + 2, high=INT64_MAX - 1),  # all time; both are even
+        first=INT64_MAX, previous=NULL, start=0, record=0, opening=0, event=-1, end=-1, skipped=0
+    )
+    cdef Py_ssize_t i
+    for i in range(n):
+        if i % MATCHES_PER_POLL == 0:
+            poll(scratch.stack.budget)
+        empty.record = beginnings[i].record
+        empty.opening = beginnings[i].opening
+        empty.start = empty.opening
+        if outline.plan.counts_occurrences:  # otherwise a later opening has the same occurrence
+            empty.next.high = 2 * outline.timeline.latest[empty.opening]
+        take_event(scratch, &empty, beginnings[i].event, new)
+    return 0
+
+
+cdef inline Py_ssize_t list_beginnings(const Outline* outline, int32_t label, Beginning* found) noexcept nogil:
+    """Lists each event of the label with each opening that it could have, and gives the number of those.
+
+    With `found` NULL, it only counts them.
+    """
+    cdef const Timeline* timeline = outline.timeline
+    cdef Py_ssize_t n = 0
+    cdef LabelOccurrence occurrence
+    cdef int32_t i, start, opening
+    for i in range(outline.first_occurrence[label], outline.first_occurrence[label + 1]):
+        occurrence = outline.occurrences[i]
+        start = timeline.start[occurrence.record]
+        opening = occurrence.event if outline.plan.counts_occurrences else start
+        while True:
+            if opening > start and timeline.latest[opening - 1] == timeline.latest[opening]:
+                opening = first_at_least(timeline.latest, start, opening, timeline.latest[opening])
+            if found != NULL:
+                found[n] = Beginning(opening, occurrence.event, occurrence.record)
+            n += 1
+            if opening == start or timeline.latest[opening - 1] < timeline.earliest[occurrence.event]:
+                break
+            opening -= 1  # the pattern may go back to that event
+    return n
+
+
+cdef inline bint opens_sooner(const Beginning& a, const Beginning& b) noexcept nogil:
+    return a.opening < b.opening if a.opening != b.opening else a.event < b.event
+
+
+cdef inline int extend_embeddings(
+    Scratch* scratch, const Embeddings* old, const Extension* step, Embeddings* new
+) except -1 nogil:
+    """Sets `new` to the state after one of the extensions of `old`, whose matches have been listed."""
+    cdef const Embedding* embeddings = old.stepping.each
+    cdef int64_t elapsed = after_gap(scratch.outline.constraints, old.elapsed)
+    if is_joined(step.symbol):
+        embeddings = old.joining.each
+        elapsed = old.elapsed
+    if not has_window(scratch.outline.constraints):  # it is then of no use, and could grow out of range
+        elapsed = 0
+    open_embeddings(scratch, new, step.matches.n, elapsed)
+
+    cdef const Match* matches = step.matches.each
+    cdef Py_ssize_t i
+    for i in range(step.matches.n):
+        if i % MATCHES_PER_POLL == 0:
+            poll(scratch.stack.budget)
+        take_event(scratch, &embeddings[matches[i].embedding], matches[i].event, new)
+    return 0
+
+
+cdef inline int open_embeddings(
+    Scratch* scratch, Embeddings* embeddings, Py_ssize_t most, int64_t elapsed
+) except -1 nogil:
+    embeddings.elapsed = elapsed
+    embeddings.stepping = EmbeddingList(each=take_array[Embedding](scratch.stack, most), n=0)
+    embeddings.joining = EmbeddingList(each=NULL, n=0)
+    if scratch.outline.constraints.together:
+        embeddings.joining.each = take_array[Embedding](scratch.stack, most)
+    return 0
+
+
+cdef inline int take_event(
+    Scratch* scratch, const Embedding* previous, int32_t event, Embeddings* new
+) except -1 nogil:
+    """Adds to `new` what is left once this event, which must be free after `previous`, is taken."""
+    cdef const MatchConstraints* constraints = scratch.outline.constraints
+    cdef const Timeline* timeline = scratch.outline.timeline
+    cdef int64_t window = window_of(constraints, previous.record)
+    cdef Interval last = Interval(
+        low=max(previous.next.low, 2 * timeline.earliest[event]),
+        high=min(previous.next.high, 2 * timeline.latest[event]),
+    )
+    cdef Embedding draft = previous[0]
+    draft.previous = previous if previous.event >= 0 else NULL
+    draft.event = event
+    draft.end = max(previous.end, event)
+    draft.first = 0 if window == NO_LIMIT else min(previous.first, minus(last.high, new.elapsed))
+    if constraints.max_inner_gap != NO_LIMIT and draft.previous != NULL:
+        draft.skipped += skipped_between(constraints, 2 * timeline.latest[previous.event], last.low)
+
+    if constraints.together:
+        draft.next = last
+        add_embedding(scratch, &new.joining, draft)
+    if can_step(constraints, window, new.elapsed):
+        draft.next = step_interval(constraints, window, last, draft.first, draft.skipped)
+        add_embedding(scratch, &new.stepping, draft)
+    return 0
+
+
+cdef inline int add_embedding(Scratch* scratch, EmbeddingList* embeddings, Embedding draft) except -1 nogil:
+    """Moves the draft's `start` on to its `next`, and adds it unless it is of no use."""
+    cdef const Outline* outline = scratch.outline
+    cdef const Timeline* timeline = outline.timeline
+    cdef int32_t stop = timeline.start[draft.record + 1]
+    cdef int64_t soonest = first_tick(draft.next)
+    cdef int32_t start = max(draft.start, follow_of(outline, draft.event))  # as a rule, this is right
+    while start > draft.start and timeline.latest[start - 1] >= soonest:
+        start -= 1
+    while start < stop and timeline.latest[start] < soonest:
+        start += 1
+    draft.start = start + one_if(start == draft.event)
+    if draft.start == stop or max(draft.next.low, 2 * timeline.least_earliest[draft.start]) > draft.next.high:
+        return 0
+    if not outline.constraints.strict and outline.constraints.min_gap == 0:
+        # Waiting costs nothing until some event ends, and makes more embeddings alike.
+        draft.next.low = min(2 * timeline.latest[start], draft.next.high)
+    add_unless_beaten(outline, embeddings, &draft)
+
+    cdef int64_t most = most_states(timeline, draft.record)
+    if embeddings.n > most and embeddings.each[embeddings.n - 1 - most].record == draft.record:
+        give_up(scratch.stack.budget, TOO_MANY_STATES)
+    return 0
