@@ -7,7 +7,7 @@ periods    the periods that cut an entity's events into records
 present    the time from which a horizon is measured
 _layout    records as the kernels want them: in order of time, and of label
 tree       patterns as a prefix tree, with the kernel `_tree`
-exposure   what a count of occurrences is set against
+exposure   what a count of occurrences is set against, with the kernel `_exposure`
 result     the patterns that a search found, in order
 filters    which patterns of a result to show
 _lines     patterns as lines of text

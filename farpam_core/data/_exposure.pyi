@@ -1,0 +1,3 @@
+from farpam_core.data.arrays import Int64s
+
+def pairs_within(offsets: Int64s, earliest: Int64s, latest: Int64s, distance: int) -> int: ...
