@@ -18,6 +18,7 @@ The modules beside this one hold what all the layers share, and import none of t
     cells        columns of text, and the tables made of them; their kernel is `_cells`
     parts        what a parser gives: a table, its bad rows, and the place after them
     objects      makes parts from rows that each have their own keys
+    joining      puts the pieces of an input end to end as they are read
     batch        the result: events, readings and rejects
     cursor       a place in a file, from which a later import can go on
     inferences   what the rows so far have shown about how a file is written

@@ -1,23 +1,20 @@
 """The result of reading some rows: events, readings and rejects. Also the errors that stop a whole file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from farpam_core.data.events import Events, Texts
+from farpam_core.data.events import Events
 from farpam_core.errors import InputError
 from farpam_core.messages import Message, Quotation, Segment
 from farpam_core.signals.readings import Readings
+from farpam_storage.formats.joining import join_pieces
 
 #: A reject keeps at most this many characters of its row.
 REJECT_TEXT = 1000
 #: A message quotes at most this many characters of a cell.
 QUOTED_TEXT = 60
-
-_Items = TypeVar("_Items", Events, Readings)
 
 
 class FileError(InputError):
@@ -87,46 +84,27 @@ class Batch:
         return len(self.rejects) + self.n_unlisted
 
     @classmethod
-    def concat(cls, batches: Sequence["Batch"]) -> "Batch":
-        """The batches end to end, with each warning once."""
-        if not batches:
+    def concat(cls, batches: Iterable["Batch"]) -> "Batch":
+        """The batches end to end, with each warning once. The events of each are let go once it is added."""
+        kept: list[Batch] = []  # without their events
+        no_events = Events.empty()
+
+        def events_of_each() -> Iterator[Events]:
+            for batch in batches:
+                kept.append(replace(batch, events=no_events) if len(batch.events) else batch)
+                yield batch.events
+
+        events = join_pieces(events_of_each())
+        if not kept:
             return cls()
-        readings = [batch.readings for batch in batches if batch.readings is not None]
-        warnings = [warning for batch in batches for warning in batch.warnings]
+        warnings = [warning for batch in kept for warning in batch.warnings]
         return cls(
-            events=_concat([batch.events for batch in batches]),
-            readings=_concat(readings) if readings else None,
-            rejects=[reject for batch in batches for reject in batch.rejects],
-            n_rows=sum(batch.n_rows for batch in batches),
-            n_unlisted=sum(batch.n_unlisted for batch in batches),
-            used_options=frozenset().union(*(batch.used_options for batch in batches)),
-            completed=frozenset().union(*(batch.completed for batch in batches)),
+            events=events or kept[0].events,
+            readings=join_pieces(batch.readings for batch in kept if batch.readings is not None),
+            rejects=[reject for batch in kept for reject in batch.rejects],
+            n_rows=sum(batch.n_rows for batch in kept),
+            n_unlisted=sum(batch.n_unlisted for batch in kept),
+            used_options=frozenset().union(*(batch.used_options for batch in kept)),
+            completed=frozenset().union(*(batch.completed for batch in kept)),
             warnings=tuple(dict.fromkeys(warnings)),
         )
-
-
-def _concat(pieces: list[_Items]) -> _Items:
-    """The events or readings end to end.
-
-    The pieces of one file share their lists of names. Such columns are joined here by their codes alone,
-    and the general `concat`, which would merge the lists, gets empty ones in their place.
-    """
-    pieces = [piece for piece in pieces if len(piece)] or pieces[:1]
-    shared = _shared_columns(pieces)
-    blanks: dict[str, Any] = dict.fromkeys(shared, Texts.of([]))
-    others = pieces[0].concat([replace(piece, **blanks) for piece in pieces])
-    return replace(others, **shared)
-
-
-def _shared_columns(pieces: list[_Items]) -> dict[str, Any]:
-    """By the name of its field, each column of text whose list of names all the pieces share, joined."""
-    shared: dict[str, Any] = {}
-    if len(pieces) == 1:
-        return shared
-    for name, first in vars(pieces[0]).items():
-        if not isinstance(first, Texts):
-            continue
-        columns = [getattr(piece, name) for piece in pieces]
-        if all(column and column.names is first.names for column in columns):
-            shared[name] = Texts(np.concatenate([column.codes for column in columns]), first.names)
-    return shared

@@ -63,7 +63,7 @@ def read(data: Any, options: ReadOptions, signals: SignalOptions) -> LoadedInput
         events = Events.concat([batch.events, derived.events])
     distinct = replace(events.distinct(), timezone=options.timezone or events.timezone)
     return LoadedInput(
-        events=distinct,
+        events=distinct.known_distinct(),
         readings=batch.readings,
         derived=derived,
         rejects=batch.rejects,
@@ -94,9 +94,9 @@ def _read_any(data: Any, options: ReadOptions, changes: Sequence[str]) -> Batch:
         raise InputError("cannot read {kind}", "give a path, a table, or a list of sequences", kind=kind)
     items: list[Any] = [data] if isinstance(data, str | os.PathLike) else list(data)
     if all(isinstance(item, str | os.PathLike) for item in items):
-        return Batch.concat([_file_batch(os.fsdecode(path), options, changes) for path in items])
+        return Batch.concat(_file_batch(os.fsdecode(path), options, changes) for path in items)
     if isinstance(items[0], Events) or _is_table(items[0]):
-        return Batch.concat([_read_any(item, options, changes) for item in items])
+        return Batch.concat(_read_any(item, options, changes) for item in items)
     if isinstance(items[0], dict):
         return _table_batch(lambda _: dict_parts(items), context)
     return _checked([read_sequences(items)], options)
@@ -137,12 +137,13 @@ def _open_seekable(path: str) -> BinaryIO:
 
 def _checked(batches: Iterable[Batch], options: ReadOptions) -> Batch:
     """All the batches as one. Stops at the first bad row, unless those are to be skipped."""
-    kept = []
-    for batch in batches:
-        if batch.rejects and not options.skip_bad_rows:
-            raise _bad_row_error(batch.rejects[0])
-        kept.append(batch)
-    return Batch.concat(kept)
+    return Batch.concat(batches if options.skip_bad_rows else map(_refuse_bad_rows, batches))
+
+
+def _refuse_bad_rows(batch: Batch) -> Batch:
+    if batch.rejects:
+        raise _bad_row_error(batch.rejects[0])
+    return batch
 
 
 def _bad_row_error(reject: Reject) -> InputError:
