@@ -56,7 +56,7 @@ cdef struct Triples:  # the FARPAM paper's layout: each record's events by label
 
 cdef class Layout:
     cdef Control control
-    cdef object records  # owns the memory that `constraints.record_window` points into
+    cdef object records  # owns the memory of `constraints.record_window`, and perhaps of the timeline's times
     cdef Stack stack
     cdef MatchConstraints constraints
     cdef Timeline timeline

@@ -2,20 +2,25 @@
 
 The *timeline* has each record's events in order of time. The *triples* are the same events, each a label with
 its earliest and latest time, in order of label and then of time. Only the matcher and its users need those.
+
+Where all labels are wanted and the times are in order already, the timeline uses the records' own times.
 """
 
 cimport cython
 from cython.parallel cimport prange
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t
-from libcpp.algorithm cimport sort
+from libc.string cimport memcmp
+from libcpp.algorithm cimport is_sorted, sort
+from libcpp.utility cimport pair
 from libcpp.vector cimport vector
 
 import numpy as np
 
 from farpam_core.runtime._control cimport (
-    Budget, Control, close_stack, open_stack, poll, take_array, take_zeros
+    Budget, Buffer, Control, close_buffer, close_stack, open_stack, poll, reserve_array, take_array,
+    take_zeros,
 )
-from farpam_core.runtime.intrinsics cimport expect, one_if, plus_cache_line
+from farpam_core.runtime.intrinsics cimport expect, one_if
 
 
 cdef enum:
@@ -43,6 +48,11 @@ cdef struct RecordArrays:  # the arrays of `Records`
     const int32_t* label_of_code  # with the layout's numbers for the labels, or UNWANTED
     const int64_t* earliest
     const int64_t* latest
+    bint is_all_wanted
+
+
+cdef struct LastEnd:  # of a label's events so far
+    int64_t record, time
 
 
 def count_labels(records):
@@ -71,24 +81,35 @@ def count_label_times(records):
     cdef const int32_t[::1] label_of_code = records.label_of_code
     cdef const int64_t[::1] latest = records.latest
     cdef int32_t[::1] count = counts
-    cdef int32_t[::1] last_record = np.full_like(counts, -1)
-    cdef int64_t[::1] last_end = np.zeros(len(counts), np.int64)
-    cdef vector[Event] events
-    cdef Event event
-    cdef Py_ssize_t record, i
+    cdef vector[LastEnd] last_ends
+    last_ends.resize(len(counts), LastEnd(record=-1, time=0))
+    cdef vector[pair[int64_t, int32_t]] ends  # with their labels, for a record that must be sorted
+    cdef pair[int64_t, int32_t] end
+    cdef Py_ssize_t record, start, stop, label, i
     with nogil:
         for record in range(offsets.shape[0] - 1):
-            events.clear()
-            for i in range(offsets[record], offsets[record + 1]):
-                events.push_back(Event(latest[i], latest[i], label_of_code[codes[i]], i))
-            put_in_order(events.data(), events.size())
-            for event in events:
-                count[event.label] += one_if(
-                    last_record[event.label] != record or last_end[event.label] != event.latest
-                )
-                last_record[event.label] = record
-                last_end[event.label] = event.latest
+            start = offsets[record]
+            stop = offsets[record + 1]
+            if start == stop or is_sorted(&latest[start], &latest[start] + stop - start):
+                for i in range(start, stop):
+                    label = label_of_code[codes[i]]
+                    count[label] += note_end(&last_ends[label], record, latest[i])
+                continue
+            ends.resize(stop - start)
+            for i in range(start, stop):
+                ends[i - start].first = latest[i]
+                ends[i - start].second = label_of_code[codes[i]]
+            sort(ends.begin(), ends.end())
+            for end in ends:
+                count[end.second] += note_end(&last_ends[end.second], record, end.first)
     return counts
+
+
+cdef inline int note_end(LastEnd* last, int64_t record, int64_t time) noexcept nogil:
+    """Makes this a label's last end. Gives 1 if it was not that already, and otherwise 0."""
+    cdef int is_new = one_if(last.record != record) | one_if(last.time != time)
+    last[0] = LastEnd(record, time)
+    return is_new
 
 
 @cython.no_gc_clear
@@ -107,14 +128,18 @@ cdef class Layout:
         numbers = np.where(wanted, np.cumsum(wanted) - 1, UNWANTED).astype(np.int32)
         # A code that has no label has -1 in `records.label_of_code`, which picks this last entry.
         numbers = np.append(numbers, np.int32(UNWANTED))
-        cdef const int32_t[::1] label_of_code = numbers[records.label_of_code]
+        number_of_code = numbers[records.label_of_code]
+        cdef bint is_all_wanted = UNWANTED not in number_of_code
+        cdef const int32_t[::1] label_of_code = number_of_code
         cdef const int64_t[::1] offsets = records.offsets
         cdef const int32_t[::1] codes = records.codes
         cdef const int64_t[::1] earliest = records.earliest
         cdef const int64_t[::1] latest = records.latest
-        cdef RecordArrays source = RecordArrays(&offsets[0], NULL, NULL, NULL, NULL)
+        cdef RecordArrays source = RecordArrays(&offsets[0], NULL, NULL, NULL, NULL, False)
         if codes.shape[0]:
-            source = RecordArrays(&offsets[0], &codes[0], &label_of_code[0], &earliest[0], &latest[0])
+            source = RecordArrays(
+                &offsets[0], &codes[0], &label_of_code[0], &earliest[0], &latest[0], is_all_wanted
+            )
 
         cdef Timeline* timeline = &self.timeline
         timeline.n_records = offsets.shape[0] - 1
@@ -153,19 +178,20 @@ cdef int copy_constraints(given, MatchConstraints* constraints) except -1:
 cdef int fill_timeline(
     Timeline* timeline, const RecordArrays* source, bint keep_rows, Stack* stack, int n_threads
 ) except -1 nogil:
-    cdef int32_t longest = find_record_starts(timeline, source, stack, n_threads)
+    find_record_starts(timeline, source, stack, n_threads)
     cdef Py_ssize_t n_events = timeline.n_events
     timeline.label = take_array[int32_t](stack, n_events)
     if keep_rows:
         timeline.row = take_array[int32_t](stack, n_events)
-    timeline.latest = take_array[int64_t](stack, n_events)
-    timeline.earliest = timeline.latest
-    if source.earliest != source.latest:
-        timeline.earliest = take_array[int64_t](stack, n_events)
+    if can_share_times(timeline, source):
+        timeline.latest = source.latest
+        timeline.earliest = source.earliest
+    else:
+        timeline.latest = take_array[int64_t](stack, n_events)
+        timeline.earliest = timeline.latest
+        if source.earliest != source.latest:
+            timeline.earliest = take_array[int64_t](stack, n_events)
 
-    # Each thread sorts a record in its own part of `scratch`, with room for an unwanted event at the end.
-    cdef Py_ssize_t stride = plus_cache_line(longest + 1, sizeof(Event))
-    cdef Event* scratch = take_array[Event](stack, n_threads * stride)
     cdef int flags = 0
     cdef int thread
     for thread in prange(n_threads, num_threads=n_threads):
@@ -174,7 +200,6 @@ cdef int fill_timeline(
             source,
             timeline.n_records * thread // n_threads,
             timeline.n_records * (thread + 1) // n_threads,
-            scratch + thread * stride,
             stack.budget,
         )
     timeline.is_exact = flags & HAS_WIDTH == 0
@@ -187,26 +212,26 @@ cdef int fill_timeline(
     return 0
 
 
-cdef int32_t find_record_starts(
+cdef int find_record_starts(
     Timeline* timeline, const RecordArrays* source, Stack* stack, int n_threads
 ) except -1 nogil:
-    """Sets `start` and `n_events`, and gives the number of wanted events in the longest record."""
+    """Sets `start` and `n_events`."""
     cdef int32_t* start = take_array[int32_t](stack, timeline.n_records + 1)
-    cdef int32_t longest = 0
     cdef Py_ssize_t record
     for record in prange(timeline.n_records, num_threads=n_threads, schedule="static"):
         start[record + 1] = count_wanted(source, record)
     start[0] = 0
     for record in range(timeline.n_records):
-        longest = max(longest, start[record + 1])
         expect(start[record + 1] <= INT32_MAX - start[record], "events can be numbered with 31 bits")
         start[record + 1] += start[record]
     timeline.start = start
     timeline.n_events = start[timeline.n_records]
-    return longest
+    return 0
 
 
 cdef inline int32_t count_wanted(const RecordArrays* source, Py_ssize_t record) noexcept nogil:
+    if source.is_all_wanted:
+        return source.offsets[record + 1] - source.offsets[record]
     cdef int32_t n = 0
     cdef Py_ssize_t i
     for i in range(source.offsets[record], source.offsets[record + 1]):
@@ -214,69 +239,129 @@ cdef inline int32_t count_wanted(const RecordArrays* source, Py_ssize_t record) 
     return n
 
 
+cdef bint can_share_times(const Timeline* timeline, const RecordArrays* source) noexcept nogil:
+    """Whether every row is wanted, and both the earliest and the latest times rise within each record."""
+    if timeline.n_events == 0 or timeline.n_events != source.offsets[timeline.n_records]:
+        return False
+    cdef const int32_t* start = timeline.start
+    cdef Py_ssize_t record
+    for record in range(timeline.n_records):
+        if not has_rising_times(source.earliest, source.latest, start[record], start[record + 1]):
+            return False
+    return True
+
+
+cdef inline bint has_rising_times(
+    const int64_t* earliest, const int64_t* latest, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    """Whether neither time ever falls from one of these events to the next."""
+    cdef Py_ssize_t i
+    for i in range(start + 1, stop):
+        if latest[i] < latest[i - 1] or earliest[i] < earliest[i - 1]:
+            return False
+    return True
+
+
 cdef int copy_records(
-    Timeline* timeline,
-    const RecordArrays* source,
-    Py_ssize_t start,
-    Py_ssize_t stop,
-    Event* scratch,
-    Budget* budget,
+    Timeline* timeline, const RecordArrays* source, Py_ssize_t start, Py_ssize_t stop, Budget* budget
 ) except -1 nogil:
+    """Puts some records into the timeline. Gives their HAS_ flags."""
+    cdef Buffer scratch = Buffer(data=NULL, size=0)
     cdef int flags = 0
     cdef Py_ssize_t record
-    for record in range(start, stop):
-        poll(budget)
-        flags |= copy_record(timeline, source, record, scratch)
+    try:
+        for record in range(start, stop):
+            poll(budget)
+            copy_record(timeline, source, record)
+            flags |= put_in_order(timeline, record, &scratch, budget)
+    finally:
+        close_buffer(&scratch, budget)
     return flags
 
 
-cdef inline int copy_record(
-    Timeline* timeline, const RecordArrays* source, Py_ssize_t record, Event* events
+cdef inline void copy_record(
+    Timeline* timeline, const RecordArrays* source, Py_ssize_t record
 ) noexcept nogil:
-    """Copies a record's wanted events into the timeline, by way of `events`. Gives its HAS_ flags."""
+    """Copies a record's wanted events in the order of their rows. An unwanted one is written over."""
+    cdef bint has_own_times = timeline.latest != source.latest
+    cdef Py_ssize_t row = source.offsets[record]
     cdef Py_ssize_t at = timeline.start[record]
-    cdef Py_ssize_t n = 0
-    cdef Py_ssize_t i
+    cdef Py_ssize_t stop = timeline.start[record + 1]
     cdef int32_t label
-    for i in range(source.offsets[record], source.offsets[record + 1]):
-        label = source.label_of_code[source.codes[i]]
-        events[n] = Event(latest=source.latest[i], earliest=source.earliest[i], label=label, row=i)
-        n += one_if(label != UNWANTED)
-    cdef int flags = put_in_order(events, n)
+    while at < stop:
+        label = source.label_of_code[source.codes[row]]
+        write_event(timeline, at, Event(source.latest[row], source.earliest[row], label, row), has_own_times)
+        at += one_if(label != UNWANTED)
+        row += 1
 
-    cdef int64_t* latest = <int64_t*>timeline.latest  # constant only for the timeline's readers
-    cdef int64_t* earliest = <int64_t*>timeline.earliest
-    for i in range(n):
-        timeline.label[at + i] = events[i].label
-        latest[at + i] = events[i].latest
-    if earliest != latest:
-        for i in range(n):
-            earliest[at + i] = events[i].earliest
-            if events[i].earliest != events[i].latest:
-                flags |= HAS_WIDTH
+
+cdef inline void write_event(Timeline* timeline, Py_ssize_t at, Event event, bint with_times) noexcept nogil:
+    timeline.label[at] = event.label
     if timeline.row != NULL:
-        for i in range(n):
-            timeline.row[at + i] = events[i].row
-    return flags
+        timeline.row[at] = event.row
+    if with_times:  # which are then the timeline's own, and constant only for its readers
+        (<int64_t*>timeline.latest)[at] = event.latest
+        (<int64_t*>timeline.earliest)[at] = event.earliest
 
 
-cdef inline int put_in_order(Event* events, Py_ssize_t n) noexcept nogil:
-    """Sorts a record's events if they need it. Gives the flags for overlaps and for an uneven order."""
-    cdef Py_ssize_t first_overlap = 1
-    while first_overlap < n and events[first_overlap].earliest > events[first_overlap - 1].latest:
+cdef inline int put_in_order(
+    Timeline* timeline, Py_ssize_t record, Buffer* scratch, Budget* budget
+) except -1 nogil:
+    """Sorts those of a record's events that need it. Gives its HAS_ flags."""
+    cdef const int64_t* earliest = timeline.earliest
+    cdef const int64_t* latest = timeline.latest
+    cdef Py_ssize_t start = timeline.start[record]
+    cdef Py_ssize_t stop = timeline.start[record + 1]
+    cdef int flags = 0
+    if earliest != latest and memcmp(earliest + start, latest + start, (stop - start) * sizeof(int64_t)):
+        flags |= HAS_WIDTH
+
+    cdef Py_ssize_t first_overlap = start + 1
+    while first_overlap < stop and earliest[first_overlap] > latest[first_overlap - 1]:
         first_overlap += 1
-    if first_overlap >= n:
-        return 0
+    if first_overlap >= stop:
+        return flags
 
+    if has_rising_times(earliest, latest, first_overlap - 1, stop):
+        sort_ties(timeline, first_overlap - 1, stop, scratch, budget)
+        return flags | HAS_OVERLAP
+    sort_events(timeline, start, stop, True, scratch, budget)
+    if not is_sorted(earliest + start, earliest + stop):
+        flags |= HAS_UNEVEN_ORDER
+    return flags | HAS_OVERLAP
+
+
+cdef inline int sort_ties(
+    Timeline* timeline, Py_ssize_t start, Py_ssize_t stop, Buffer* scratch, Budget* budget
+) except -1 nogil:
+    """Orders by label each run of events that have the same times."""
+    cdef const int64_t* earliest = timeline.earliest
+    cdef const int64_t* latest = timeline.latest
+    cdef Py_ssize_t run_start = start
     cdef Py_ssize_t i
-    for i in range(first_overlap, n):
-        if ends_before(events[i], events[i - 1]):
-            sort(events, events + n, ends_before)
-            break
-    for i in range(1, n):
-        if events[i].earliest < events[i - 1].earliest:
-            return HAS_OVERLAP | HAS_UNEVEN_ORDER
-    return HAS_OVERLAP
+    for i in range(start + 1, stop + 1):
+        if i < stop and latest[i] == latest[run_start] and earliest[i] == earliest[run_start]:
+            continue
+        if not is_sorted(timeline.label + run_start, timeline.label + i):
+            sort_events(timeline, run_start, i, False, scratch, budget)
+        run_start = i
+    return 0
+
+
+cdef int sort_events(
+    Timeline* timeline, Py_ssize_t start, Py_ssize_t stop, bint moves_times, Buffer* scratch, Budget* budget
+) except -1 nogil:
+    """Sorts some events of one record, by way of `scratch`. Unless it `moves_times`, they must be a tie."""
+    cdef Event* events = reserve_array[Event](scratch, stop - start, budget)
+    cdef Py_ssize_t i
+    cdef int32_t row
+    for i in range(start, stop):
+        row = 0 if timeline.row == NULL else timeline.row[i]
+        events[i - start] = Event(timeline.latest[i], timeline.earliest[i], timeline.label[i], row)
+    sort(events, events + stop - start, ends_before)
+    for i in range(start, stop):
+        write_event(timeline, i, events[i - start], moves_times)
+    return 0
 
 
 cdef inline bint ends_before(const Event& a, const Event& b) noexcept nogil:

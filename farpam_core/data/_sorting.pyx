@@ -16,6 +16,11 @@ cdef enum:
     ROWS_BETWEEN_SIGNAL_CHECKS = 1 << 20  # some hundredths of a second
 
 
+cdef struct TimedRow:  # half the size of a `SortKey`, which matters where one entity has most of the events
+    int64_t twice_midpoint
+    int64_t row
+
+
 cdef struct SortKey:  # of one event, among those of its entity
     int64_t twice_midpoint
     int64_t earliest
@@ -48,6 +53,10 @@ cdef inline bint precedes(const SortKey& a, const SortKey& b) noexcept nogil:
     return a.id < b.id
 
 
+cdef inline bint is_sooner(const TimedRow& a, const TimedRow& b) noexcept nogil:
+    return a.twice_midpoint < b.twice_midpoint
+
+
 cdef int check_signals() except -1 nogil:
     with gil:
         return PyErr_CheckSignals()
@@ -77,8 +86,9 @@ def distinct_rows(
     cdef int64_t[::1] ends = np.cumsum(sizes) - sizes  # the starts, until the rows are dealt out
     result = np.empty(n_rows, np.int64)
     cdef int64_t[::1] rows = result
+    cdef vector[TimedRow] timed
+    timed.resize(sizes.max())
     cdef vector[SortKey] keys
-    keys.resize(sizes.max())
     cdef Py_ssize_t n_kept = 0
     cdef Py_ssize_t start = 0
     cdef Py_ssize_t next_check = ROWS_BETWEEN_SIGNAL_CHECKS
@@ -90,7 +100,8 @@ def distinct_rows(
         for code in range(ends.shape[0]):
             size = ends[code] - start
             if size:
-                n_kept += sort_entity(&events, &rows[start], size, keys.data(), &rows[n_kept])
+                sort_by_midpoint(&events, &rows[start], size, timed.data())
+                n_kept += keep_distinct(&events, timed.data(), size, keys, &rows[n_kept])
             start = ends[code]
             if start >= next_check:
                 check_signals()
@@ -112,23 +123,51 @@ cdef bint is_strictly_rising(const EventColumns* events, Py_ssize_t n_rows) noex
     return True
 
 
-cdef inline Py_ssize_t sort_entity(
-    const EventColumns* events, const int64_t* rows, Py_ssize_t n_rows, SortKey* keys, int64_t* kept
+cdef inline void sort_by_midpoint(
+    const EventColumns* events, const int64_t* rows, Py_ssize_t n_rows, TimedRow* timed
 ) noexcept nogil:
-    """Writes the distinct ones of an entity's rows to `kept`, in order, and returns how many they are.
-
-    `keys` is scratch. `kept` may overlap `rows`, which are all read first.
-    """
+    """Writes an entity's rows to `timed`, in order of their midpoints."""
     cdef bint is_sorted = True
-    cdef Py_ssize_t n_kept = 0
     cdef Py_ssize_t i
     for i in range(n_rows):
-        keys[i] = key_of(events, rows[i])
-        if i > 0 and precedes(keys[i], keys[i - 1]):
+        timed[i] = TimedRow(events.earliest[rows[i]] + events.latest[rows[i]], rows[i])
+        if i > 0 and is_sooner(timed[i], timed[i - 1]):
             is_sorted = False
     if not is_sorted:
-        sort(keys, keys + n_rows, precedes)
-    for i in range(n_rows):
+        sort(timed, timed + n_rows, is_sooner)
+
+
+cdef inline Py_ssize_t keep_distinct(
+    const EventColumns* events, const TimedRow* timed, Py_ssize_t n_rows, vector[SortKey]& keys, int64_t* kept
+) except -1 nogil:
+    """Writes the distinct ones of an entity's rows to `kept`, in order, and returns how many they are.
+
+    Only rows that share a midpoint still need comparing. `keys` is scratch for those.
+    """
+    cdef Py_ssize_t n_kept = 0
+    cdef Py_ssize_t start = 0
+    cdef Py_ssize_t stop, i
+    for stop in range(1, n_rows + 1):
+        if stop < n_rows and not is_sooner(timed[start], timed[stop]):
+            continue
+        if stop - start == 1:
+            kept[n_kept] = timed[start].row
+            n_kept += 1
+        else:
+            keys.clear()
+            for i in range(start, stop):
+                keys.push_back(key_of(events, timed[i].row))
+            n_kept += keep_distinct_keys(keys.data(), keys.size(), kept + n_kept)
+        start = stop
+    return n_kept
+
+
+cdef inline Py_ssize_t keep_distinct_keys(SortKey* keys, Py_ssize_t n_keys, int64_t* kept) noexcept nogil:
+    """Sorts the keys, writes the rows of the distinct ones to `kept`, and returns how many they are."""
+    cdef Py_ssize_t n_kept = 0
+    cdef Py_ssize_t i
+    sort(keys, keys + n_keys, precedes)
+    for i in range(n_keys):
         if i == 0 or precedes(keys[i - 1], keys[i]):
             kept[n_kept] = keys[i].row
             n_kept += 1

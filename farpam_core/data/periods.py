@@ -41,7 +41,11 @@ class Periods:
     def starts(self, times: Int64s) -> Int64s:
         """When the period of each time begins."""
         if self.calendar is None:
-            return times - (times - self.origin) % self.length
+            starts = times - self.origin
+            starts //= self.length  # NumPy divides several times as fast as it takes a remainder
+            starts *= self.length
+            starts += self.origin
+            return starts
         bounds = self._bounds_around(times)
         return bounds[bounds.searchsorted(times, side="right") - 1]
 

@@ -178,7 +178,8 @@ def _entity_spans(events: Events, first_rows: Int64s) -> Int64s:
     """`first_rows` are those of the records."""
     firsts = first_rows[first_of_each(events.entity.codes[first_rows])]
     lasts = np.append(firsts, len(events))[1:] - 1
-    return events.midpoints[lasts] - events.midpoints[firsts]
+    spans: Int64s = events.midpoints[lasts] - events.midpoints[firsts]
+    return spans
 
 
 def _only_rows(records: Records, keep: Bools) -> Records:
