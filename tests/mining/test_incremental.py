@@ -25,14 +25,18 @@ def summary(result):
         result.min_count,
         result.max_length,
         result.cutback,
+        result.exposure,
     )
 
 
-def random_options(rng, labels, exact):
+def random_options(rng, labels, exact, count_by):
     options = random_constraints(rng, labels, exact, scale=4) | random_cuts(rng, labels, SPAN)
     options |= rng.choice(
         [{"min_count": rng.randint(2, 20)}, {"min_support": rng.choice([0.03, 0.1, 0.3])}, {"top": 25}, {}]
     )
+    if count_by == "occurrences":
+        options.pop("min_support", None)
+        options["count_by"] = count_by
     if rng.random() < 0.6:
         options["max_length"] = rng.randint(1, 4)
     if rng.random() < 0.2:
@@ -42,11 +46,11 @@ def random_options(rng, labels, exact):
     return MiningOptions.parse(options | {"max_patterns": rng.choice([30, 300, 3000, 3000])})
 
 
-def run_history(seed, n_steps):
+def run_history(seed, n_steps, count_by):
     """Gives how many results needed no full run."""
     rng = Random(seed)
     labels, widest = list("abcdefgh"[: rng.randint(2, 8)]), rng.choice([0, 0, 5])
-    options = random_options(rng, labels, exact=not widest)
+    options = random_options(rng, labels, exact=not widest, count_by=count_by)
     held = set(random_rows(rng, 80, 7, labels, SPAN, widest))
     miner, now, n_quick = None, SPAN, 0
     for step in range(n_steps):
@@ -93,12 +97,12 @@ def run_history(seed, n_steps):
     return n_quick
 
 
-@pytest.mark.parametrize("batch", range(6))
-def test_every_result_equals_a_full_run(batch, monkeypatch):
+@pytest.mark.parametrize(("batch", "count_by"), list(enumerate(["records"] * 6 + ["occurrences"] * 2)))
+def test_every_result_equals_a_full_run(batch, count_by, monkeypatch):
     if batch % 2:  # keep to the border counts however much changes
         monkeypatch.setattr(incremental, "_MOST_CHANGED", 10)
         monkeypatch.setattr(incremental, "_LONGEST_PAUSE", 0)
-    n_quick = sum(run_history(seed, 30) for seed in range(8 * batch, 8 * batch + 8))
+    n_quick = sum(run_history(seed, 30, count_by) for seed in range(8 * batch, 8 * batch + 8))
     assert n_quick > 8 * 30 // 4
 
 

@@ -175,6 +175,17 @@ cdef class HistoryRows:
             self.unsettled_from[entity] = SETTLED
         self.unsettled.clear()
 
+    def span_changes(self):
+        """For each changed entity, by how much the time from its first midpoint to its last has grown."""
+        result = np.empty(self.unsettled.size(), np.int64)
+        cdef int64_t[::1] growth = result
+        cdef const vector[Row]* rows
+        cdef Py_ssize_t i
+        for i in range(growth.shape[0]):
+            rows = &self.rows[self.unsettled[i]]
+            growth[i] = span_of(rows, IS_HELD) - span_of(rows, WAS_HELD)
+        return result
+
     def since(self, int64_t time):
         """The events whose midpoints are at this time or later."""
         cdef vector[Range] ranges
@@ -293,6 +304,17 @@ cdef class HistoryRows:
             latest=np.empty(n, np.int64) if has_widths else earliest,
             id=np.empty(n, np.int32) if has_ids else None,
         )
+
+
+cdef int64_t span_of(const vector[Row]* rows, int32_t state) noexcept:
+    """The time from the first midpoint to the last, among the rows that have this state."""
+    cdef Py_ssize_t first = 0
+    cdef Py_ssize_t last = <Py_ssize_t>rows.size() - 1
+    while first < last and not has_state(rows[0][first], state):
+        first += 1
+    while first < last and not has_state(rows[0][last], state):
+        last -= 1
+    return midpoint(rows[0][last]) - midpoint(rows[0][first])
 
 
 cdef inline void widen_to_session(Range* record, Range period, const Row* rows, int64_t gap) noexcept nogil:

@@ -8,13 +8,14 @@ So while none of those reaches the threshold, nothing is missing.
 """
 
 from collections import Counter
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
-from farpam_core.data._layout import Layout, count_labels
+from farpam_core.data._layout import Layout, count_label_times, count_labels
 from farpam_core.data._tree import frequent_part
 from farpam_core.data.arrays import Int32s
+from farpam_core.data.exposure import Exposure
 from farpam_core.data.labels import NO_LABEL
 from farpam_core.data.records import Records
 from farpam_core.data.tree import PatternTree
@@ -28,7 +29,7 @@ from farpam_core.runtime.limits import Limits
 _WORK_PER_THREAD = 2000
 _WORK_PER_PATTERN = 10
 
-#: What each record that contains a pattern does to its count.
+#: What each record that contains a pattern, or each occurrence, does to its count.
 _ADD = 1
 _SUBTRACT = -1
 
@@ -45,6 +46,7 @@ class BorderCounts:
         self.n_events = source.n_events
         self.dated = source.dated
         self.exposure = source.exposure
+        self._counts_occurrences = source.options.counts_occurrences
         self._max_length = max_length
 
         tree = source.search_with_border(limits, floor, max_length)
@@ -63,8 +65,13 @@ class BorderCounts:
         self._border_peak = self._highest_border_count()  # no count of the border or a rare label is higher
         self._count_rare_labels(source.records, _ADD)
 
-    def replace_records(self, old: Records, new: Records, limits: Limits) -> None:
-        """Takes the old records out of the counts and puts the new in. If it raises, they are of no use."""
+    def replace_records(self, old: Records, new: Records, span_change: int, limits: Limits) -> None:
+        """Takes the old records out of the counts and puts the new in. If it raises, they are of no use.
+
+        `span_change` is the change in `Exposure.ticks`, which the records do not tell.
+        """
+        if self.exposure is not None:
+            self.exposure = _replaced(self.exposure, old, new, span_change)
         self.n_records += len(new) - len(old)
         self.n_events += new.n_events - old.n_events
         self._count_rare_labels(old, _SUBTRACT)
@@ -130,7 +137,8 @@ class BorderCounts:
         return max(of_patterns, of_labels)
 
     def _count_rare_labels(self, records: Records, weight: int) -> None:
-        for label, count in zip(records.labels, count_labels(records).tolist(), strict=True):
+        counts = count_label_times(records) if self._counts_occurrences else count_labels(records)
+        for label, count in zip(records.labels, counts.tolist(), strict=True):
             if count and label not in self._label_numbers:
                 self._rare_labels[label] += weight * count
                 self._border_peak = max(self._border_peak, self._rare_labels[label])
@@ -141,7 +149,9 @@ class BorderCounts:
         """Changes the tree's counts, and gives the highest of those on the border that it changed."""
         if not len(records.events):
             return 0
-        search = dispatch.DepthFirstSearch(self._layout(records, control), may_branch=True)
+        search = dispatch.DepthFirstSearch(
+            self._layout(records, control), may_branch=True, counts_occurrences=self._counts_occurrences
+        )
         return search.recount(self._first_child, self._tree.symbol, self._is_inner, self._tree.count, weight)
 
     def _layout(self, records: Records, control: Control) -> Layout:
@@ -151,6 +161,13 @@ class BorderCounts:
         label_of_code = np.array(numbers, np.int32)[records.label_of_code]
         renumbered = replace(records, labels=self._tree.labels, label_of_code=label_of_code)
         return Layout(renumbered, np.ones(len(self._label_numbers), np.bool_), control)
+
+
+def _replaced(total: Exposure, old: Records, new: Records, span_change: int) -> Exposure:
+    lost = asdict(Exposure.of(old))
+    gained = asdict(Exposure.of(new))
+    sums = {name: value - lost[name] + gained[name] for name, value in asdict(total).items()}
+    return replace(Exposure(**sums), ticks=total.ticks + span_change)
 
 
 def _first_children(tree: PatternTree) -> Int32s:

@@ -127,6 +127,10 @@ class EventHistory:
         old, new = versions
         return RecordVersions(self._events(old), self._events(new))
 
+    def span_change(self) -> int:
+        """How much the changes have added to the times from each entity's first event to its last."""
+        return sum(self._rows.span_changes().tolist())  # the sum may not fit in 64 bits
+
     def settle(self) -> None:
         """Forgets the changes, and the events as they were before them."""
         self._rows.settle()

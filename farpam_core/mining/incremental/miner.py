@@ -117,6 +117,7 @@ class IncrementalMiner:
         versions = None
         if len(history):
             versions = history.changed_records(self.options, most=int(_MOST_CHANGED * len(history)))
+        span_change = history.span_change() if self.options.counts_occurrences else 0
         history.settle()
         if versions is None:
             return False
@@ -124,7 +125,7 @@ class IncrementalMiner:
             with suppress(LimitError):
                 old = self._records(versions.old)
                 new = self._records(versions.new)
-                counts.replace_records(old, new, self._limits.within(self._seconds))
+                counts.replace_records(old, new, span_change, self._limits.within(self._seconds))
                 self._counts = counts
         return True
 
