@@ -34,7 +34,6 @@ cdef enum:
 cdef enum:  # flags for what a record was found to have
     HAS_UNEVEN_ORDER = 1
     HAS_OVERLAP = 2
-    HAS_WIDTH = 4
 
 
 cdef struct Event:
@@ -202,7 +201,10 @@ cdef int fill_timeline(
             timeline.n_records * (thread + 1) // n_threads,
             stack.budget,
         )
-    timeline.is_exact = flags & HAS_WIDTH == 0
+    timeline.is_exact = (
+        timeline.earliest == timeline.latest
+        or memcmp(timeline.earliest, timeline.latest, n_events * sizeof(int64_t)) == 0
+    )
     timeline.is_even = flags & HAS_UNEVEN_ORDER == 0
     timeline.has_overlap = flags & HAS_OVERLAP != 0
 
@@ -312,23 +314,23 @@ cdef inline int put_in_order(
     cdef const int64_t* latest = timeline.latest
     cdef Py_ssize_t start = timeline.start[record]
     cdef Py_ssize_t stop = timeline.start[record + 1]
-    cdef int flags = 0
-    if earliest != latest and memcmp(earliest + start, latest + start, (stop - start) * sizeof(int64_t)):
-        flags |= HAS_WIDTH
-
     cdef Py_ssize_t first_overlap = start + 1
     while first_overlap < stop and earliest[first_overlap] > latest[first_overlap - 1]:
         first_overlap += 1
     if first_overlap >= stop:
-        return flags
+        return 0
 
-    if has_rising_times(earliest, latest, first_overlap - 1, stop):
-        sort_ties(timeline, first_overlap - 1, stop, scratch, budget)
-        return flags | HAS_OVERLAP
+    # As a rule, both times go on rising and there are no ties.
+    cdef Py_ssize_t last = first_overlap - 1  # of the events for which that holds
+    while last + 1 < stop and latest[last + 1] > latest[last] and earliest[last + 1] >= earliest[last]:
+        last += 1
+    if has_rising_times(earliest, latest, last, stop):
+        sort_ties(timeline, last, stop, scratch, budget)
+        return HAS_OVERLAP
     sort_events(timeline, start, stop, True, scratch, budget)
-    if not is_sorted(earliest + start, earliest + stop):
-        flags |= HAS_UNEVEN_ORDER
-    return flags | HAS_OVERLAP
+    if is_sorted(earliest + start, earliest + stop):
+        return HAS_OVERLAP
+    return HAS_OVERLAP | HAS_UNEVEN_ORDER
 
 
 cdef inline int sort_ties(
