@@ -72,9 +72,21 @@ class InputError(FarpamError, ValueError):
 class LimitError(FarpamError):
     """The complete answer does not fit a limit on patterns, memory, time or search states."""
 
+    def because(self, reason: Message, remedy: Message | None = None) -> Self:
+        """The same error, with a clause after its cause, and perhaps a remedy to try before its own."""
+        error = copy(self)
+        error.cause = joined("; ", [self.cause, reason])
+        if remedy is not None:
+            error.remedy = joined("; or ", [remedy, self.remedy]) if self.remedy else remedy
+        return error
+
 
 class TooManyPatternsError(LimitError):
     """The complete answer has more than `max_patterns` patterns."""
+
+
+class TooLongError(LimitError):
+    """A frequent pattern has more events than the search allows."""
 
 
 class TimeLimitError(LimitError):

@@ -5,17 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from farpam_core.data._tree import NOT_FOUND, Trie
+from farpam_core.analysis.counts import RARE, UNSTATED, count_ceiling, counts_in, locate
+from farpam_core.data._tree import NOT_FOUND
 from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s, offsets_of
-from farpam_core.data.labels import renumber
 from farpam_core.data.result import Result
-from farpam_core.data.tree import EMPTY_PATTERN, JOINED
-from farpam_core.matching.patterns import PatternSteps, spell_out
 from farpam_core.options.analysis import CHANGES, DiffOptions
 
 APPEARED, VANISHED, ROSE, FELL = range(len(CHANGES))
-#: In place of a count that is only known to be below the result's threshold.
-UNKNOWN = -1
 #: A change that equals `min_change` but for rounding still reaches it.
 _ROUNDING = 1e-12
 
@@ -29,11 +25,12 @@ class Difference:
     change: Int64s  #: an index into CHANGES
     is_old: Bools  #: whether `node` is in the tree of `before` rather than that of `after`
     node: Int32s
-    count_before: Int32s  #: or UNKNOWN, like the next
+    count_before: Int32s  #: or RARE, like the next
     count_after: Int32s
     #: How far the support moved. Where a count is unknown, the least that it can have moved.
     least_change: Floats
     n_too_long: int  #: patterns left out because the other result stops at a shorter length
+    n_unstated: int  #: and those left out because it says nothing of them
 
     def __len__(self) -> int:
         return len(self.node)
@@ -87,18 +84,18 @@ def diff(
 
     # The candidates are all the new patterns, and then the old ones that are not among those.
     new = wanted_after.nodes
-    old_of_new = _locate(before, after)[new]
+    old_of_new = locate(before.tree, after.tree)[new]
     is_paired = np.zeros(len(before.tree), np.bool_)
     is_paired[old_of_new[old_of_new != NOT_FOUND]] = True
     old = wanted_before.nodes[~is_paired[wanted_before.nodes]]
-    new_of_old = _locate(after, before)[old]
 
-    count_before = _counts(before, np.concatenate([old_of_new, old]))
-    count_after = _counts(after, np.concatenate([new, new_of_old]))
+    count_before = np.concatenate([counts_in(before, after.tree, new), counts_in(before, before.tree, old)])
+    count_after = np.concatenate([counts_in(after, after.tree, new), counts_in(after, before.tree, old)])
     is_too_long = np.concatenate([_too_long(after, new, before), _too_long(before, old, after)])
+    is_unstated = ~is_too_long & ((count_before == UNSTATED) | (count_after == UNSTATED))
     change, moved = _changes(before, count_before, after, count_after)
 
-    rows = np.flatnonzero(~is_too_long & _is_shown(change, moved, options))
+    rows = np.flatnonzero(~is_too_long & ~is_unstated & _is_shown(change, moved, options))
     rows = rows[np.argsort(-np.abs(moved[rows]), kind="stable")]
     return Difference(
         before,
@@ -110,44 +107,8 @@ def diff(
         count_after=count_after[rows],
         least_change=moved[rows],
         n_too_long=int(is_too_long.sum()),
+        n_unstated=int(is_unstated.sum()),
     )
-
-
-def count_ceiling(result: Result) -> int:
-    """Any pattern that the result lacks, though it is short enough, has a count below this."""
-    is_cut_among_equals = result.options.top is not None and len(result) >= result.options.top
-    return result.min_count + 1 if is_cut_among_equals else result.min_count
-
-
-def count_of(result: Result, pattern: PatternSteps) -> int | None:
-    """The pattern's count, or None if it is too rare or too long. It need not be closed or maximal."""
-    labels, _, symbols = spell_out([pattern], result.options.ties)
-    own_label = renumber(labels, result.tree.labels, missing=len(result.tree.labels))
-    symbols = own_label[symbols & ~JOINED] | (symbols & JOINED)
-    trie = Trie(result.tree)
-    node = np.array([EMPTY_PATTERN], np.int32)
-    for symbol in symbols.reshape(-1, 1):
-        node = trie.children(node, symbol)
-    count = int(_counts(result, node)[0])
-    return None if count == UNKNOWN else count
-
-
-def _locate(result: Result, other: Result) -> Int32s:
-    """For each node of the other's tree, the same pattern's node in the result's, or NOT_FOUND."""
-    own_label = renumber(other.tree.labels, result.tree.labels, missing=len(result.tree.labels))
-    return Trie(result.tree).locate(Trie(other.tree), own_label)
-
-
-def _counts(result: Result, nodes: Int32s) -> Int32s:
-    """The count of each node, or UNKNOWN. A node may be NOT_FOUND."""
-    counts = np.zeros(len(nodes), np.int32)
-    is_found = nodes != NOT_FOUND
-    counts[is_found] = result.tree.count[nodes[is_found]]
-    is_known = counts >= count_ceiling(result)
-    if count_ceiling(result) > result.min_count:
-        # `top` cut among equal counts. Which of those are in the tree but not the result is a matter of luck.
-        is_known |= np.isin(nodes, result.nodes)
-    return np.where(is_known, counts, UNKNOWN)
 
 
 def _too_long(result: Result, nodes: Int32s, other: Result) -> Bools:
@@ -161,8 +122,8 @@ def _changes(
     before: Result, count_before: Int32s, after: Result, count_after: Int32s
 ) -> tuple[Int64s, Floats]:
     """The `change` and the `least_change` of each pattern."""
-    appeared = count_before == UNKNOWN
-    vanished = count_after == UNKNOWN
+    appeared = count_before == RARE
+    vanished = count_after == RARE
     # An unknown count is taken at the most that it can be.
     old = np.where(appeared, min(count_ceiling(before) - 1, before.n_records), count_before).astype(np.int64)
     new = np.where(vanished, min(count_ceiling(after) - 1, after.n_records), count_after).astype(np.int64)

@@ -11,10 +11,11 @@ from farpam_core.data.events import Events
 from farpam_core.data.records import Constraints, Records
 from farpam_core.data.result import Result
 from farpam_core.errors import LimitError
-from farpam_core.mining.mine import limits_of, mine_records, select
+from farpam_core.mining.condense import condense
+from farpam_core.mining.mine import limits_of, mine_records
 from farpam_core.options.analysis import SWEPT_SUPPORTS, SweepOptions
 from farpam_core.options.mining import MiningOptions, Uncertainty
-from farpam_core.runtime.limits import SearchProgress
+from farpam_core.runtime.limits import Limits, SearchProgress
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,11 @@ def _points(
     result = None
     for options in rising:
         if result is None:
-            uncondensed = replace(options, closed=False, maximal=False)
-            limits = replace(limits_of(uncondensed), progress=progress)
+            # Whether a pattern is maximal depends on the threshold. Whether it is closed does not.
+            shared = replace(options, closed=options.closed or options.maximal, maximal=False)
+            limits = replace(limits_of(shared), progress=progress)
             try:
-                result = mine_records(records, uncondensed, limits)
+                result = mine_records(records, shared, limits)
             except LimitError as failure:
                 yield SweepPoint(options, len(records), failure=failure)
                 continue
@@ -103,4 +105,5 @@ def _at_threshold(result: Result, options: MiningOptions) -> Result:
     """What mining with these options would give, from a result with a threshold that is no higher."""
     min_count = options.threshold(result.n_records)
     frequent = result[: np.count_nonzero(result.counts >= min_count)]
-    return select(replace(frequent, min_count=min_count, options=options))
+    frequent = replace(frequent, min_count=min_count, options=options)
+    return condense(frequent, Limits.of(options)) if options.maximal else frequent

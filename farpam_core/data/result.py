@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
+from enum import StrEnum
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, overload
@@ -17,6 +18,14 @@ Steps = tuple[str, ...] | tuple[tuple[str, ...], ...]
 
 #: Iteration spells out this many patterns at a time, so that its memory does not grow with the result.
 _PATTERNS_AT_ONCE = 8192
+
+
+class Coverage(StrEnum):
+    """Which patterns a result's tree is sure to have, and so what it means if one is missing."""
+
+    FREQUENT = "frequent"  #: all frequent ones
+    CLOSED = "closed"  #: the closed ones, from which other counts follow, and all frequent singles and pairs
+    SOME = "some"  #: a pattern that is missing may have any count
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +56,7 @@ class Result:
     #: Why `max_length` or `min_count` is tighter than `options` asked for, as a sentence for the user.
     cutback: str | None = None
     exposure: Exposure | None = None  #: only under `count_by=occurrences`
+    coverage: Coverage = Coverage.FREQUENT  #: of `tree`; `analysis.counts` looks a count up under any of them
 
     def __len__(self) -> int:
         return len(self.nodes)

@@ -4,6 +4,8 @@ mine           from events to a result: the threshold, `top`, and cutting back p
 engines        one search of some records, by either engine
 depthfirst/    the default engine
 _levelwise     the FARPAM paper's breadth-first engine
-condense       closed and maximal patterns, with the kernel `_containment`
+direct/        a search that leaves out the branches with no closed pattern, and when to use it
+condense       picking the closed or maximal patterns, with the kernel `_containment`
+ties           whether equal times are why there are too many patterns
 incremental/   keeping a result up to date as events come and go
 """

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 import numpy as np
 
-from farpam_core.data._layout cimport is_joined, label_in
+from farpam_core.data._layout cimport JOINED, is_joined, label_in
 from farpam_core.data._tree cimport MISSING, ROOT, Nodes, Trie, child, path_to
 from farpam_core.runtime._control cimport Budget, Control, charge, poll
 from farpam_core.runtime.intrinsics cimport plus_cache_line
@@ -82,6 +82,7 @@ cdef int mark_parts_of_children(
 cdef struct RivalState:  # of one node
     int32_t shortest  # the least length of a rival at or below the node, or NO_RIVAL
     int32_t seen_by  # the last pattern that was found to contain it, or NO_PATTERN
+    int32_t removed_by  # the pattern that was found to contain it while it was a rival, or NO_PATTERN
     bint is_rival
 
 
@@ -95,30 +96,36 @@ cdef struct PartSearch:  # for the parts of one pattern
     int32_t* path  # scratch, as long as the longest pattern
 
 
+cdef object open_search(PartSearch* search, const Nodes* nodes, int longest, Budget* budget):
+    """Begins with no rivals, and with room for patterns of `longest` events. Gives the memory's owner."""
+    cdef Py_ssize_t n_states = nodes.n_nodes + 1
+    charge(budget, n_states * sizeof(RivalState))
+    cdef uint8_t[::1] state_memory = np.empty(n_states * sizeof(RivalState), np.uint8)
+    cdef int32_t[:, ::1] scratch = np.empty((2, longest + 1), np.int32)
+    search.nodes = nodes
+    search.budget = budget
+    search.states = <RivalState*>&state_memory[0] - ROOT  # so that ROOT, which is -1, is an index
+    search.symbols = &scratch[0, 0]
+    search.path = &scratch[1, 0]
+    cdef Py_ssize_t i
+    for i in range(ROOT, nodes.n_nodes):
+        search.states[i] = RivalState(NO_RIVAL, seen_by=NO_PATTERN, removed_by=NO_PATTERN, is_rival=False)
+    return state_memory, scratch
+
+
 def uncontained(Trie trie, const int32_t[::1] patterns, const int64_t[::1] group_starts, Control control):
     """For each of `patterns`, whether no other of its group contains it. A group has its longest first.
 
     Each pattern is run down the branches that lead to the shorter ones that are still rivals.
     """
-    cdef const Nodes* nodes = &trie.nodes
-    cdef Py_ssize_t n_states = nodes.n_nodes + 1
-    charge(&control.budget, n_states * sizeof(RivalState) + patterns.shape[0])
-    cdef uint8_t[::1] state_memory = np.empty(n_states * sizeof(RivalState), np.uint8)
-    cdef int32_t[::1] symbols = np.empty(nodes.longest + 1, np.int32)
-    cdef int32_t[::1] path = np.empty(nodes.longest + 1, np.int32)
+    cdef PartSearch search
+    _owner = open_search(&search, &trie.nodes, trie.nodes.longest, &control.budget)
+    charge(&control.budget, patterns.shape[0])
     result = np.zeros(patterns.shape[0], np.bool_)
     cdef uint8_t[::1] is_uncontained = result.view(np.uint8)
 
-    cdef PartSearch search
-    search.nodes = nodes
-    search.budget = &control.budget
-    search.states = <RivalState*>&state_memory[0] - ROOT  # so that ROOT, which is -1, is an index
-    search.symbols = &symbols[0]
-    search.path = &path[0]
     cdef Py_ssize_t group, i
     with nogil:
-        for i in range(ROOT, nodes.n_nodes):
-            search.states[i] = RivalState(shortest=NO_RIVAL, seen_by=NO_PATTERN, is_rival=False)
         for group in range(group_starts.shape[0] - 1):
             for i in range(group_starts[group], group_starts[group + 1]):
                 poll(search.budget)
@@ -126,9 +133,40 @@ def uncontained(Trie trie, const int32_t[::1] patterns, const int64_t[::1] group
             for i in range(group_starts[group], group_starts[group + 1]):
                 is_uncontained[i] = search.states[patterns[i]].is_rival
                 if is_uncontained[i]:  # otherwise a longer one has removed all that this one contains
-                    remove_parts(&search, patterns[i])
+                    remove_parts(&search, &trie.nodes, patterns[i], NULL)
             for i in range(group_starts[group], group_starts[group + 1]):
                 clear_path(&search, patterns[i])
+    return result
+
+
+def highest_containing(
+    Trie trie,
+    const int32_t[::1] patterns,
+    Trie other,
+    const int32_t[::1] wholes,
+    const int32_t[::1] own_label,
+    Control control,
+):
+    """For each of `patterns`, the highest count of a longer one among `wholes` that contains it, or 0.
+
+    `wholes` are nodes of the other tree, by falling count. `own_label` is as for `Trie.locate`.
+    """
+    cdef PartSearch search
+    _owner = open_search(&search, &trie.nodes, max(trie.nodes.longest, other.nodes.longest), &control.budget)
+    result = np.zeros(patterns.shape[0], np.int32)
+    cdef int32_t[::1] highest = result
+    cdef int32_t whole
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(patterns.shape[0]):
+            poll(search.budget)
+            add_rival(&search, patterns[i])
+        for i in range(wholes.shape[0]):
+            remove_parts(&search, &other.nodes, wholes[i], &own_label[0])
+        for i in range(patterns.shape[0]):
+            whole = search.states[patterns[i]].removed_by
+            if whole != NO_PATTERN:
+                highest[i] = other.nodes.count[whole]
     return result
 
 
@@ -150,13 +188,19 @@ cdef void clear_path(PartSearch* search, int32_t node) noexcept nogil:
         node = search.nodes.parent[node]
 
 
-cdef int remove_parts(PartSearch* search, int32_t pattern) except -1 nogil:
-    """Removes the rivals that this pattern contains."""
+cdef int remove_parts(
+    PartSearch* search, const Nodes* nodes, int32_t pattern, const int32_t* own_label
+) except -1 nogil:
+    """Removes the rivals that a pattern of `nodes` contains. `own_label` is NULL for their own tree."""
+    cdef int32_t symbol
     cdef int i
     search.pattern = pattern
-    search.length = path_to(search.nodes, pattern, search.path)
+    search.length = path_to(nodes, pattern, search.path)
     for i in range(search.length):
-        search.symbols[i] = search.nodes.symbol[search.path[search.length - 1 - i]]
+        symbol = nodes.symbol[search.path[search.length - 1 - i]]
+        if own_label != NULL:
+            symbol = own_label[label_in(symbol)] | (symbol & JOINED)
+        search.symbols[i] = symbol
     remove_below(search, ROOT, length=0, start=0)
     return 0
 
@@ -169,6 +213,8 @@ cdef int remove_below(PartSearch* search, int32_t node, int length, int start) e
     poll(search.budget)
     state.seen_by = search.pattern
     state.is_rival = False
+    if has_removed:
+        state.removed_by = search.pattern
 
     cdef bint is_same_step = node != ROOT  # whether event i is in the step that the part ends with
     cdef int32_t symbol, longer, shortest, i

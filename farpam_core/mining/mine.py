@@ -10,12 +10,14 @@ from farpam_core.data._tree import by_falling_count
 from farpam_core.data.events import Events
 from farpam_core.data.exposure import Exposure
 from farpam_core.data.records import Records, cut
-from farpam_core.data.result import Result
+from farpam_core.data.result import Coverage, Result
 from farpam_core.data.tree import PatternTree
 from farpam_core.errors import LimitError, TimeLimitError, TooManyPatternsError
 from farpam_core.messages import Message
 from farpam_core.mining.condense import condense
+from farpam_core.mining.direct.search import Candidates, list_or_search, obstacle_in
 from farpam_core.mining.engines import RecordSearch
+from farpam_core.mining.ties import explain_cutback, explain_error
 from farpam_core.options.mining import DEFAULT_MAX_PATTERNS, MiningOptions
 from farpam_core.runtime.limits import Limits, SearchProgress
 
@@ -26,6 +28,8 @@ UNATTENDED_MAX_PATTERNS = 1_000_000
 
 #: When too few of the best patterns are closed, the next search looks at this many times more.
 _TOP_GROWTH = 4
+#: Where the best patterns are too many to list, the threshold falls instead, by one part in so many.
+_THRESHOLD_PARTS = 4
 #: In the search for the greatest length that fits, the stride starts at 1 and grows by 1 every so many.
 _LENGTHS_PER_STRIDE = 8
 
@@ -93,15 +97,15 @@ def answer(
     try:
         return task.in_full(limits.within(seconds), options.max_length)
     except LimitError as error:
-        if not (unattended or options.is_exploring):
+        if unattended or options.is_exploring:
+            result = task.cut_back(limits.within(seconds), error)
+        elif isinstance(source, RecordSearch):
+            raise explain_error(error, source, limits.within(seconds)) from None
+        else:
             raise
-        return task.cut_back(limits.within(seconds), error)
-
-
-def select(result: Result) -> Result:
-    """Applies `closed` and `maximal` to a result that has all frequent patterns."""
-    if result.options.closed or result.options.maximal:
-        return condense(result)
+    # A job's result must be the same from its records as from its counts, which know nothing of ties.
+    if isinstance(source, RecordSearch) and not unattended:
+        return explain_cutback(result, source, limits.within(seconds))
     return result
 
 
@@ -131,6 +135,9 @@ class _MiningTask:
             lowest_count = int(best.counts[-1]) if len(best) == n_wanted else self.min_count
             if self.options.closed:
                 best = self._all_from(lowest_count, limits, max_length)
+                if best.coverage is Coverage.CLOSED:
+                    best = self._with_enough_closed(best, top, limits)
+                    lowest_count = best.min_count
             if len(best) >= top:
                 return replace(best[:top], min_count=int(best.counts[top - 1]))
             if lowest_count == self.min_count:  # there are no more
@@ -166,6 +173,22 @@ class _MiningTask:
             template = "Longer patterns may exist: beyond length {length} {cause}."
         return replace(best, cutback=Message(template, length=fits, cause=_cause(error, limits)))
 
+    def _with_enough_closed(self, best: Result, top: int, limits: Limits) -> Result:
+        """Lowers the threshold of a direct search until it gives `top` patterns, or can go no lower."""
+        fails = None  # the highest threshold that is known to give too many
+        while len(best) < top and best.min_count > self.min_count:
+            if fails is None:
+                min_count = max(self.min_count, best.min_count - 1 - best.min_count // _THRESHOLD_PARTS)
+            else:
+                min_count = (fails + best.min_count) // 2
+            try:
+                best = self._all_from(min_count, limits, best.max_length, tries_listing=False)
+            except TooManyPatternsError:
+                if min_count + 1 == best.min_count:
+                    raise
+                fails = min_count
+        return best
+
     def _single_labels(self, limits: Limits, error: LimitError) -> Result:
         tree = self.source.single_labels(self.min_count, limits.max_patterns)
         lowest_count = int(tree.count.min(initial=self.source.n_records + 1))
@@ -178,10 +201,34 @@ class _MiningTask:
         result = self._result(tree, min_count, max_length=1)
         return replace(result[: self.options.top], cutback=cutback)
 
-    def _all_from(self, min_count: int, limits: Limits, max_length: int | None) -> Result:
+    def _all_from(
+        self, min_count: int, limits: Limits, max_length: int | None, tries_listing: bool = True
+    ) -> Result:
         """Every pattern with at least this count, or the closed or maximal ones."""
-        tree = self.source.search(limits, min_count, max_length)
-        return select(self._result(tree, min_count, max_length))
+        source = self.source
+        if not (self.options.closed or self.options.maximal):
+            return self._result(source.search(limits, min_count, max_length), min_count, max_length)
+
+        found: PatternTree | Candidates
+        if isinstance(source, RecordSearch):
+            found = list_or_search(source, limits, min_count, max_length, tries_listing)
+        else:
+            found = self._list_from_counts(min_count, limits, max_length)
+        limits = replace(limits, progress=None)  # the last figures of the search stay on show
+        if isinstance(found, PatternTree):
+            return condense(self._result(found, min_count, max_length), limits)
+        result = replace(self._result(found.tree, min_count, max_length), coverage=Coverage.CLOSED)
+        may_be_wanted = found.longer_count < (min_count if self.options.maximal else found.tree.count)
+        return condense(result[may_be_wanted[result.nodes]], limits, found.records_hash)
+
+    def _list_from_counts(self, min_count: int, limits: Limits, max_length: int | None) -> PatternTree:
+        """All frequent patterns. If they are too many, the direct search may do, but it needs the records."""
+        try:
+            return self.source.search(limits, min_count, max_length)
+        except TooManyPatternsError:
+            if obstacle_in(self.options) is None:
+                self.source.single_labels(min_count, 0)  # this needs them too, so it raises `StaleError`
+            raise
 
     def _result(self, tree: PatternTree, min_count: int, max_length: int | None) -> Result:
         source = self.source

@@ -6,7 +6,13 @@ from dataclasses import dataclass, replace
 from threading import Event, Thread
 from typing import TypeVar
 
-from farpam_core.errors import LimitError, TimeLimitError, TooManyLanesError, TooManyPatternsError
+from farpam_core.errors import (
+    LimitError,
+    TimeLimitError,
+    TooLongError,
+    TooManyLanesError,
+    TooManyPatternsError,
+)
 from farpam_core.messages import Message
 from farpam_core.options.mining import DEFAULT_MAX_PATTERNS, LONGEST_PATTERN, RecordOptions
 from farpam_core.runtime._control import Control, Reason, Stopped
@@ -121,7 +127,7 @@ class Limits:
             case Reason.TOO_MANY_LANES:
                 return TooManyLanesError(_TOO_MANY_OVERLAPS, _REDUCE_OVERLAPS)
             case Reason.TOO_LONG:
-                return LimitError(
+                return TooLongError(
                     "some patterns have more than {most:,} events", "give `max_length`", most=LONGEST_PATTERN
                 )
             case _:

@@ -1,6 +1,7 @@
 """What the file of one snapshot holds, inside the container of packing.py, and how it is checked.
 
-Its head has the fields of `_HEAD`, the options and the labels. Its arrays are the tree of patterns.
+Its head has the fields of `_HEAD`, the options, the labels and the coverage. Its arrays are the tree of
+patterns.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 
 from farpam_core.analysis.onsets.contrast import Contrast
 from farpam_core.data.arrays import Int32s
-from farpam_core.data.result import Result
+from farpam_core.data.result import Coverage, Result
 from farpam_core.data.tree import JOINED, PatternTree
 from farpam_core.messages import Message
 from farpam_core.options.mining import MiningOptions
@@ -66,6 +67,7 @@ def write(file: BinaryIO, info: SnapshotInfo, result: Result) -> None:
     head = {name: getattr(info, name) for name in _HEAD}
     head["options"] = info.stored_options
     head["labels"] = list(tree.labels)
+    head["coverage"] = result.coverage.value
     arrays: packing.Arrays = {
         "parent": tree.parent,
         "symbol": tree.symbol,
@@ -144,6 +146,7 @@ def _result(info: SnapshotInfo, head: dict[str, Any], arrays: packing.Arrays) ->
         _options(head),
         info.dated,
         info.cutback,
+        coverage=Coverage(head.get("coverage", Coverage.FREQUENT)),  # 0.1.0 wrote none
     )
 
 

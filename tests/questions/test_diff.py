@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 import farpam
-from farpam_core.analysis.diff import count_of
+from farpam_core.analysis.counts import RARE, count_of
 from farpam_core.errors import OptionError
 from farpam_core.pattern_text import pattern_text
 from farpam_storage.snapshots import Snapshots
@@ -56,7 +56,7 @@ def test_random_results_agree_with_dictionaries():
             moved = truths[1].get(row["pattern"], 0) - truths[0].get(row["pattern"], 0)
             assert abs(row["least_change"]) <= abs(moved) + 1e-12
             assert row["least_change"] * moved >= 0
-            assert count_of(results[1], row["pattern"]) == row["count_after"]
+            assert count_of(results[1], row["pattern"]) == (row["count_after"] or RARE)
 
 
 def test_a_pattern_under_the_threshold_is_not_zero():

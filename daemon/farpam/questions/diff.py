@@ -161,14 +161,14 @@ def _earlier_id(snapshots: "Snapshots", later: "Snapshot", since: Duration | Non
 
 def _columns(difference: "Difference") -> list[Column]:
     """A count that is only known to be under the threshold is None, and `below` is that threshold."""
-    from farpam_core.analysis.diff import UNKNOWN, count_ceiling
+    from farpam_core.analysis.counts import RARE, count_ceiling
 
     before = difference.before
     after = difference.after
     old = difference.count_before
     new = difference.count_after
-    is_old_unknown = old == UNKNOWN
-    is_new_unknown = new == UNKNOWN
+    is_old_unknown = old == RARE
+    is_new_unknown = new == RARE
     threshold_of_change = {"appeared": count_ceiling(before), "vanished": count_ceiling(after)}
     thresholds: Any = [threshold_of_change.get(change) for change in CHANGES]
     return [
@@ -249,6 +249,8 @@ def _notes(difference: "Difference", about: Row) -> Iterator[str]:
             yield result.cutback
     if difference.n_too_long:
         yield f"Left out: {counted(difference.n_too_long, 'pattern')} longer than the other side goes."
+    if difference.n_unstated:
+        yield f"Left out: {counted(difference.n_unstated, 'pattern')} of which the other side says nothing."
     if about["changed_options"]:
         yield f"They differ in {', '.join(about['changed_options'])}, so the counts may not mean the same."
 

@@ -8,7 +8,7 @@ from farpam.query.explain import FEW_RECORDS
 from farpam.service.alerts.monitors.base import Conclusion, Monitor
 from farpam.service.alerts.settings import AlertSettings
 from farpam.table.plain import plain_time
-from farpam_core.analysis.diff import count_of
+from farpam_core.analysis.counts import RARE, UNSTATED, count_of
 from farpam_core.data.events import Events
 from farpam_core.data.result import Result
 from farpam_core.errors import OptionError
@@ -101,7 +101,7 @@ class SupportMonitor(Monitor):
         return conclude
 
     def _support_in(self, info: SnapshotInfo, result: Result) -> _Support | None:
-        """None if the snapshot says nothing: it was mined under other options, or has too few records."""
+        """None if the snapshot says nothing, as when it was mined under other options or has few records."""
         if result.options.meaning() != self.alert.stored_options or result.n_records < FEW_RECORDS:
             return None
         if result.max_length and len(self._pattern.labels) > result.max_length:
@@ -112,7 +112,9 @@ class SupportMonitor(Monitor):
             )
         steps = self._pattern.steps if result.options.ties == "together" else tuple(self._pattern.labels)
         count = count_of(result, steps)
-        if count is not None:
+        if count == UNSTATED:
+            return None
+        if count != RARE:
             return _Support(info.id, result.n_records, least=count, most=count)
         # Under `top`, a pattern that is left out may tie with the last one that is kept.
         most = result.min_count - 1 if result.options.top is None else result.min_count

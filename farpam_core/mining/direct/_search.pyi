@@ -1,0 +1,6 @@
+from farpam_core.data._layout import Layout
+from farpam_core.data.arrays import Int32s
+
+class DirectSearch:
+    def __init__(self, layout: Layout) -> None: ...
+    def find(self, min_count: int, longest: int) -> tuple[Int32s, Int32s, Int32s, Int32s, Int32s]: ...
