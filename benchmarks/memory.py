@@ -27,6 +27,8 @@ N_LONG_RECORDS = 5
 SEARCHES = {
     "no window": {"min_support": 0.02, "max_length": 2},
     "window": {"min_support": 0.02, "max_length": 3, "window": 600},
+    # Where the records are days, this leaves out the rarest labels, and the other events' times are copied.
+    "window, 12% support": {"min_support": 0.12, "max_length": 3, "window": 600},
 }
 
 #: A child's `ru_maxrss` starts from that of its parent, so each child reports its own peak.
