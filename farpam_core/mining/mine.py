@@ -28,7 +28,7 @@ UNATTENDED_MAX_PATTERNS = 1_000_000
 
 #: When too few of the best patterns are closed, the next search looks at this many times more.
 _TOP_GROWTH = 4
-#: Where the best patterns are too many to list, the threshold falls instead, by one part in so many.
+#: Where the direct search can be used, the threshold falls instead, by one part in so many.
 _THRESHOLD_PARTS = 4
 #: In the search for the greatest length that fits, the stride starts at 1 and grows by 1 every so many.
 _LENGTHS_PER_STRIDE = 8
@@ -135,7 +135,7 @@ class _MiningTask:
             lowest_count = int(best.counts[-1]) if len(best) == n_wanted else self.min_count
             if self.options.closed:
                 best = self._all_from(lowest_count, limits, max_length)
-                if best.coverage is Coverage.CLOSED:
+                if isinstance(self.source, RecordSearch) and obstacle_in(self.options) is None:
                     best = self._with_enough_closed(best, top, limits)
                     lowest_count = best.min_count
             if len(best) >= top:
@@ -174,15 +174,16 @@ class _MiningTask:
         return replace(best, cutback=Message(template, length=fits, cause=_cause(error, limits)))
 
     def _with_enough_closed(self, best: Result, top: int, limits: Limits) -> Result:
-        """Lowers the threshold of a direct search until it gives `top` patterns, or can go no lower."""
+        """Lowers the threshold until it gives `top` closed patterns, or can go no lower."""
         fails = None  # the highest threshold that is known to give too many
         while len(best) < top and best.min_count > self.min_count:
             if fails is None:
                 min_count = max(self.min_count, best.min_count - 1 - best.min_count // _THRESHOLD_PARTS)
             else:
                 min_count = (fails + best.min_count) // 2
+            tries_listing = best.coverage is Coverage.FREQUENT  # the list only gets longer
             try:
-                best = self._all_from(min_count, limits, best.max_length, tries_listing=False)
+                best = self._all_from(min_count, limits, best.max_length, tries_listing)
             except TooManyPatternsError:
                 if min_count + 1 == best.min_count:
                     raise

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import time
 from dataclasses import replace
 from itertools import product
@@ -10,6 +12,7 @@ from random import Random
 import pytest
 
 import farpam
+import generate
 import twin
 from farpam_core.analysis.counts import RARE, UNSTATED, count_of, counts_in
 from farpam_core.data.records import cut
@@ -252,3 +255,16 @@ def test_a_sweep_needs_no_full_list(kind, numbers):
     sequences = [CASCADE] * 2 + [CASCADE[::2], CASCADE[::4]]
     points = farpam.sweep(sequences, min_count=[2, 3, 4], **{kind: True})
     assert [point["patterns"] for point in points] == numbers
+
+
+@pytest.mark.unchecked
+@pytest.mark.parametrize(("count_sum", "status"), [(2, 0), (3, 1)])
+def test_the_benchmark_checks_the_answer(tmp_path, count_sum, status):
+    (tmp_path / "two.spmf").write_text("1 -1 2 -1 -2\n" * 2)
+    (tmp_path / "bide").write_text(f"#!/bin/sh\necho closed 1 sum_of_counts {count_sum}\n")
+    (tmp_path / "bide").chmod(0o700)
+    script = generate.__file__.replace("generate.py", "condensed.py")
+    command = [sys.executable, script, "two.spmf", "2", "--bide", "bide", "--reverse", "1", "--repeat", "1"]
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert ran.returncode == status, ran.stderr
+    assert ("DIFFER" in ran.stdout) == bool(status)
