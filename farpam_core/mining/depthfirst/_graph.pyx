@@ -6,7 +6,7 @@ from libcpp.algorithm cimport sort
 
 from farpam_core.data._layout cimport Layout, Timeline, threads_for, window_of
 from farpam_core.mining.depthfirst._outline cimport (
-    UNTIL, LabelOccurrence, Outline, Tally, code_of, count_once, follow_of
+    UNTIL, LabelOccurrence, Outline, Tally, code_of, count_once, follow_of, reach_back
 )
 from farpam_core.mining.depthfirst.bits cimport count_bits, set_bit
 from farpam_core.mining.depthfirst.paths cimport HITS
@@ -167,8 +167,6 @@ cdef int count_followers(const Drawing* drawing, int32_t label, FollowerCounter*
     cdef const LabelOccurrence* end = outline.occurrences + outline.first_occurrence[label + 1]
     # Among uneven intervals, some events that end within a window begin after it.
     cdef bint must_filter = drawing.counts_exactly and outline.window_stop != NULL and not timeline.is_even
-    # An upper bound takes in the events at the same time too, as they may join this one's step.
-    cdef bint starts_at_follow = drawing.counts_exactly or outline.plan.can_go_back
     cdef int64_t window_end = INT64_MAX
     # The events from `seen_from` up to `seen_to` were counted for an earlier occurrence.
     cdef int32_t seen_from = 0
@@ -184,7 +182,8 @@ cdef int count_followers(const Drawing* drawing, int32_t label, FollowerCounter*
         record = occurrence.record
         occurrence += 1
 
-        start = follow_of(outline, event) if starts_at_follow else event + 1
+        # An upper bound takes in the events at the same time too, as they may join this one's step.
+        start = follow_of(outline, event) if drawing.counts_exactly else reach_back(outline, event)
         stop = timeline.start[record + 1] if outline.window_stop == NULL else outline.window_stop[event]
         if outline.bound[UNTIL] != NULL:
             stop = min(stop, outline.bound[UNTIL][event])

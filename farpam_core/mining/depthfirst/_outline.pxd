@@ -1,15 +1,16 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
-from farpam_core.data._layout cimport Layout, MatchConstraints, Timeline
+from farpam_core.data._layout cimport Layout, MatchConstraints, Timeline, first_at_least
 from farpam_core.mining.depthfirst.paths cimport Plan
 from farpam_core.runtime.intrinsics cimport one_if
 
 
-cdef enum:  # the three bounds on what may follow an event
+cdef enum:  # the bounds on what may follow an event
     FOLLOW = 0  # the first event that may be the next step; with overlaps, it may be this or an earlier one
     UNTIL = 1  # the first that is beyond max_gap
-    BESIDE = 2  # the first that is at a later time, under ties=together
-    N_BOUNDS = 3
+    BESIDE = 2  # the first that begins after it has ended, under ties=together
+    OVERLAP = 3  # the first that has not ended when it begins, under ties=together where times are intervals
+    N_BOUNDS = 4
 
 
 cdef struct LabelOccurrence:  # one event, as it is listed under its label
@@ -24,8 +25,7 @@ cdef struct Outline:
     # Per event. FOLLOW is NULL if it is always the next event, and the others without their constraints. They
     # say exactly what may follow what, except on EMBEDDINGS, where they only rule out some of what may not.
     int32_t* bound[N_BOUNDS]
-    bint goes_back_within_word  # every FOLLOW is its own event, or one of the 63 before it
-    int32_t* origin  # per event, its own number; NULL unless `compares_lanes`
+    bint goes_back_within_word  # the only bound is FOLLOW, at most 63 places back and never ahead
     int32_t* window_stop  # per event, the first beyond a window that opens at its end; NULL without a window
     int32_t* code  # per event; see `code_of`
 
@@ -58,6 +58,20 @@ cdef inline bint is_last_of_label(int32_t code) noexcept nogil:
 
 cdef inline int32_t follow_of(const Outline* outline, int32_t event) noexcept nogil:
     return event + 1 if outline.bound[FOLLOW] == NULL else outline.bound[FOLLOW][event]
+
+
+cdef inline int32_t reach_back(const Outline* outline, int32_t event) noexcept nogil:
+    """The first event that may be part of an occurrence that begins with this one."""
+    if outline.bound[OVERLAP] != NULL:
+        return outline.bound[OVERLAP][event]
+    return min(follow_of(outline, event), event)
+
+
+cdef inline int32_t opening_of(const Timeline* timeline, int32_t event, int32_t record) noexcept nogil:
+    """The first event of the record that ends when this one does."""
+    if event == timeline.start[record] or timeline.latest[event - 1] < timeline.latest[event]:
+        return event
+    return first_at_least(timeline.latest, timeline.start[record], event, timeline.latest[event])
 
 
 cdef inline bint has_bounds(const Outline* outline) noexcept nogil:

@@ -10,7 +10,7 @@ from farpam_core.data._layout cimport (
     NO_LIMIT, Layout, MatchConstraints, Timeline, first_at_least, has_max_gap, has_window, threads_for,
     window_of,
 )
-from farpam_core.mining.depthfirst.paths cimport EMBEDDINGS, Plan, compares_lanes
+from farpam_core.mining.depthfirst.paths cimport BITS, EMBEDDINGS, Plan
 from farpam_core.runtime._control cimport Budget, Stack, poll, take_array, take_zeros
 from farpam_core.runtime.intrinsics cimport WORD_BITS, expect, one_if, plus_cache_line
 
@@ -50,7 +50,7 @@ cdef int draw_outline(Outline* outline, Layout layout, Plan plan) except -1:
         shares = share_records(timeline, stack, n_threads)
         for thread in prange(n_threads, num_threads=n_threads):
             survey_records(outline, &shares[thread], stack.budget)
-        outline.goes_back_within_word = outline.plan.can_go_back and follows_are_near(outline)
+        outline.goes_back_within_word = plan.can_go_back and follows_are_near(outline)
         place_occurrences(outline, shares, n_threads)
         for thread in prange(n_threads, num_threads=n_threads):
             list_occurrences(outline, &shares[thread], stack.budget)
@@ -89,14 +89,15 @@ cdef int allocate_arrays(Outline* outline, Stack* stack) except -1 nogil:
     """Takes the arrays that the constraints call for. The others stay NULL."""
     cdef const MatchConstraints* constraints = outline.constraints
     cdef Py_ssize_t n_events = outline.timeline.n_events
-    if outline.timeline.has_overlap or constraints.min_gap:
+    cdef bint has_intervals_as_bits = outline.plan.first_form == BITS and not outline.timeline.is_exact
+    if outline.timeline.has_overlap or constraints.min_gap or has_intervals_as_bits:
         outline.bound[FOLLOW] = take_array[int32_t](stack, n_events)
     if has_max_gap(constraints):
         outline.bound[UNTIL] = take_array[int32_t](stack, n_events)
     if constraints.together:
         outline.bound[BESIDE] = take_array[int32_t](stack, n_events)
-    if compares_lanes(&outline.plan):
-        outline.origin = take_array[int32_t](stack, n_events)
+    if constraints.together and has_intervals_as_bits:
+        outline.bound[OVERLAP] = take_array[int32_t](stack, n_events)
     if has_window(constraints):
         outline.window_stop = take_array[int32_t](stack, n_events)
     outline.code = take_array[int32_t](stack, n_events)
@@ -131,7 +132,6 @@ cdef inline void find_bounds(Outline* outline, Py_ssize_t record) noexcept nogil
     cdef const Timeline* timeline = outline.timeline
     cdef int32_t start = timeline.start[record]
     cdef int32_t stop = timeline.start[record + 1]
-    cdef int32_t event
     cdef int64_t gap
     if outline.plan.can_go_back and outline.plan.first_form == EMBEDDINGS:
         # Only the graph relies on it. This looser bound never falls from one event to the next.
@@ -145,12 +145,11 @@ cdef inline void find_bounds(Outline* outline, Py_ssize_t record) noexcept nogil
         find_first(outline.bound[UNTIL], timeline.least_earliest, timeline.latest, gap, start, stop)
     if outline.bound[BESIDE] != NULL:
         find_first(outline.bound[BESIDE], timeline.least_earliest, timeline.latest, 1, start, stop)
+    if outline.bound[OVERLAP] != NULL:
+        find_first(outline.bound[OVERLAP], timeline.latest, timeline.earliest, 0, start, stop)
     if outline.window_stop != NULL:
         gap = window_of(constraints, record) + 1
         find_first(outline.window_stop, timeline.least_earliest, timeline.latest, gap, start, stop)
-    if outline.origin != NULL:
-        for event in range(start, stop):
-            outline.origin[event] = event
 
 
 cdef inline int64_t least_gap(const MatchConstraints* constraints) noexcept nogil:
@@ -193,6 +192,8 @@ cdef bint follows_are_near(const Outline* outline) noexcept nogil:
     """See `Outline.goes_back_within_word`."""
     cdef const int32_t* follow = outline.bound[FOLLOW]
     cdef int32_t event
+    if outline.bound[BESIDE] != NULL:
+        return False
     for event in range(outline.timeline.n_events):
         if not 0 <= event - follow[event] < WORD_BITS:
             return False

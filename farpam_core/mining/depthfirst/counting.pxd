@@ -4,10 +4,13 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from farpam_core.data._layout cimport label_in
 from farpam_core.mining.depthfirst._outline cimport Tally, count_once, label_of
-from farpam_core.mining.depthfirst.bits cimport below, count_bits, count_common, first_place, has_bit
+from farpam_core.mining.depthfirst.bits cimport (
+    below, beyond_first, count_bits, count_common, first_place, has_bit
+)
 from farpam_core.mining.depthfirst.extensions cimport Extension, count_steps
 from farpam_core.mining.depthfirst.lanes cimport Lanes
 from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits
+from farpam_core.mining.depthfirst.segments cimport NO_CUT, Segments, add_occurrence
 from farpam_core.mining.depthfirst.tables cimport Column, Table
 from farpam_core.runtime._control cimport Mark, release, take_array
 from farpam_core.runtime.intrinsics cimport expect, lowest_bit, one_if, popcount
@@ -35,17 +38,15 @@ cdef inline int count_lanes(
     cdef bint by_lasts = scratch.outline.plan.counts_last_events
     cdef int32_t n_steps = count_steps(extensions, n)
     if n_steps:
-        count_among(scratch, lanes.table, lanes.free, extensions, n_steps, needed, by_lasts)
+        count_among(scratch, lanes, lanes.free, extensions, n_steps, needed, by_lasts)
     if n_steps < n:
-        count_among(
-            scratch, lanes.table, lanes.beside, extensions + n_steps, n - n_steps, needed, by_lasts=False
-        )
+        count_among(scratch, lanes, lanes.beside, extensions + n_steps, n - n_steps, needed, by_lasts=False)
     return 0
 
 
 cdef inline int count_among(
     Scratch* scratch,
-    const Table* table,
+    const Lanes* lanes,
     const uint64_t* free,
     Extension* extensions,
     int32_t n,
@@ -54,6 +55,7 @@ cdef inline int count_among(
 ) except -1 nogil:
     """Counts the extensions among these free events, by column or by place, whichever is less work."""
     cdef Mark mark = scratch.stack.at
+    cdef const Table* table = lanes.table
     cdef Py_ssize_t n_words = table.n_words
     cdef uint64_t* free_lasts
     cdef Py_ssize_t word
@@ -62,10 +64,14 @@ cdef inline int count_among(
         for word in range(n_words):
             free_lasts[word] = free[word] & table.lasts[word]
         free = free_lasts
-    if table.code != NULL and places_are_cheaper(free, n_words, by_lasts, extensions, n):
-        count_by_place(scratch, table, free, by_lasts, extensions, n)
-    else:
+    if table.code == NULL or not places_are_cheaper(free, n_words, by_lasts, extensions, n):
         count_by_column(scratch, table, free, by_lasts, extensions, n, needed)
+        if lanes.end != NULL:
+            count_segments_by_column(scratch, lanes, free, extensions, n, needed)
+    elif lanes.end != NULL:
+        count_segments_by_place(scratch, lanes, free, extensions, n)
+    else:
+        count_by_place(scratch, table, free, by_lasts, extensions, n)
     release(scratch.stack, mark)
     return 0
 
@@ -243,3 +249,47 @@ cdef inline void tally_records(const Table* table, const uint64_t* free, Tally* 
             count_once(&tallies[label_of(code[bit])], first_stamp + popcount(ends & below(bit)))
             bits &= bits - 1
         first_stamp += popcount(ends)
+
+
+cdef inline void count_segments_by_column(
+    Scratch* scratch, const Lanes* lanes, const uint64_t* free, Extension* extensions, int32_t n, int32_t needed
+) noexcept nogil:
+    """Turns counts of lanes into counts of occurrences, which are no higher, where they reach `needed`."""
+    cdef const Table* table = lanes.table
+    cdef Segments segments
+    cdef uint64_t carry, bits
+    cdef Py_ssize_t i, word, place
+    scratch.paths.counted_segments_by_column = True
+    for i in range(n):
+        if extensions[i].count < max(needed, 2):
+            continue
+        segments = Segments(count=0, cut=NO_CUT)
+        carry = 0
+        for word in range(table.n_words):
+            bits = free[word] & extensions[i].column.bits[word]
+            bits &= ~beyond_first(bits, table.inside[word], &carry)
+            while bits:
+                place = first_place(word) + lowest_bit(bits)
+                add_occurrence(&segments, table.opening[place], lanes.end[place])
+                bits &= bits - 1
+        extensions[i].count = segments.count
+
+
+cdef inline void count_segments_by_place(
+    Scratch* scratch, const Lanes* lanes, const uint64_t* free, Extension* extensions, int32_t n
+) noexcept nogil:
+    cdef const Table* table = lanes.table
+    cdef Segments* segments = scratch.segments
+    cdef uint64_t bits
+    cdef Py_ssize_t i, word, place
+    scratch.paths.counted_segments_by_place = True
+    for i in range(n):
+        segments[label_in(extensions[i].symbol)] = Segments(count=0, cut=NO_CUT)
+    for word in range(table.n_words):
+        bits = free[word]
+        while bits:
+            place = first_place(word) + lowest_bit(bits)
+            add_occurrence(&segments[label_of(table.code[place])], table.opening[place], lanes.end[place])
+            bits &= bits - 1
+    for i in range(n):
+        extensions[i].count = segments[label_in(extensions[i].symbol)].count

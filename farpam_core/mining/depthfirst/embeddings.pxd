@@ -9,12 +9,12 @@ from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t
 from libcpp.algorithm cimport sort
 
 from farpam_core.data._layout cimport (
-    NO_LIMIT, MatchConstraints, Timeline, first_at_least, has_window, is_joined, window_of
+    NO_LIMIT, MatchConstraints, Timeline, has_window, is_joined, window_of
 )
 from farpam_core.matching._matcher cimport (
     Interval, after_gap, can_step, first_tick, minus, most_states, skipped_between, step_interval
 )
-from farpam_core.mining.depthfirst._outline cimport LabelOccurrence, Outline, follow_of
+from farpam_core.mining.depthfirst._outline cimport LabelOccurrence, Outline, follow_of, opening_of
 from farpam_core.mining.depthfirst.dominance cimport Embedding, EmbeddingList, add_unless_beaten
 from farpam_core.mining.depthfirst.extensions cimport Extension, Match
 from farpam_core.mining.depthfirst.scratch cimport Scratch
@@ -77,8 +77,7 @@ cdef inline Py_ssize_t list_beginnings(const Outline* outline, int32_t label, Be
         start = timeline.start[occurrence.record]
         opening = occurrence.event if outline.plan.counts_occurrences else start
         while True:
-            if opening > start and timeline.latest[opening - 1] == timeline.latest[opening]:
-                opening = first_at_least(timeline.latest, start, opening, timeline.latest[opening])
+            opening = opening_of(timeline, opening, occurrence.record)
             if found != NULL:
                 found[n] = Beginning(opening, occurrence.event, occurrence.record)
             n += 1

@@ -4,23 +4,26 @@ from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
 from farpam_core.data._layout cimport has_max_gap, label_in
+from farpam_core.mining.depthfirst._outline cimport OVERLAP
 from farpam_core.mining.depthfirst.candidates cimport keep_paired
 from farpam_core.mining.depthfirst.columns cimport fill_columns, find_shifted
 from farpam_core.mining.depthfirst.counting cimport count_lanes
 from farpam_core.mining.depthfirst.embeddings cimport extend_embeddings, first_embeddings
 from farpam_core.mining.depthfirst.extensions cimport Extension
 from farpam_core.mining.depthfirst.frames cimport FIND_WITH_BORDER, Frame, Search, Searcher, is_root
-from farpam_core.mining.depthfirst.gathering cimport gather, gather_first, windows_overlap_much
+from farpam_core.mining.depthfirst.gathering cimport gather, gather_first
 from farpam_core.mining.depthfirst.hits cimport count_hits, has_nesting, list_hits
-from farpam_core.mining.depthfirst.lanes cimport Lanes, extend_lanes
+from farpam_core.mining.depthfirst.joining cimport extend_open_step
+from farpam_core.mining.depthfirst.lanes cimport Lanes, all_free, extend_lanes
 from farpam_core.mining.depthfirst.masks cimport MOST_IN_MASK, count_pairs_by_masks
+from farpam_core.mining.depthfirst.openings cimport windows_overlap_much
 from farpam_core.mining.depthfirst.pairs cimport count_pairs, pairs_are_cheaper
 from farpam_core.mining.depthfirst.paths cimport BITS, EMBEDDINGS, HITS
 from farpam_core.mining.depthfirst.ranking cimport least_count
 from farpam_core.mining.depthfirst.scratch cimport Scratch, new_table
 from farpam_core.mining.depthfirst.shrinking cimport shrink_lanes
 from farpam_core.mining.depthfirst.sweeping cimport count_embeddings, list_matches
-from farpam_core.mining.depthfirst.tables cimport Table
+from farpam_core.mining.depthfirst.tables cimport Column, Table
 from farpam_core.runtime._control cimport take_array, take_zeros
 
 
@@ -38,7 +41,9 @@ cdef inline int count_extensions(
     # Counting may give up on an extension that cannot reach `needed`. A border needs even low counts exactly.
     cdef int32_t needed = 0 if searcher.search.goal == FIND_WITH_BORDER else min_count
     frame.form = parent.form
-    if is_root(parent) and frame.form != EMBEDDINGS and windows_overlap_much(scratch.outline, step.symbol):
+    if searcher.search.known.cut != NULL:  # only they can say which occurrences open after a cut
+        frame.form = EMBEDDINGS
+    elif is_root(parent) and frame.form != EMBEDDINGS and windows_overlap_much(scratch.outline, step.symbol):
         scratch.paths.left_wide_windows = True
         frame.form = EMBEDDINGS
     if frame.form == BITS:
@@ -46,7 +51,7 @@ cdef inline int count_extensions(
             scratch.paths.started_as_bits = True
             first_lanes(scratch, step.symbol, frame)
         else:
-            extend_lanes(scratch, &parent.lanes, step.symbol, step.column, &frame.lanes)
+            step_on_bits(scratch, &parent.lanes, step.symbol, step.column, &frame.lanes)
         count_lanes(scratch, &frame.lanes, frame.extensions, frame.n_extensions, needed)
     elif frame.form == EMBEDDINGS:
         if scratch.is_taken == NULL:
@@ -62,6 +67,14 @@ cdef inline int count_extensions(
     elif parent.pair_counts == NULL:  # otherwise they came from there with their counts
         count_hits(scratch, parent.lanes.table, step, frame.extensions, frame.n_extensions, needed)
     return 0
+
+
+cdef inline int step_on_bits(
+    Scratch* scratch, const Lanes* old, int32_t symbol, Column* column, Lanes* new
+) except -1 nogil:
+    if old.table.bound[OVERLAP] != NULL:
+        return extend_open_step(scratch, old, symbol, column, new)
+    return extend_lanes(scratch, old, symbol, column, new)
 
 
 cdef inline int prepare_branches(
@@ -88,13 +101,13 @@ cdef inline int prepare_hits(
     cdef Table* table = gather_extensions(scratch, parent, step, frame)
     cdef bint by_lasts = scratch.outline.plan.counts_last_events
     cdef int32_t most_as_bits = MOST_AS_BITS_BY_LAST_EVENTS if by_lasts else MOST_AS_BITS_BY_RECORDS
-    frame.lanes = Lanes(table=table, free=NULL, beside=NULL)
+    frame.lanes.table = table
     if table.n_columns <= most_as_bits and not has_nesting(scratch, table):
         scratch.paths.hits_became_bits = True
         fill_columns(scratch, table)
         find_shifted(scratch, table)
         frame.form = BITS
-        frame.lanes.free = table.inside
+        frame.lanes = all_free(table)
         return 0
 
     if pairs_are_cheaper(scratch, table):
@@ -164,8 +177,8 @@ cdef inline int first_lanes(Scratch* scratch, int32_t first_label, Frame* frame)
     cdef int32_t i
     for i in range(frame.n_extensions):
         frame.extensions[i].column = scratch.column_of[label_in(frame.extensions[i].symbol)]
-    cdef Lanes start = Lanes(table=table, free=table.inside, beside=NULL)
-    return extend_lanes(scratch, &start, first_label, scratch.column_of[first_label], &frame.lanes)
+    cdef Lanes start = all_free(table)
+    return step_on_bits(scratch, &start, first_label, scratch.column_of[first_label], &frame.lanes)
 
 
 cdef inline Table* table_of_all_labels(Scratch* scratch) except NULL nogil:

@@ -2,15 +2,14 @@
 
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
 
-from farpam_core.data._layout cimport window_of
-from farpam_core.mining.depthfirst._outline cimport (
-    FOLLOW, N_BOUNDS, LabelOccurrence, Outline, code_of, follow_of, has_bounds
-)
+from farpam_core.data._layout cimport first_at_least
+from farpam_core.mining.depthfirst._outline cimport FOLLOW, N_BOUNDS, Outline, code_of, has_bounds, opening_of
 from farpam_core.mining.depthfirst.bits cimport below
 from farpam_core.mining.depthfirst.covering cimport drop_covered
-from farpam_core.mining.depthfirst.paths cimport compares_lanes, is_greedy
+from farpam_core.mining.depthfirst.openings cimport list_first_hits, window_end
+from farpam_core.mining.depthfirst.paths cimport compares_lanes
 from farpam_core.mining.depthfirst.scratch cimport Scratch, lane_end_code, record_end_code
-from farpam_core.mining.depthfirst.tables cimport HITS_AHEAD, NOT_COVERED, NOTHING_TAKEN, Column, Hit, Table
+from farpam_core.mining.depthfirst.tables cimport EDGE_LANE, HITS_AHEAD, NOT_COVERED, Column, Hit, Table
 from farpam_core.runtime._control cimport OUT_OF_MEMORY, TOO_MANY_LANES, give_up, poll, take_array
 from farpam_core.runtime.intrinsics cimport expect, one_if, popcount, prefetch, words_for
 
@@ -18,28 +17,12 @@ from farpam_core.runtime.intrinsics cimport expect, one_if, popcount, prefetch, 
 cdef enum:
     MOST_BRANCHED_LANES = 2000  # that one record may gain from nested intervals
     HITS_PER_POLL = 64
-    # The windows of one label may hold so many events in all, or so many times all the events if that is more.
-    MOST_IN_WINDOWS = 1_000_000
-    MOST_COPIES = 2
 
 
 cdef enum Copying:  # see `PathsTaken`
     PLAINLY
     WITH_OVERLAPS
     WITH_BOUNDS
-
-
-cdef inline bint windows_overlap_much(const Outline* outline, int32_t label) noexcept nogil:
-    """Whether a lane for each window that this label opens would take far more memory than the records do."""
-    if outline.window_stop == NULL:
-        return False
-    cdef int64_t n_places = 0
-    cdef int32_t i, event, first_opening
-    for i in range(outline.first_occurrence[label], outline.first_occurrence[label + 1]):
-        event = outline.occurrences[i].event
-        first_opening = min(follow_of(outline, event), event)
-        n_places += <int64_t>(event + 1 - first_opening) * (outline.window_stop[event] - event)
-    return n_places > max(<int64_t>MOST_IN_WINDOWS, MOST_COPIES * outline.timeline.n_events)
 
 
 cdef inline int gather_first(Scratch* scratch, int32_t label, Table* table) except -1 nogil:
@@ -49,87 +32,13 @@ cdef inline int gather_first(Scratch* scratch, int32_t label, Table* table) exce
     cdef int kind
     records.is_timeline = True
     records.code = outline.code
-    records.origin = outline.origin
+    records.origin = NULL
     for kind in range(N_BOUNDS):
         records.bound[kind] = outline.bound[kind]
 
-    cdef const LabelOccurrence* occurrences = outline.occurrences + outline.first_occurrence[label]
-    cdef Py_ssize_t n = outline.first_occurrence[label + 1] - outline.first_occurrence[label]
     cdef Column column
-    if outline.window_stop == NULL:
-        list_first_hits(scratch, occurrences, n, &column)
-    else:
-        list_first_windows(scratch, occurrences, n, &column)
+    list_first_hits(scratch, label, &column)
     return gather(scratch, &records, &column, table)
-
-
-cdef inline Hit first_hit(const Outline* outline, LabelOccurrence occurrence) noexcept nogil:
-    """The rest of the record, for a pattern that begins with this event.
-
-    A greedy search takes the event at once. Any other leaves it in, since all events of its label matter.
-    """
-    cdef int32_t stop = outline.timeline.start[occurrence.record + 1]
-    if is_greedy(&outline.plan):
-        return Hit(follow_of(outline, occurrence.event), stop, occurrence.event, occurrence.record)
-    return Hit(occurrence.event, stop, NOTHING_TAKEN, occurrence.record)
-
-
-cdef inline int list_first_hits(
-    Scratch* scratch, const LabelOccurrence* occurrences, Py_ssize_t n_occurrences, Column* column
-) except -1 nogil:
-    """Without a window: a hit for each record's first occurrence, and for any that reaches further back."""
-    cdef Hit* hits = take_array[Hit](scratch.stack, n_occurrences)
-    cdef int32_t least_start = 0  # in the current record
-    cdef Py_ssize_t n = 0
-    cdef Py_ssize_t i
-    cdef bint is_same_record
-    cdef Hit hit
-    for i in range(n_occurrences):
-        hit = first_hit(scratch.outline, occurrences[i])
-        is_same_record = i > 0 and occurrences[i - 1].record == hit.record
-        hits[n] = hit
-        n += one_if(not is_same_record or hit.start < least_start)
-        least_start = min(least_start, hit.start) if is_same_record else hit.start
-    column.hits = hits
-    column.n_hits = n
-    return 0
-
-
-cdef inline int list_first_windows(
-    Scratch* scratch, const LabelOccurrence* occurrences, Py_ssize_t n_occurrences, Column* column
-) except -1 nogil:
-    """With a window: a hit for each time at which it could open.
-
-    It may as well open when some event ends, within the interval of the pattern's first event.
-    """
-    cdef const Outline* outline = scratch.outline
-    cdef Py_ssize_t room = n_occurrences
-    cdef Py_ssize_t i
-    if outline.plan.can_go_back:  # a window may also open at each event that the occurrence goes back over
-        for i in range(n_occurrences):
-            room += occurrences[i].event - follow_of(outline, occurrences[i].event)
-    cdef Hit* hits = take_array[Hit](scratch.stack, room)
-
-    cdef int32_t previous_start = 0
-    cdef int32_t event, first_opening, opening, stop
-    cdef Py_ssize_t n = 0
-    cdef Hit hit
-    for i in range(n_occurrences):
-        event = occurrences[i].event
-        hit = first_hit(outline, occurrences[i])
-        first_opening = min(hit.start, event)
-        if i > 0 and occurrences[i - 1].record == hit.record and hit.start >= previous_start:
-            first_opening = max(first_opening, occurrences[i - 1].event + 1)  # the earlier ones are listed
-        previous_start = hit.start
-        for opening in range(first_opening, event + 1):
-            stop = outline.window_stop[opening]
-            expect(n < room, "there is room for every opening of a window")
-            hits[n] = Hit(min(max(opening, hit.start), stop), stop, hit.taken, hit.record)
-            # Among even intervals, a window that ends where the one before it does has nothing new.
-            n += one_if(n == 0 or stop != hits[n - 1].stop or not outline.timeline.is_even)
-    column.hits = hits
-    column.n_hits = n
-    return 0
 
 
 cdef inline int gather(
@@ -166,20 +75,30 @@ cdef inline int gather(
         table.n_lanes += 1
         table.lane_start[table.n_lanes] = stop + 1
         table.longest = max(table.longest, stop - start)
-        if hits[i].record != record:
+        if table.opening != NULL:
+            set_opening(scratch.outline, &hits[i], table.opening, start, stop)
+        elif hits[i].record != record:
             record = hits[i].record
             first_lane = table.n_lanes - 1
-            continue
-
-        table.code[start - 1] = lane_end  # the record did not end with the lane before, after all
-        if is_comparing:
-            drop_covered(scratch, table, first_lane)
-            if table.n_lanes - first_lane > MOST_BRANCHED_LANES and scratch.outline.window_stop == NULL:
-                give_up(scratch.stack.budget, TOO_MANY_LANES)
+        else:
+            table.code[start - 1] = lane_end  # the record did not end with the lane before, after all
+            if is_comparing:
+                drop_covered(scratch, table, first_lane)
+                if table.n_lanes - first_lane > MOST_BRANCHED_LANES and scratch.outline.window_stop == NULL:
+                    give_up(scratch.stack.budget, TOO_MANY_LANES)
     mark_wanted(scratch, table, is_wanted=False)
     table.n_places = table.lane_start[table.n_lanes]
     table.n_words = words_for(table.n_places)
     return 0
+
+
+cdef inline void set_opening(
+    const Outline* outline, const Hit* hit, int32_t* openings, int32_t start, int32_t stop
+) noexcept nogil:
+    cdef int32_t opening = opening_of(outline.timeline, hit.start, hit.record)
+    cdef int32_t place
+    for place in range(start, stop + 1):
+        openings[place] = opening
 
 
 cdef inline int32_t* allocate_lanes(
@@ -201,6 +120,9 @@ cdef inline int32_t* allocate_lanes(
     if compares_lanes(&scratch.outline.plan):
         table.origin = take_array[int32_t](scratch.stack, room)
         table.covered_from = take_array[int32_t](scratch.stack, column.n_hits)
+    if scratch.outline.plan.counts_occurrences:
+        table.origin = take_array[int32_t](scratch.stack, room)
+        table.opening = take_array[int32_t](scratch.stack, room)
     cdef int kind
     for kind in range(N_BOUNDS):
         if source.bound[kind] != NULL:
@@ -253,7 +175,7 @@ cdef inline int32_t copy_lane(
         if table.origin != NULL:
             return copy_events(is_wanted, source, hit, table, place, has_origins=True, goes_back=False)
         return copy_events(is_wanted, source, hit, table, place, has_origins=False, goes_back=False)
-    if copying == WITH_OVERLAPS:
+    if copying == WITH_OVERLAPS and hit.taken != EDGE_LANE:
         if table.origin != NULL:
             return copy_events(is_wanted, source, hit, table, place, has_origins=True, goes_back=True)
         return copy_events(is_wanted, source, hit, table, place, has_origins=False, goes_back=True)
@@ -285,7 +207,7 @@ cdef inline Py_ssize_t copy_events(
         new_codes[place] = code
         n_kept = is_wanted[code]
         if has_origins:
-            new_origins[place] = origins[i]
+            new_origins[place] = i if origins == NULL else origins[i]
         if goes_back:
             n_kept &= one_if(i != taken)
             # FOLLOW goes back over as many of the last `i - follow[i]` events as were kept.
@@ -311,9 +233,10 @@ cdef inline Py_ssize_t copy_with_bounds(
     cdef Py_ssize_t stop = hit.stop
     cdef bint has_origins = table.origin != NULL
     cdef bint checks_window = must_check_window(outline, source)
-    cdef int64_t window_end = 0
+    cdef int64_t last_time = 0  # at which an event of the lane may begin
     if checks_window and start < stop:
-        window_end = outline.timeline.latest[start] + window_of(outline.constraints, hit.record)
+        last_time = window_end(outline, start, hit.record)
+        last_time -= one_if(outline.plan.has_edge_lanes and hit.taken != EDGE_LANE)
 
     cdef Py_ssize_t i, kind, bound
     cdef int n_kept  # 1 or 0
@@ -321,10 +244,10 @@ cdef inline Py_ssize_t copy_with_bounds(
         table.code[place] = source.code[i]
         new_places[i - start] = place
         if has_origins:
-            table.origin[place] = source.origin[i]
+            table.origin[place] = i if source.is_timeline else source.origin[i]
         n_kept = scratch.is_wanted[source.code[i]] & one_if(i != hit.taken)
         if checks_window:
-            n_kept &= one_if(outline.timeline.earliest[i] <= window_end)
+            n_kept &= one_if(outline.timeline.earliest[i] <= last_time)
         place += n_kept
     new_places[stop - start] = place
 
@@ -334,4 +257,22 @@ cdef inline Py_ssize_t copy_with_bounds(
                 bound = min(max(source.bound[kind][i], start), stop)
                 table.bound[kind][new_places[i - start]] = new_places[bound - start]
             table.bound[kind][place] = place  # the marker's
+    if hit.taken == EDGE_LANE:
+        keep_within_edges(outline, hit, table.bound[FOLLOW], new_places)
     return place
+
+
+cdef inline void keep_within_edges(
+    const Outline* outline, const Hit* hit, int32_t* follow, const int32_t* new_places
+) noexcept nogil:
+    """In an edge lane, no second step can be at the opening, and none after the window's end."""
+    cdef const int64_t* latest = outline.timeline.latest
+    cdef int32_t after_opening = first_at_least(latest, hit.start, hit.stop, latest[hit.start] + 1)
+    cdef int32_t i, place, least
+    for i in range(hit.start, hit.stop):
+        place = new_places[i - hit.start]
+        if new_places[i + 1 - hit.start] > place:  # it was kept
+            least = after_opening
+            if outline.timeline.earliest[i] == window_end(outline, hit.start, hit.record):
+                least = hit.stop
+            follow[place] = max(follow[place], new_places[least - hit.start])

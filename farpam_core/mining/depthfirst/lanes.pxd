@@ -1,6 +1,7 @@
 # A pattern's state in all records at once: a bit for each place of a table that is still free to come next.
 
 from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memcpy
 
 from farpam_core.data._layout cimport is_joined, label_in
 from farpam_core.mining.depthfirst._outline cimport BESIDE, FOLLOW, UNTIL
@@ -9,13 +10,33 @@ from farpam_core.mining.depthfirst.bits cimport (
 )
 from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits, zero_bits
 from farpam_core.mining.depthfirst.tables cimport NEAR, Column, Shifted, Table
+from farpam_core.runtime._control cimport take_array
 from farpam_core.runtime.intrinsics cimport expect, lowest_bit
+
+
+cdef struct OpenStep:  # a last step whose events have not been chosen; see `joining`
+    uint64_t* usable  # the events that were free before it
+    uint64_t* times
+    Column** columns  # of its labels
+    int32_t n_columns
 
 
 cdef struct Lanes:
     const Table* table
     uint64_t* free  # the events that may be the next step
     uint64_t* beside  # those that may join the last step; NULL unless ties=together
+    # Per free place, the last event of the timeline in an occurrence that takes it; if occurrences are counted.
+    int32_t* end
+    OpenStep step  # if the table has an OVERLAP
+
+
+cdef inline Lanes all_free(const Table* table) noexcept nogil:
+    """The state before any event of the table is taken."""
+    cdef OpenStep no_step = OpenStep(usable=NULL, times=NULL, columns=NULL, n_columns=0)
+    cdef int32_t* end = NULL
+    if table.opening != NULL:
+        end = table.origin
+    return Lanes(table=table, free=table.inside, beside=NULL, end=end, step=no_step)
 
 
 cdef inline void add_column(uint64_t* bits, const Column* column, Py_ssize_t n_words) noexcept nogil:
@@ -30,6 +51,14 @@ cdef inline void add_column(uint64_t* bits, const Column* column, Py_ssize_t n_w
             set_bit(bits, column.places[i])
 
 
+cdef inline uint64_t* bits_of(Scratch* scratch, const Table* table, const Column* column) except NULL nogil:
+    if column.bits != NULL:
+        return column.bits
+    cdef uint64_t* bits = zero_bits(scratch, table.n_words)
+    add_column(bits, column, table.n_words)
+    return bits
+
+
 cdef inline int extend_lanes(
     Scratch* scratch, const Lanes* old, int32_t symbol, const Column* column, Lanes* new
 ) except -1 nogil:
@@ -39,12 +68,11 @@ cdef inline int extend_lanes(
     expect(table.columns <= column < table.columns + table.n_columns, "a step's column is in its table")
     expect(column.label == label_in(symbol), "a step's column is that of its label")
     cdef const uint64_t* usable = old.beside if is_joined(symbol) else old.free
-    cdef uint64_t* events = column.bits
-    if events == NULL:
-        events = zero_bits(scratch, n_words)
-        add_column(events, column, n_words)
+    cdef const uint64_t* events = bits_of(scratch, table, column)
 
-    new[0] = Lanes(table=table, free=NULL, beside=NULL)
+    new[0] = old[0]
+    if old.end != NULL and not scratch.outline.timeline.is_exact:
+        new.end = ends_after(scratch, old, events)
     if table.bound[UNTIL] != NULL:
         scratch.paths.stepped_within_gap = True
         new.free = spread(scratch, n_words, usable, events, table.bound[FOLLOW], table.bound[UNTIL])
@@ -60,6 +88,26 @@ cdef inline int extend_lanes(
         scratch.paths.stepped_beside = True
         new.beside = spread(scratch, n_words, usable, events, NULL, table.bound[BESIDE])
     return 0
+
+
+cdef inline int32_t* ends_after(Scratch* scratch, const Lanes* old, const uint64_t* events) except NULL nogil:
+    """`Lanes.end` once each lane's first free event is taken: going back from it ends an occurrence no sooner."""
+    cdef const Table* table = old.table
+    cdef const int32_t* follow = table.bound[FOLLOW]
+    cdef int32_t* end = take_array[int32_t](scratch.stack, table.n_places)
+    memcpy(end, old.end, table.n_places * sizeof(int32_t))
+    cdef uint64_t carry = 0
+    cdef uint64_t taken
+    cdef Py_ssize_t word, place, earlier
+    for word in range(table.n_words):
+        taken = old.free[word] & events[word]
+        taken &= ~beyond_first(taken, table.inside[word], &carry)
+        while taken:
+            place = first_place(word) + lowest_bit(taken)
+            for earlier in range(follow[place], place):
+                end[earlier] = end[place]
+            taken &= taken - 1
+    return end
 
 
 cdef inline void take_first(
@@ -132,7 +180,7 @@ cdef inline uint64_t* spread(
 ) except NULL nogil:
     """The places that may follow any of the events that are usable.
 
-    For the event at place p, they run from `starts[p]` up to `stops[p]`; from p + 1 if `starts` is NULL.
+    For the event at place p, they run from `starts[p]` up to `stops[p]`. Either is p + 1 if it is NULL.
     """
     cdef uint64_t* result = zero_bits(scratch, n_words)
     cdef Py_ssize_t set_until = 0
@@ -142,10 +190,8 @@ cdef inline uint64_t* spread(
         taken = usable[word] & events[word]
         while taken:
             place = first_place(word) + lowest_bit(taken)
-            start = max(place + 1, set_until)
-            if starts != NULL:
-                start = max(start, starts[place])
-            set_until = max(start, stops[place])
+            start = max(set_until, place + 1 if starts == NULL else starts[place])
+            set_until = max(start, place + 1 if stops == NULL else stops[place])
             set_places(result, start, set_until)
             taken &= taken - 1
     return result

@@ -50,6 +50,7 @@ cdef struct Plan:
     bint counts_last_events
     # Some event may be followed by one that is before it in the timeline, as the two overlap.
     bint can_go_back
+    bint has_edge_lanes  # see `openings`
 
 
 cdef struct PathsTaken:  # by one thread; each is set by the code that it names
@@ -76,12 +77,15 @@ cdef struct PathsTaken:  # by one thread; each is set by the code that it names
     bint stepped_with_shifts  # overlaps, ties or min_gap
     bint stepped_within_gap  # max_gap
     bint stepped_beside  # ties=together
+    bint stepped_among_overlaps  # ties=together, where times are intervals; in `joining`
 
     # Counting on BITS, in `counting`:
     bint counted_by_place  # few free events for the number of labels
     bint counted_listed_places  # otherwise, for a rare label among many
     bint counted_columns_by_last_events  # otherwise, with `counts_last_events`
     bint counted_columns_by_records  # otherwise, without it
+    bint counted_segments_by_place  # like `counted_by_place`, for occurrences
+    bint counted_segments_by_column  # otherwise, for those extensions that are in enough lanes
     bint counted_with_checkpoints  # on a long table, to give up early on labels that fall behind
 
     # A smaller table for BITS, in `shrinking`:
@@ -105,21 +109,36 @@ cdef inline Plan choose_plan(
     cdef bint has_time_limit = constraints.max_gap != NO_LIMIT or has_window(constraints)
     plan.counts_last_events = not (has_time_limit or timeline.has_nesting or counts_occurrences)
 
-    # Strict order without a window only asks that each event ends after every earlier one has begun.
-    cdef bint has_gap = constraints.min_gap != 0 or has_max_gap(constraints)
-    cdef bint has_more_than_order = constraints.together or has_gap or has_window(constraints)
-    cdef bint is_strict_only = constraints.strict and not has_more_than_order
-    if needs_embeddings(constraints) or counts_occurrences:
-        plan.first_form = EMBEDDINGS
-    elif is_order_only(constraints) or is_strict_only:
-        plan.first_form = EMBEDDINGS if timeline.has_nesting and not may_branch else HITS
-    elif not timeline.is_exact or plan.can_go_back:
-        plan.first_form = EMBEDDINGS
-    elif constraints.max_gap != NO_LIMIT or constraints.together:
-        plan.first_form = BITS
-    else:
-        plan.first_form = HITS
+    plan.first_form = form_for_records(constraints, timeline, plan.can_go_back, may_branch)
+    if counts_occurrences and plan.first_form != EMBEDDINGS:
+        plan.first_form = BITS if lanes_show_occurrences(constraints, timeline) else EMBEDDINGS
+    plan.has_edge_lanes = constraints.strict and has_window(constraints) and not timeline.is_exact
     return plan
+
+
+cdef inline Form form_for_records(
+    const MatchConstraints* constraints, const Timeline* timeline, bint can_go_back, bint may_branch
+) noexcept nogil:
+    cdef bint has_gap = constraints.min_gap != 0 or has_max_gap(constraints)
+    # Strict order without a window only asks that each event ends after every earlier one has begun.
+    cdef bint has_more_than_order = constraints.together or has_gap or has_window(constraints)
+    if needs_embeddings(constraints):
+        return EMBEDDINGS
+    if is_order_only(constraints) or not has_more_than_order:
+        return EMBEDDINGS if timeline.has_nesting and not may_branch else HITS
+    if timeline.is_exact and not can_go_back:
+        return BITS if has_max_gap(constraints) or constraints.together else HITS
+    if has_gap or timeline.has_nesting or constraints.window == 0:
+        return EMBEDDINGS
+    return EMBEDDINGS if constraints.together and not timeline.is_even else BITS
+
+
+cdef inline bint lanes_show_occurrences(
+    const MatchConstraints* constraints, const Timeline* timeline
+) noexcept nogil:
+    """Whether each opening can have a short lane, in which a label's first free event ends an occurrence."""
+    cdef bint has_open_steps = constraints.together and not timeline.is_exact
+    return has_window(constraints) and not timeline.has_nesting and not has_open_steps
 
 
 cdef inline bint is_greedy(const Plan* plan) noexcept nogil:

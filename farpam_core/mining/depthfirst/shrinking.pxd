@@ -6,14 +6,13 @@ from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 
 from farpam_core.data._layout cimport label_in
-from farpam_core.mining.depthfirst._outline cimport N_BOUNDS, UNTIL, has_bounds
+from farpam_core.mining.depthfirst._outline cimport BESIDE, N_BOUNDS, UNTIL, has_bounds
 from farpam_core.mining.depthfirst.bits cimport (
     Sieve, beyond_first, first_place, keep_marked, make_sieve, new_place, sift, word_of
 )
 from farpam_core.mining.depthfirst.columns cimport fill_columns, find_shifted
 from farpam_core.mining.depthfirst.extensions cimport Extension
-from farpam_core.mining.depthfirst.lanes cimport Lanes, add_column
-from farpam_core.mining.depthfirst.paths cimport is_greedy
+from farpam_core.mining.depthfirst.lanes cimport Lanes, OpenStep, add_column
 from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits, new_table, zero_bits
 from farpam_core.mining.depthfirst.tables cimport Column, ColumnPointer, Table
 from farpam_core.runtime._control cimport Mark, release, take_array
@@ -36,7 +35,7 @@ cdef inline int shrink_lanes(Scratch* scratch, Lanes* lanes, Extension* frequent
     cdef Mark mark = scratch.stack.at
     cdef Column** columns = take_array[ColumnPointer](scratch.stack, table.n_columns)
     cdef uint64_t* kept = zero_bits(scratch, n_words)
-    cdef int32_t n_columns = choose_columns(scratch, table, frequent, n, columns, kept)
+    cdef int32_t n_columns = choose_columns(scratch, lanes, frequent, n, columns, kept)
     keep_useful(scratch, lanes, kept)
     cdef Sieve sieve
     make_sieve(&sieve, kept, n_words, take_array[int32_t](scratch.stack, n_words + 1))
@@ -46,15 +45,34 @@ cdef inline int shrink_lanes(Scratch* scratch, Lanes* lanes, Extension* frequent
         return 0
 
     lanes.table = smaller_table(scratch, table, &sieve, columns, n_columns)
-    if is_greedy(&scratch.outline.plan):  # only free events were kept
+    if only_free_are_ahead(table):
         lanes.free = lanes.table.inside
     else:
         lanes.free = sifted(scratch, &sieve, lanes.free)
     if lanes.beside != NULL:
         lanes.beside = sifted(scratch, &sieve, lanes.beside)
+    if lanes.end != NULL:
+        lanes.end = kept_values(scratch, &sieve, lanes.end)
+    if lanes.step.n_columns:
+        shrink_step(scratch, &sieve, &lanes.step)
     cdef int32_t i
     for i in range(n):
         frequent[i].column = scratch.column_of[label_in(frequent[i].symbol)]
+    return 0
+
+
+cdef inline bint only_free_are_ahead(const Table* table) noexcept nogil:
+    """Whether an event that cannot be the next step can never be taken."""
+    return table.bound[UNTIL] == NULL and table.bound[BESIDE] == NULL
+
+
+cdef inline int shrink_step(Scratch* scratch, const Sieve* sieve, OpenStep* step) except -1 nogil:
+    """Moves it to the newest table."""
+    step.usable = sifted(scratch, sieve, step.usable)
+    step.times = sifted(scratch, sieve, step.times)
+    cdef int32_t i
+    for i in range(step.n_columns):
+        step.columns[i] = scratch.column_of[step.columns[i].label]
     return 0
 
 
@@ -77,6 +95,8 @@ cdef inline double cost_of_shrinking(
     cdef double cost = to_sift if prefers_sifting(table, n_columns) else to_copy_values
     if has_bounds(scratch.outline):
         cost += to_copy_values
+    if table.opening != NULL:
+        cost += to_copy_values
     return cost
 
 
@@ -87,13 +107,14 @@ cdef inline bint prefers_sifting(const Table* table, int32_t n_columns) noexcept
 
 cdef inline int32_t choose_columns(
     Scratch* scratch,
-    const Table* table,
+    const Lanes* lanes,
     const Extension* frequent,
     int32_t n,
     Column** columns,
     uint64_t* kept,
 ) noexcept nogil:
     """Lists the columns that are still needed, sets their places in `kept`, and gives their number."""
+    cdef const Table* table = lanes.table
     cdef int32_t i
     if table.bound[UNTIL] != NULL:  # a label that is rare within the gap may be frequent further on
         for i in range(table.n_columns):
@@ -103,8 +124,8 @@ cdef inline int32_t choose_columns(
 
     cdef int32_t n_columns = 0
     cdef Column* column
-    for i in range(n):
-        column = frequent[i].column
+    for i in range(n + lanes.step.n_columns):
+        column = frequent[i].column if i < n else lanes.step.columns[i - n]
         if not scratch.is_listed[column.label]:  # under ties=together, two extensions may share a label
             scratch.is_listed[column.label] = True
             columns[n_columns] = column
@@ -120,7 +141,7 @@ cdef inline int keep_useful(Scratch* scratch, const Lanes* lanes, uint64_t* kept
     cdef const Table* table = lanes.table
     cdef const uint64_t* inside = table.inside
     cdef Py_ssize_t n_words = table.n_words
-    cdef bint only_free_are_ahead = is_greedy(&scratch.outline.plan)
+    cdef bint keeps_only_free = only_free_are_ahead(table)
     cdef uint64_t* markers = new_bits(scratch, n_words)
     cdef uint64_t ahead_carry = 0
     cdef uint64_t first_carry = 0
@@ -129,7 +150,9 @@ cdef inline int keep_useful(Scratch* scratch, const Lanes* lanes, uint64_t* kept
     cdef Py_ssize_t word
     for word in range(n_words):
         ahead = lanes.free[word]
-        if not only_free_are_ahead:
+        if lanes.step.n_columns:
+            ahead |= lanes.beside[word]  # that has every event that the step may yet choose
+        elif not keeps_only_free:
             if lanes.beside != NULL:
                 ahead |= lanes.beside[word]
             ahead |= beyond_first(ahead, inside[word], &ahead_carry)
@@ -187,6 +210,8 @@ cdef inline Table* smaller_table(
     for i in range(N_BOUNDS):
         if old.bound[i] != NULL:
             table.bound[i] = kept_bounds(scratch, sieve, old.bound[i])
+    if old.opening != NULL:
+        table.opening = kept_values(scratch, sieve, old.opening)
     find_shifted(scratch, table)
     return table
 

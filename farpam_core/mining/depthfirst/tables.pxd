@@ -4,6 +4,7 @@
 # window, all that follows the pattern's first label; with one, a lane for each time at which it could open.
 # A marker place ends each lane, and a record's last marker also ends the record. Lanes are packed end to end,
 # so short ones share a word and none is too long. Each label has a column with a bit at each of its places.
+# When occurrences are counted, each lane is marked as a record, so that counting records gives an upper bound.
 
 from libc.stdint cimport int32_t, uint64_t
 
@@ -14,6 +15,7 @@ cdef enum:
     NEAR = 5  # overlaps of up to so many places are handled a word at a time
     HITS_AHEAD = 6  # a hit's events are fetched so many hits before they are needed
     NOTHING_TAKEN = -1  # for `Hit.taken`, and before any place
+    EDGE_LANE = -2  # for `Hit.taken` too; see `openings`
     NOT_COVERED = 0x7FFFFFFF  # for `Table.covered_from`, and after any place
 
 
@@ -40,7 +42,7 @@ cdef struct Table:
     Py_ssize_t n_places, n_words
     Column* columns
     int32_t n_columns
-    bint is_timeline  # it stands in for the records in `gather_first`, and has only codes, bounds and origins
+    bint is_timeline  # it stands in for the records in `gather_first`, and has only codes and bounds
     int32_t* code  # per place, as in `Outline.code`; may be NULL if every column has bits
     int32_t* bound[N_BOUNDS]  # per place, as in `Outline.bound`
 
@@ -48,9 +50,9 @@ cdef struct Table:
     int32_t n_lanes
     int32_t longest  # the most events in a lane
     int32_t* lane_start  # per lane, and one more
-    # These two are NULL unless `compares_lanes`.
-    int32_t* covered_from  # per lane, from which place on the next lane has all its events too
-    int32_t* origin  # per place, which event of the timeline it is
+    int32_t* covered_from  # per lane, from which place on the next has all its events; if `compares_lanes`
+    int32_t* origin  # per place, which event of the timeline it is; if `compares_lanes` or there are openings
+    int32_t* opening  # per place, that of its lane (see `segments`); if `Plan.counts_occurrences`
 
     # With the columns' bits:
     uint64_t* inside  # the places that are events
