@@ -81,6 +81,16 @@ cdef inline Py_ssize_t count_common(const uint64_t* a, const uint64_t* b, Py_ssi
     return total
 
 
+cdef inline Py_ssize_t next_in_both(const uint64_t* a, const uint64_t* b, Py_ssize_t place) noexcept nogil:
+    """The first place from this one on that is set in both. There must be one."""
+    cdef Py_ssize_t word = word_of(place)
+    cdef uint64_t common = a[word] & b[word] & ~below(place)
+    while common == 0:
+        word += 1
+        common = a[word] & b[word]
+    return first_place(word) + lowest_bit(common)
+
+
 cdef inline uint64_t beyond_first(uint64_t bits, uint64_t inside, uint64_t* carry) noexcept nogil:
     """The places after the first of `bits` in each segment, its marker included.
 

@@ -3,9 +3,9 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from farpam_core.mining.depthfirst._outline cimport FOLLOW, UNTIL, is_last_of_label, label_of
-from farpam_core.mining.depthfirst.bits cimport below, bit_number, first_place
+from farpam_core.mining.depthfirst.bits cimport below, bit_number, first_place, set_places
 from farpam_core.mining.depthfirst.scratch cimport (
-    Scratch, count_places, lane_end_label, new_bits, record_end_label
+    Scratch, count_places, lane_end_label, new_bits, record_end_label, zero_bits
 )
 from farpam_core.mining.depthfirst.tables cimport NEAR, Column, ColumnPointer, Shifted, Table
 from farpam_core.runtime._control cimport take_array
@@ -63,6 +63,19 @@ cdef inline int fill_columns(Scratch* scratch, Table* table) except -1 nogil:
         for i in range(n_dense):
             dense[i].bits[word] = word_bits[dense[i].label]
             word_bits[dense[i].label] = 0
+    return 0
+
+
+cdef inline int find_unshared(Scratch* scratch, Table* table) except -1 nogil:
+    """Makes `unshared`, if the table is to have it."""
+    if table.covered_from == NULL:
+        return 0
+    table.unshared = zero_bits(scratch, table.n_words + 1)
+    cdef Py_ssize_t lane
+    for lane in range(table.n_lanes):
+        set_places(
+            table.unshared, table.lane_start[lane], min(table.covered_from[lane], table.lane_start[lane + 1])
+        )
     return 0
 
 

@@ -77,6 +77,8 @@ cdef inline int gather(
         table.longest = max(table.longest, stop - start)
         if table.opening != NULL:
             set_opening(scratch.outline, &hits[i], table.opening, start, stop)
+            if table.covered_from != NULL:
+                table.covered_from[table.n_lanes - 1] = first_in_next_window(table, column, i, start, stop)
         elif hits[i].record != record:
             record = hits[i].record
             first_lane = table.n_lanes - 1
@@ -101,6 +103,17 @@ cdef inline void set_opening(
         openings[place] = opening
 
 
+cdef inline int32_t first_in_next_window(
+    const Table* table, const Column* column, Py_ssize_t hit, int32_t start, int32_t stop
+) noexcept nogil:
+    """`covered_from` of the lane at these places, which was copied from the timeline for this hit."""
+    if hit + 1 == column.n_hits:
+        return NOT_COVERED
+    while start < stop and table.origin[start] < column.hits[hit + 1].start:
+        start += 1
+    return start
+
+
 cdef inline int32_t* allocate_lanes(
     Scratch* scratch, const Table* source, const Column* column, Table* table
 ) except NULL nogil:
@@ -123,6 +136,8 @@ cdef inline int32_t* allocate_lanes(
     if scratch.outline.plan.counts_occurrences:
         table.origin = take_array[int32_t](scratch.stack, room)
         table.opening = take_array[int32_t](scratch.stack, room)
+        if not scratch.outline.timeline.is_exact and not scratch.outline.plan.has_edge_lanes:
+            table.covered_from = take_array[int32_t](scratch.stack, column.n_hits)
     cdef int kind
     for kind in range(N_BOUNDS):
         if source.bound[kind] != NULL:

@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 from farpam_core.data._layout cimport is_joined, label_in
 from farpam_core.mining.depthfirst._outline cimport BESIDE, FOLLOW, UNTIL
 from farpam_core.mining.depthfirst.bits cimport (
-    below, beyond_first, first_place, flip_places, set_bit, set_places, word_of
+    below, beyond_first, first_place, flip_places, next_in_both, set_bit, set_places, word_of
 )
 from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits, zero_bits
 from farpam_core.mining.depthfirst.tables cimport NEAR, Column, Shifted, Table
@@ -27,6 +27,9 @@ cdef struct Lanes:
     uint64_t* beside  # those that may join the last step; NULL unless ties=together
     # Per free place, the last event of the timeline in an occurrence that takes it; if occurrences are counted.
     int32_t* end
+    # NULL, or the events of each lane that the next lane lacks, and its marker once it has taken one of them.
+    # A lane that has done without these can only find what the next one does.
+    uint64_t* unshared
     OpenStep step  # if the table has an OVERLAP
 
 
@@ -36,7 +39,7 @@ cdef inline Lanes all_free(const Table* table) noexcept nogil:
     cdef int32_t* end = NULL
     if table.opening != NULL:
         end = table.origin
-    return Lanes(table=table, free=table.inside, beside=NULL, end=end, step=no_step)
+    return Lanes(table=table, free=table.inside, beside=NULL, end=end, unshared=table.unshared, step=no_step)
 
 
 cdef inline void add_column(uint64_t* bits, const Column* column, Py_ssize_t n_words) noexcept nogil:
@@ -71,8 +74,6 @@ cdef inline int extend_lanes(
     cdef const uint64_t* events = bits_of(scratch, table, column)
 
     new[0] = old[0]
-    if old.end != NULL and not scratch.outline.timeline.is_exact:
-        new.end = ends_after(scratch, old, events)
     if table.bound[UNTIL] != NULL:
         scratch.paths.stepped_within_gap = True
         new.free = spread(scratch, n_words, usable, events, table.bound[FOLLOW], table.bound[UNTIL])
@@ -87,27 +88,44 @@ cdef inline int extend_lanes(
     if table.bound[BESIDE] != NULL:
         scratch.paths.stepped_beside = True
         new.beside = spread(scratch, n_words, usable, events, NULL, table.bound[BESIDE])
+    if old.end != NULL and not scratch.outline.timeline.is_exact:
+        new.end = ends_after(scratch, old, events, new.free)
+    if old.unshared != NULL:
+        new.unshared = unshared_after(scratch, old, events)
     return 0
 
 
-cdef inline int32_t* ends_after(Scratch* scratch, const Lanes* old, const uint64_t* events) except NULL nogil:
-    """`Lanes.end` once each lane's first free event is taken: going back from it ends an occurrence no sooner."""
+cdef inline int32_t* ends_after(
+    Scratch* scratch, const Lanes* old, const uint64_t* events, const uint64_t* free
+) except NULL nogil:
+    """`Lanes.end` after a step that left these free. Going back from the step ends an occurrence no sooner."""
     cdef const Table* table = old.table
-    cdef const int32_t* follow = table.bound[FOLLOW]
     cdef int32_t* end = take_array[int32_t](scratch.stack, table.n_places)
     memcpy(end, old.end, table.n_places * sizeof(int32_t))
     cdef uint64_t carry = 0
-    cdef uint64_t taken
-    cdef Py_ssize_t word, place, earlier
+    cdef uint64_t behind
+    cdef Py_ssize_t word, place
     for word in range(table.n_words):
-        taken = old.free[word] & events[word]
-        taken &= ~beyond_first(taken, table.inside[word], &carry)
-        while taken:
-            place = first_place(word) + lowest_bit(taken)
-            for earlier in range(follow[place], place):
-                end[earlier] = end[place]
-            taken &= taken - 1
+        behind = free[word] & ~beyond_first(old.free[word] & events[word], table.inside[word], &carry)
+        while behind:
+            place = first_place(word) + lowest_bit(behind)
+            end[place] = old.end[next_in_both(old.free, events, place)]
+            behind &= behind - 1
     return end
+
+
+cdef inline uint64_t* unshared_after(
+    Scratch* scratch, const Lanes* old, const uint64_t* events
+) except NULL nogil:
+    cdef const uint64_t* inside = old.table.inside
+    cdef uint64_t* unshared = new_bits(scratch, old.table.n_words)
+    cdef uint64_t carry = 0
+    cdef uint64_t taken
+    cdef Py_ssize_t word
+    for word in range(old.table.n_words):
+        taken = old.free[word] & events[word] & old.unshared[word]
+        unshared[word] = old.unshared[word] | (beyond_first(taken, inside[word], &carry) & ~inside[word])
+    return unshared
 
 
 cdef inline void take_first(

@@ -51,6 +51,8 @@ cdef inline int shrink_lanes(Scratch* scratch, Lanes* lanes, Extension* frequent
         lanes.free = sifted(scratch, &sieve, lanes.free)
     if lanes.beside != NULL:
         lanes.beside = sifted(scratch, &sieve, lanes.beside)
+    if lanes.unshared != NULL:
+        lanes.unshared = sifted(scratch, &sieve, lanes.unshared)
     if lanes.end != NULL:
         lanes.end = kept_values(scratch, &sieve, lanes.end)
     if lanes.step.n_columns:
@@ -146,7 +148,8 @@ cdef inline int keep_useful(Scratch* scratch, const Lanes* lanes, uint64_t* kept
     cdef uint64_t ahead_carry = 0
     cdef uint64_t first_carry = 0
     cdef uint64_t second_carry = 0
-    cdef uint64_t ahead, after_first
+    cdef uint64_t unshared_carry = 0
+    cdef uint64_t ahead, after_first, unshared
     cdef Py_ssize_t word
     for word in range(n_words):
         ahead = lanes.free[word]
@@ -159,6 +162,9 @@ cdef inline int keep_useful(Scratch* scratch, const Lanes* lanes, uint64_t* kept
         kept[word] &= ahead
         after_first = kept[word] & beyond_first(kept[word], inside[word], &first_carry)
         markers[word] = beyond_first(after_first, inside[word], &second_carry) & ~inside[word]
+        if lanes.unshared != NULL:
+            unshared = lanes.unshared[word]
+            markers[word] &= unshared | beyond_first(kept[word] & unshared, inside[word], &unshared_carry)
     keep_marked(kept, markers, inside, new_bits(scratch, n_words), n_words)
     if not scratch.outline.plan.counts_last_events:
         keep_record_ends(table, kept)
