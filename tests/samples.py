@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from farpam_core.analysis.features import tabulate
 from farpam_core.data.events import Events, Texts
+from farpam_core.data.records import cut
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
 from farpam_core.times import TICKS
@@ -23,6 +25,12 @@ def listed(result):
 
 def mined(rows, **options):
     return listed(mine(events_of(rows), MiningOptions.parse(options)))
+
+
+def counts_by_matcher(events, options, labels, offsets, symbols):
+    """The counts of some patterns, as the sums of the columns that `features` gives."""
+    columns = tabulate(cut(events, options), labels, offsets, symbols, options.counts_occurrences)
+    return np.diff(np.append(0, columns.values.cumsum())[columns.offsets])
 
 
 def random_rows(rng, n_entities, longest, labels, span, widest=0):

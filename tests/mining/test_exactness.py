@@ -1,18 +1,18 @@
 """Every engine, CPU variant and the matcher give what the definition says."""
 
+from itertools import product
 from random import Random
 
 import numpy as np
 import pytest
 
 import twin
-from farpam_core.analysis.features import tabulate
 from farpam_core.data.records import cut
-from farpam_core.matching.patterns import count_records, find
+from farpam_core.matching.patterns import count_records, find, spell_out
 from farpam_core.mining.depthfirst import _engine, dispatch
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
-from samples import events_of, listed, mined, random_constraints, random_cuts, random_rows
+from samples import counts_by_matcher, events_of, listed, mined, random_constraints, random_cuts, random_rows
 
 
 @pytest.fixture(params=["chosen", "baseline"])
@@ -63,26 +63,70 @@ def test_occurrences_agree_with_the_twin(batch, cpu):
         assert mined(rows, **options) == twin.mine(rows, **options), (seed, options)
 
 
-def occurrences_by_matcher(records, labels, offsets, symbols):
-    columns = tabulate(records, labels, offsets, symbols, occurrences=True)
-    return np.diff(np.append(0, columns.values.cumsum())[columns.offsets])
+def crowded_case(seed):
+    """Few labels and much overlap. Many intervals begin just where a window ends, as times are whole."""
+    rng = Random(seed)
+    labels = [f"l{i}" for i in range(rng.choice([2, 3, 5, 12, 200]))]
+    widest, longest = rng.choice([0, 0, 0, 0, 6]), rng.choice([10, 40, 150, 600])
+    span = round(rng.choice([0.3, 1, 2, 10]) * longest) + 4
+    rows = random_rows(rng, 600 // longest, longest, labels, span, widest)
+    options = random_constraints(rng, labels, exact=not widest, scale=rng.choice([1, 2, 4]))
+    if rng.random() < 0.6:
+        options = {"ties": options["ties"], "uncertainty": rng.randint(0, 3), "window": rng.randint(0, 14)}
+    options["count_by"] = rng.choice(["records", "occurrences"])
+    return rows, options | {"min_count": rng.randint(2, 5), "max_length": 4 if len(labels) <= 5 else 3}
+
+
+def with_one_more(result, labels):
+    """Some of the result's patterns, each with one more of these labels; as steps, like `steps_of`."""
+    for pattern in result[result.lengths < result.max_length][:150]:
+        *first, last = steps_of(pattern)
+        for label in labels:
+            yield (*first, last, (label,))
+            if result.options.ties == "together" and label > last[-1]:
+                yield (*first, (*last, label))
+
+
+def steps_of(pattern):
+    return tuple(step if isinstance(step, tuple) else (step,) for step in pattern.events)
 
 
 @pytest.mark.parametrize("batch", range(4))
-def test_on_larger_data_occurrences_are_the_sums_of_features(batch):
-    for seed in range(300 + 20 * batch, 320 + 20 * batch):
-        rows, options = large_case(seed)
-        events = events_of(rows)
-        options |= {"count_by": "occurrences", "min_count": options["min_count"] + 2}
-        parsed = MiningOptions.parse(options)
+def test_on_crowded_data_the_matcher_has_the_same_counts_and_no_other_patterns(batch, cpu):
+    for seed in range(30 * batch, 30 * batch + 30):
+        rows, options = crowded_case(seed)
+        events, parsed = events_of(rows), MiningOptions.parse(options)
         result = mine(events, parsed)
-        tree = result.tree
-        counts = occurrences_by_matcher(cut(events, parsed), tree.labels, *tree.spell(result.nodes))
-        assert np.array_equal(counts, result.counts), (seed, options)
-        # A lower threshold prunes less, and must bring no more patterns that reach this one.
-        lower = mine(events, MiningOptions.parse(options | {"min_count": options["min_count"] - 2}))
-        assert listed(lower[lower.counts >= options["min_count"]]) == listed(result), (seed, options)
+        found = {steps_of(pattern): pattern.count for pattern in result}
+        patterns = [
+            (("l0",),),
+            *list(found)[:: 1 + len(found) // 300],
+            *with_one_more(result, ["l0", "l1", "l2"]),
+        ]
+        counts = counts_by_matcher(events, parsed, *spell_out(patterns, parsed.ties))
+        frequent_counts = np.where(counts >= parsed.min_count, counts, 0).tolist()
+        assert [found.get(pattern, 0) for pattern in patterns] == frequent_counts, (seed, options)
         assert mined(rows, **options, top=40) == listed(result[:40]), (seed, options)
+
+
+@pytest.mark.parametrize("count_by", ["records", "occurrences"])
+@pytest.mark.parametrize("more", [{}, {"max_gap": 2}, {"uncertainty": 1, "min_gap": 1}])
+def test_an_event_is_taken_once_in_a_flood_of_more_than_a_word_of_them(count_by, more):
+    flood = [("r", "m", 5, 5, str(number)) for number in range(150)]
+    rows = [*flood, ("r", "a", 5, 5, ""), ("r", "z", 5, 5, "")]
+    found = dict(mined(rows, min_count=1, max_length=3, count_by=count_by, **more))
+    assert set(found) == {
+        pattern
+        for length in (1, 2, 3)
+        for pattern in product("amz", repeat=length)
+        if pattern.count("a") <= 1 and pattern.count("z") <= 1
+    }
+    assert set(found.values()) == {1}
+
+
+def test_occurrences_neither_share_events_nor_interleave():
+    rows = [("r", label, time, time) for time, label in enumerate("aabbab")]
+    assert dict(mined(rows, count_by="occurrences", min_count=1))["a", "b"] == 2
 
 
 def test_the_matcher_finds_real_witnesses_in_exactly_the_counted_records():

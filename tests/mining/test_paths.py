@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from farpam_core.data.records import cut
-from farpam_core.matching.patterns import count_records
 from farpam_core.mining.depthfirst import _engine, dispatch
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
-from samples import events_of
+from samples import counts_by_matcher, events_of
 
 FORMS = ["hits", "bits", "embeddings"]
+OCCURRENCES = {"count_by": "occurrences"}
 
 
 def sequences(n_records=40, length=12, n_labels=6, per_time=1):
@@ -62,11 +61,22 @@ FIRST_FORMS = [
     ("bits", Case(sequences(per_time=2), {"ties": "together"})),
     ("hits", Case(sequences(), {"min_gap": 2})),
     ("hits", Case(sequences(per_time=2), {"ties": "strict", "window": 3})),
+    ("embeddings", Case(sequences(), {"ties": "strict", "window": 0, "uncertainty": 1})),
+    ("bits", Case(sequences(), {"ties": "together", "uncertainty": 1})),
+    ("bits", Case(sequences(), {"ties": "together", "window": 5, "uncertainty": 1})),
+    ("bits", Case(sequences(), {"ties": "strict", "window": 5, "uncertainty": {"l0": 2, "l1": 1}})),
+    ("embeddings", Case(sequences(), {"ties": "together", "uncertainty": {"l0": 2}})),
+    ("embeddings", Case(nested(5), {"min_count": 1, "ties": "strict", "window": 3})),
+    ("bits", Case(sequences(), OCCURRENCES | {"window": 5, "uncertainty": 1})),
+    ("bits", Case(sequences(per_time=2), OCCURRENCES | {"window": 5, "max_gap": 2, "ties": "together"})),
+    ("embeddings", Case(sequences(), OCCURRENCES)),
+    ("embeddings", Case(sequences(), OCCURRENCES | {"window": 5, "ties": "together", "uncertainty": 1})),
+    ("embeddings", Case(nested(5), OCCURRENCES | {"min_count": 1, "window": 3})),
 ]
 
 #: For each field of `PathsTaken` but the first forms, a case that takes it.
 PATHS = {
-    "left_wide_windows": Case(sequences(n_records=2, length=5000, n_labels=3), {"window": 500}),
+    "left_wide_windows": Case(sequences(n_records=2, length=5000, n_labels=3), {"window": 2000}),
     "copied_plainly": Case(sequences(), {}),
     "copied_with_overlaps": Case(sequences(), {"uncertainty": 1}),
     "copied_with_bounds": Case(sequences(), {"min_gap": 2}),
@@ -80,6 +90,9 @@ PATHS = {
     "stepped_with_shifts": Case(sequences(), {"uncertainty": 1}),
     "stepped_within_gap": Case(sequences(), {"max_gap": 2}),
     "stepped_beside": Case(sequences(per_time=2), {"ties": "together"}),
+    "stepped_among_overlaps": Case(sequences(), {"ties": "together", "uncertainty": 1}),
+    "counted_segments_by_place": Case(sequences(length=60, n_labels=60), OCCURRENCES | {"window": 4}),
+    "counted_segments_by_column": Case(sequences(), OCCURRENCES | {"window": 5}),
     "counted_by_place": Case(sequences(length=60, n_labels=30), {"max_gap": 2}),
     "counted_listed_places": Case(mostly_rare_labels(), {"ties": "together", "max_length": 2}),
     "counted_columns_by_last_events": Case(sequences(), {}),
@@ -104,7 +117,7 @@ def paths_taken(case, monkeypatch, engine=dispatch.DepthFirstSearch):
     events = events_of(case.rows)
     options = MiningOptions.parse({"min_count": 2, "max_length": 3, "threads": 1} | case.options)
     result = mine(events, options)
-    counts = count_records(cut(events, options), result.tree.labels, *result.tree.spell(result.nodes))
+    counts = counts_by_matcher(events, options, result.tree.labels, *result.tree.spell(result.nodes))
     assert np.array_equal(counts, result.counts)
     return searches[-1].paths_taken
 

@@ -27,13 +27,19 @@ The forms:
       pairs        counts two steps ahead with bytes
       masks        counts two steps ahead with a bit for each label
     lanes        BITS: bits over a table, once there are few labels
+      joining      takes a step whose events overlap
       counting     counts labels among those bits
       shrinking    sifts them into a smaller table
-    frontiers    FRONTIERS: the matcher's states, for the constraints that a table cannot express
+    embeddings   EMBEDDINGS: the ways in which a pattern occurs, for whatever a table cannot express
+      dominance    drops those that others beat
+      sweeping     counts the labels that can follow them
+      matches      deals those events out to the extensions
+    segments     how occurrences are counted, on BITS and on EMBEDDINGS
 
 What the first two forms work on:
 
     tables       the events that a branch can still use, in lanes
+    openings     where the lanes of a first table lie in the records
     gathering    makes a table, from which `covering` drops needless lanes
     columns      gives a table a string of bits for each label
     bits         operations on such strings

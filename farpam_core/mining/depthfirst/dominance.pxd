@@ -1,19 +1,21 @@
 # Keeping a list of embeddings short. One *beats* another if all that can follow the other can follow it too,
 # in an occurrence that opens no sooner and ends no later. See `embeddings` for the other words.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memmove
 
 from farpam_core.data._layout cimport NO_LIMIT
 from farpam_core.matching._matcher cimport RIVALS, Interval
 from farpam_core.mining.depthfirst._outline cimport Outline
-from farpam_core.runtime.intrinsics cimport one_if
+from farpam_core.mining.depthfirst.bits cimport bit_number
+from farpam_core.runtime.intrinsics cimport WORD_BITS, all_bits_if, one_if
 
 
 cdef struct Embedding:
     Interval next  # when the next event can be
     int64_t first  # the latest that the first step can be; 0 without a window
     const Embedding* previous  # without its last event; NULL if that leaves none
+    uint64_t taken  # its events among the 64 from `start` on
     int32_t start  # the first event that may be the next
     int32_t record, opening
     int32_t event  # the one taken last
@@ -24,14 +26,36 @@ cdef struct Embedding:
 cdef struct EmbeddingList:  # by opening
     Embedding* each
     Py_ssize_t n
+    Py_ssize_t n_openings  # how many different ones they have, or more
 
 
-cdef inline void add_unless_beaten(
-    const Outline* outline, EmbeddingList* embeddings, const Embedding* draft
-) noexcept nogil:
-    """Appends the draft unless one of the last few beats it, and drops those of them that it beats."""
+cdef inline uint64_t taken_from(const Embedding* embedding, Py_ssize_t start) noexcept nogil:
+    """A bit for each of the 64 events from `start` on that the embedding has taken."""
+    cdef uint64_t taken = 0
+    while embedding != NULL and embedding.end >= start:
+        taken |= bit_at(embedding.event - start)
+        embedding = embedding.previous
+    return taken
+
+
+cdef inline uint64_t bit_at(size_t distance) noexcept nogil:
+    """No bit, if the distance is negative or beyond the word."""
+    return <uint64_t>one_if(distance < WORD_BITS) << bit_number(distance)
+
+
+cdef inline uint64_t shifted_down(uint64_t bits, size_t distance) noexcept nogil:
+    return (bits >> bit_number(distance)) & all_bits_if(distance < WORD_BITS)
+
+
+cdef inline void add_unless_beaten(const Outline* outline, EmbeddingList* embeddings) noexcept nogil:
+    """Takes in the draft that is written after the list, unless one of the last few beats it.
+
+    It drops those of them that the draft beats.
+    """
+    cdef const Embedding* draft = &embeddings.each[embeddings.n]
     cdef const Embedding* rival
     cdef Py_ssize_t i
+    embeddings.n_openings += one_if(embeddings.n == 0 or (draft - 1).opening != draft.opening)
     for i in range(embeddings.n - 1, max(embeddings.n - RIVALS, 0) - 1, -1):
         rival = &embeddings.each[i]
         if rival.record != draft.record:
@@ -39,11 +63,11 @@ cdef inline void add_unless_beaten(
         if beats(outline, rival, draft):
             return
         if beats(outline, draft, rival):
-            embeddings.n -= 1
             memmove(&embeddings.each[i], &embeddings.each[i + 1], (embeddings.n - i) * sizeof(Embedding))
+            embeddings.n -= 1
+            draft -= 1
         elif rival.end < draft.start and rival.start < draft.start:  # it is well before, as are the rest
             break
-    embeddings.each[embeddings.n] = draft[0]
     embeddings.n += 1
 
 
@@ -54,6 +78,10 @@ cdef inline bint beats(const Outline* outline, const Embedding* a, const Embeddi
         return False
     if outline.constraints.max_inner_gap != NO_LIMIT and (a.skipped > b.skipped or a.next.low != b.next.low):
         return False
+
+    if a.end - a.start < WORD_BITS and a.start <= b.start:
+        if shifted_down(a.taken, b.start - a.start) & ~b.taken == 0:  # the usual case of what follows
+            return True
 
     # For each event that a has taken and b might want, b must have taken another of that label that ends no
     # sooner. That one has begun, so it can stand in.

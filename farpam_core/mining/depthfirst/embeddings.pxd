@@ -14,22 +14,27 @@ from farpam_core.data._layout cimport (
 from farpam_core.matching._matcher cimport (
     Interval, after_gap, can_step, first_tick, minus, most_states, skipped_between, step_interval
 )
-from farpam_core.mining.depthfirst._outline cimport LabelOccurrence, Outline, follow_of, opening_of
-from farpam_core.mining.depthfirst.dominance cimport Embedding, EmbeddingList, add_unless_beaten
+from farpam_core.mining.depthfirst._outline cimport FOLLOW, LabelOccurrence, Outline, follow_of, opening_of
+from farpam_core.mining.depthfirst.dominance cimport (
+    Embedding, EmbeddingList, add_unless_beaten, bit_at, shifted_down, taken_from
+)
 from farpam_core.mining.depthfirst.extensions cimport Extension, Match
 from farpam_core.mining.depthfirst.scratch cimport Scratch
 from farpam_core.runtime._control cimport TOO_MANY_STATES, give_up, poll, take_array
-from farpam_core.runtime.intrinsics cimport one_if
+from farpam_core.runtime.intrinsics cimport WORD_BITS, one_if, prefetch
 
 
 cdef enum:
     MATCHES_PER_POLL = 256
+    MATCHES_AHEAD = 8  # what a match needs is fetched so many matches before
+    NO_EVENT = -1  # for the embedding of the empty pattern
 
 
 cdef struct Embeddings:
     EmbeddingList stepping  # from which the next event is a step of its own
     EmbeddingList joining  # from which it joins the last step; none unless ties=together
     int64_t elapsed  # the least time from the first step to the last
+    Py_ssize_t n_step_matches, n_matches  # that counting left in `Scratch.found`, the joins after the steps
 
 
 cdef struct Beginning:  # an event with which a pattern may begin
@@ -48,12 +53,21 @@ cdef inline int first_embeddings(Scratch* scratch, int32_t label, Embeddings* ne
 
     cdef Embedding empty = Embedding(
         next=Interval(low=INT64_MIN + 2, high=INT64_MAX - 1),  # all time; both are even
-        first=INT64_MAX, previous=NULL, start=0, record=0, opening=0, event=-1, end=-1, skipped=0
+        first=INT64_MAX,
+        previous=NULL,
+        taken=0,
+        start=0,
+        record=0,
+        opening=0,
+        event=NO_EVENT,
+        end=NO_EVENT,
+        skipped=0,
     )
     cdef Py_ssize_t i
     for i in range(n):
         if i % MATCHES_PER_POLL == 0:
             poll(scratch.stack.budget)
+        prefetch_event(outline, beginnings[min(i + MATCHES_AHEAD, n - 1)].event)
         empty.record = beginnings[i].record
         empty.opening = beginnings[i].opening
         empty.start = empty.opening
@@ -109,16 +123,27 @@ cdef inline int extend_embeddings(
     for i in range(step.matches.n):
         if i % MATCHES_PER_POLL == 0:
             poll(scratch.stack.budget)
+        if i + MATCHES_AHEAD < step.matches.n:
+            prefetch(&embeddings[matches[i + MATCHES_AHEAD].embedding])
+            prefetch_event(scratch.outline, matches[i + MATCHES_AHEAD].event)
         take_event(scratch, &embeddings[matches[i].embedding], matches[i].event, new)
     return 0
+
+
+cdef inline void prefetch_event(const Outline* outline, int32_t event) noexcept nogil:
+    prefetch(&outline.timeline.earliest[event])
+    prefetch(&outline.timeline.latest[event])
+    prefetch(&outline.timeline.label[event])
+    if outline.bound[FOLLOW] != NULL:
+        prefetch(&outline.bound[FOLLOW][event])
 
 
 cdef inline int open_embeddings(
     Scratch* scratch, Embeddings* embeddings, Py_ssize_t most, int64_t elapsed
 ) except -1 nogil:
     embeddings.elapsed = elapsed
-    embeddings.stepping = EmbeddingList(each=take_array[Embedding](scratch.stack, most), n=0)
-    embeddings.joining = EmbeddingList(each=NULL, n=0)
+    embeddings.stepping = EmbeddingList(each=take_array[Embedding](scratch.stack, most), n=0, n_openings=0)
+    embeddings.joining = EmbeddingList(each=NULL, n=0, n_openings=0)
     if scratch.outline.constraints.together:
         embeddings.joining.each = take_array[Embedding](scratch.stack, most)
     return 0
@@ -135,43 +160,63 @@ cdef inline int take_event(
         low=max(previous.next.low, 2 * timeline.earliest[event]),
         high=min(previous.next.high, 2 * timeline.latest[event]),
     )
-    cdef Embedding draft = previous[0]
-    draft.previous = previous if previous.event >= 0 else NULL
-    draft.event = event
-    draft.end = max(previous.end, event)
-    draft.first = 0 if window == NO_LIMIT else min(previous.first, minus(last.high, new.elapsed))
-    if constraints.max_inner_gap != NO_LIMIT and draft.previous != NULL:
-        draft.skipped += skipped_between(constraints, 2 * timeline.latest[previous.event], last.low)
+    cdef int64_t first = 0 if window == NO_LIMIT else min(previous.first, minus(last.high, new.elapsed))
+    cdef int32_t skipped = previous.skipped
+    if constraints.max_inner_gap != NO_LIMIT and previous.event != NO_EVENT:
+        skipped += skipped_between(constraints, 2 * timeline.latest[previous.event], last.low)
 
+    cdef Interval next
     if constraints.together:
-        draft.next = last
-        add_embedding(scratch, &new.joining, draft)
+        add_embedding(scratch, &new.joining, previous, event, last, first, skipped)
     if can_step(constraints, window, new.elapsed):
-        draft.next = step_interval(constraints, window, last, draft.first, draft.skipped)
-        add_embedding(scratch, &new.stepping, draft)
+        next = step_interval(constraints, window, last, first, skipped)
+        add_embedding(scratch, &new.stepping, previous, event, next, first, skipped)
     return 0
 
 
-cdef inline int add_embedding(Scratch* scratch, EmbeddingList* embeddings, Embedding draft) except -1 nogil:
-    """Moves the draft's `start` on to its `next`, and adds it unless it is of no use."""
+cdef inline int add_embedding(
+    Scratch* scratch,
+    EmbeddingList* embeddings,
+    const Embedding* previous,
+    int32_t event,
+    Interval next,
+    int64_t first,
+    int32_t skipped,
+) except -1 nogil:
+    """Adds one with these fields, unless it is of no use."""
     cdef const Outline* outline = scratch.outline
     cdef const Timeline* timeline = outline.timeline
-    cdef int32_t stop = timeline.start[draft.record + 1]
-    cdef int64_t soonest = first_tick(draft.next)
-    cdef int32_t start = max(draft.start, follow_of(outline, draft.event))  # as a rule, this is right
-    while start > draft.start and timeline.latest[start - 1] >= soonest:
+    cdef int32_t stop = timeline.start[previous.record + 1]
+    cdef int32_t start = max(previous.start, follow_of(outline, event))  # as a rule, this is right
+    while (start > previous.start) & (timeline.latest[max(start - 1, 0)] >= first_tick(next)):
         start -= 1
-    while start < stop and timeline.latest[start] < soonest:
+    while start < stop and timeline.latest[start] < first_tick(next):
         start += 1
-    draft.start = start + one_if(start == draft.event)
-    if draft.start == stop or max(draft.next.low, 2 * timeline.least_earliest[draft.start]) > draft.next.high:
+    cdef int32_t first_free = start + one_if(start == event)
+    if first_free == stop or max(next.low, 2 * timeline.least_earliest[first_free]) > next.high:
         return 0
     if not outline.constraints.strict and outline.constraints.min_gap == 0:
-        # Waiting costs nothing until some event ends, and makes more embeddings alike.
-        draft.next.low = min(2 * timeline.latest[start], draft.next.high)
-    add_unless_beaten(outline, embeddings, &draft)
+        next.low = min(2 * timeline.latest[start], next.high)  # waiting for an end makes more of them alike
 
-    cdef int64_t most = most_states(timeline, draft.record)
-    if embeddings.n > most and embeddings.each[embeddings.n - 1 - most].record == draft.record:
+    cdef Embedding* draft = &embeddings.each[embeddings.n]
+    draft.next = next
+    draft.first = first
+    draft.previous = previous
+    if previous.event == NO_EVENT:
+        draft.previous = NULL
+    draft.start = first_free
+    draft.record = previous.record
+    draft.opening = previous.opening
+    draft.event = event
+    draft.end = max(previous.end, event)
+    draft.skipped = skipped
+    if previous.end - previous.start < WORD_BITS:
+        draft.taken = shifted_down(previous.taken, first_free - previous.start) | bit_at(event - first_free)
+    else:
+        draft.taken = taken_from(draft, first_free)
+    add_unless_beaten(outline, embeddings)
+
+    cdef int64_t most = most_states(timeline, previous.record)
+    if embeddings.n > most and embeddings.each[embeddings.n - 1 - most].record == previous.record:
         give_up(scratch.stack.budget, TOO_MANY_STATES)
     return 0

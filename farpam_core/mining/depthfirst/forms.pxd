@@ -16,15 +16,16 @@ from farpam_core.mining.depthfirst.hits cimport count_hits, has_nesting, list_hi
 from farpam_core.mining.depthfirst.joining cimport extend_open_step
 from farpam_core.mining.depthfirst.lanes cimport Lanes, all_free, extend_lanes
 from farpam_core.mining.depthfirst.masks cimport MOST_IN_MASK, count_pairs_by_masks
+from farpam_core.mining.depthfirst.matches cimport list_matches
 from farpam_core.mining.depthfirst.openings cimport windows_overlap_much
 from farpam_core.mining.depthfirst.pairs cimport count_pairs, pairs_are_cheaper
 from farpam_core.mining.depthfirst.paths cimport BITS, EMBEDDINGS, HITS
 from farpam_core.mining.depthfirst.ranking cimport least_count
 from farpam_core.mining.depthfirst.scratch cimport Scratch, new_table
 from farpam_core.mining.depthfirst.shrinking cimport shrink_lanes
-from farpam_core.mining.depthfirst.sweeping cimport count_embeddings, list_matches
+from farpam_core.mining.depthfirst.sweeping cimport Sweep, count_embeddings
 from farpam_core.mining.depthfirst.tables cimport Column, Table
-from farpam_core.runtime._control cimport take_array, take_zeros
+from farpam_core.runtime._control cimport take_array
 
 
 cdef enum:
@@ -40,6 +41,7 @@ cdef inline int count_extensions(
     cdef Scratch* scratch = &searcher.scratch
     # Counting may give up on an extension that cannot reach `needed`. A border needs even low counts exactly.
     cdef int32_t needed = 0 if searcher.search.goal == FIND_WITH_BORDER else min_count
+    cdef bint goes_on = frame.length + 1 < searcher.search.max_length
     frame.form = parent.form
     if searcher.search.known.cut != NULL:  # only they can say which occurrences open after a cut
         frame.form = EMBEDDINGS
@@ -54,14 +56,12 @@ cdef inline int count_extensions(
             step_on_bits(scratch, &parent.lanes, step.symbol, step.column, &frame.lanes)
         count_lanes(scratch, &frame.lanes, frame.extensions, frame.n_extensions, needed)
     elif frame.form == EMBEDDINGS:
-        if scratch.is_taken == NULL:
-            scratch.is_taken = take_zeros[uint8_t](&searcher.nodes, scratch.outline.timeline.n_events)
         if is_root(parent):
             scratch.paths.started_as_embeddings = True
             first_embeddings(scratch, step.symbol, &frame.embeddings)
         else:
             extend_embeddings(scratch, &parent.embeddings, step, &frame.embeddings)
-        count_embeddings(scratch, &frame.embeddings, frame.extensions, frame.n_extensions, needed)
+        count_embeddings(scratch, &frame.embeddings, Sweep(frame.extensions, frame.n_extensions, needed, goes_on))
     elif is_root(parent):  # on HITS, the candidates came from the graph with their counts
         scratch.paths.started_as_hits = True
     elif parent.pair_counts == NULL:  # otherwise they came from there with their counts
@@ -84,7 +84,8 @@ cdef inline int prepare_branches(
     if frame.form == BITS:
         shrink_lanes(&searcher.scratch, &frame.lanes, frame.extensions, frame.n_extensions)
     elif frame.form == EMBEDDINGS:
-        list_matches(&searcher.scratch, &frame.embeddings, frame.extensions, frame.n_extensions)
+        if searcher.search.known.cut == NULL:  # otherwise they were listed for the counts
+            list_matches(&searcher.scratch, &frame.embeddings, frame.extensions, frame.n_extensions)
     else:
         if not is_root(parent) and searcher.search.goal != FIND_WITH_BORDER:
             keep_paired(searcher.search, parent, frame)

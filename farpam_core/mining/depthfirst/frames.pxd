@@ -46,7 +46,7 @@ cdef struct Search:  # shared by all threads
 cdef struct Searcher:  # one thread's
     Search* search
     Stack stack  # for the states of the patterns on its way down
-    Stack nodes  # for the patterns that it finds, and whatever else lasts as long as the search
+    Stack nodes  # for the patterns that it finds
     Scratch scratch
     int64_t n_nodes
     int64_t n_unreported  # patterns that have not yet been counted against the budget

@@ -8,19 +8,25 @@
 #     only an order, perhaps with a window, or    nested, and lanes have already  EMBEDDINGS
 #     only ties=strict                            branched too much
 #                                                 any others                      HITS
-#     any others                                  times that are intervals        EMBEDDINGS
-#     ties=any without min_gap                    some at the same time           EMBEDDINGS
-#     max_gap, or ties=together                   any others                      BITS
-#     min_gap, or ties=strict with a window       any others                      HITS
+#     max_gap, or ties=together                   exact, and none can go back     BITS
+#     min_gap, or ties=strict with a window       exact, and none can go back     HITS
+#     min_gap, max_gap, or a window of 0          any others                      EMBEDDINGS
+#     ties=together                               even intervals                  BITS
+#     ties=strict with a window                   intervals that are not nested   BITS
+#     any others                                  any others                      EMBEDDINGS
 #
-# A pattern's extensions keep its form, except that HITS turn into BITS once few extensions are frequent.
+# Occurrences are counted on BITS in place of HITS or BITS, if there is a window, no intervals are nested, and
+# ties=together has exact times. Otherwise they are counted on EMBEDDINGS.
+#
+# A pattern's extensions keep its form, except that HITS turn into BITS once few extensions are frequent. And
+# the patterns that begin with a label are on EMBEDDINGS if its windows overlap too much to have a lane each.
 # Within a form, `PathsTaken` lists the ways of doing the work, each with what leads to it.
 #
 # To add a constraint:
 #
 # 1. Give it to `MatchConstraints`, the matcher and tests/twin.py, and make `is_order_only` false under it.
-#    EMBEDDINGS use the matcher's `advance`, but count with only `can_step`, `next_interval` and `is_free`.
-# 2. Name it in `needs_matcher` below. Otherwise HITS or BITS are chosen, and they silently ignore it. They
+#    EMBEDDINGS share the matcher's `can_step` and `step_interval`, but have their own `beats`.
+# 2. Name it in `needs_embeddings` below. Otherwise HITS or BITS are chosen, and they silently ignore it. They
 #    can learn it later, if it can be put as bounds on what may follow each event (see `Outline.bound`).
 # 3. It must still hold when an occurrence loses its first or last event, as all pruning relies on that. If
 #    losing one from the middle can break it, name it in `has_max_gap` and in the options'

@@ -7,8 +7,8 @@ from farpam_core.mining.depthfirst.extensions cimport Children, Extension, Found
 from farpam_core.mining.depthfirst.frames cimport (
     FIND_WITH_BORDER, RECOUNT, Frame, KnownTree, Search, Searcher, is_root
 )
+from farpam_core.mining.depthfirst.matches cimport count_after_cut, list_matches
 from farpam_core.mining.depthfirst.ranking cimport rank_pattern
-from farpam_core.mining.depthfirst.sweeping cimport count_after_cut, list_matches
 from farpam_core.runtime._control cimport BORDER_PER_PATTERN, TOO_LONG, add_patterns, give_up, take
 from farpam_core.runtime.intrinsics cimport expect, one_if, prefetch
 

@@ -54,9 +54,7 @@ cdef struct Scratch:
     Segments* segments
     MatchCursor* match_cursors
 
-    # For EMBEDDINGS:
-    uint8_t* is_taken  # per event of the timeline; NULL until it is needed, and all zero between uses
-    Buffer found  # of matches
+    Buffer found  # the matches of the embeddings that were counted last
 
 
 cdef inline int open_scratch(
