@@ -93,8 +93,8 @@ cdef class DepthFirstSearch:
         highest count on the border among those that it changed.
 
         `cuts` lets it go on counting occurrences in one record, where an earlier call left off. It has a time
-        for each node. Only occurrences whose events all end after that count, and it is moved to the end of the
-        last of those. No event may have been added since that ends before an earlier one.
+        for each node. Only occurrences whose events all end after that count, and it is moved to the end of
+        the last of those. No event may have been added since that ends before an earlier one.
         """
         expect(first_child[1] == self.layout.timeline.n_labels, "a known tree has a node for each label")
         self.search.goal = RECOUNT

@@ -252,7 +252,12 @@ cdef inline void tally_records(const Table* table, const uint64_t* free, Tally* 
 
 
 cdef inline void count_segments_by_column(
-    Scratch* scratch, const Lanes* lanes, const uint64_t* free, Extension* extensions, int32_t n, int32_t needed
+    Scratch* scratch,
+    const Lanes* lanes,
+    const uint64_t* free,
+    Extension* extensions,
+    int32_t n,
+    int32_t needed,
 ) noexcept nogil:
     """Turns counts of lanes into counts of occurrences, which are no higher, where they reach `needed`."""
     cdef const Table* table = lanes.table

@@ -2,8 +2,8 @@
 # of counting. It copies no events, so its memory does not grow with the window.
 #
 # An *embedding* is a choice of events for the pattern, with what that leaves for the next one. It takes no
-# event that is before its *opening* (see `segments`), which is the start of the record when records are counted.
-# Times are in half ticks, as in the matcher.
+# event that is before its *opening* (see `segments`), which is the start of the record when records are
+# counted. Times are in half ticks, as in the matcher.
 
 from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t
 from libcpp.algorithm cimport sort
@@ -77,7 +77,9 @@ cdef inline int first_embeddings(Scratch* scratch, int32_t label, Embeddings* ne
     return 0
 
 
-cdef inline Py_ssize_t list_beginnings(const Outline* outline, int32_t label, Beginning* found) noexcept nogil:
+cdef inline Py_ssize_t list_beginnings(
+    const Outline* outline, int32_t label, Beginning* found
+) noexcept nogil:
     """Lists each event of the label with each opening that it could have, and gives the number of those.
 
     With `found` NULL, it only counts them.

@@ -42,6 +42,7 @@ cdef inline int count_extensions(
     # Counting may give up on an extension that cannot reach `needed`. A border needs even low counts exactly.
     cdef int32_t needed = 0 if searcher.search.goal == FIND_WITH_BORDER else min_count
     cdef bint goes_on = frame.length + 1 < searcher.search.max_length
+    cdef Sweep sweep
     frame.form = parent.form
     if searcher.search.known.cut != NULL:  # only they can say which occurrences open after a cut
         frame.form = EMBEDDINGS
@@ -61,7 +62,8 @@ cdef inline int count_extensions(
             first_embeddings(scratch, step.symbol, &frame.embeddings)
         else:
             extend_embeddings(scratch, &parent.embeddings, step, &frame.embeddings)
-        count_embeddings(scratch, &frame.embeddings, Sweep(frame.extensions, frame.n_extensions, needed, goes_on))
+        sweep = Sweep(frame.extensions, frame.n_extensions, needed, keeps_matches=goes_on)
+        count_embeddings(scratch, &frame.embeddings, sweep)
     elif is_root(parent):  # on HITS, the candidates came from the graph with their counts
         scratch.paths.started_as_hits = True
     elif parent.pair_counts == NULL:  # otherwise they came from there with their counts

@@ -44,7 +44,9 @@ cdef inline int extend_open_step(
     return 0
 
 
-cdef inline uint64_t* free_after(Scratch* scratch, const Table* table, const OpenStep* step) except NULL nogil:
+cdef inline uint64_t* free_after(
+    Scratch* scratch, const Table* table, const OpenStep* step
+) except NULL nogil:
     """If the step is complete, it is best at its first time, with each label's first event from there on."""
     cdef uint64_t* usable = new_bits(scratch, table.n_words)
     cdef uint64_t carry = 0
@@ -65,7 +67,8 @@ cdef inline uint64_t* free_after(Scratch* scratch, const Table* table, const Ope
 
 cdef inline uint64_t* under_way(Scratch* scratch, const Table* table, const OpenStep* step) except NULL nogil:
     """The usable events that have begun and not ended at one of the step's times."""
-    cdef uint64_t* run_ends = new_bits(scratch, table.n_words)  # of times side by side, the last reaches furthest
+    # Of times that lie side by side, the last reaches furthest.
+    cdef uint64_t* run_ends = new_bits(scratch, table.n_words)
     cdef Py_ssize_t word
     for word in range(table.n_words):
         run_ends[word] = ~(step.times[word] >> 1)

@@ -25,7 +25,8 @@ cdef struct Lanes:
     const Table* table
     uint64_t* free  # the events that may be the next step
     uint64_t* beside  # those that may join the last step; NULL unless ties=together
-    # Per free place, the last event of the timeline in an occurrence that takes it; if occurrences are counted.
+    # Per free place, the last event of the timeline in an occurrence that takes it; if occurrences are
+    # counted.
     int32_t* end
     # NULL, or the events of each lane that the next lane lacks, and its marker once it has taken one of them.
     # A lane that has done without these can only find what the next one does.
@@ -98,7 +99,7 @@ cdef inline int extend_lanes(
 cdef inline int32_t* ends_after(
     Scratch* scratch, const Lanes* old, const uint64_t* events, const uint64_t* free
 ) except NULL nogil:
-    """`Lanes.end` after a step that left these free. Going back from the step ends an occurrence no sooner."""
+    """`Lanes.end` after a step that left these free. Going back from it ends an occurrence no sooner."""
     cdef const Table* table = old.table
     cdef int32_t* end = take_array[int32_t](scratch.stack, table.n_places)
     memcpy(end, old.end, table.n_places * sizeof(int32_t))

@@ -51,7 +51,9 @@ cdef inline int deal_matches(
     return 0
 
 
-cdef inline Py_ssize_t keep_wanted(Scratch* scratch, const Embeddings* embeddings, MatchList found) noexcept nogil:
+cdef inline Py_ssize_t keep_wanted(
+    Scratch* scratch, const Embeddings* embeddings, MatchList found
+) noexcept nogil:
     """Moves to the front the matches that are worth taking, counts them by label, and gives their number."""
     cdef const int32_t* label = scratch.outline.timeline.label
     # Under these, a later event has others within its reach.
@@ -74,13 +76,15 @@ cdef inline Py_ssize_t keep_wanted(Scratch* scratch, const Embeddings* embedding
     return n_kept
 
 
-cdef inline bint is_best_of_label(const Scratch* scratch, const Embeddings* embeddings, Match match) noexcept nogil:
+cdef inline bint is_best_of_label(
+    const Scratch* scratch, const Embeddings* embeddings, Match match
+) noexcept nogil:
     """Whether no later event of its label begins sooner, or lets the window open later."""
     cdef const Timeline* timeline = scratch.outline.timeline
     cdef const Embedding* embedding = &embeddings.stepping.each[match.embedding]
     cdef int64_t elapsed = after_gap(scratch.outline.constraints, embeddings.elapsed)
-    if timeline.has_nesting:
-        if 2 * timeline.earliest[match.event] > max(embedding.next.low, 2 * timeline.least_earliest[match.event]):
+    if timeline.has_nesting and timeline.earliest[match.event] > timeline.least_earliest[match.event]:
+        if 2 * timeline.earliest[match.event] > embedding.next.low:
             return False
     if has_window(scratch.outline.constraints):
         return 2 * timeline.latest[match.event] >= embedding.first + elapsed

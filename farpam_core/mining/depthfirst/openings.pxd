@@ -1,9 +1,10 @@
-# Which stretches of the records become the lanes of the first table, for the patterns that begin with a label.
+# Which stretches of the records become the lanes of the first table, for the patterns that begin with a
+# label.
 #
-# A window may as well open when some event ends, so there is a lane for each such *opening*. Where steps are in
-# strict order and times are intervals, a window that opens just before that time has room for more steps at its
-# start, but not for an event that begins at its very end. Such an event gets a second lane, an *edge* lane, in
-# which the first step is at the opening and nothing can follow that event.
+# A window may as well open when some event ends, so there is a lane for each such *opening*. Where steps are
+# in strict order and times are intervals, a window that opens just before that time has room for more steps
+# at its start, but not for an event that begins at its very end. Such an event gets a second lane, an *edge*
+# lane, in which the first step is at the opening and nothing can follow that event.
 
 from libc.stdint cimport int32_t, int64_t
 
@@ -17,7 +18,8 @@ from farpam_core.runtime.intrinsics cimport expect, one_if
 
 
 cdef enum:
-    # The windows of one label may hold so many events in all, or so many times all the events if that is more.
+    # The windows of one label may hold so many events in all, or so many times all the events if that is
+    # more.
     MOST_IN_WINDOWS = 4_000_000
     MOST_COPIES = 4
 

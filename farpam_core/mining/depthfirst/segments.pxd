@@ -1,7 +1,7 @@
 # Counting occurrences: the most segments that a record can be cut into, each containing the pattern.
 #
-# It is best to cut as soon as an occurrence has ended. The *opening* of an occurrence is the first place in the
-# timeline that has the time at which its soonest event ends, so no cut comes between events of one time.
+# It is best to cut as soon as an occurrence has ended. The *opening* of an occurrence is the first place in
+# the timeline that has the time at which its soonest event ends, so no cut comes between events of one time.
 
 from libc.stdint cimport int32_t, uint32_t
 

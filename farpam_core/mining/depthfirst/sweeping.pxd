@@ -55,7 +55,7 @@ cdef inline Py_ssize_t count_after(
     cdef bint may_skip = not scratch.outline.plan.counts_occurrences
     cdef Py_ssize_t batch_stop
     i = 0
-    while i < embeddings.n and (n_left >= sweep.needed or highest_count(segments, sweep) + n_left >= sweep.needed):
+    while i < embeddings.n and may_become_frequent(segments, sweep, n_left):
         poll(scratch.stack.budget)
         batch_stop = n_found
         while i < embeddings.n and batch_stop - n_found < batch_size:
@@ -77,12 +77,13 @@ cdef inline bint is_last_of_opening(EmbeddingList embeddings, Py_ssize_t i) noex
     return i + 1 == embeddings.n or embeddings.each[i + 1].opening != embeddings.each[i].opening
 
 
-cdef inline Py_ssize_t highest_count(const Segments* segments, Sweep sweep) noexcept nogil:
-    cdef Py_ssize_t highest = 0
+cdef inline bint may_become_frequent(const Segments* segments, Sweep sweep, Py_ssize_t n_left) noexcept nogil:
+    """Whether some extension would reach `needed` with so many more."""
     cdef int32_t i
     for i in range(sweep.n_extensions):
-        highest = max(highest, <Py_ssize_t>segments[label_in(sweep.extensions[i].symbol)].count)
-    return highest
+        if segments[label_in(sweep.extensions[i].symbol)].count + n_left >= sweep.needed:
+            return True
+    return False
 
 
 cdef inline bint all_reach(const Segments* segments, Sweep sweep, int32_t opening) noexcept nogil:
@@ -143,7 +144,9 @@ cdef inline void count_matches(
     cdef const int32_t* label = scratch.outline.timeline.label
     cdef Segments* segments = scratch.segments
     cdef const Embedding* embedding
+    cdef int32_t event
     cdef Py_ssize_t i
     for i in range(n):
         embedding = &embeddings[matches[i].embedding]
-        add_occurrence(&segments[label[matches[i].event]], embedding.opening, max(embedding.end, matches[i].event))
+        event = matches[i].event
+        add_occurrence(&segments[label[event]], embedding.opening, max(embedding.end, event))

@@ -4,7 +4,8 @@
 # window, all that follows the pattern's first label; with one, a lane for each time at which it could open.
 # A marker place ends each lane, and a record's last marker also ends the record. Lanes are packed end to end,
 # so short ones share a word and none is too long. Each label has a column with a bit at each of its places.
-# When occurrences are counted, each lane is marked as a record, so that counting records gives an upper bound.
+# When occurrences are counted, each lane is marked as a record, so that counting records gives an upper
+# bound.
 
 from libc.stdint cimport int32_t, uint64_t
 
