@@ -8,7 +8,9 @@ import pytest
 
 import farpam
 import generate
+from farpam_core.data._tree import by_falling_count
 from farpam_core.errors import OptionError
+from farpam_core.pattern_text import WrittenPattern
 from farpam_storage.snapshots import Snapshots
 from farpam_storage.state import State
 from samples import events_of, random_constraints, random_rows
@@ -99,6 +101,7 @@ def test_every_pattern_is_in_just_one_row_under_any_options():
             "max_length": 4,
         }
         options |= rng.choice([{}, {}, {"closed": True}, {"maximal": True}, {"top": 9}, {"max_length": 1}])
+        options["count_by"] = rng.choice(["records", "occurrences"])
         result = farpam.mine(events_of(random_rows(rng, rng.randint(0, 30), 6, "abcd", 9)), **options)
         ranking = farpam.surprise(result)
         groups = [ranking.folded(row).nodes.tolist() for row in range(len(ranking))]
@@ -106,7 +109,8 @@ def test_every_pattern_is_in_just_one_row_under_any_options():
         assert all(node in group for node, group in zip(ranking.rows.nodes, groups, strict=True))
         assert list(map(len, groups)) == ranking.stands_for.tolist()
         assert np.isfinite(ranking.surprise).all()
-        order = list(zip(ranking.significant, ranking.surprise, strict=True))
+        has_two_labels = [len(set(WrittenPattern.parse(row).labels)) > 1 for row in ranking.rows]
+        order = list(zip(ranking.significant, has_two_labels, ranking.surprise, strict=True))
         assert order == sorted(order, reverse=True)
 
 
@@ -140,3 +144,68 @@ def test_a_ranking_of_the_top_patterns_rests_on_those_alone(options):
     assert [len(each.tree) for each in results] == [60, 60, 60]
     rankings = [farpam.surprise(each).to_pandas() for each in results]
     assert rankings[0].equals(rankings[1]) and rankings[0].equals(rankings[2])
+
+
+@pytest.mark.parametrize("count_by", ["records", "occurrences"])
+@pytest.mark.parametrize(
+    "own",
+    [
+        ("x", "x", "x"),
+        ("x:start", "x:end"),
+        ("x:up1", "x:up2", "x:down2", "x:down1"),
+        ("x:band0:end", "x:band1:start", "x:band1:end"),
+        ("x:high", "x:extreme", "x:normal"),
+    ],
+)
+def test_repeats_and_ends_are_no_news(own, count_by):
+    elsewhere = [(label, 100 * run + i) for run in range(1, 6) for i, label in enumerate(own)]
+    result = farpam.mine(noise_with(CHAIN + elsewhere, 4), min_count=20, window=30, count_by=count_by)
+    assert own in [pattern.events for pattern in result]
+    ranking = farpam.surprise(result, min_length=2)
+    assert [row.events for row in ranking.rows[ranking.significant]] == [tuple("abcd")]
+    has_one_subject = [len({label.split(":")[0] for label in row.events}) == 1 for row in ranking.rows]
+    assert has_one_subject == sorted(has_one_subject)
+
+
+def test_a_chain_of_things_that_last_is_one_row_without_their_ends():
+    starts = [(f"{label}:start", delay) for label, delay in CHAIN]
+    ends = [(f"{label}:end", delay + 15) for label, delay in CHAIN]
+    ranking = farpam.surprise(farpam.mine(noise_with(starts + ends, 5), min_count=20, window=50))
+    (row,) = ranking.rows[ranking.significant]
+    assert [label[0] for label in row.events] == list("abcd")
+
+
+def test_labels_that_only_share_a_prefix_are_different_subjects():
+    chain = [("error:1", 0), ("error:2", 10)]
+    ranking = farpam.surprise(farpam.mine(noise_with(chain, 6), min_count=8, window=40))
+    assert [row.events for row in ranking.rows[ranking.significant]] == [("error:1", "error:2")]
+
+
+@pytest.mark.parametrize(
+    ("filters", "wanted"),
+    [
+        ({"contains": "a -> c"}, "ac"),
+        ({"contains": "*[aA]* -> *[cC]*", "min_length": 2}, "ac"),  # as the dashboard asks
+        ({"starts_with": "a -> b"}, "ab"),
+        ({"ends_with": "b -> c -> d", "contains": "c"}, "bcd"),
+        ({"contains": "a -> hum -> d"}, ("a", "hum", "d")),
+    ],
+)
+def test_a_pattern_that_is_searched_for_has_a_row(filters, wanted):
+    result = farpam.mine(noise_with(CHAIN, 1), min_count=8, window=40)
+    rows = farpam.select(result, sort="surprise", **filters)
+    assert rows[0].events == tuple(wanted)
+    assert len(rows) > 1
+    unfolded = [farpam.select(result, sort="surprise", unfold=i + 1, **filters) for i in range(len(rows))]
+    nodes = np.concatenate([each.nodes for each in unfolded])
+    assert sorted(nodes) == sorted(farpam.select(result, **filters).nodes)
+
+
+def test_a_tree_without_suffixes_gives_the_same_chain():
+    result = farpam.mine(noise_with(CHAIN, 1), min_count=8, window=40)
+    is_kept = [len(pattern.events) < 3 or pattern.events[0] == "a" for pattern in result]
+    tree = result.tree.with_only(np.sort(result.nodes[is_kept]))
+    partial = farpam.surprise(replace(result, tree=tree, nodes=by_falling_count(tree.count)))
+    whole = farpam.surprise(result)
+    assert [row.events for row in partial.rows[partial.significant]] == [tuple("abcd")]
+    assert whole.expected[0] <= partial.expected[0] < 1.2 * whole.expected[0]

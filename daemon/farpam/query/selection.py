@@ -11,6 +11,7 @@ from farpam_core.options.values import choice, text, whole
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from farpam_core.analysis.surprise.ranking import Ranking
     from farpam_core.data.result import Result
 
 #: Ranking or comparing a result costs about as much as this many passes of a filter over it.
@@ -96,9 +97,7 @@ def select_patterns(result: "Result", options: SelectOptions) -> Selection:
     if options.sort == "length":
         rows = longest_first(passing)
     elif options.sort == "surprise":
-        from farpam_core.analysis.surprise.ranking import rank
-
-        ranking = rank(passing)
+        ranking = ranked(passing, options)
         if options.unfold is None:
             rows = ranking.rows
             columns = ranking.columns
@@ -113,6 +112,20 @@ def select_patterns(result: "Result", options: SelectOptions) -> Selection:
     page = slice(options.offset, stop)
     columns = {name: values[page] for name, values in columns.items()}
     return Selection(result, options, len(rows), rows[page], columns, n_folded=len(passing) - len(rows))
+
+
+def ranked(passing: "Result", options: FilterOptions) -> "Ranking":
+    """Ranks patterns that passed the filters. One that a filter spells out, as 'a -> b' does, has a row."""
+    from farpam_core.analysis.surprise.ranking import rank
+    from farpam_core.data.filters import globs_of
+
+    # A pattern that passed a filter, and is no longer than the filter's chain, is that chain.
+    labels = passing.tree.labels
+    chains = (*options.contains, options.starts_with, options.ends_with)
+    n_steps = max((len(globs_of(chain, labels)) for chain in chains if chain is not None), default=0)
+    if n_steps < 2:
+        return rank(passing)
+    return rank(passing, searched=passing.nodes[passing.nodes < passing.tree.first_longer_than(n_steps)])
 
 
 def filtered(result: "Result", options: FilterOptions) -> "Result":

@@ -1,8 +1,8 @@
 """The two passes over all patterns behind `ranking.py`: scoring each, and folding near-copies into rows.
 
 A *link* is the node of two neighbouring events of a pattern. A single label stands as its own link. A row
-*covers* a link if it has the link's labels and a count near that of the pattern. docs/analysis.md states the
-method.
+*covers* a link if it has the link's subjects and a count near that of the pattern. docs/analysis.md states
+the method.
 """
 
 from cython.parallel cimport prange, threadid
@@ -25,6 +25,7 @@ cdef enum:
 
 
 cpdef enum Merit:
+    ONE_SUBJECT = 0
     SIGNIFICANT = 1 << 19
 
 
@@ -34,7 +35,9 @@ cdef struct Scoring:  # what `score` reads and writes
     const int32_t* link  # of each node's last two events
     const double* affinity  # of each link: its count by chance, over the counts of its two labels
     const uint8_t* is_real  # of each link
+    const uint8_t* may_extend  # of each link: whether it passes in a pattern that has a real one
     const double* ceiling  # for each count, the most that may be expected if it is to be significant
+    const int32_t* subject  # of each label
     float* expected
     int32_t* merit
 
@@ -50,13 +53,14 @@ def score(
     const int32_t[::1] link,
     const double[::1] affinity,
     const uint8_t[::1] is_real,
+    const uint8_t[::1] may_extend,
     const double[::1] ceiling,
-    Py_ssize_t n_labels,
+    const int32_t[::1] subject,
     Control control,
 ):
     """For each node, its highest expected count over all cuts, and its merit as the pattern of a row.
 
-    Merit rises with the count times the number of pairs of labels. A significant node's has SIGNIFICANT
+    Merit rises with the count times the number of pairs of subjects. A significant node's has SIGNIFICANT
     added.
     """
     cdef int32_t n = trie.nodes.n_nodes
@@ -66,9 +70,18 @@ def score(
     cdef float[::1] expected = expected_array
     cdef int32_t[::1] merit = merit_array
     cdef int32_t[:, ::1] paths = np.empty((control.n_threads, trie.nodes.longest + PADDING), np.int32)
-    cdef int32_t[:, ::1] seen_by = np.full((control.n_threads, n_labels + PADDING), -1, np.int32)
+    cdef int32_t[:, ::1] seen_by = np.full((control.n_threads, len(subject) + PADDING), -1, np.int32)
     cdef Scoring scoring = Scoring(
-        &trie.nodes, &suffix[0], &link[0], &affinity[0], &is_real[0], &ceiling[0], &expected[0], &merit[0]
+        &trie.nodes,
+        &suffix[0],
+        &link[0],
+        &affinity[0],
+        &is_real[0],
+        &may_extend[0],
+        &ceiling[0],
+        &subject[0],
+        &expected[0],
+        &merit[0],
     )
     for start in prange(0, n, BLOCK, nogil=True, num_threads=control.n_threads, schedule="dynamic"):
         poll(&control.budget)
@@ -80,45 +93,58 @@ def score(
 cdef inline void score_one(
     const Scoring* scoring, int32_t node, int32_t* path, int32_t* seen
 ) noexcept nogil:
-    """`path` is scratch, and `seen` has for each label the last node in which this thread met it."""
+    """`path` is scratch, and `seen` has for each subject the last node in which this thread met it."""
     cdef const Nodes* nodes = scoring.nodes
     cdef int length = path_to(nodes, node, path)
     cdef int32_t count = nodes.count[node]
     if length == 1:
-        scoring.merit[node] = 0
+        scoring.merit[node] = ONE_SUBJECT
         scoring.expected[node] = count
         return
 
     # Each cut leaves a prefix, `path[i]`, and the rest, with a link across it.
     cdef double expected = 0
-    cdef bint are_links_real = True
+    cdef bint has_real_link = False
+    cdef bint do_links_pass = True
     cdef int32_t rest = node
-    cdef int32_t link, label
+    cdef int32_t link, subject, n_rest
     cdef int i
     for i in range(length - 1, 0, -1):
         link = scoring.link[path[i - 1]]
         expect(link >= 0, "every node has a link")
-        if scoring.suffix[rest] >= 0:  # if it is not in the tree, the longer pattern stands in for it
+        if rest >= 0:
             rest = scoring.suffix[rest]
-        expected = max(expected, nodes.count[path[i]] * scoring.affinity[link] * nodes.count[rest])
-        are_links_real &= scoring.is_real[link]
+        n_rest = nodes.count[rest] if rest >= 0 else most_count(scoring, path, i)
+        expected = max(expected, nodes.count[path[i]] * scoring.affinity[link] * n_rest)
+        has_real_link |= scoring.is_real[link]
+        do_links_pass &= scoring.may_extend[link]
     scoring.expected[node] = expected
 
-    cdef int n_labels = 0
+    cdef int n_subjects = 0
     for i in range(length):
-        label = nodes.symbol[path[i]] & ~JOINED
-        n_labels += one_if(seen[label] != node)
-        seen[label] = node
+        subject = scoring.subject[nodes.symbol[path[i]] & ~JOINED]
+        n_subjects += one_if(seen[subject] != node)
+        seen[subject] = node
     # The bits of a positive float rise with it, and its first few make a key for a counting sort.
     cdef FloatBits merit
-    merit.number = <float>count * max(n_labels * (n_labels - 1), 1)
+    merit.number = <float>count * n_subjects * (n_subjects - 1)
     scoring.merit[node] = merit.bits >> DROPPED_BITS
     expect(scoring.merit[node] < SIGNIFICANT, "merit leaves the bit for significance free")
-    if are_links_real and expected <= scoring.ceiling[count]:
+    if has_real_link and do_links_pass and expected <= scoring.ceiling[count]:
         scoring.merit[node] += SIGNIFICANT
 
 
-cdef struct Cover:  # the rows that have both labels of a link
+cdef int32_t most_count(const Scoring* scoring, const int32_t* path, int n_events) noexcept nogil:
+    """A bound on the count of a pattern's last events, for a tree that lacks them: their rarest link's."""
+    cdef const Nodes* nodes = scoring.nodes
+    cdef int32_t most = nodes.count[child(nodes, ROOT, nodes.symbol[path[0]] & ~JOINED)]
+    cdef int i
+    for i in range(n_events - 1):
+        most = min(most, nodes.count[scoring.link[path[i]]])
+    return most
+
+
+cdef struct Cover:  # the rows that have both subjects of a link
     int32_t first_row, first_count  # the earliest one, and its count
     int32_t best_row, best_count  # the one with the highest count
 
@@ -126,18 +152,20 @@ cdef struct Cover:  # the rows that have both labels of a link
 cdef struct Folding:  # the state of `fold`
     const Nodes* nodes
     const int32_t* link  # per node
-    Cover* covers  # per link
+    const int32_t* cover_of_link  # an index into `covers`
+    Cover* covers
     int32_t* path  # the pattern in hand and its prefixes, longest first; so events are numbered backwards
     int length  # of that pattern
-    int32_t n_records, n_rows, n_significant_rows
+    int32_t n_trials, n_rows, n_significant_rows
 
 
 def fold(
     Trie trie,
     const int32_t[::1] link,
+    const int32_t[::1] cover_of_link,
     const int32_t[::1] patterns,
     int32_t n_significant,
-    int32_t n_records,
+    int32_t n_trials,
     Control control,
 ):
     """Takes the patterns in turn: each joins a row that it is a near-copy of, or begins the next row.
@@ -148,15 +176,16 @@ def fold(
     cdef int32_t n = patterns.shape[0]
     cdef int32_t i, row
     no_cover = np.array([NO_ROW, 0, NO_ROW, 0], np.int32)
-    cdef int32_t[:, ::1] covers = np.tile(no_cover, (np.max(link) + 1, 1))
+    cdef int32_t[:, ::1] covers = np.tile(no_cover, (np.max(cover_of_link) + 1, 1))
     cdef int32_t[::1] path = np.empty(trie.nodes.longest, np.int32)
     cdef Folding folding = Folding(
         &trie.nodes,
         &link[0],
+        &cover_of_link[0],
         <Cover*>&covers[0, 0],
         &path[0],
         length=0,
-        n_records=n_records,
+        n_trials=n_trials,
         n_rows=0,
         n_significant_rows=0,
     )
@@ -182,9 +211,13 @@ def fold(
     return np.asarray(row_of), np.array(heads[:folding.n_rows]), np.array(explained[:folding.n_rows])
 
 
+cdef inline Cover* cover_of(const Folding* folding, int32_t link) noexcept nogil:
+    return &folding.covers[folding.cover_of_link[link]]
+
+
 cdef inline int32_t covering_row(const Folding* folding, int32_t link) noexcept nogil:
-    """A row that has the link's labels, and a count near enough to that of the pattern in hand."""
-    cdef const Cover* cover = &folding.covers[link]
+    """A row that has the link's subjects, and a count near enough to that of the pattern in hand."""
+    cdef const Cover* cover = cover_of(folding, link)
     cdef int32_t least = (folding.nodes.count[folding.path[0]] - 1) // NEAR + 1
     if cover.first_count >= least:
         return cover.first_row
@@ -194,9 +227,9 @@ cdef inline int32_t covering_row(const Folding* folding, int32_t link) noexcept 
 cdef inline int32_t row_in_same_records(const Folding* folding, int i) noexcept nogil:
     """A row with event i's label, if that is so rare that most of the pattern's records are the row's."""
     cdef int32_t single = single_of(folding, i)
-    if single < 0 or folding.nodes.count[single] > folding.n_records // 2:
+    if single < 0 or folding.nodes.count[single] > folding.n_trials // 2:
         return NO_ROW
-    cdef const Cover* cover = &folding.covers[single]
+    cdef const Cover* cover = cover_of(folding, single)
     cdef int32_t n_elsewhere = folding.nodes.count[single] - cover.best_count
     return cover.best_row if n_elsewhere <= folding.nodes.count[folding.path[0]] // NEAR else NO_ROW
 
@@ -265,12 +298,12 @@ cdef int32_t least_cover(const Folding* folding) noexcept nogil:
     cdef int32_t least = folding.nodes.count[folding.path[0]]
     cdef int i
     for i in range(max(folding.length - 1, 1)):
-        least = min(least, folding.covers[folding.link[folding.path[i]]].best_count)
+        least = min(least, cover_of(folding, folding.link[folding.path[i]]).best_count)
     return least
 
 
 cdef void begin_row(Folding* folding) noexcept nogil:
-    """The row covers its labels, and every pair of them in either order."""
+    """The row covers its subjects, and every pair of them."""
     cdef int i, j
     for i in range(folding.length):
         add_cover(folding, single_of(folding, i))
@@ -283,9 +316,9 @@ cdef void begin_row(Folding* folding) noexcept nogil:
 cdef inline void add_cover(Folding* folding, int32_t link) noexcept nogil:
     """Notes that the row being begun has the link, if that is in the tree."""
     cdef int32_t count = folding.nodes.count[folding.path[0]]
-    if link < 0 or count <= folding.covers[link].best_count:
+    if link < 0 or count <= cover_of(folding, link).best_count:
         return
-    cdef Cover* cover = &folding.covers[link]
+    cdef Cover* cover = cover_of(folding, link)
     if cover.first_row == NO_ROW:
         cover.first_row = folding.n_rows
         cover.first_count = count

@@ -12,21 +12,26 @@ from numpy.typing import NDArray
 
 from farpam_core.analysis.statistics import wilson_lower_bound
 from farpam_core.analysis.surprise._ranking import Merit, fold, score
-from farpam_core.analysis.surprise.links import judge_links
-from farpam_core.data._tree import Trie, by_falling_count
+from farpam_core.analysis.surprise.links import count_trials, judge_links
+from farpam_core.analysis.surprise.subjects import subjects_of
+from farpam_core.data._tree import NOT_FOUND, Trie, by_falling_count
 from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s
 from farpam_core.data.result import Result
-from farpam_core.data.tree import PatternTree
+from farpam_core.data.tree import EMPTY_PATTERN, JOINED, PatternTree
 from farpam_core.runtime.limits import Limits
 
 #: The lower bound of a significant pattern's count is at least this many times its expected count.
 _LEAST_RATIO = 1.2
 _DECIMALS = 3
+_NO_NODES = np.empty(0, np.int32)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranking:
-    """One row for each group of near-copies: the significant rows first, and then by surprise."""
+    """One row for each group of near-copies: the significant rows first, and then by surprise.
+
+    Rows that were searched for lead the significant rows or the others. Rows about one subject come last.
+    """
 
     rows: Result
     expected: Floats  #: the count that its parts and the earlier rows would give it
@@ -70,8 +75,10 @@ class _NodeScores:
 
     trie: Trie
     link: Int32s  #: the node of its last two events
+    cover_of_link: Int32s  #: the same number for all the singles and pairs that have the same subjects
     expected: NDArray[np.float32]
     significant: Bools
+    has_one_subject: Bools
     by_merit: Int32s  #: the nodes in the order in which they may begin a row
 
 
@@ -79,8 +86,11 @@ class _NodeScores:
 _known_scores: WeakKeyDictionary[PatternTree, _NodeScores] = WeakKeyDictionary()
 
 
-def rank(result: Result) -> Ranking:
-    """Ranks the patterns of `result`. If it was filtered, they are still judged by all of its tree."""
+def rank(result: Result, searched: Int32s = _NO_NODES) -> Ranking:
+    """Ranks the patterns of `result`. If it was filtered, they are still judged by all of its tree.
+
+    `searched` are distinct nodes of the result that each get a row, even if they are near-copies.
+    """
     if not len(result):
         return _empty_ranking(result)
     scores = _known_scores.get(result.tree)
@@ -91,17 +101,26 @@ def rank(result: Result) -> Ranking:
     is_wanted[result.nodes] = True
     members = scores.by_merit[is_wanted[scores.by_merit]]
     n_significant = int(np.count_nonzero(scores.significant & is_wanted))
+    n_trials = count_trials(result)
     group_of_member, heads, explained = Limits.of(result.options).run(
-        lambda control: fold(scores.trie, scores.link, members, n_significant, result.n_records, control)
+        lambda control: fold(
+            scores.trie, scores.link, scores.cover_of_link, members, n_significant, n_trials, control
+        )
     )
+
+    # What was searched for and then folded is taken out again, and is judged without regard to other rows.
+    taken_out = np.flatnonzero(np.isin(members, np.setdiff1d(searched, heads)))
+    group_of_member[taken_out] = len(heads) + np.arange(len(taken_out))
+    heads = np.append(heads, members[taken_out])
+    explained = np.pad(explained, (0, len(taken_out)))
 
     # A significant row is expected in the records that earlier rows explain, and by chance in the rest.
     significant = scores.significant[heads]
     explained = np.where(significant, explained, 0)
-    expected = explained + scores.expected[heads] * (1 - explained / result.n_records)
-    surprise = np.log2(_lower_bound(result.tree.count[heads], result.n_records) / expected)
+    expected = explained + scores.expected[heads] * (1 - explained / n_trials)
+    surprise = np.log2(_lower_bound(result.tree.count[heads], n_trials) / expected)
     significant &= surprise >= np.log2(_LEAST_RATIO)
-    order = np.lexsort((-surprise, ~significant))
+    order = np.lexsort((-surprise, scores.has_one_subject[heads], ~np.isin(heads, searched), ~significant))
     return Ranking(
         rows=replace(result, nodes=heads[order]),
         expected=expected[order].round(_DECIMALS),
@@ -127,30 +146,64 @@ def _empty_ranking(result: Result) -> Ranking:
     )
 
 
-def _lower_bound(count: Int32s | Int64s, n_records: int) -> Floats:
+def _lower_bound(count: Int32s | Int64s, n_trials: int) -> Floats:
     """A lower bound for what the count would be on average."""
-    return n_records * wilson_lower_bound(count / n_records, n_records)
+    return n_trials * wilson_lower_bound(count / n_trials, n_trials)
 
 
 def _score(result: Result) -> _NodeScores:
     tree = result.tree
     trie = Trie(tree)
     n_singles = tree.first_longer_than(1)
-    links = judge_links(result, trie, pairs=slice(n_singles, tree.first_longer_than(2)))
+    pairs = slice(n_singles, tree.first_longer_than(2))
+    links = judge_links(result, trie, pairs)
+    subject = subjects_of(tree.labels)
+    first, last = _subjects_of_links(tree, subject, pairs)
+    _, cover_of_link = np.unique(
+        np.minimum(first, last) * len(subject) + np.maximum(first, last), return_inverse=True
+    )
     # The kernel indexes these by node, and the single labels come before the pairs.
-    affinity = np.concatenate([np.zeros(n_singles), links.affinity])
-    is_real = np.concatenate([np.zeros(n_singles, np.uint8), links.is_real])
+    affinity = np.pad(links.affinity, (n_singles, 0))
+    is_real = np.pad(links.is_real, (n_singles, 0)).view(np.uint8)
+    may_extend = np.pad(links.may_extend, (n_singles, 0)).view(np.uint8)
+    may_extend[first == last] = False
     # For each count, the most that may be expected if it is to be significant.
-    ceiling = _lower_bound(np.arange(result.n_records + 1), result.n_records) / _LEAST_RATIO
+    counts = np.arange(tree.count[n_singles:].max(initial=0) + 1)
+    ceiling = _lower_bound(counts, count_trials(result)) / _LEAST_RATIO
 
-    # Singles and pairs are their own links, and a longer pattern has that of its suffix. A suffix that is
-    # not in the tree is clipped to node 0, a single label, which is never a real link.
     suffix = trie.suffixes()
+    link = _last_links(tree, trie, suffix)
+    expected, merit = Limits.of(result.options).run(
+        lambda control: score(trie, suffix, link, affinity, is_real, may_extend, ceiling, subject, control)
+    )
+    return _NodeScores(
+        trie,
+        link,
+        cover_of_link.astype(np.int32),
+        expected,
+        significant=merit >= Merit.SIGNIFICANT.value,
+        has_one_subject=merit == Merit.ONE_SUBJECT.value,
+        by_merit=by_falling_count(merit),
+    )
+
+
+def _subjects_of_links(tree: PatternTree, subject: Int32s, pairs: slice) -> tuple[Int64s, Int64s]:
+    """For each single label and each pair, the subjects of its first event and of its last."""
+    last = subject[tree.symbol[: pairs.stop] & ~JOINED].astype(np.int64)
+    first = last.copy()
+    first[pairs] = last[tree.parent[pairs]]
+    return first, last
+
+
+def _last_links(tree: PatternTree, trie: Trie, suffix: Int32s) -> Int32s:
+    """Singles and pairs are their own links, and a longer pattern has that of its suffix."""
     link = np.arange(len(tree), dtype=np.int32)
     for level in list(tree.levels())[2:]:
         link.take(suffix[level], out=link[level], mode="clip")
-    expected, merit = Limits.of(result.options).run(
-        lambda control: score(trie, suffix, link, affinity, is_real, ceiling, len(tree.labels), control)
-    )
-    significant = merit >= Merit.SIGNIFICANT.value
-    return _NodeScores(trie, link, expected, significant, by_merit=by_falling_count(merit))
+
+        # A tree need not hold the suffixes. If it lacks the pair too, node 0 stands in, which is never real.
+        nodes = level.start + np.flatnonzero(suffix[level] == NOT_FOUND)
+        last_but_one = tree.symbol[tree.parent[nodes]] & ~JOINED
+        singles = trie.children(np.full(len(nodes), EMPTY_PATTERN, np.int32), last_but_one)
+        link[nodes] = trie.children(singles, tree.symbol[nodes]).clip(0)
+    return link
