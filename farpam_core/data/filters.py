@@ -4,11 +4,13 @@ A *chain* is a glob for one step of a pattern, or several joined by arrows: `pum
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from farpam_core.data._tree import accepted
-from farpam_core.data.arrays import Bools
 from farpam_core.data.labels import matching
 from farpam_core.data.result import Result
 from farpam_core.errors import OptionError
@@ -36,24 +38,62 @@ def globs_of(chain: str, labels: Sequence[str]) -> list[str]:
     return globs
 
 
+class Automaton(NamedTuple):
+    """Matches a chain. State i is bit i, and means that i steps have matched; see `accepted`."""
+
+    enters: NDArray[np.uint32]  #: per label, the states that it leads into
+    stays: int  #: the states that outlast a step
+    final: int
+
+
+@dataclass(frozen=True)
+class Chain:
+    """One filter. With anything before and after, other steps may also lie between the chain's."""
+
+    text: str
+    anything_before: bool = True
+    anything_after: bool = True
+    is_wanted: bool = True  #: whether the patterns that match pass, or the others
+
+    def automaton(self, labels: Sequence[str]) -> Automaton:
+        globs = globs_of(self.text, labels)
+        enters = np.zeros(len(labels), np.uint32)
+        for n_matched, glob in enumerate(globs, start=1):
+            enters[matching(labels, [glob])] |= 1 << n_matched
+
+        start = 1
+        final = 1 << len(globs)
+        stays = 0
+        if self.anything_before:
+            stays |= start
+        if self.anything_after:
+            stays |= final
+        if self.anything_before and self.anything_after:
+            stays |= final - 1  # all the states between, too
+        return Automaton(enters, stays, final)
+
+
+def passing(result: Result, chain: Chain) -> Result:
+    tree = result.tree
+    nodes = np.ascontiguousarray(result.nodes)
+    is_match = accepted(tree.parent, tree.symbol, nodes, *chain.automaton(tree.labels))
+    return result[is_match == chain.is_wanted]
+
+
 def containing(result: Result, chain: str) -> Result:
-    """The patterns that have the chain's steps in order, with or without others between."""
-    return result[_matches_chain(result, chain, anything_before=True, anything_after=True)]
+    return passing(result, Chain(chain))
 
 
 def without(result: Result, chain: str) -> Result:
-    """The patterns that `containing` leaves out."""
-    return result[~_matches_chain(result, chain, anything_before=True, anything_after=True)]
+    return passing(result, Chain(chain, is_wanted=False))
 
 
 def starting_with(result: Result, chain: str) -> Result:
-    """The patterns whose first steps are those of the chain, with no others between."""
-    return result[_matches_chain(result, chain, anything_before=False, anything_after=True)]
+    return passing(result, Chain(chain, anything_before=False))
 
 
 def ending_with(result: Result, chain: str) -> Result:
-    """The patterns whose last steps are those of the chain, with no others between."""
-    return result[_matches_chain(result, chain, anything_before=True, anything_after=False)]
+    return passing(result, Chain(chain, anything_after=False))
 
 
 def no_shorter_than(result: Result, length: int) -> Result:
@@ -66,23 +106,3 @@ def longest_first(result: Result) -> Result:
     # NumPy sorts 16-bit keys by radix, in linear time.
     keys = np.repeat(np.arange(len(level_sizes), 0, -1, dtype=np.uint16), level_sizes)
     return result[keys.take(result.nodes).argsort(kind="stable")]
-
-
-def _matches_chain(result: Result, chain: str, *, anything_before: bool, anything_after: bool) -> Bools:
-    """For each pattern, whether it matches. State i of the automaton means that i steps have matched."""
-    tree = result.tree
-    globs = globs_of(chain, tree.labels)
-    enters = np.zeros(len(tree.labels), np.uint32)
-    for n_matched, glob in enumerate(globs, start=1):
-        enters[matching(tree.labels, [glob])] |= 1 << n_matched
-
-    start = 1
-    final = 1 << len(globs)
-    stays = 0
-    if anything_before:
-        stays |= start
-    if anything_after:
-        stays |= final
-    if anything_before and anything_after:
-        stays |= final - 1  # all the states between, too
-    return accepted(tree.parent, tree.symbol, np.ascontiguousarray(result.nodes), enters, stays, final)

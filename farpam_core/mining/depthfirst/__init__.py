@@ -16,6 +16,7 @@ The search, from the top down:
 
     _engine      starts the threads, and turns what they found into arrays
     search       walks the pattern tree, with `sharing` among threads and `ranking` for `top`
+    guiding      says which branches can pass the filters
     candidates   says which extensions to count
     forms        counts them, in one of the three forms below
     results      stores the counts

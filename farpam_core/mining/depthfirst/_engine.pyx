@@ -2,7 +2,7 @@
 
 cimport cython
 from cython.parallel cimport prange
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from farpam_core.mining.depthfirst.extensions cimport Children, Extension, Found
 from farpam_core.mining.depthfirst.frames cimport (
     FIND, FIND_WITH_BORDER, RECOUNT, Frame, KnownTree, Search, Searcher
 )
+from farpam_core.mining.depthfirst.guiding cimport Guide
 from farpam_core.mining.depthfirst.paths cimport HITS, Plan, choose_plan
 from farpam_core.mining.depthfirst.ranking cimport LONGEST_RANKED, least_count, rank_of
 from farpam_core.mining.depthfirst.results cimport store_counts
@@ -64,17 +65,20 @@ cdef class DepthFirstSearch:
             close_searcher(&self.search.searchers[thread], &self.search)
         close_buffer(&self.search.ranking.heap, self.search.budget)
 
-    def find(self, int32_t min_count, int max_length, int longest, *, top, bint with_border):
+    def find(self, int32_t min_count, int max_length, int longest, *, top, bint with_border, guide=None):
         """The parent, symbol and count of each frequent pattern, as in a `PatternTree`.
 
         It stops quietly at `max_length`, and gives up if it finds a pattern that is longer than `longest`.
         Unless `top` is None, only the best so many are sure to come. With `with_border`, the patterns that
-        were counted and are not frequent come too.
+        were counted and are not frequent come too. With a `guide`, only those that pass its filters are sure
+        to come, and all singles and pairs.
         """
         self.search.goal = FIND_WITH_BORDER if with_border else FIND
         if top is not None:
             self.search.ranking.has_top = True
             self.search.ranking.top = top
+        if guide is not None and len(guide.enters):
+            self.search.guide = guide_of(guide)
         self.walk(min_count, max_length, longest)
         return self.found_patterns()
 
@@ -167,6 +171,16 @@ cdef class DepthFirstSearch:
         return parents, symbols, counts
 
 
+cdef Guide guide_of(given) except *:
+    """It points into the arrays of the one that is given."""
+    cdef const uint64_t[::1] enters = given.enters
+    cdef const uint64_t[::1] required = given.required
+    cdef Guide guide = Guide(&enters[0], given.start, given.stays, given.forbidden, NULL, len(required))
+    if len(required):
+        guide.required = &required[0]
+    return guide
+
+
 cdef int open_searcher(Searcher* searcher, Search* search) except -1:
     searcher.search = search
     open_stack(&searcher.stack, search.budget)
@@ -187,6 +201,7 @@ cdef Frame* root_frame(Search* search, Stack* stack) except NULL nogil:
     cdef Frame* frame = take_zeros[Frame](stack, 1)
     cdef int32_t label, count
     frame.form = search.outline.plan.first_form
+    frame.progress.states = search.guide.start
     frame.n_extensions = search.outline.timeline.n_labels
     frame.extensions = take_array[Extension](stack, frame.n_extensions)
     for label in range(frame.n_extensions):

@@ -1,11 +1,12 @@
 # What the parts of the depth-first search share.
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from farpam_core.mining.depthfirst._graph cimport Graph
 from farpam_core.mining.depthfirst._outline cimport Outline
 from farpam_core.mining.depthfirst.embeddings cimport Embeddings
 from farpam_core.mining.depthfirst.extensions cimport Extension
+from farpam_core.mining.depthfirst.guiding cimport Guide, Progress
 from farpam_core.mining.depthfirst.lanes cimport Lanes
 from farpam_core.mining.depthfirst.paths cimport Form
 from farpam_core.mining.depthfirst.ranking cimport Ranking
@@ -38,6 +39,7 @@ cdef struct Search:  # shared by all threads
     Ranking ranking  # holds the threshold
     int max_length  # longer patterns are not looked for
     int longest  # finding a longer one is an error
+    Guide guide
     KnownTree known  # for RECOUNT
     int n_threads
     Searcher* searchers  # per thread
@@ -67,6 +69,8 @@ cdef struct Frame:  # a pattern, with its state and its extensions
     const int32_t* pair_counts
     Lanes lanes  # on BITS; on HITS only its table is used
     Embeddings embeddings  # on EMBEDDINGS
+    Progress progress  # with a guide
+    uint64_t in_reach  # with a guide; see `states_in_reach`
     Branches branches
 
 

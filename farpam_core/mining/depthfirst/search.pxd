@@ -8,6 +8,9 @@ from farpam_core.mining.depthfirst.candidates cimport list_candidates
 from farpam_core.mining.depthfirst.extensions cimport Extension
 from farpam_core.mining.depthfirst.forms cimport count_extensions, prepare_branches
 from farpam_core.mining.depthfirst.frames cimport RECOUNT, Frame, KnownTree, Search, Searcher, is_root
+from farpam_core.mining.depthfirst.guiding cimport (
+    Guide, Progress, may_lead_on, progress_after, states_in_reach
+)
 from farpam_core.mining.depthfirst.paths cimport EMBEDDINGS
 from farpam_core.mining.depthfirst.ranking cimport least_count
 from farpam_core.mining.depthfirst.results cimport store_counts
@@ -38,6 +41,8 @@ cdef inline int visit(Searcher* searcher, const Frame* parent, const Extension* 
         return 0
     if search.goal == RECOUNT and not has_children(&search.known, step.known_node):
         return 0
+    if search.guide.enters != NULL and not is_root(parent) and not is_worth_visiting(search, parent, step):
+        return 0
     poll(search.budget)
 
     cdef Mark mark = searcher.stack.at
@@ -48,12 +53,37 @@ cdef inline int visit(Searcher* searcher, const Frame* parent, const Extension* 
     if frame.n_extensions:
         count_extensions(searcher, parent, step, frame, min_count)
         store_counts(searcher, frame, min_count, step.node)
+    if search.guide.enters != NULL:
+        follow_guide(search, parent, step, frame)
     if frame.n_extensions and frame.length + 1 < search.max_length:
         prepare_branches(searcher, parent, step, frame)
         if frame.n_extensions:
             visit_branches(searcher, frame)
     release(&searcher.stack, mark)
     return 0
+
+
+cdef inline bint is_worth_visiting(
+    const Search* search, const Frame* parent, const Extension* step
+) noexcept nogil:
+    cdef const Guide* guide = &search.guide
+    cdef Progress progress = progress_after(guide, parent.progress, step.symbol)
+    return may_lead_on(guide, search.outline.constraints, progress, parent.in_reach)
+
+
+cdef inline void follow_guide(
+    const Search* search, const Frame* parent, const Extension* step, Frame* frame
+) noexcept nogil:
+    """Notes how far the frame has come, and drops its extensions if none of them is worth visiting."""
+    frame.progress = progress_after(&search.guide, parent.progress, step.symbol)
+    frame.in_reach = states_in_reach(
+        &search.guide, search.outline.constraints, frame.extensions, frame.n_extensions
+    )
+    cdef int32_t i
+    for i in range(frame.n_extensions):
+        if is_worth_visiting(search, frame, &frame.extensions[i]):
+            return
+    frame.n_extensions = 0
 
 
 cdef inline bint has_children(const KnownTree* known, Py_ssize_t node) noexcept nogil:
