@@ -77,7 +77,7 @@ def passing(result: Result, chain: Chain) -> Result:
     tree = result.tree
     nodes = np.ascontiguousarray(result.nodes)
     is_match = accepted(tree.parent, tree.symbol, nodes, *chain.automaton(tree.labels))
-    return result[is_match == chain.is_wanted]
+    return result[is_match if chain.is_wanted else ~is_match]
 
 
 def containing(result: Result, chain: str) -> Result:
