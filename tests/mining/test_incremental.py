@@ -11,22 +11,10 @@ from farpam_core.mining.incremental import miner as incremental
 from farpam_core.mining.incremental.miner import IncrementalMiner
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
-from mining.unattended import mine_unattended
+from mining.unattended import mine_unattended, summary
 from samples import events_of, listed, random_constraints, random_cuts, random_rows
 
 SPAN = 60
-
-
-def summary(result):
-    return (
-        listed(result),
-        result.n_records,
-        result.n_events,
-        result.min_count,
-        result.max_length,
-        result.cutback,
-        result.exposure,
-    )
 
 
 def random_options(rng, labels, exact, count_by):

@@ -3,8 +3,21 @@
 from farpam_core.data.records import cut
 from farpam_core.mining.engines import RecordSearch
 from farpam_core.mining.mine import answer, limits_of
+from samples import listed
 
 
 def mine_unattended(events, options, seconds=None):
     source = RecordSearch(cut(events, options), options)
     return answer(source, options, limits_of(options, unattended=True), unattended=True, seconds=seconds)
+
+
+def summary(result):
+    return (
+        listed(result),
+        result.n_records,
+        result.n_events,
+        result.min_count,
+        result.max_length,
+        result.cutback,
+        result.exposure,
+    )

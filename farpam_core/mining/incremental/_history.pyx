@@ -211,6 +211,15 @@ cdef class HistoryRows:
             ranges.push_back(Range(entity, 0, self.rows[entity].size()))
         return self.columns(ranges, IS_HELD)
 
+    def n_between(self, const int32_t[::1] entity, const int64_t[::1] start, const int64_t[::1] stop):
+        """For each entity, its rows with midpoints from `start` up to `stop`, the removed ones included."""
+        result = np.empty(entity.shape[0], np.int64)
+        cdef int64_t[::1] n_rows = result
+        cdef Py_ssize_t i
+        for i in range(entity.shape[0]):
+            n_rows[i] = self.first_from(entity[i], stop[i]) - self.first_from(entity[i], start[i])
+        return result
+
     def around(
         self,
         const int32_t[::1] entity,
@@ -235,14 +244,12 @@ cdef class HistoryRows:
             n_taken = 0  # this entity's rows up to here are in a range already
             if not ranges.empty() and ranges.back().entity == entity[i]:
                 n_taken = ranges.back().stop
-            record = self.between(entity[i], time[i], time[i] + 1, n_taken)
+            period = self.between(entity[i], start[i], stop[i], n_taken)
+            record = self.between(entity[i], time[i], time[i] + 1, n_taken) if has_sessions else period
             if record.stop <= record.start:
                 continue
-            period = self.between(entity[i], start[i], stop[i], n_taken)
             if has_sessions:
                 widen_to_session(&record, period, self.rows[entity[i]].data(), gap)
-            else:
-                record = period
             ranges.push_back(record)
             n_rows += record.stop - record.start
             if n_rows > most:

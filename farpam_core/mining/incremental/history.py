@@ -1,16 +1,17 @@
 """A set of events that changes, and can say which records have changed."""
 
+import sys
 from typing import NamedTuple
 
 import numpy as np
 
-from farpam_core.data.arrays import Int32s, Int64s
+from farpam_core.data.arrays import Bools, Int32s, Int64s
 from farpam_core.data.events import MIXED_TIMES, Events, Texts
 from farpam_core.data.periods import Periods
 from farpam_core.errors import InputError
 from farpam_core.mining.incremental._history import EventColumns, HistoryRows
 from farpam_core.options.mining import RecordOptions
-from farpam_core.times import TICK_LIMIT
+from farpam_core.times import TICK_LIMIT, Duration
 
 #: The names of removed events are let go once there are twice as many names as before, and this many more.
 _SPARE_NAMES = 1000
@@ -21,6 +22,30 @@ class RecordVersions(NamedTuple):
 
     old: Events
     new: Events
+
+
+class Changes(NamedTuple):
+    """Where events were added or removed, by entity and time, each within a range of midpoints."""
+
+    entity: Int32s
+    midpoint: Int64s
+    start: Int64s
+    stop: Int64s
+
+    def take(self, rows: Int64s | Bools | slice) -> "Changes":
+        return Changes(self.entity[rows], self.midpoint[rows], self.start[rows], self.stop[rows])
+
+    def within(self, reach: int) -> "Changes":
+        """With each range narrowed to this reach on either side of its change."""
+        start = np.maximum(self.start, self.midpoint - reach)
+        stop = np.minimum(self.stop, self.midpoint + reach + 1)
+        return self._replace(start=start, stop=stop)
+
+    def record_offsets(self) -> Int64s:
+        """The first change of each entity and range, and lastly the number of changes."""
+        is_first = np.ones(len(self.entity) + 1, np.bool_)
+        is_first[1:-1] = (self.entity[1:] != self.entity[:-1]) | (self.start[1:] != self.start[:-1])
+        return np.flatnonzero(is_first)
 
 
 class _ChangedTimes(NamedTuple):
@@ -108,24 +133,34 @@ class EventHistory:
         """The events whose midpoints are at this time or later."""
         return self._events(self._rows.since(time))
 
-    def changed_records(self, options: RecordOptions, most: int) -> RecordVersions | None:
-        """The events of the records that have changed; None if they are more than `most`."""
-        if self.n_changes > most:
-            return None
+    def changes(self, options: RecordOptions) -> Changes:
+        """Each change, with its period, or else with all time."""
         entity, time = self._changes_in_order()
         periods = Periods.of(options, self.dated, self.timezone)
         if periods is None:
-            start = np.full_like(time, -TICK_LIMIT)
-            stop = np.full_like(time, TICK_LIMIT)
-        else:
-            start = periods.starts(time)
-            stop = periods.stops(time)
-        session_gap = None if options.session_gap is None else options.session_gap.ticks
-        versions = self._rows.around(entity, time, start, stop, session_gap, most)
+            return Changes(entity, time, np.full_like(time, -TICK_LIMIT), np.full_like(time, TICK_LIMIT))
+        return Changes(entity, time, periods.starts(time), periods.stops(time))
+
+    def records_of(self, changes: Changes, session_gap: Duration | None, most: int) -> RecordVersions | None:
+        """The events of the records that have these changes; None if they are more than `most`."""
+        versions = self._rows.around(*changes, None if session_gap is None else session_gap.ticks, most)
         if versions is None:
             return None
         old, new = versions
         return RecordVersions(self._events(old), self._events(new))
+
+    def between(self, changes: Changes) -> RecordVersions:
+        """The events from the `start` up to the `stop` of any of these changes."""
+        versions = self.records_of(changes, session_gap=None, most=sys.maxsize)
+        assert versions is not None
+        return versions
+
+    def n_between(self, changes: Changes) -> Int64s:
+        """For each change, how many events are or were held from its `start` up to its `stop`."""
+        return self._rows.n_between(changes.entity, changes.start, changes.stop)
+
+    def entity_names(self, changes: Changes) -> list[str]:
+        return Texts(changes.entity, self._entities.names).tolist()
 
     def span_change(self) -> int:
         """How much the changes have added to the times from each entity's first event to its last."""

@@ -5,12 +5,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
+from farpam_core.data._tree import by_falling_count
 from farpam_core.data.events import Events
-from farpam_core.data.records import Records, cut
+from farpam_core.data.records import cut
 from farpam_core.data.result import Result
 from farpam_core.errors import LimitError
 from farpam_core.mining.engines import RecordSearch
-from farpam_core.mining.incremental.border import BorderCounts, StaleError
+from farpam_core.mining.incremental.blocks import BYTES_PER_NODE, LongRecords
+from farpam_core.mining.incremental.border import BorderCounts, StaleError, with_witnesses
+from farpam_core.mining.incremental.changes import ChangedRecords, OldAndNew
 from farpam_core.mining.incremental.horizon import EventsInHorizon
 from farpam_core.mining.mine import answer, limits_of
 from farpam_core.options.mining import MiningOptions
@@ -25,8 +30,12 @@ _LONGEST_PAUSE = 64
 #: Border counts may hold this many times the patterns of the last result, and `_SPARE_PATTERNS` more.
 _PATTERNS_PER_RESULT = 4
 _SPARE_PATTERNS = 50_000
-#: If that result was cut back, they may hold this many times `max_patterns` instead.
-_PATTERNS_PER_LIMIT = 10
+#: They may hold one more for every so many events, as those make a full run dearer.
+_EVENTS_PER_SPARE_PATTERN = 8
+#: If that result was cut back, they follow this many times `max_patterns` to prove that it still must be.
+_WITNESSES_PER_LIMIT = 1.5
+#: The share of `max_memory` that the blocks of long records may take, where records are counted.
+_MEMORY_FOR_BLOCKS = 0.25
 
 #: The floor is below the threshold by a margin: a share of it, as counts drift when data comes and goes, plus
 #: a multiple of its square root, by about which counts wander.
@@ -34,7 +43,7 @@ _MARGIN_SHARE = 0.05
 _MARGIN_ROOTS = 1.5
 #: If the border counts are too large with that margin, it is divided by this.
 _NARROWING = 4
-#: A floor of 1 would take in every pattern of every record.
+#: A floor of 1 takes in every pattern of every record, so it is tried only if nothing else leaves a margin.
 _LOWEST_FLOOR = 2
 
 
@@ -64,6 +73,7 @@ class IncrementalMiner:
         self._without_horizon = replace(options, horizon=None)  # `_held` has applied it already
         self._result: Result | None = None
         self._counts: BorderCounts | None = None
+        self._long_records = LongRecords()  # of the present counts
         self._n_served = 0  # results from the present counts
         self._pause = 0  # full runs to make before counts are built again
         self._n_paused = 0  # and those made so far
@@ -102,7 +112,7 @@ class IncrementalMiner:
         previous = self._result
         self._result = None  # it must not be given again if mining fails
         were_changes_small = self._enter_changes()
-        result = self._from_counts()
+        result = self._from_counts(previous)
         if result is None:
             is_first_run = self.n_full_runs == 0
             result = self._from_scratch(previous, expects_small_changes=were_changes_small or is_first_run)
@@ -114,41 +124,58 @@ class IncrementalMiner:
         history = self._held.current
         counts = self._counts
         self._counts = None  # until they are known to be right
-        versions = None
-        if len(history):
-            versions = history.changed_records(self.options, most=int(_MOST_CHANGED * len(history)))
-        span_change = history.span_change() if self.options.counts_occurrences else 0
-        history.settle()
-        if versions is None:
-            return False
-        if counts is not None:
-            with suppress(LimitError):
-                old = self._records(versions.old)
-                new = self._records(versions.new)
-                counts.replace_records(old, new, span_change, self._limits.within(self._seconds))
-                self._counts = counts
-        return True
-
-    def _records(self, events: Events) -> Records:
-        # Without the unused names, so that a small change costs little however many labels there are.
-        compact = replace(events, label=events.label.compact()).known_distinct()
-        return cut(compact, self._without_horizon)
-
-    def _from_counts(self) -> Result | None:
-        """None if there are no counts, or if they have gone stale."""
-        if self._counts is None:
-            return None
         try:
-            result = answer(self._counts, self.options, self._limits, unattended=self._unattended)
-        except StaleError:
-            self._counts = None
+            changed = None
+            if len(history):
+                most = int(_MOST_CHANGED * len(history))
+                changed = ChangedRecords.of(history, self._without_horizon, most, self._least_long(counts))
+            if changed is not None and counts is not None:
+                with suppress(LimitError):
+                    self._recount(counts, changed)
+                    self._counts = counts
+        finally:
+            history.settle()
+        return changed is not None
+
+    def _least_long(self, counts: BorderCounts | None) -> int:
+        """How many events a record needs to be given blocks, so that those of all records fit in memory."""
+        if counts is None or counts.counts_occurrences:
+            return 0
+        most_bytes = _MEMORY_FOR_BLOCKS * self._limits.max_bytes
+        return math.ceil(counts.n_events * BYTES_PER_NODE * counts.n_nodes / most_bytes)
+
+    def _recount(self, counts: BorderCounts, changed: ChangedRecords) -> None:
+        history = self._held.current
+        limits = self._limits.within(self._seconds)
+        counts.n_events = len(history)
+        if counts.counts_occurrences:
+            counts.add_to_ticks(history.span_change())
+        counts.replace_records(*OldAndNew.of(changed.short, self._without_horizon), limits)
+        self._long_records.forget(changed.short_keys)
+        for key, change in changed.long.items():
+            self._long_records.enter(counts, key, change, limits)
+
+    def _from_counts(self, previous: Result | None) -> Result | None:
+        """None if there are no counts, or if they have gone stale."""
+        counts = self._counts
+        if counts is None:
             return None
+        if previous is not None and not counts.has_changed:
+            result = replace(previous, n_events=counts.n_events, exposure=counts.exposure)
+        else:
+            try:
+                result = answer(counts, self.options, self._limits, unattended=self._unattended)
+            except StaleError:
+                self._counts = None
+                return None
+        counts.has_changed = False
         self._n_served += 1
         return result
 
     def _from_scratch(self, previous: Result | None, *, expects_small_changes: bool) -> Result:
         """Makes a full run, and builds counts for the next results if they are likely to pay."""
         self.n_full_runs += 1
+        self._long_records = LongRecords()
         if self._mine_all:
             return self._mine_all(self._held.current.events())
         source = RecordSearch(cut(self._held.current.events(), self._without_horizon), self.options)
@@ -157,7 +184,7 @@ class IncrementalMiner:
 
         if wants_counts and previous is not None:  # the last result says how large this one will be
             self._build_counts(source, like=previous)
-            result = self._from_counts()
+            result = self._from_counts(previous=None)
             if result is not None:
                 return result
         result = answer(
@@ -186,17 +213,30 @@ class IncrementalMiner:
         if self.options.top is not None:
             threshold = max(threshold, like.min_count)
 
-        if like.cutback and like.max_length:  # one more level is the proof that the cut is still needed
-            max_length: int | None = like.max_length + 1
-            max_patterns = _PATTERNS_PER_LIMIT * self._limits.max_patterns
-        else:
-            max_length = self.options.max_length
-            max_patterns = _PATTERNS_PER_RESULT * len(like.tree) + _SPARE_PATTERNS
-        limits = replace(self._limits.within(self._seconds), max_patterns=max_patterns)
+        max_length = _longest_needed(like)
+        limits = self._limits.within(self._seconds)
+        max_patterns = _PATTERNS_PER_RESULT * len(like.tree) + _SPARE_PATTERNS
+        max_patterns += source.n_events // _EVENTS_PER_SPARE_PATTERN
+        tree_limits = replace(limits, max_patterns=max_patterns)
         for floor in _floors(threshold):
             with suppress(LimitError):
-                self._counts = BorderCounts(source, limits, floor, max_length)
+                tree = source.search_with_border(tree_limits, floor, max_length)
+                if like.cutback and max_length:
+                    n_best = math.ceil(_WITNESSES_PER_LIMIT * limits.max_patterns)
+                    best = source.search(limits, threshold, max_length + 1, top=n_best)
+                    best = best.with_only(np.sort(by_falling_count(best.count)[:n_best]))
+                    tree = with_witnesses(tree, best, max_length)
+                self._counts = BorderCounts(source, tree, floor, max_length)
                 return
+
+
+def _longest_needed(like: Result) -> int | None:
+    """The length up to which counts must hold every frequent pattern, to give results like this one."""
+    options = like.options
+    is_plain_top = len(like) == options.top and not (options.closed or options.maximal or like.cutback)
+    if is_plain_top and not options.counts_occurrences and like.min_count == like.n_records:
+        return int(like.lengths.max())  # every record has each of the best, so no longer one can be better
+    return like.max_length
 
 
 def _floors(threshold: int) -> list[int]:
@@ -206,4 +246,6 @@ def _floors(threshold: int) -> list[int]:
     for each in (margin, margin // _NARROWING):
         floor = max(threshold - each, _LOWEST_FLOOR)
         floors.add(min(floor, threshold))
+    if threshold == _LOWEST_FLOOR:  # with no margin, any pattern that becomes frequent makes the counts stale
+        floors.add(threshold - 1)
     return sorted(floors)
