@@ -1,16 +1,17 @@
 """What the file of one snapshot holds, inside the container of packing.py, and how it is checked.
 
-Its head has the fields of `_HEAD`, the options, the labels and the coverage. Its arrays are the tree of
-patterns.
+Its head has the fields of `_HEAD`, the options, the labels, the coverage and any exposure. Its arrays are
+the tree of patterns.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from farpam_core.analysis.onsets.contrast import Contrast
 from farpam_core.data.arrays import Int32s
+from farpam_core.data.exposure import Exposure
 from farpam_core.data.result import Coverage, Result
 from farpam_core.data.tree import JOINED, PatternTree
 from farpam_core.messages import Message
@@ -68,6 +69,8 @@ def write(file: BinaryIO, info: SnapshotInfo, result: Result) -> None:
     head["options"] = info.stored_options
     head["labels"] = list(tree.labels)
     head["coverage"] = result.coverage.value
+    if result.exposure is not None:  # as text, since a sum may not fit in msgpack's 64 bits
+        head["exposure"] = {name: str(value) for name, value in asdict(result.exposure).items()}
     arrays: packing.Arrays = {
         "parent": tree.parent,
         "symbol": tree.symbol,
@@ -134,7 +137,9 @@ def _labels(head: dict[str, Any]) -> list[str]:
 def _result(info: SnapshotInfo, head: dict[str, Any], arrays: packing.Arrays) -> Result:
     tree = PatternTree(_labels(head), arrays["parent"], arrays["symbol"], arrays["count"])
     nodes = arrays["nodes"]
-    if not _is_sound(tree, nodes, info.n_records):
+    options = _options(head)
+    highest_count = info.n_events if options.counts_occurrences else info.n_records
+    if not _is_sound(tree, nodes, highest_count):
         raise DamagedError("its patterns are malformed")
     return Result(
         tree,
@@ -143,11 +148,19 @@ def _result(info: SnapshotInfo, head: dict[str, Any], arrays: packing.Arrays) ->
         info.n_events,
         info.min_count,
         info.max_length,
-        _options(head),
+        options,
         info.dated,
         info.cutback,
+        exposure=_exposure(head) if options.counts_occurrences else None,
         coverage=Coverage(head.get("coverage", Coverage.FREQUENT)),  # 0.1.0 wrote none
     )
+
+
+def _exposure(head: dict[str, Any]) -> Exposure:
+    sums = head["exposure"]
+    if not all(text.isdecimal() for text in sums.values()):
+        raise DamagedError("its exposure is malformed")
+    return Exposure(**{name: int(text) for name, text in sums.items()})
 
 
 def _with_controls(result: Result, head: dict[str, Any], arrays: packing.Arrays) -> Contrast:
@@ -158,7 +171,7 @@ def _with_controls(result: Result, head: dict[str, Any], arrays: packing.Arrays)
     return Contrast.of(result, int(head["n_controls"]), control_count, adjusted_p)
 
 
-def _is_sound(tree: PatternTree, nodes: Int32s, n_records: int) -> bool:
+def _is_sound(tree: PatternTree, nodes: Int32s, highest_count: int) -> bool:
     """Whether every index and count is in range. The kernels follow them unchecked."""
     if any(array.dtype != np.int32 for array in (tree.parent, tree.symbol, tree.count, nodes)):
         return False
@@ -174,6 +187,6 @@ def _is_sound(tree: PatternTree, nodes: Int32s, n_records: int) -> bool:
         and (tree.parent < np.arange(n_nodes, dtype=np.int32)).all()
     )
     symbols_are_sound = tree.symbol.min() >= 0 and (tree.symbol & ~JOINED).max() < len(tree.labels)
-    counts_are_sound = tree.count.min() >= 0 and tree.count.max() <= n_records
-    nodes_are_sound = len(nodes) == 0 or (n_records > 0 and nodes.min() >= 0 and nodes.max() < n_nodes)
+    counts_are_sound = tree.count.min() >= 0 and tree.count.max() <= highest_count
+    nodes_are_sound = len(nodes) == 0 or (highest_count > 0 and nodes.min() >= 0 and nodes.max() < n_nodes)
     return bool(parents_are_sound and symbols_are_sound and counts_are_sound and nodes_are_sound)

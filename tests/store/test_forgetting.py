@@ -4,12 +4,15 @@ import json
 import random
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from daemons import counts
+from farpam_core.analysis.counts import UNSTATED, count_of
 from farpam_core.analysis.onsets.contrast import Contrast
+from farpam_core.data.result import Coverage
 from farpam_core.errors import OptionError
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
@@ -226,6 +229,20 @@ def test_the_other_patterns_of_a_snapshot_keep_their_numbers(feed, ties):
     expected = [(pattern, n) for pattern, n in by_pattern(result).items() if "b" not in str(pattern)]
     assert list(by_pattern(snapshots.load().result).items()) == expected
     assert 10 < len(expected) < len(result)
+
+
+def test_a_stand_in_states_no_count_that_followed_from_a_lost_closed_pattern(feed):
+    events = events_of([(name, label, time, time) for name in "mn" for time, label in enumerate("abcdef")])
+    mined = mine(events, MiningOptions(min_count=2, closed=True))
+    on_the_path = mined.tree.symbol == mined.tree.lengths(np.arange(len(mined.tree), dtype=np.int32)) - 1
+    tree = mined.tree.with_only(np.flatnonzero(on_the_path).astype(np.int32))
+    result = replace(mined, tree=tree, nodes=np.array([len(tree) - 1], np.int32), coverage=Coverage.CLOSED)
+    snapshots = Snapshots(feed.state)
+    snapshots.publish(result, 1)
+    replace_by_stand_in(snapshots, set("abcdef"))
+    assert count_of(snapshots.load().result, "cde") == 2
+    replace_by_stand_in(snapshots, set("acdef"))
+    assert count_of(snapshots.load().result, "cde") == UNSTATED
 
 
 def test_many_entities_cost_one_rewrite(feed):

@@ -2,6 +2,7 @@
 
 import io
 import random
+from dataclasses import replace
 from itertools import pairwise
 
 import msgpack
@@ -37,6 +38,35 @@ def test_a_result_comes_back_as_it_was(snapshots, options):
     assert (listed(loaded.result), loaded.result.options) == (listed(result), result.options)
     assert (loaded.info, snapshots.history(), loaded.warning) == (info, [info], None)
     assert (info.id, info.position, info.n_patterns, info.n_records) == (1, 42, len(result), 8)
+
+
+def test_occurrences_come_back_with_their_exposure(snapshots):
+    result = mined(count_by="occurrences")
+    assert result.counts.max() > result.n_records
+    result = replace(result, exposure=replace(result.exposure, ticks=2**70))
+    snapshots.publish(result, 1)
+    loaded = snapshots.load().result
+    assert (listed(loaded), loaded.exposure) == (listed(result), result.exposure)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"n_events": 3},
+        {"options": {"count_by": "records"}},
+        {"exposure": None},
+        {"exposure": {"ticks": "1"}},
+        {"exposure": {"ticks": "-1", "n_events": "1", "n_pairs": "1"}},
+    ],
+)
+def test_impossible_occurrences_are_refused(snapshots, damage):
+    path = snapshots.path(snapshots.publish(mined(count_by="occurrences"), 1).id)
+    with path.open("rb") as file:
+        fields, arrays = packing.read(file, "farpam snapshot")
+    with path.open("wb") as file:
+        packing.write(file, "farpam snapshot", fields | damage, arrays)
+    with pytest.raises(DamagedError, match="malformed"):
+        snapshots.load()
 
 
 def test_the_file_is_private_msgpack_without_entities(snapshots):

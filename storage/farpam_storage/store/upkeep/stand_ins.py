@@ -14,7 +14,7 @@ import numpy as np
 
 from farpam_core.analysis.onsets.contrast import Contrast
 from farpam_core.data.arrays import Bools
-from farpam_core.data.result import Result
+from farpam_core.data.result import Coverage, Result
 from farpam_core.data.tree import JOINED, PatternTree
 from farpam_core.options.mining import MiningOptions
 from farpam_storage import snapshot_format
@@ -81,6 +81,8 @@ def _without_labels(result: Result, is_lost: Bools) -> Result:
 
     kept_nodes = result.nodes[is_kept[result.nodes]]
     result = replace(result, tree=new_tree, nodes=new_number[kept_nodes])
+    if result.coverage is Coverage.CLOSED and is_lost.any():  # other counts followed from what is lost
+        result = replace(result, coverage=Coverage.SOME)
     if isinstance(result, Contrast):
         return replace(
             result, control_count=result.control_count[is_kept], adjusted_p=result.adjusted_p[is_kept]
