@@ -49,7 +49,8 @@ def plant_lines(n_events, seed, first_day=0):
 class Plant:
     """An inbox, a state folder and their daemon. Each feed takes up on the day after the last."""
 
-    def __init__(self, folder, seed=1):
+    def __init__(self, folder, seed=1, options=(*MINING, "--interval", "0")):
+        self.options = options
         self.folder, self.seed, self.process = folder, seed, None
         self.inbox, self.state = folder / "in", State(folder / "st")
         self.inbox.mkdir(parents=True, exist_ok=True)
@@ -75,7 +76,7 @@ class Plant:
     def start(self, *options):
         places = ["--inbox", self.inbox, "--state", self.state.folder]
         with (self.folder / "log").open("ab") as log:
-            command = [sys.executable, "-m", "farpam", "run", *places, *MINING, "--interval", "0", *options]
+            command = [sys.executable, "-m", "farpam", "run", *places, *self.options, *options]
             self.process = subprocess.Popen(command, stderr=log)
         return self
 
@@ -165,7 +166,7 @@ def bulk(plant, arguments):
 
 
 def restart(plant, arguments):
-    last = plant.start().settled()["snapshot"]["id"]
+    n_before = plant.start().settled()["snapshot"]["events"]
     plant.kill()
     plant.new_file(plant.next_lines(1000))
     started = time.perf_counter()
@@ -175,7 +176,7 @@ def restart(plant, arguments):
     while not _serves_patterns(plant.state):
         time.sleep(0.01)
     yield "restart: the last snapshot served over HTTP", f"{time.perf_counter() - started:.2f} s"
-    while plant.snapshots.ids()[-1] == last:
+    while plant.snapshots.latest_info().n_events == n_before:
         time.sleep(0.01)
     yield "restart: a new snapshot", f"{time.perf_counter() - started:.2f} s"
 
@@ -193,12 +194,12 @@ def latency(plant, arguments):
     sizes, seen_at = [], []
 
     def watch():
-        newest = plant.snapshots.ids()[-1]
+        newest = plant.snapshots.latest_info().position
         while not sizes or sizes[-1] < 1000 * arguments.seconds:
             time.sleep(0.005)
-            if plant.snapshots.ids()[-1] != newest:
+            if plant.snapshots.latest_info().position != newest:
                 info = plant.snapshots.load().info
-                newest = info.id
+                newest = info.position
                 sizes.append(info.n_events - n_before)
                 seen_at.append(time.perf_counter())
 

@@ -1,6 +1,7 @@
 """A job's published results: a folder of immutable files, numbered from 1 and thinned out as they age.
 
-snapshot_format.py says what each file holds.
+snapshot_format.py says what each file holds. When events arrive that change no pattern and no count, the
+newest snapshot is *confirmed* instead: one small file, a snapshot without patterns, says how far it holds.
 """
 
 import os
@@ -12,7 +13,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from farpam_core.data.result import Result
+from farpam_core.data.tree import PatternTree
 from farpam_core.messages import Message
 from farpam_storage import snapshot_format
 from farpam_storage.snapshot_format import SnapshotInfo as SnapshotInfo
@@ -22,8 +26,10 @@ from farpam_storage.state import (
     NewerVersionError,
     State,
     StateError,
+    cannot_write,
     checked_name,
     make_private_folder,
+    open_private,
     replacing,
 )
 
@@ -58,6 +64,7 @@ class Snapshots:
         self.state = state
         self.job = checked_name(job)
         self.folder = state.snapshots / job
+        self._confirmation = self.folder / "confirmation"
 
     def path(self, id: int) -> Path:
         return self.folder / f"{id:010}.snapshot"
@@ -75,7 +82,9 @@ class Snapshots:
     def info(self, id: int) -> SnapshotInfo:
         """Reads one snapshot's head. Raises what `load` does."""
         with self._opened(id) as file:
-            return snapshot_format.read_info(file, id, self.job)
+            info = snapshot_format.read_info(file, id, self.job)
+        confirmed = self._confirmation_of(info)
+        return info if confirmed is None else confirmed.info
 
     def history(self) -> list[SnapshotInfo]:
         """The heads of all snapshots, oldest first, without those that are damaged."""
@@ -98,7 +107,22 @@ class Snapshots:
             return self._load_newest()
         with self._opened(id) as file:
             info, result = snapshot_format.read(file, id, self.job)
-        return Snapshot(info, result)
+        confirmed = self._confirmation_of(info)
+        if confirmed is None:
+            return Snapshot(info, result)
+        result = replace(result, n_events=confirmed.result.n_events, exposure=confirmed.result.exposure)
+        return Snapshot(confirmed.info, result)
+
+    def _confirmation_of(self, info: SnapshotInfo) -> Snapshot | None:
+        """Without one that is sound, the snapshot is still true of the events that it was mined from."""
+        try:
+            with self._confirmation.open("rb") as file:
+                confirmed, result = snapshot_format.read(file, info.id, self.job)
+        except (FileNotFoundError, StateError):
+            return None
+        if confirmed.created != info.created:  # it is that of another snapshot
+            return None
+        return Snapshot(replace(info, position=confirmed.position, n_events=confirmed.n_events), result)
 
     def _load_newest(self) -> Snapshot:
         first_damage = None
@@ -184,9 +208,31 @@ class Snapshots:
             extra=extra or {},
         )
         self.write(info, result)
+        self._confirmation.unlink(missing_ok=True)
         if ids and self._is_stand_in(ids[0]):  # it replaced all others, so it can only be the oldest
             self.path(ids[0]).unlink(missing_ok=True)
         self._thin([*ids, info.id])
+        return info
+
+    def confirm(self, info: SnapshotInfo, result: Result, position: int) -> SnapshotInfo:
+        """Notes that the newest snapshot has the patterns and counts of this later result. Raises DiskError.
+
+        It does not wait for the disk: if the note is lost, the next start of the job writes it again.
+        """
+        info = replace(info, position=int(position), n_events=int(result.n_events))
+        nothing = np.empty(0, np.int32)
+        without_patterns = replace(result, tree=PatternTree([], nothing, nothing, nothing), nodes=nothing)
+        draft = self.folder / ".draft"
+        try:
+            with open_private(draft, "wb") as file:
+                snapshot_format.write(file, info, without_patterns)
+            draft.replace(self._confirmation)
+            now = time.time_ns()
+            os.utime(self.path(info.id), ns=(now, now))  # which tells caches to read it again
+        except OSError as error:
+            raise cannot_write(self._confirmation, error) from error
+        finally:
+            draft.unlink(missing_ok=True)
         return info
 
     def write(self, info: SnapshotInfo, result: Result) -> None:

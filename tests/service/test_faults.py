@@ -135,8 +135,8 @@ def test_a_damaged_database_is_refused_and_left_as_it_is(site, place):
 
 
 def test_a_clock_that_jumps_stalls_nothing_and_deletes_nothing(site):
-    def rows_at(*moments):
-        return [(entity, "a", moment.isoformat()) for moment in moments for entity in "xy"]
+    def rows_at(*moments):  # a label for each year, so that each leap makes a new snapshot
+        return [(entity, f"a{moment.year}", moment.isoformat()) for moment in moments for entity in "xy"]
 
     def shift_clock(seconds):
         (site.folder / "next").write_text(str(seconds))

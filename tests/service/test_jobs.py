@@ -74,6 +74,16 @@ def test_minings_are_an_interval_apart(site):
     assert (status["snapshot"]["id"], status["up_to_date"]) == (1, False)
 
 
+def test_a_job_catches_up_without_a_new_snapshot_if_no_count_changes(site):
+    site.append(rows_between(0, 200))
+    before = site.start("--window", 3, "--max-length", 2, "--interval", 0).settled()
+    site.append([("e0", "a", 300)])
+    after = site.settled()
+    assert (after["snapshot"]["id"], after["up_to_date"]) == (before["snapshot"]["id"], True)
+    assert after["snapshot"]["events"] == after["events"] == before["events"] + 1
+    until(lambda: site.status()["lag"] == 0)
+
+
 def test_the_first_day_is_cut_back_and_says_so(site, cli):
     site.append([(entity, f"l{step:02}", step) for entity in "xyz" for step in range(40)])
     snapshot = site.start("--min-support", 0.5, "--max-patterns", 1000).settled()["snapshot"]

@@ -88,6 +88,23 @@ def test_the_tables_are_read_once_and_then_only_changes_and_the_checkpoint(site,
         importer.close()
 
 
+def test_events_that_change_no_count_confirm_the_snapshot(site):
+    state, config = State(site.state), load_config(None, {"min_count": 2, "window": 3})
+    site.append([(entity, label, time) for entity in "xyz" for time, label in enumerate("ab")])
+    with Store(state) as store, closing(Importer(store, site.inbox, [config.source()])) as importer:
+        publisher = SnapshotPublisher(state, config.job())
+        for row, id in [(("x", "a", 10), 1), (("x", "c", 20), 1), (("y", "c", 30), 2), (("y", "a", 40), 2)]:
+            site.append([row])
+            importer.run()
+            info, is_new = publisher.publish()
+            assert (info.id, info.position, is_new) == (id, store.position(), True)
+            assert Snapshots(state).load().result.n_events == len(store.events())
+            assert SnapshotPublisher(state, config.job()).publish() == (info, False)
+
+        store.forget("nobody")  # which must not take the confirmation for a damaged snapshot
+        assert Snapshots(state).ids() == [1, 2]
+
+
 @pytest.mark.parametrize(
     ("budget", "cause"), [({"max_time": "0.05s"}, "too long"), ({"max_memory": "20MB"}, "memory")]
 )

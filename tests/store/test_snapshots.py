@@ -13,6 +13,7 @@ from farpam_core.errors import FarpamError, OptionError
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
 from farpam_storage import packing
+from farpam_storage.snapshot_cache import SnapshotKey
 from farpam_storage.snapshots import NoSnapshotError, Snapshots
 from farpam_storage.state import DamagedError, NewerVersionError, State
 from samples import events_of, listed, random_rows
@@ -67,6 +68,26 @@ def test_impossible_occurrences_are_refused(snapshots, damage):
         packing.write(file, "farpam snapshot", fields | damage, arrays)
     with pytest.raises(DamagedError, match="malformed"):
         snapshots.load()
+
+
+def test_a_confirmation_moves_its_own_snapshot_on_and_only_if_it_is_sound(snapshots):
+    result = mined()
+    first = snapshots.publish(result, 1)
+    key = SnapshotKey.find(snapshots.state, snapshots.job)
+    assert key.load().info == first
+    confirmed = snapshots.confirm(first, replace(result, n_events=999), 7)
+    assert confirmed == replace(first, position=7, n_events=999) == snapshots.latest_info()
+    loaded = SnapshotKey.find(snapshots.state, snapshots.job).load()
+    assert (loaded.info, loaded.result.n_events, listed(loaded.result)) == (confirmed, 999, listed(result))
+
+    path = snapshots.folder / "confirmation"
+    sound = path.read_bytes()
+    for content in (b"", sound[:-30]):
+        path.write_bytes(content)
+        assert snapshots.load().info == first
+    second = snapshots.publish(mined(top=3), 8)
+    path.write_bytes(sound)  # as if the job had been killed before it deleted that
+    assert snapshots.history() == [confirmed, second]
 
 
 def test_the_file_is_private_msgpack_without_entities(snapshots):

@@ -27,7 +27,7 @@ class Assignment:
 @dataclass(frozen=True)
 class RoundDone:
     snapshot: SnapshotInfo
-    is_new: bool  #: False if the newest snapshot was up to date
+    is_new: bool  #: False if the newest snapshot was up to date, and did not even have to be confirmed
 
 
 @dataclass(frozen=True)

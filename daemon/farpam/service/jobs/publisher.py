@@ -4,17 +4,20 @@ import logging
 import time
 from threading import Thread
 
+import numpy as np
+
 from farpam.jobs import Job
 from farpam.query.option_warnings import unmatched_globs
 from farpam.service.problems import Problem
 from farpam.service.status import answers_job
+from farpam_core.analysis.onsets.contrast import Contrast
 from farpam_core.analysis.onsets.mine import job_miner
 from farpam_core.data.events import Events
 from farpam_core.data.result import Result
 from farpam_core.mining.incremental.miner import IncrementalMiner
 from farpam_storage.checkpoint import Checkpoint
 from farpam_storage.replica import Replica
-from farpam_storage.snapshots import NoSnapshotError, SnapshotInfo, Snapshots
+from farpam_storage.snapshots import STAND_IN, NoSnapshotError, Snapshot, SnapshotInfo, Snapshots
 from farpam_storage.state import DamagedError, State, StateError
 from farpam_storage.store.reader import Reader
 
@@ -45,14 +48,18 @@ class SnapshotPublisher:
         )
 
     def publish(self) -> tuple[SnapshotInfo, bool]:
-        """The snapshot of what is stored now, and whether it had to be written."""
+        """The snapshot of what is stored now, and whether it had to be written or confirmed."""
         started = time.monotonic()
         result = self._mine()
-        newest = self._snapshot_holding(result)
+        position = self._replica.position
+        newest = self._newest_like(result)
         if newest is not None:
-            return newest, False
+            if newest.info.position == position and newest.info.n_events == result.n_events:
+                return newest.info, False
+            if _can_confirm(newest, result):
+                return self._snapshots.confirm(newest.info, result, position), True
         extra = {"seconds": round(time.monotonic() - started, 4)}
-        return self._snapshots.publish(result, self._replica.position, extra), True
+        return self._snapshots.publish(result, position, extra), True
 
     def keep_checkpoint(self) -> None:
         """Writes one if it is due, on a thread of its own so that the next snapshot does not wait."""
@@ -96,24 +103,24 @@ class SnapshotPublisher:
         self._clock_offset = time.time() - time.monotonic()
         return self._clock_offset < earlier_offset - _CLOCK_SLIP
 
-    def _snapshot_holding(self, result: Result) -> SnapshotInfo | None:
-        """The newest snapshot, if it is sound and already holds this result."""
+    def _newest_like(self, result: Result) -> Snapshot | None:
+        """The newest snapshot, if it is sound and its head does not rule out that it has these patterns."""
         info = self._snapshots.latest_info()
-        if info is None or info.position != self._replica.position or not answers_job(info, self._job):
+        if info is None or not answers_job(info, self._job):
             return None
-        try:
-            self._snapshots.load(info.id)
-        except (DamagedError, NoSnapshotError):
-            return None
-        is_same = (
-            info.n_events == result.n_events
+        is_alike = (
+            info.n_records == result.n_records
             and info.n_patterns == len(result)
             and info.min_count == result.min_count
             and info.max_length == result.max_length
         )
         # `latest_info` passes over a newer file that is damaged.
-        is_newest_file = info.id == self._snapshots.ids()[-1]
-        return info if is_same and is_newest_file else None
+        if not is_alike or info.id != self._snapshots.ids()[-1]:
+            return None
+        try:
+            return self._snapshots.load(info.id)
+        except (DamagedError, NoSnapshotError):
+            return None
 
     def _save(self, events: Events, position: int, since: int | None) -> None:
         try:
@@ -123,3 +130,19 @@ class SnapshotPublisher:
             self._checkpoint_retry_at = time.monotonic() + _CHECKPOINT_RETRY
         else:
             self._checkpoint_problem.clear()
+
+
+def _can_confirm(snapshot: Snapshot, result: Result) -> bool:
+    """Whether a snapshot with a head like the result's differs from it only in the events behind it."""
+    # A stand-in must be replaced, and a contrast has more than its counts.
+    if STAND_IN in snapshot.info.extra or isinstance(result, Contrast):
+        return False
+    old = snapshot.result
+    return (
+        (old.dated, old.cutback, old.coverage) == (result.dated, result.cutback, result.coverage)
+        and list(old.tree.labels) == list(result.tree.labels)
+        and np.array_equal(old.tree.count, result.tree.count)
+        and np.array_equal(old.tree.symbol, result.tree.symbol)
+        and np.array_equal(old.tree.parent, result.tree.parent)
+        and np.array_equal(old.nodes, result.nodes)
+    )

@@ -18,7 +18,7 @@ from farpam.service.problems import Problem
 from farpam.service.workers import start_worker
 from farpam_core.messages import Message
 from farpam_core.runtime.worker import Worker, WorkerEndedError
-from farpam_storage.snapshots import SnapshotInfo
+from farpam_storage.snapshots import SnapshotInfo, Snapshots
 from farpam_storage.state import State
 
 log = logging.getLogger(__name__)
@@ -30,6 +30,10 @@ _LONGEST_PAUSE = 30.0
 _RECOVERED_AFTER = 60.0
 #: An idle job mines this often for what the change log does not tell: a damaged snapshot, or time passing.
 _IDLE_INTERVAL = 60.0
+#: Nearly every event changes a count of occurrences. So such a job waits one `interval` for every so many
+#: bytes of the snapshot that it has written, up to a limit.
+_BYTES_PER_INTERVAL = 100_000
+_MOST_INTERVALS = 60
 #: A worker is stuck if a round takes this long on top of several times its `max_time`.
 _STUCK_AFTER = 600.0
 _MAX_TIMES_PER_ROUND = 5
@@ -56,6 +60,7 @@ class JobRunner:
         #: What was wanted when the last round began. None if that round must be repeated, or there was none.
         self._asked_position: int | None = None
         self._asked_at = -math.inf
+        self._n_intervals = 1.0  #: to wait from then until the next round
         self._is_mining = False
         self._stale_since: float | None = None  #: the time of the oldest change that is in no snapshot
         self._unasked_since: float | None = None  #: that of the oldest one since the last round began
@@ -124,7 +129,7 @@ class JobRunner:
             return math.inf
         if self._asked_position is None:
             return self._retry_at
-        interval = self.job.schedule.interval
+        interval = self._n_intervals * self.job.schedule.interval
         if self._wanted_position == self._asked_position:
             interval = max(interval, _IDLE_INTERVAL)
         return max(self._retry_at, self._asked_at + interval)
@@ -152,6 +157,7 @@ class JobRunner:
             return
         self.problem.clear()
         self._log_change_of_cutback(report.snapshot)
+        self._n_intervals = self._intervals_after(report)
         self.snapshot = report.snapshot
         if report.snapshot.position == self._wanted_position:  # it may have read past what was asked
             self._asked_position = self._wanted_position
@@ -159,6 +165,16 @@ class JobRunner:
         self._stale_since = self._unasked_since
         if report.is_new:
             self._on_published(report.snapshot)
+
+    def _intervals_after(self, report: RoundDone) -> float:
+        is_same_file = self.snapshot is not None and self.snapshot.id == report.snapshot.id
+        if not self.job.mining.counts_occurrences or not report.is_new or is_same_file:
+            return 1.0
+        try:
+            n_bytes = Snapshots(self._state, self.job.name).path(report.snapshot.id).stat().st_size
+        except FileNotFoundError:
+            return 1.0
+        return min(max(n_bytes / _BYTES_PER_INTERVAL, 1.0), _MOST_INTERVALS)
 
     def _log_change_of_cutback(self, new: SnapshotInfo) -> None:
         """Logs a cutback once for each limit on length. A raised threshold may move with every snapshot."""
