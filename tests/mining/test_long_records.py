@@ -80,6 +80,7 @@ def run_stream(seed, count_by, n_steps):
 @pytest.mark.parametrize("count_by", COUNT_BY)
 def test_every_result_equals_a_full_run(count_by, monkeypatch):
     monkeypatch.setattr(changes, "BLOCK_EVENTS", 3)
+    monkeypatch.setattr(changes, "LONG_EVENTS", 24)
     monkeypatch.setattr(incremental, "_MOST_CHANGED", 10)
     monkeypatch.setattr(incremental, "_LONGEST_PAUSE", 0)
     n_quick = sum(run_stream(seed, count_by, 15) for seed in range(12))
@@ -99,6 +100,7 @@ def stream_rows(n_rows, labels):
         {"max_length": 3, "horizon": 7900},
         {"max_length": 3, "uncertainty": 1, "period": 5000},
         {"max_patterns": 200},  # so that the result is cut back
+        {"max_patterns": 20},  # and to single labels
         {"top": 20},
     ],
 )

@@ -8,6 +8,9 @@ import pytest
 
 import farpam
 from daemons import counts, until
+from farpam.service.config import load_config
+from farpam.service.jobs.process import RoundDone
+from farpam.service.jobs.runner import JobRunner
 from farpam_storage.snapshots import Snapshots
 from farpam_storage.state import State
 
@@ -82,6 +85,17 @@ def test_a_job_catches_up_without_a_new_snapshot_if_no_count_changes(site):
     assert (after["snapshot"]["id"], after["up_to_date"]) == (before["snapshot"]["id"], True)
     assert after["snapshot"]["events"] == after["events"] == before["events"] + 1
     until(lambda: site.status()["lag"] == 0)
+
+
+@pytest.mark.parametrize(("count_by", "n_intervals"), [("records", 1), ("occurrences", 2.6)])
+def test_a_large_snapshot_of_occurrences_is_followed_by_a_longer_wait(site, count_by, n_intervals):
+    state, options = State(site.state), {"min_count": 1, "count_by": count_by}
+    info = Snapshots(state).publish(farpam.mine([list("abcdefghijklmn")], **options), 1)  # of 260 kB
+    runner = JobRunner(state, load_config(None, options).job(), 1, lambda _: None)
+    runner._take_report(RoundDone(info, is_new=True))
+    assert runner._n_intervals == pytest.approx(n_intervals, abs=0.1)
+    runner._take_report(RoundDone(info, is_new=True))  # it was only confirmed
+    assert runner._n_intervals == 1
 
 
 def test_the_first_day_is_cut_back_and_says_so(site, cli):

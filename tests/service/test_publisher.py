@@ -20,6 +20,7 @@ from farpam_storage.store.writer import Store
 pytestmark = pytest.mark.unchecked
 
 OPTIONS = [{"period": 50}, {"horizon": 300, "session_gap": 20}, {"horizon": 200, "period": 30, "top": 40}]
+OPTIONS.append({"horizon": 400, "count_by": "occurrences"})
 
 
 @pytest.fixture(autouse=True)
@@ -33,10 +34,10 @@ def keep_checkpoint(publisher):
         publisher._checkpoint_thread.join()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(8))
 def test_any_history_gives_the_snapshot_of_a_batch_run(site, seed):
     rng, state, now = random.Random(seed), State(site.state), 1000
-    config = load_config(None, {"window": 15, "min_count": 3, "max_length": 4, **OPTIONS[seed % 3]})
+    config = load_config(None, {"window": 15, "min_count": 3, "max_length": 4, **OPTIONS[seed % 4]})
     site.append([(f"e{rng.randrange(8)}", rng.choice("abc"), rng.randrange(now)) for _ in range(500)])
     with Store(state) as store:
         importer = Importer(store, site.inbox, [config.source()])
@@ -66,7 +67,8 @@ def test_any_history_gives_the_snapshot_of_a_batch_run(site, seed):
             keep_checkpoint(publisher)
             expected = mine(store.events(), config.job().mining)
             assert (info.position, info.n_events) == (store.position(), expected.n_events)
-            assert counts(Snapshots(state).load().result) == counts(expected)
+            published = Snapshots(state).load().result
+            assert (counts(published), published.exposure) == (counts(expected), expected.exposure)
         importer.close()
 
 

@@ -30,6 +30,8 @@ from farpam_core.runtime.limits import Limits
 _WORK_PER_THREAD = 2000
 _WORK_PER_PATTERN = 10
 
+_NO_LIMIT = 2**40
+
 #: What each record that contains a pattern, or each occurrence, does to its count.
 ADD = 1
 SUBTRACT = -1
@@ -134,7 +136,8 @@ class BorderCounts:
 
         work_per_event = 1 + _WORK_PER_PATTERN * len(self._inner) // max(self.n_events, 1)
         n_threads = min(limits.n_threads, 1 + len(records.events) * work_per_event // _WORK_PER_THREAD)
-        return replace(limits, n_threads=n_threads).run(kernel)
+        # It lists no patterns, but the pairs of labels that it comes across would count as such.
+        return replace(limits, n_threads=n_threads, max_patterns=_NO_LIMIT).run(kernel)
 
     # Answering.
 

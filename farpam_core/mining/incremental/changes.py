@@ -13,8 +13,8 @@ from farpam_core.options.mining import RecordOptions
 
 #: Near a change, a long record is cut into blocks of at most this many events, if the window allows.
 BLOCK_EVENTS = 256
-#: A record is long if it has as many events as this many blocks.
-_BLOCKS_IF_LONG = 8
+#: A record with so many events is long.
+LONG_EVENTS = 2000
 
 #: A record's entity, and the start of its period.
 RecordKey = tuple[str, int]
@@ -86,7 +86,7 @@ class ChangedRecords:
         n_changes = np.diff(offsets)
         records = changes.take(offsets[:-1])
         # Both versions of a long record must count as records.
-        least_long = max(least_long, _BLOCKS_IF_LONG * BLOCK_EVENTS, options.min_events)
+        least_long = max(least_long, LONG_EVENTS, options.min_events)
         is_long = history.n_between(records) - n_changes >= least_long
 
         part_options = replace(options, min_events=1, period=None, origin=None) if is_long.any() else options

@@ -15,7 +15,7 @@ from farpam_core.errors import LimitError
 from farpam_core.mining.engines import RecordSearch
 from farpam_core.mining.incremental.blocks import BYTES_PER_NODE, LongRecords
 from farpam_core.mining.incremental.border import BorderCounts, StaleError, with_witnesses
-from farpam_core.mining.incremental.changes import ChangedRecords, OldAndNew
+from farpam_core.mining.incremental.changes import LONG_EVENTS, ChangedRecords, OldAndNew
 from farpam_core.mining.incremental.horizon import EventsInHorizon
 from farpam_core.mining.mine import answer, limits_of
 from farpam_core.options.mining import MiningOptions
@@ -30,8 +30,9 @@ _LONGEST_PAUSE = 64
 #: Border counts may hold this many times the patterns of the last result, and `_SPARE_PATTERNS` more.
 _PATTERNS_PER_RESULT = 4
 _SPARE_PATTERNS = 50_000
-#: They may hold one more for every so many events, as those make a full run dearer.
-_EVENTS_PER_SPARE_PATTERN = 8
+#: Where records are long, counts save more. They may then hold one more for every so many events, to a limit.
+_EVENTS_PER_PATTERN = 2
+_MOST_FOR_LONG_RECORDS = 500_000
 #: If that result was cut back, they follow this many times `max_patterns` to prove that it still must be.
 _WITNESSES_PER_LIMIT = 1.5
 #: The share of `max_memory` that the blocks of long records may take, where records are counted.
@@ -216,7 +217,8 @@ class IncrementalMiner:
         max_length = _longest_needed(like)
         limits = self._limits.within(self._seconds)
         max_patterns = _PATTERNS_PER_RESULT * len(like.tree) + _SPARE_PATTERNS
-        max_patterns += source.n_events // _EVENTS_PER_SPARE_PATTERN
+        if source.n_events >= LONG_EVENTS * source.n_records:
+            max_patterns += min(source.n_events // _EVENTS_PER_PATTERN, _MOST_FOR_LONG_RECORDS)
         tree_limits = replace(limits, max_patterns=max_patterns)
         for floor in _floors(threshold):
             with suppress(LimitError):
