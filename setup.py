@@ -29,6 +29,11 @@ SHARED_MODULE = "farpam_core._cython_shared"
 
 SANITIZER_FLAGS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 AVX2_FLAGS = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
+#: For the kernels that are built again for newer x86 CPUs, by the last word of their names.
+CPU_FLAGS = {
+    "avx2": AVX2_FLAGS,
+    "avx512": [*AVX2_FLAGS, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mavx512vpopcntdq"],
+}
 
 DIRECTIVES = {
     "language_level": 3,
@@ -45,25 +50,24 @@ DIRECTIVES = {
 def kernel_extensions():
     for root in ROOTS:
         for source in sorted(Path(root).glob("farpam_*/**/*.pyx")):
-            is_for_avx2 = source.stem.endswith("_avx2")
-            if is_for_avx2 and not IS_X86_64:
+            cpu_flags = CPU_FLAGS.get(source.stem.rpartition("_")[2], [])
+            if cpu_flags and not IS_X86_64:
                 continue
 
-            compile_flags = ["-std=c++17", "-Wno-maybe-uninitialized"]
+            compile_flags = ["-std=c++17", "-Wno-maybe-uninitialized", *cpu_flags]
             link_flags = []
             if IS_CHECKED:
                 compile_flags += ["-O1", "-g", "-DFARPAM_CHECKED", *SANITIZER_FLAGS]
                 link_flags += SANITIZER_FLAGS
             else:
                 compile_flags += ["-O3", "-g0"]
-            if is_for_avx2:
-                compile_flags += AVX2_FLAGS
 
             name = ".".join(source.relative_to(root).with_suffix("").parts)
             yield Extension(
                 name,
                 [str(source)],
                 language="c++",
+                include_dirs=["."],
                 extra_compile_args=compile_flags,
                 extra_link_args=link_flags,
             )

@@ -36,11 +36,15 @@ cdef extern from *:
     /* Before Zen 3, AMD's pext is microcode, and slower than the portable code. */
     #define farpam_has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") \\
         && __builtin_cpu_supports("bmi2") && !__builtin_cpu_is("amdfam15h") && !__builtin_cpu_is("amdfam17h"))
+    #define farpam_has_avx512() (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") \\
+        && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vpopcntdq"))
     #else
     #define farpam_has_avx2() 0
+    #define farpam_has_avx512() 0
     #endif
     """
     bint farpam_has_avx2()
+    bint farpam_has_avx512()
 
 
 # Sizes are in bytes.
@@ -86,6 +90,10 @@ cdef class Control:
 def cpu_has_avx2():
     """Whether this CPU can run the kernels that are built for AVX2, and gains by it."""
     return farpam_has_avx2()
+
+
+def cpu_has_avx512():
+    return farpam_has_avx2() and farpam_has_avx512()
 
 
 cdef int give_up(Budget* budget, Reason reason) except -1 nogil:

@@ -1,4 +1,4 @@
-# What Cython cannot say by itself: bit instructions, vectors, atomic access and assertions.
+# What Cython cannot say by itself: bit instructions, atomic access and assertions.
 
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdio cimport fprintf, stderr
@@ -22,6 +22,8 @@ cdef extern from * nogil:
     #ifndef FARPAM_CHECKED
     #define FARPAM_CHECKED 0
     #endif
+    /* Without the asm, GCC drops the calls of a function that does nothing but prefetch. */
+    #define farpam_prefetch(p) do { __builtin_prefetch(p); __asm__ volatile(""); } while (0)
     #define farpam_load(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
     #define farpam_store(p, value) __atomic_store_n(p, value, __ATOMIC_RELEASE)
     """
@@ -30,30 +32,12 @@ cdef extern from * nogil:
     uint64_t pext "_pext_u64"(uint64_t bits, uint64_t mask)  # only if HAS_PEXT
     int popcount "__builtin_popcountll"(uint64_t bits)
     int lowest_bit "__builtin_ctzll"(uint64_t bits)
-    void prefetch "__builtin_prefetch"(const void* address)
+    void prefetch "farpam_prefetch"(const void* address)
 
     int64_t atomic_load "farpam_load"(const int64_t* value)
     void atomic_store "farpam_store"(int64_t* value, int64_t new)
     int64_t atomic_add "__sync_fetch_and_add"(int64_t* value, int64_t amount)  # gives the old value
     bint atomic_replace "__sync_bool_compare_and_swap"(int64_t* value, int64_t old, int64_t new)
-
-
-cdef extern from * nogil:
-    """
-    #ifdef __AVX2__
-    #define FARPAM_VECTOR_SIZE 32
-    #else
-    #define FARPAM_VECTOR_SIZE 16
-    #endif
-    typedef uint8_t farpam_vector __attribute__((vector_size(FARPAM_VECTOR_SIZE), aligned(1), may_alias));
-    #define farpam_zeros() farpam_vector{}
-    #define farpam_add_greater(totals, a, b) ((totals) - (farpam_vector)((a) > (b)))
-    """
-    const int VECTOR_SIZE "FARPAM_VECTOR_SIZE"
-    ctypedef struct Vector "farpam_vector":  # of bytes
-        pass
-    Vector zeros "farpam_zeros"()
-    Vector add_greater "farpam_add_greater"(Vector totals, Vector a, Vector b)  # adds 1 wherever a > b
 
 
 cdef extern from "<sched.h>" nogil:

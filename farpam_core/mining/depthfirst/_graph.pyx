@@ -6,7 +6,7 @@ from libcpp.algorithm cimport sort
 
 from farpam_core.data._layout cimport Layout, Timeline, threads_for, window_of
 from farpam_core.mining.depthfirst._outline cimport (
-    UNTIL, LabelOccurrence, Outline, Tally, code_of, count_once, follow_of, reach_back
+    UNTIL, LabelOccurrence, Outline, Tally, code_of, count_once, follow_of, prefetch_bounds, reach_back
 )
 from farpam_core.mining.depthfirst.bits cimport count_bits, set_bit
 from farpam_core.mining.depthfirst.paths cimport HITS
@@ -22,6 +22,7 @@ cdef enum:
     MOST_LABELS_IN_EDGES = 8192  # their rows of bits take 8 MB
     EVENTS_PER_THREAD = 5000  # so many make one more thread worth starting
     LOOK_AHEAD = 8  # the events of an occurrence are fetched so many occurrences before they are needed
+    LINES_AHEAD = 3  # of the cache, from that occurrence on
     # `count_last_followers` ends with a pass over all labels. That pays unless there are more than so many
     # labels for each record that it visits.
     LABELS_PER_RECORD = 4
@@ -178,6 +179,8 @@ cdef int count_followers(const Drawing* drawing, int32_t label, FollowerCounter*
         poll(drawing.stack.budget)
         if occurrence + LOOK_AHEAD < end:
             prefetch(timeline.label + occurrence[LOOK_AHEAD].event)
+            prefetch(timeline.label + occurrence[LOOK_AHEAD].event + CACHE_LINE // sizeof(int32_t))
+            prefetch_bounds(outline, occurrence[LOOK_AHEAD].event)
         event = occurrence.event
         record = occurrence.record
         occurrence += 1
@@ -243,8 +246,9 @@ cdef int count_last_followers(
     cdef Py_ssize_t start, i
     while occurrence < end:
         if occurrence + LOOK_AHEAD < end:
-            prefetch(code + occurrence[LOOK_AHEAD].event)
-            prefetch(code + occurrence[LOOK_AHEAD].event + CACHE_LINE // sizeof(int32_t))
+            for i in range(LINES_AHEAD):
+                prefetch(code + occurrence[LOOK_AHEAD].event + i * CACHE_LINE // sizeof(int32_t))
+            prefetch(outline.timeline.start + occurrence[LOOK_AHEAD].record + 1)
         if occurrence.record != record:
             poll(drawing.stack.budget)
             record = occurrence.record

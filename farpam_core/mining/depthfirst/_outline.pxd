@@ -2,7 +2,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from farpam_core.data._layout cimport Layout, MatchConstraints, Timeline, first_at_least
 from farpam_core.mining.depthfirst.paths cimport Plan
-from farpam_core.runtime.intrinsics cimport one_if
+from farpam_core.runtime.intrinsics cimport one_if, prefetch
 
 
 cdef enum:  # the bounds on what may follow an event
@@ -25,11 +25,11 @@ cdef struct Outline:
     # Per event. FOLLOW is NULL if it is always the next event, and the others without their constraints. They
     # say exactly what may follow what, except on EMBEDDINGS, where they only rule out some of what may not.
     int32_t* bound[N_BOUNDS]
-    bint goes_back_within_word  # the only bound is FOLLOW, at most 63 places back and never ahead
     int32_t* window_stop  # per event, the first beyond a window that opens at its end; NULL without a window
     int32_t* code  # per event; see `code_of`
 
     int32_t* count  # per label, its count
+    int64_t* n_in_windows  # per label, about how many events the windows that it may open hold in all
     int32_t* first_occurrence  # per label, and one more
     LabelOccurrence* occurrences  # by label and event
 
@@ -65,6 +65,13 @@ cdef inline int32_t reach_back(const Outline* outline, int32_t event) noexcept n
     if outline.bound[OVERLAP] != NULL:
         return outline.bound[OVERLAP][event]
     return min(follow_of(outline, event), event)
+
+
+cdef inline void prefetch_bounds(const Outline* outline, int32_t event) noexcept nogil:
+    if outline.bound[FOLLOW] != NULL:
+        prefetch(outline.bound[FOLLOW] + event)
+    if outline.window_stop != NULL:
+        prefetch(outline.window_stop + event)
 
 
 cdef inline int32_t opening_of(const Timeline* timeline, int32_t event, int32_t record) noexcept nogil:

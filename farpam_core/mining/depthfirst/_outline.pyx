@@ -26,6 +26,8 @@ cdef struct LabelShare:  # one label in one thread's share of the records
     int32_t stamp  # the last record in which it was seen, plus 1
     int32_t n_records, n_events
     int32_t next_occurrence  # where the thread writes its next
+    int32_t after_last  # the place after its last event so far
+    int64_t n_in_windows
 
 
 cdef struct RecordShare:  # one thread's
@@ -50,7 +52,6 @@ cdef int draw_outline(Outline* outline, Layout layout, Plan plan) except -1:
         shares = share_records(timeline, stack, n_threads)
         for thread in prange(n_threads, num_threads=n_threads):
             survey_records(outline, &shares[thread], stack.budget)
-        outline.goes_back_within_word = plan.can_go_back and follows_are_near(outline)
         place_occurrences(outline, shares, n_threads)
         for thread in prange(n_threads, num_threads=n_threads):
             list_occurrences(outline, &shares[thread], stack.budget)
@@ -88,7 +89,7 @@ cdef void drop_repeats_from_counts(Outline* outline) noexcept nogil:
 cdef int allocate_arrays(Outline* outline, Stack* stack) except -1 nogil:
     """Takes the arrays that the constraints call for. The others stay NULL."""
     cdef const MatchConstraints* constraints = outline.constraints
-    cdef Py_ssize_t n_events = outline.timeline.n_events
+    cdef Py_ssize_t n_events = outline.timeline.n_events + WORD_BITS  # a vector may be read from the last
     cdef bint has_intervals_as_bits = outline.plan.first_form == BITS and not outline.timeline.is_exact
     if outline.timeline.has_overlap or constraints.min_gap or has_intervals_as_bits:
         outline.bound[FOLLOW] = take_array[int32_t](stack, n_events)
@@ -102,6 +103,7 @@ cdef int allocate_arrays(Outline* outline, Stack* stack) except -1 nogil:
         outline.window_stop = take_array[int32_t](stack, n_events)
     outline.code = take_array[int32_t](stack, n_events)
     outline.count = take_zeros[int32_t](stack, outline.timeline.n_labels)
+    outline.n_in_windows = take_zeros[int64_t](stack, outline.timeline.n_labels)
     outline.first_occurrence = take_array[int32_t](stack, outline.timeline.n_labels + 1)
     outline.occurrences = take_array[LabelOccurrence](stack, n_events)
     return 0
@@ -124,6 +126,8 @@ cdef int survey_records(Outline* outline, RecordShare* share, Budget* budget) ex
         poll(budget)
         find_bounds(outline, record)
         write_codes(outline, record, share.labels)
+        if outline.window_stop != NULL:
+            measure_windows(outline, record, share.labels)
     return 0
 
 
@@ -174,30 +178,21 @@ cdef inline void find_first(
 ) noexcept nogil:
     """For each of `times`, the first of the rising times `among` that is at least `gap` later."""
     cdef int32_t found = start
-    cdef int32_t i, near
+    cdef int32_t last = stop - 1
+    cdef int32_t i, step, n_passed
     cdef int64_t time
     for i in range(start, stop):
         time = times[i] + gap
         if found > start and among[found - 1] >= time:
             found = first_at_least(among, start, found, time)
+        elif among[min(found + USUAL_ADVANCE, last)] < time:
+            found = first_at_least(among, found, stop, time)
         else:
-            near = min(found + USUAL_ADVANCE, stop)
-            if near < stop and among[near - 1] < time:
-                near = stop
-            found = first_at_least(among, found, near, time)
+            n_passed = 0
+            for step in range(USUAL_ADVANCE):
+                n_passed += one_if(among[min(found + step, last)] < time)
+            found += n_passed
         result[i] = found
-
-
-cdef bint follows_are_near(const Outline* outline) noexcept nogil:
-    """See `Outline.goes_back_within_word`."""
-    cdef const int32_t* follow = outline.bound[FOLLOW]
-    cdef int32_t event
-    if outline.bound[BESIDE] != NULL:
-        return False
-    for event in range(outline.timeline.n_events):
-        if not 0 <= event - follow[event] < WORD_BITS:
-            return False
-    return True
 
 
 cdef inline void write_codes(Outline* outline, Py_ssize_t record, LabelShare* labels) noexcept nogil:
@@ -215,6 +210,20 @@ cdef inline void write_codes(Outline* outline, Py_ssize_t record, LabelShare* la
         labels[label].n_events += 1
 
 
+cdef inline void measure_windows(const Outline* outline, Py_ssize_t record, LabelShare* labels) noexcept nogil:
+    """A window may open at each event that one of the label goes back over, if that has a time of its own."""
+    cdef const Timeline* timeline = outline.timeline
+    cdef int64_t n_openings = 1
+    cdef LabelShare* label
+    cdef int32_t event
+    for event in range(timeline.start[record], timeline.start[record + 1]):
+        label = &labels[timeline.label[event]]
+        if not timeline.is_exact:
+            n_openings = event + 1 - max(reach_back(outline, event), label.after_last)
+            label.after_last = event + 1
+        label.n_in_windows += n_openings * (outline.window_stop[event] - event)
+
+
 cdef void place_occurrences(Outline* outline, RecordShare* shares, int n_threads) noexcept nogil:
     """Adds up the threads' counts, and tells each where its occurrences of each label go."""
     cdef int32_t n_occurrences = 0
@@ -226,6 +235,7 @@ cdef void place_occurrences(Outline* outline, RecordShare* shares, int n_threads
         for thread in range(n_threads):
             share = &shares[thread].labels[label]
             outline.count[label] += share.n_records
+            outline.n_in_windows[label] += share.n_in_windows
             share.next_occurrence = n_occurrences
             n_occurrences += share.n_events
     outline.first_occurrence[outline.timeline.n_labels] = n_occurrences

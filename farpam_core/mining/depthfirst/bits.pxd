@@ -8,6 +8,7 @@ from libc.stdint cimport int32_t, uint64_t
 from farpam_core.runtime.intrinsics cimport (
     HAS_PEXT, WORD_BITS, all_bits_if, expect, lowest_bit, one_if, pext, popcount
 )
+from farpam_core.runtime.vectors cimport Words, add_words
 
 
 cdef enum:
@@ -73,14 +74,6 @@ cdef inline Py_ssize_t count_bits(const uint64_t* bits, Py_ssize_t n_words) noex
     return total
 
 
-cdef inline Py_ssize_t count_common(const uint64_t* a, const uint64_t* b, Py_ssize_t n_words) noexcept nogil:
-    cdef Py_ssize_t total = 0
-    cdef Py_ssize_t word
-    for word in range(n_words):
-        total += popcount(a[word] & b[word])
-    return total
-
-
 cdef inline Py_ssize_t next_in_both(const uint64_t* a, const uint64_t* b, Py_ssize_t place) noexcept nogil:
     """The first place from this one on that is set in both. There must be one."""
     cdef Py_ssize_t word = word_of(place)
@@ -91,16 +84,12 @@ cdef inline Py_ssize_t next_in_both(const uint64_t* a, const uint64_t* b, Py_ssi
     return first_place(word) + lowest_bit(common)
 
 
-cdef inline uint64_t beyond_first(uint64_t bits, uint64_t inside, uint64_t* carry) noexcept nogil:
+cdef inline Words beyond_first(Words bits, Words inside, uint64_t* carry) noexcept nogil:
     """The places after the first of `bits` in each segment, its marker included.
 
-    Call it word by word, with a `carry` that starts at 0.
+    Call it vector by vector, with a `carry` that starts at 0.
     """
-    cdef uint64_t entering = carry[0]
-    cdef uint64_t starts = bits | entering
-    cdef uint64_t total = starts + inside
-    carry[0] = one_if(total < inside)
-    return (total ^ starts ^ inside) | entering
+    return add_words(bits, inside, carry) ^ bits ^ inside
 
 
 cdef inline void keep_marked(

@@ -3,52 +3,80 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from farpam_core.mining.depthfirst._outline cimport FOLLOW, UNTIL, is_last_of_label, label_of
-from farpam_core.mining.depthfirst.bits cimport below, bit_number, first_place, set_places
+from farpam_core.mining.depthfirst.bits cimport below, first_place, set_places
 from farpam_core.mining.depthfirst.scratch cimport (
-    Scratch, count_places, lane_end_label, new_bits, record_end_label, zero_bits
+    N_MARKERS, Scratch, count_places, lane_end_label, new_bits, record_end_label, zero_bits
 )
 from farpam_core.mining.depthfirst.tables cimport NEAR, Column, ColumnPointer, Shifted, Table
 from farpam_core.runtime._control cimport take_array
-from farpam_core.runtime.intrinsics cimport all_bits_if, expect, one_if
+from farpam_core.runtime.intrinsics cimport WORD_BITS, all_bits_if, expect, one_if
+from farpam_core.runtime.vectors cimport N_INTS, as_ints, where_equal
 
 
 cdef enum:
     # Among more than DENSE_COLUMNS labels, one that has under one in RARITY places gets a list, not bits.
     DENSE_COLUMNS = 128
     RARITY = 256
+    COMPARED_PER_INT = 2  # up to so many columns for each number in a vector, each is found by comparing
     SPARE_SLOT = 0  # in the lists of places, where those of all other labels are written
-
-    # How far back an event's FOLLOW is, counted from the place after the event.
-    ONE_BACK = 2  # 0 is the next place, and 1 the event itself
-    FAR = ONE_BACK + NEAR  # further back than NEAR, or ahead
 
 
 cdef inline int fill_columns(Scratch* scratch, Table* table) except -1 nogil:
     """Makes the columns, `inside`, `record_ends` and `lasts`."""
-    cdef Py_ssize_t n_places = table.n_places
     cdef Py_ssize_t n_words = table.n_words
-    cdef uint64_t* word_bits = scratch.word_bits
     cdef Column** dense = take_array[ColumnPointer](scratch.stack, table.n_columns)
     cdef Py_ssize_t n_dense = 0
-    cdef Py_ssize_t word, i
+    cdef Py_ssize_t i
     expect(table.code != NULL, "columns are filled from a table's codes")
     if table.n_columns > DENSE_COLUMNS:
         list_rare_places(scratch, table)
     for i in range(table.n_columns):
         if table.columns[i].places == NULL:
             table.columns[i].bits = new_bits(scratch, n_words)
-            word_bits[table.columns[i].label] = 0
             dense[n_dense] = &table.columns[i]
             n_dense += 1
     table.inside = new_bits(scratch, n_words)
     table.record_ends = new_bits(scratch, n_words)
     table.lasts = new_bits(scratch, n_words)
+    if n_dense + N_MARKERS <= COMPARED_PER_INT * N_INTS:
+        fill_by_comparing(scratch, table, dense, n_dense)
+    else:
+        fill_by_place(scratch, table, dense, n_dense)
+    return 0
 
+
+cdef inline void fill_by_comparing(
+    const Scratch* scratch, Table* table, Column** columns, Py_ssize_t n_columns
+) noexcept nogil:
+    cdef int32_t labels[WORD_BITS]
+    cdef int32_t are_last[WORD_BITS]
+    cdef uint64_t in_table
+    cdef Py_ssize_t word, i
+    for word in range(table.n_words):
+        for i in range(WORD_BITS):
+            labels[i] = label_of(table.code[first_place(word) + i])
+            are_last[i] = is_last_of_label(table.code[first_place(word) + i])
+        in_table = ~0ULL if first_place(word + 1) <= table.n_places else below(table.n_places)
+        table.record_ends[word] = places_of(labels, record_end_label(scratch)) & in_table
+        table.inside[word] = in_table & ~places_of(labels, lane_end_label(scratch)) & ~table.record_ends[word]
+        table.lasts[word] = places_of(are_last, 1) & in_table
+        for i in range(n_columns):
+            columns[i].bits[word] = places_of(labels, columns[i].label) & in_table
+
+
+cdef inline void fill_by_place(
+    Scratch* scratch, Table* table, Column** dense, Py_ssize_t n_dense
+) noexcept nogil:
+    cdef Py_ssize_t n_places = table.n_places
+    cdef uint64_t* word_bits = scratch.word_bits
+    cdef Py_ssize_t word, i
+    for i in range(n_dense):
+        word_bits[dense[i].label] = 0
     cdef const int32_t* code = table.code
     cdef uint64_t* lane_ends = &word_bits[lane_end_label(scratch)]
     cdef uint64_t* record_ends = &word_bits[record_end_label(scratch)]
     cdef uint64_t lasts, bit
-    for word in range(n_words):
+    for word in range(table.n_words):
         lane_ends[0] = 0
         record_ends[0] = 0
         lasts = 0
@@ -63,7 +91,6 @@ cdef inline int fill_columns(Scratch* scratch, Table* table) except -1 nogil:
         for i in range(n_dense):
             dense[i].bits[word] = word_bits[dense[i].label]
             word_bits[dense[i].label] = 0
-    return 0
 
 
 cdef inline int find_unshared(Scratch* scratch, Table* table) except -1 nogil:
@@ -122,24 +149,31 @@ cdef inline int find_shifted(Scratch* scratch, Table* table) except -1 nogil:
     cdef const int32_t* follow = table.bound[FOLLOW]
     if follow == NULL or table.bound[UNTIL] != NULL:
         return 0
-    table.shifted = take_array[Shifted](scratch.stack, table.n_words)
-
-    cdef uint64_t by_distance[FAR + 1]
-    cdef uint64_t events, leaving_word
-    cdef uint32_t distance  # unsigned, so that a FOLLOW that lies ahead counts as FAR
-    cdef Shifted* shifted
+    cdef Shifted* shifted = take_array[Shifted](scratch.stack, 1)
     cdef Py_ssize_t word, i
+    shifted.others = new_bits(scratch, table.n_words)
+    for i in range(NEAR):
+        shifted.back[i] = new_bits(scratch, table.n_words)
+    table.shifted = shifted
+
+    cdef int32_t distance[WORD_BITS]  # from each place of the word back to its FOLLOW
+    cdef uint64_t events, others
     for word in range(table.n_words):
-        for i in range(FAR + 1):
-            by_distance[i] = 0
-        for i in range(first_place(word), min(first_place(word + 1), table.n_places)):
-            distance = i + 1 - follow[i]
-            by_distance[min(distance, <uint32_t>FAR)] |= 1ULL << bit_number(i)
-        shifted = &table.shifted[word]
-        shifted.others = by_distance[FAR]
+        for i in range(WORD_BITS):
+            distance[i] = <uint32_t>(first_place(word) + i) - <uint32_t>follow[first_place(word) + i]
+        others = ~(places_of(distance, -1) | places_of(distance, 0))  # neither the next place nor its own
         for i in range(NEAR):
-            events = by_distance[ONE_BACK + i]
-            leaving_word = below(i + 1)  # from these places, i + 1 back is in the word before
-            shifted.others |= events & leaving_word
-            shifted.back[i] = events & ~leaving_word
+            events = places_of(distance, i + 1) & ~below(i + 1)  # but not back into the word before
+            shifted.back[i][word] = events
+            others &= ~events
+        shifted.others[word] = others
     return 0
+
+
+cdef inline uint64_t places_of(const int32_t* values, int32_t value) noexcept nogil:
+    """Which of 64 values are equal to this one."""
+    cdef uint64_t bits = 0
+    cdef int i
+    for i in range(WORD_BITS // N_INTS):
+        bits |= <uint64_t>where_equal(as_ints(values)[i], value) << (i * N_INTS)
+    return bits

@@ -4,9 +4,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from farpam_core.data._layout cimport label_in
 from farpam_core.mining.depthfirst._outline cimport Tally, count_once, label_of
-from farpam_core.mining.depthfirst.bits cimport (
-    below, beyond_first, count_bits, count_common, first_place, has_bit
-)
+from farpam_core.mining.depthfirst.bits cimport below, beyond_first, count_bits, first_place, has_bit
 from farpam_core.mining.depthfirst.extensions cimport Extension, count_steps
 from farpam_core.mining.depthfirst.lanes cimport Lanes
 from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits
@@ -14,11 +12,14 @@ from farpam_core.mining.depthfirst.segments cimport NO_CUT, Segments, add_occurr
 from farpam_core.mining.depthfirst.tables cimport Column, Table
 from farpam_core.runtime._control cimport Mark, release, take_array
 from farpam_core.runtime.intrinsics cimport expect, lowest_bit, one_if, popcount
+from farpam_core.runtime.vectors cimport (
+    Words, add_words, as_words, count_ones, sum_of, vectors_for, zero_words
+)
 
 
 cdef enum:
     # At a *checkpoint*, counting a column stops if its label can no longer be frequent.
-    WORDS_PER_CHECKPOINT = 16
+    WORDS_PER_CHECKPOINT = 32  # a whole number of vectors
     # Making the checkpoints is only worth it for this many columns, which depends on how they are counted.
     FEWEST_BY_LAST_EVENTS = 5
     FEWEST_BY_RECORDS = 3
@@ -58,11 +59,11 @@ cdef inline int count_among(
     cdef const Table* table = lanes.table
     cdef Py_ssize_t n_words = table.n_words
     cdef uint64_t* free_lasts
-    cdef Py_ssize_t word
+    cdef Py_ssize_t i
     if by_lasts:
         free_lasts = new_bits(scratch, n_words)
-        for word in range(n_words):
-            free_lasts[word] = free[word] & table.lasts[word]
+        for i in range(vectors_for(n_words)):
+            as_words(free_lasts)[i] = as_words(free)[i] & as_words(table.lasts)[i]
         free = free_lasts
     if table.code == NULL or not places_are_cheaper(free, n_words, by_lasts, extensions, n):
         count_by_column(scratch, table, free, by_lasts, extensions, n, needed)
@@ -188,17 +189,21 @@ cdef inline Py_ssize_t count_touched(
     const uint64_t* a, const uint64_t* b, const uint64_t* record_ends, Py_ssize_t n_words, uint64_t* carry
 ) noexcept nogil:
     """In how many records the two have a bit in common. Any such bit sends a carry into its record's end."""
-    cdef uint64_t entering = carry[0]
-    cdef Py_ssize_t total = 0
-    cdef uint64_t common, carried
-    cdef Py_ssize_t word
-    for word in range(n_words):
-        common = (a[word] & b[word]) | entering
-        carried = common + ~record_ends[word]
-        entering = one_if(carried < common)
-        total += popcount(carried & record_ends[word])
-    carry[0] = entering
-    return total
+    cdef Words totals = zero_words()
+    cdef Words ends
+    cdef Py_ssize_t i
+    for i in range(vectors_for(n_words)):
+        ends = as_words(record_ends)[i]
+        totals += count_ones(add_words(as_words(a)[i] & as_words(b)[i], ~ends, carry) & ends)
+    return sum_of(totals)
+
+
+cdef inline Py_ssize_t count_common(const uint64_t* a, const uint64_t* b, Py_ssize_t n_words) noexcept nogil:
+    cdef Words totals = zero_words()
+    cdef Py_ssize_t i
+    for i in range(vectors_for(n_words)):
+        totals += count_ones(as_words(a)[i] & as_words(b)[i])
+    return sum_of(totals)
 
 
 cdef inline void count_by_place(
@@ -251,33 +256,46 @@ cdef inline void tally_records(const Table* table, const uint64_t* free, Tally* 
         first_stamp += popcount(ends)
 
 
-cdef inline void count_segments_by_column(
+cdef inline int count_segments_by_column(
     Scratch* scratch,
     const Lanes* lanes,
     const uint64_t* free,
     Extension* extensions,
     int32_t n,
     int32_t needed,
-) noexcept nogil:
+) except -1 nogil:
     """Turns counts of lanes into counts of occurrences, which are no higher, where they reach `needed`."""
     cdef const Table* table = lanes.table
     cdef Segments segments
-    cdef uint64_t carry, bits
+    cdef uint64_t* firsts = new_bits(scratch, table.n_words)
+    cdef uint64_t bits
     cdef Py_ssize_t i, word, place
     scratch.paths.counted_segments_by_column = True
     for i in range(n):
         if extensions[i].count < max(needed, 2):
             continue
         segments = Segments(count=0, cut=NO_CUT)
-        carry = 0
+        find_firsts(table, free, extensions[i].column.bits, firsts)
         for word in range(table.n_words):
-            bits = free[word] & extensions[i].column.bits[word]
-            bits &= ~beyond_first(bits, table.inside[word], &carry)
+            bits = firsts[word]
             while bits:
                 place = first_place(word) + lowest_bit(bits)
                 add_occurrence(&segments, table.opening[place], lanes.end[place])
                 bits &= bits - 1
         extensions[i].count = segments.count
+    return 0
+
+
+cdef inline void find_firsts(
+    const Table* table, const uint64_t* free, const uint64_t* events, uint64_t* firsts
+) noexcept nogil:
+    """Each lane's first free event among these."""
+    cdef uint64_t carry = 0
+    cdef Words bits
+    cdef Py_ssize_t i
+    for i in range(vectors_for(table.n_words)):
+        bits = as_words(free)[i] & as_words(events)[i]
+        as_words(firsts)[i] = bits & ~beyond_first(bits, as_words(table.inside)[i], &carry)
 
 
 cdef inline void count_segments_by_place(

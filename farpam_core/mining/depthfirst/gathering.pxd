@@ -1,22 +1,31 @@
 # Making a table by copying a lane for each hit, from the records or from a larger table.
 
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t
 
 from farpam_core.data._layout cimport first_at_least
-from farpam_core.mining.depthfirst._outline cimport FOLLOW, N_BOUNDS, Outline, code_of, has_bounds, opening_of
+from farpam_core.mining.depthfirst._outline cimport (
+    BESIDE, FOLLOW, N_BOUNDS, UNTIL, Outline, has_bounds, label_of, opening_of
+)
 from farpam_core.mining.depthfirst.bits cimport below
 from farpam_core.mining.depthfirst.covering cimport drop_covered
+from farpam_core.mining.depthfirst.label_sets cimport LabelSet, flip_label, has_label, where_in
 from farpam_core.mining.depthfirst.openings cimport list_first_hits, window_end
 from farpam_core.mining.depthfirst.paths cimport compares_lanes
-from farpam_core.mining.depthfirst.scratch cimport Scratch, lane_end_code, record_end_code
+from farpam_core.mining.depthfirst.scratch cimport Scratch, lane_end_code, per_place, record_end_code
 from farpam_core.mining.depthfirst.tables cimport EDGE_LANE, HITS_AHEAD, NOT_COVERED, Column, Hit, Table
 from farpam_core.runtime._control cimport OUT_OF_MEMORY, TOO_MANY_LANES, give_up, poll, take_array
-from farpam_core.runtime.intrinsics cimport expect, one_if, popcount, prefetch, words_for
+from farpam_core.runtime.intrinsics cimport WORD_BITS, expect, one_if, popcount, prefetch, words_for
+from farpam_core.runtime.vectors cimport (
+    N_INTS, Ints, as_ints, counting_from, load_first, ones_from, packed, where_equal
+)
 
 
 cdef enum:
     MOST_BRANCHED_LANES = 2000  # that one record may gain from nested intervals
     HITS_PER_POLL = 64
+    HISTORY_SHIFT = 5
+    HISTORY = 1 << HISTORY_SHIFT
+    TOO_FAR = -1
 
 
 cdef enum Copying:  # see `PathsTaken`
@@ -58,10 +67,10 @@ cdef inline int gather(
     cdef int32_t first_lane = 0  # of that record
     cdef int32_t start, stop
     cdef size_t i
-    mark_wanted(scratch, table, is_wanted=True)
+    flip_wanted(scratch, table)
     for i in range(<size_t>column.n_hits):
         if i + HITS_AHEAD < <size_t>column.n_hits:
-            prefetch(source.code + hits[i + HITS_AHEAD].start)
+            prefetch_hit(source, &hits[i + HITS_AHEAD])
         if i % HITS_PER_POLL == 0:
             poll(scratch.stack.budget)
         start = table.lane_start[table.n_lanes]
@@ -88,7 +97,7 @@ cdef inline int gather(
                 drop_covered(scratch, table, first_lane)
                 if table.n_lanes - first_lane > MOST_BRANCHED_LANES and scratch.outline.window_stop == NULL:
                     give_up(scratch.stack.budget, TOO_MANY_LANES)
-    mark_wanted(scratch, table, is_wanted=False)
+    flip_wanted(scratch, table)
     table.n_places = table.lane_start[table.n_lanes]
     table.n_words = words_for(table.n_places)
     return 0
@@ -126,34 +135,44 @@ cdef inline int32_t* allocate_lanes(
         expect(n_events >= 0, "a hit does not stop before it starts")
         room += n_events + 1  # with its marker
         longest = max(longest, n_events)
-    if room >= INT32_MAX:
+    if room >= INT32_MAX - WORD_BITS:
         give_up(scratch.stack.budget, OUT_OF_MEMORY)
 
-    table.code = take_array[int32_t](scratch.stack, room)
+    table.code = per_place(scratch, room)
     if compares_lanes(&scratch.outline.plan):
-        table.origin = take_array[int32_t](scratch.stack, room)
+        table.origin = per_place(scratch, room)
         table.covered_from = take_array[int32_t](scratch.stack, column.n_hits)
     if scratch.outline.plan.counts_occurrences:
-        table.origin = take_array[int32_t](scratch.stack, room)
-        table.opening = take_array[int32_t](scratch.stack, room)
+        table.origin = per_place(scratch, room)
+        table.opening = per_place(scratch, room)
         if not scratch.outline.timeline.is_exact and not scratch.outline.plan.has_edge_lanes:
             table.covered_from = take_array[int32_t](scratch.stack, column.n_hits)
     cdef int kind
     for kind in range(N_BOUNDS):
         if source.bound[kind] != NULL:
-            table.bound[kind] = take_array[int32_t](scratch.stack, room)
+            table.bound[kind] = per_place(scratch, room)
     table.lane_start = take_array[int32_t](scratch.stack, column.n_hits + 1)
     table.lane_start[0] = 0
     return take_array[int32_t](scratch.stack, longest + 1)
 
 
-cdef inline void mark_wanted(Scratch* scratch, const Table* table, bint is_wanted) noexcept nogil:
-    cdef uint8_t* flags = scratch.is_wanted
-    cdef int32_t i, label
+cdef inline void flip_wanted(Scratch* scratch, const Table* table) noexcept nogil:
+    cdef int32_t i
     for i in range(table.n_columns):
-        label = table.columns[i].label
-        flags[code_of(label, is_last=False)] = is_wanted
-        flags[code_of(label, is_last=True)] = is_wanted
+        flip_label(scratch.wanted, table.columns[i].label)
+
+
+cdef inline void prefetch_hit(const Table* source, const Hit* hit) noexcept nogil:
+    cdef int32_t middle = (hit.start + hit.stop) >> 1
+    prefetch(source.code + hit.start)
+    prefetch(source.code + middle)
+    prefetch(source.code + hit.stop)
+    if source.bound[FOLLOW] != NULL:
+        prefetch(source.bound[FOLLOW] + hit.start)
+        prefetch(source.bound[FOLLOW] + hit.stop)
+    if source.origin != NULL:
+        prefetch(source.origin + hit.start)
+        prefetch(source.origin + hit.stop)
 
 
 cdef inline bint must_check_window(const Outline* outline, const Table* source) noexcept nogil:
@@ -165,7 +184,8 @@ cdef inline Copying choose_copying(Scratch* scratch, const Table* source) noexce
     if not has_bounds(scratch.outline):
         scratch.paths.copied_plainly = True
         return PLAINLY
-    if scratch.outline.goes_back_within_word and not must_check_window(scratch.outline, source):
+    cdef bint has_more = source.bound[UNTIL] != NULL or source.bound[BESIDE] != NULL
+    if scratch.outline.plan.can_go_back and not has_more and not must_check_window(scratch.outline, source):
         scratch.paths.copied_with_overlaps = True
         return WITH_OVERLAPS
     scratch.paths.copied_with_bounds = True
@@ -185,20 +205,23 @@ cdef inline int32_t copy_lane(
 
     No loop branches on an event: one that is not wanted is written too, and overwritten by the next.
     """
-    cdef const uint8_t* is_wanted = scratch.is_wanted
+    cdef int32_t stop
     if copying == PLAINLY:
         if table.origin != NULL:
-            return copy_events(is_wanted, source, hit, table, place, has_origins=True, goes_back=False)
-        return copy_events(is_wanted, source, hit, table, place, has_origins=False, goes_back=False)
+            return copy_events(scratch.wanted, source, hit, table, place, has_origins=True, goes_back=False)
+        return copy_events(scratch.wanted, source, hit, table, place, has_origins=False, goes_back=False)
     if copying == WITH_OVERLAPS and hit.taken != EDGE_LANE:
         if table.origin != NULL:
-            return copy_events(is_wanted, source, hit, table, place, has_origins=True, goes_back=True)
-        return copy_events(is_wanted, source, hit, table, place, has_origins=False, goes_back=True)
+            stop = copy_events(scratch.wanted, source, hit, table, place, has_origins=True, goes_back=True)
+        else:
+            stop = copy_events(scratch.wanted, source, hit, table, place, has_origins=False, goes_back=True)
+        if stop != TOO_FAR:
+            return stop
     return copy_with_bounds(scratch, source, hit, table, place, new_places)
 
 
 cdef inline Py_ssize_t copy_events(
-    const uint8_t* is_wanted,
+    LabelSet wanted,
     const Table* source,
     const Hit* hit,
     Table* table,
@@ -206,32 +229,46 @@ cdef inline Py_ssize_t copy_events(
     bint has_origins,
     bint goes_back,
 ) noexcept nogil:
-    """The usual cases. The last two arguments are constants, so the compiler makes a loop for each case."""
+    """The usual cases, a vector at a time. It gives TOO_FAR if some FOLLOW is not near its event.
+
+    The last two arguments are constants, so the compiler makes a loop for each case.
+    """
     cdef const int32_t* codes = source.code
     cdef const int32_t* origins = source.origin
     cdef const int32_t* follow = source.bound[FOLLOW]
     cdef int32_t* new_codes = table.code
     cdef int32_t* new_origins = table.origin
     cdef int32_t* new_follow = table.bound[FOLLOW]
-    cdef Py_ssize_t taken = hit.taken
-    cdef Py_ssize_t i, code
-    cdef uint64_t n_kept  # 1 or 0
-    cdef uint64_t were_kept = 0  # a bit for each of the last 64 events, the latest lowest
-    for i in range(hit.start, hit.stop):
-        code = codes[i]
-        new_codes[place] = code
-        n_kept = is_wanted[code]
-        if has_origins:
-            new_origins[place] = i if origins == NULL else origins[i]
+    cdef int32_t at = hit.start
+    cdef int32_t stop = hit.stop
+    cdef int32_t taken = hit.taken
+    cdef uint32_t were_kept = 0  # a bit for each of the last HISTORY events, up to the end of this vector
+    cdef uint32_t too_far = 0
+    cdef uint32_t kept
+    cdef int32_t next_place
+    cdef Ints code, event, positions
+    while at < stop:
+        event = counting_from(at)
+        code = load_first(codes + at, stop - at)
+        kept = where_in(wanted, code) & below(min(stop - at, N_INTS))
         if goes_back:
-            n_kept &= one_if(i != taken)
-            # FOLLOW goes back over as many of the last `i - follow[i]` events as were kept.
-            new_follow[place] = place - popcount(were_kept & below(i - follow[i]))
-            were_kept = 2 * were_kept + n_kept
-        place += n_kept
+            kept &= ~where_equal(event, taken)
+        next_place = place + popcount(kept)
+        as_ints(new_codes + place)[0] = packed(code, kept)
+        if has_origins:
+            if origins != NULL:
+                event = as_ints(origins + at)[0]
+            as_ints(new_origins + place)[0] = packed(event, kept)
+        if goes_back:  # FOLLOW goes back over as many events as were kept from there on
+            were_kept = (were_kept >> N_INTS) | (kept << (HISTORY - N_INTS))
+            positions = as_ints(follow + at)[0] - (at + N_INTS - HISTORY)
+            too_far |= kept & ~where_equal(positions >> <int>HISTORY_SHIFT, 0)
+            as_ints(new_follow + place)[0] = packed(next_place - ones_from(were_kept, positions), kept)
+        place = next_place
+        at += N_INTS
     if goes_back:
         new_follow[place] = place  # the marker's
-    return place
+    return TOO_FAR if too_far else place
 
 
 cdef inline Py_ssize_t copy_with_bounds(
@@ -260,7 +297,7 @@ cdef inline Py_ssize_t copy_with_bounds(
         new_places[i - start] = place
         if has_origins:
             table.origin[place] = i if source.is_timeline else source.origin[i]
-        n_kept = scratch.is_wanted[source.code[i]] & one_if(i != hit.taken)
+        n_kept = one_if(has_label(scratch.wanted, label_of(source.code[i]))) & one_if(i != hit.taken)
         if checks_window:
             n_kept &= one_if(outline.timeline.earliest[i] <= last_time)
         place += n_kept

@@ -13,6 +13,7 @@ from farpam_core.mining.depthfirst.lanes cimport Lanes, OpenStep, bits_of, sprea
 from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits
 from farpam_core.mining.depthfirst.tables cimport Column, ColumnPointer, Table
 from farpam_core.runtime._control cimport take_array
+from farpam_core.runtime.vectors cimport Words, as_words, vectors_for
 
 
 cdef inline int extend_open_step(
@@ -50,18 +51,16 @@ cdef inline uint64_t* free_after(
     """If the step is complete, it is best at its first time, with each label's first event from there on."""
     cdef uint64_t* usable = new_bits(scratch, table.n_words)
     cdef uint64_t carry = 0
-    cdef uint64_t times
-    cdef Py_ssize_t word, i
-    for word in range(table.n_words):
-        times = step.times[word]
-        usable[word] = step.usable[word] & (times | beyond_first(times, table.inside[word], &carry))
+    cdef Words times
+    cdef Py_ssize_t i
+    for i in range(vectors_for(table.n_words)):
+        times = as_words(step.times)[i]
+        times |= beyond_first(times, as_words(table.inside)[i], &carry)
+        as_words(usable)[i] = as_words(step.usable)[i] & times
 
     cdef uint64_t* free = step.usable
-    cdef uint64_t* fewer
     for i in range(step.n_columns):
-        fewer = new_bits(scratch, table.n_words)
-        take_first_with_shifts(table, usable, bits_of(scratch, table, step.columns[i]), free, fewer)
-        free = fewer
+        free = take_first_with_shifts(scratch, table, usable, bits_of(scratch, table, step.columns[i]), free)
     return free
 
 

@@ -6,12 +6,12 @@ from libc.string cimport memcpy
 from farpam_core.data._layout cimport is_joined, label_in
 from farpam_core.mining.depthfirst._outline cimport BESIDE, FOLLOW, UNTIL
 from farpam_core.mining.depthfirst.bits cimport (
-    below, beyond_first, first_place, flip_places, next_in_both, set_bit, set_places, word_of
+    beyond_first, first_place, flip_places, next_in_both, set_bit, set_places
 )
-from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits, zero_bits
-from farpam_core.mining.depthfirst.tables cimport NEAR, Column, Shifted, Table
-from farpam_core.runtime._control cimport take_array
+from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits, per_place, zero_bits
+from farpam_core.mining.depthfirst.tables cimport NEAR, Column, Table
 from farpam_core.runtime.intrinsics cimport expect, lowest_bit
+from farpam_core.runtime.vectors cimport Words, as_words, vectors_for, zero_words
 
 
 cdef struct OpenStep:  # a last step whose events have not been chosen; see `joining`
@@ -48,8 +48,8 @@ cdef inline void add_column(uint64_t* bits, const Column* column, Py_ssize_t n_w
     cdef const uint64_t* source = column.bits
     cdef Py_ssize_t i
     if source != NULL:
-        for i in range(n_words):
-            bits[i] |= source[i]
+        for i in range(vectors_for(n_words)):
+            as_words(bits)[i] |= as_words(source)[i]
     else:
         for i in range(column.n_places):
             set_bit(bits, column.places[i])
@@ -80,12 +80,10 @@ cdef inline int extend_lanes(
         new.free = spread(scratch, n_words, usable, events, table.bound[FOLLOW], table.bound[UNTIL])
     elif table.shifted != NULL:
         scratch.paths.stepped_with_shifts = True
-        new.free = new_bits(scratch, n_words)
-        take_first_with_shifts(table, usable, events, old.free, new.free)
+        new.free = take_first_with_shifts(scratch, table, usable, events, old.free)
     else:
         scratch.paths.stepped_plainly = True
-        new.free = new_bits(scratch, n_words)
-        take_first(table, usable, events, old.free, new.free)
+        new.free = take_first(scratch, table, usable, events, old.free)
     if table.bound[BESIDE] != NULL:
         scratch.paths.stepped_beside = True
         new.beside = spread(scratch, n_words, usable, events, NULL, table.bound[BESIDE])
@@ -101,13 +99,13 @@ cdef inline int32_t* ends_after(
 ) except NULL nogil:
     """`Lanes.end` after a step that left these free. Going back from it ends an occurrence no sooner."""
     cdef const Table* table = old.table
-    cdef int32_t* end = take_array[int32_t](scratch.stack, table.n_places)
+    cdef int32_t* end = per_place(scratch, table.n_places)
     memcpy(end, old.end, table.n_places * sizeof(int32_t))
-    cdef uint64_t carry = 0
+    cdef const uint64_t* ahead = take_first(scratch, table, old.free, events, free)
     cdef uint64_t behind
     cdef Py_ssize_t word, place
     for word in range(table.n_words):
-        behind = free[word] & ~beyond_first(old.free[word] & events[word], table.inside[word], &carry)
+        behind = free[word] & ~ahead[word]
         while behind:
             place = first_place(word) + lowest_bit(behind)
             end[place] = old.end[next_in_both(old.free, events, place)]
@@ -118,75 +116,76 @@ cdef inline int32_t* ends_after(
 cdef inline uint64_t* unshared_after(
     Scratch* scratch, const Lanes* old, const uint64_t* events
 ) except NULL nogil:
-    cdef const uint64_t* inside = old.table.inside
-    cdef uint64_t* unshared = new_bits(scratch, old.table.n_words)
+    cdef const Words* inside = as_words(old.table.inside)
+    cdef const Words* unshared = as_words(old.unshared)
+    cdef uint64_t* result = new_bits(scratch, old.table.n_words)
     cdef uint64_t carry = 0
-    cdef uint64_t taken
-    cdef Py_ssize_t word
-    for word in range(old.table.n_words):
-        taken = old.free[word] & events[word] & old.unshared[word]
-        unshared[word] = old.unshared[word] | (beyond_first(taken, inside[word], &carry) & ~inside[word])
-    return unshared
+    cdef Words taken
+    cdef Py_ssize_t i
+    for i in range(vectors_for(old.table.n_words)):
+        taken = as_words(old.free)[i] & as_words(events)[i] & unshared[i]
+        as_words(result)[i] = unshared[i] | (beyond_first(taken, inside[i], &carry) & ~inside[i])
+    return result
 
 
-cdef inline void take_first(
-    const Table* table, const uint64_t* usable, const uint64_t* events, const uint64_t* free, uint64_t* result
-) noexcept nogil:
-    """In each lane, takes the first of the events that is usable, and keeps what is free after it."""
-    cdef const uint64_t* inside = table.inside
+cdef inline uint64_t* take_first(
+    Scratch* scratch, const Table* table, const uint64_t* usable, const uint64_t* events, const uint64_t* free
+) except NULL nogil:
+    """In each lane, takes the first of the events that is usable, and gives what is free after it."""
+    cdef const Words* inside = as_words(table.inside)
+    cdef uint64_t* result = new_bits(scratch, table.n_words)
     cdef uint64_t carry = 0
-    cdef Py_ssize_t word
-    for word in range(table.n_words):
-        result[word] = free[word] & beyond_first(usable[word] & events[word], inside[word], &carry)
+    cdef Words taken
+    cdef Py_ssize_t i
+    for i in range(vectors_for(table.n_words)):
+        taken = as_words(usable)[i] & as_words(events)[i]
+        as_words(result)[i] = as_words(free)[i] & beyond_first(taken, inside[i], &carry)
+    return result
 
 
-cdef inline void take_first_with_shifts(
-    const Table* table, const uint64_t* usable, const uint64_t* events, const uint64_t* free, uint64_t* result
-) noexcept nogil:
+cdef inline uint64_t* take_first_with_shifts(
+    Scratch* scratch, const Table* table, const uint64_t* usable, const uint64_t* events, const uint64_t* free
+) except NULL nogil:
     """Like `take_first`, where what may follow an event can begin before it, or some way after it."""
-    cdef const uint64_t* inside = table.inside
-    cdef const Shifted* shifted = table.shifted
-    cdef const int32_t* follow = table.bound[FOLLOW]
-    cdef Py_ssize_t too_soon_until = 0  # the FOLLOW of the last event taken whose FOLLOW is ahead of it
+    cdef const Words* inside = as_words(table.inside)
+    cdef uint64_t* result = new_bits(scratch, table.n_words)
+    cdef uint64_t* far = new_bits(scratch, table.n_words)
     cdef uint64_t carry = 0
-    cdef uint64_t taken, following, far
-    cdef Py_ssize_t word, place
-    for word in range(table.n_words):
-        taken = usable[word] & events[word]
-        following = beyond_first(taken, inside[word], &carry)
+    cdef Words taken, following
+    cdef Py_ssize_t i
+    for i in range(vectors_for(table.n_words)):
+        taken = as_words(usable)[i] & as_words(events)[i]
+        following = beyond_first(taken, inside[i], &carry)
         taken &= ~following  # only each lane's first is left
-        following |= overlapped_nearby(taken, &shifted[word])
-        if too_soon_until > first_place(word):
-            following &= ~places_before(too_soon_until, word)
-        result[word] = free[word] & following
+        as_words(result)[i] = as_words(free)[i] & (following | overlapped_nearby(table, taken, i))
+        as_words(far)[i] = taken & as_words(table.shifted.others)[i]
 
-        far = taken & shifted[word].others  # these are rare, and are dealt with one by one
-        while far:
-            place = first_place(word) + lowest_bit(far)
+    cdef const int32_t* follow = table.bound[FOLLOW]
+    cdef Py_ssize_t word, place
+    cdef uint64_t bits
+    for word in range(table.n_words):  # these are rare, and are dealt with one by one
+        bits = far[word]
+        while bits:
+            place = first_place(word) + lowest_bit(bits)
             if follow[place] < place:
                 flip_places(result, free, follow[place], place)  # they were clear, so this sets them
             else:
-                too_soon_until = follow[place]
-                result[word] &= ~(places_before(too_soon_until, word) & ~below(place))
-            far &= far - 1
+                flip_places(result, free, place + 1, follow[place])  # and these were set
+            bits &= bits - 1
+    return result
 
 
-cdef inline uint64_t overlapped_nearby(uint64_t taken, const Shifted* shifted) noexcept nogil:
+cdef inline Words overlapped_nearby(const Table* table, Words taken, Py_ssize_t vector) noexcept nogil:
     """The places from each taken event's FOLLOW up to the event, where that is a few places back."""
-    cdef uint64_t stops = 0
-    cdef uint64_t starts = 0
-    cdef uint64_t events
+    cdef Words stops = zero_words()
+    cdef Words starts = zero_words()
+    cdef Words events
     cdef int i
     for i in range(NEAR):
-        events = taken & shifted.back[i]
+        events = taken & as_words(table.shifted.back[i])[vector]
         stops |= events
         starts |= events >> (i + 1)
     return stops - starts  # the borrow sets the bits from each start up to its stop
-
-
-cdef inline uint64_t places_before(Py_ssize_t place, Py_ssize_t word) noexcept nogil:
-    """The bits of the word that are before a place, which is in that word or a later one."""
-    return below(place) if word_of(place) == word else ~0ULL
 
 
 cdef inline uint64_t* spread(

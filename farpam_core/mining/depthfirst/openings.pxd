@@ -9,10 +9,12 @@
 from libc.stdint cimport int32_t, int64_t
 
 from farpam_core.data._layout cimport window_of
-from farpam_core.mining.depthfirst._outline cimport LabelOccurrence, Outline, follow_of, reach_back
+from farpam_core.mining.depthfirst._outline cimport (
+    LabelOccurrence, Outline, follow_of, prefetch_bounds, reach_back
+)
 from farpam_core.mining.depthfirst.paths cimport is_greedy
 from farpam_core.mining.depthfirst.scratch cimport Scratch
-from farpam_core.mining.depthfirst.tables cimport EDGE_LANE, NOTHING_TAKEN, Column, Hit
+from farpam_core.mining.depthfirst.tables cimport EDGE_LANE, HITS_AHEAD, NOTHING_TAKEN, Column, Hit
 from farpam_core.runtime._control cimport take_array
 from farpam_core.runtime.intrinsics cimport expect, one_if
 
@@ -26,19 +28,8 @@ cdef enum:
 
 cdef inline bint windows_overlap_much(const Outline* outline, int32_t label) noexcept nogil:
     """Whether a lane for each window that this label opens would take far more memory than the records do."""
-    if outline.window_stop == NULL:
-        return False
     cdef int64_t most = max(<int64_t>MOST_IN_WINDOWS, MOST_COPIES * outline.timeline.n_events)
-    cdef int64_t n_places = 0
-    cdef int64_t n_openings
-    cdef int32_t event = -1
-    cdef int32_t i, first_opening
-    for i in range(outline.first_occurrence[label], outline.first_occurrence[label + 1]):
-        first_opening = max(reach_back(outline, outline.occurrences[i].event), event + 1)
-        event = outline.occurrences[i].event
-        n_openings = 1 if outline.timeline.is_exact else event + 1 - first_opening
-        n_places += n_openings * (outline.window_stop[event] - first_opening)
-    return n_places > most
+    return outline.n_in_windows[label] > most
 
 
 cdef inline int list_first_hits(Scratch* scratch, int32_t label, Column* column) except -1 nogil:
@@ -105,6 +96,7 @@ cdef inline int list_windows(
     cdef Py_ssize_t n = 0
     cdef Hit hit
     for i in range(n_occurrences):
+        prefetch_bounds(outline, occurrences[min(i + HITS_AHEAD, n_occurrences - 1)].event)
         event = occurrences[i].event
         hit = first_hit(outline, occurrences[i])
         first_opening = min(hit.start, event)

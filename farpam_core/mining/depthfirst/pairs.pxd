@@ -2,7 +2,7 @@
 #
 # For each label and lane, the byte `after` says where a pattern may go on after the label's first event, and
 # the byte `last` says where its last event is. So b can follow a if b's `last` is greater than a's `after`,
-# and a vector instruction compares up to 32 lanes at once.
+# and a vector instruction compares up to 64 lanes at once.
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memset
@@ -12,14 +12,14 @@ from farpam_core.mining.depthfirst._outline cimport FOLLOW, label_of
 from farpam_core.mining.depthfirst.scratch cimport Scratch
 from farpam_core.mining.depthfirst.tables cimport Table, marker_of
 from farpam_core.runtime._control cimport Mark, poll, release, take_array, take_zeros
-from farpam_core.runtime.intrinsics cimport VECTOR_SIZE, Vector, add_greater, expect, one_if, zeros
+from farpam_core.runtime.intrinsics cimport expect, one_if
+from farpam_core.runtime.vectors cimport LARGEST_VECTOR, N_BYTES, Bytes, add_greater, sum_of_bytes, zero_bytes
 
 
 cdef enum:
     HIGHEST_BYTE = 255
     LONGEST_LANE = HIGHEST_BYTE - 1
     MOST_COLUMNS = 1024
-    LARGEST_VECTOR = 32  # bytes
     END_OF_PARTNERS = -1
 
     # Lanes are compared a block at a time, so that their bytes stay in the cache.
@@ -155,13 +155,10 @@ cdef inline void compare_rows(
 
 cdef inline int32_t count_greater(const uint8_t* a, const uint8_t* b, Py_ssize_t n) noexcept nogil:
     """How often a is the greater. It reads on to the end of the last vector."""
-    cdef Py_ssize_t n_vectors = (n + VECTOR_SIZE - 1) // VECTOR_SIZE
-    cdef Vector totals = zeros()
-    cdef int32_t total = 0
+    cdef Py_ssize_t n_vectors = (n + N_BYTES - 1) // N_BYTES
+    cdef Bytes totals = zero_bytes()
     cdef Py_ssize_t i
     expect(n_vectors <= HIGHEST_BYTE, "a total fits in its byte")
     for i in range(n_vectors):
-        totals = add_greater(totals, (<const Vector*>a)[i], (<const Vector*>b)[i])
-    for i in range(VECTOR_SIZE):
-        total += (<const uint8_t*>&totals)[i]
-    return total
+        totals = add_greater(totals, (<const Bytes*>a)[i], (<const Bytes*>b)[i])
+    return sum_of_bytes(totals)

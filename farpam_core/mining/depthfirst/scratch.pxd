@@ -6,11 +6,13 @@ from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint32_t, uint64_t
 from farpam_core.mining.depthfirst._graph cimport Graph
 from farpam_core.mining.depthfirst._outline cimport Outline, Tally, code_of
 from farpam_core.mining.depthfirst.extensions cimport Match
+from farpam_core.mining.depthfirst.label_sets cimport LabelSet, open_label_set
 from farpam_core.mining.depthfirst.paths cimport PathsTaken
 from farpam_core.mining.depthfirst.segments cimport Segments
 from farpam_core.mining.depthfirst.tables cimport Column, ColumnPointer, Hit, Table
 from farpam_core.runtime._control cimport Buffer, Stack, take_array, take_zeros
-from farpam_core.runtime.intrinsics cimport expect
+from farpam_core.runtime.intrinsics cimport WORD_BITS, expect
+from farpam_core.runtime.vectors cimport N_WORDS, as_words, vectors_for, zero_words
 
 
 cdef enum:
@@ -36,9 +38,9 @@ cdef struct Scratch:
     const Graph* graph
     Stack* stack
     PathsTaken paths
+    LabelSet wanted  # of the events that are being picked out; empty between uses
 
     # Per code:
-    uint8_t* is_wanted  # whether such events go into the table that is being made; all zero between uses
     uint32_t* code_counts  # how many such events there are
 
     # Per label:
@@ -65,7 +67,7 @@ cdef inline int open_scratch(
     scratch.outline = outline
     scratch.graph = graph
     scratch.stack = stack
-    scratch.is_wanted = take_zeros[uint8_t](stack, n_codes)
+    open_label_set(&scratch.wanted, n_labels, stack)
     scratch.code_counts = take_zeros[uint32_t](stack, n_codes)
     scratch.is_listed = take_zeros[uint8_t](stack, n_labels)
     scratch.tallies = take_zeros[Tally](stack, n_labels)
@@ -101,11 +103,20 @@ cdef inline int32_t record_end_code(const Scratch* scratch) noexcept nogil:
 
 
 cdef inline uint64_t* new_bits(Scratch* scratch, Py_ssize_t n_words) except NULL nogil:
-    return take_array[uint64_t](scratch.stack, n_words)
+    """It is filled up to a whole vector with zeros. Every string of bits is, so loops can go by vectors."""
+    cdef Py_ssize_t n_vectors = max(vectors_for(n_words), 1)
+    cdef uint64_t* bits = take_array[uint64_t](scratch.stack, n_vectors * N_WORDS)
+    as_words(bits)[n_vectors - 1] = zero_words()
+    return bits
 
 
 cdef inline uint64_t* zero_bits(Scratch* scratch, Py_ssize_t n_words) except NULL nogil:
-    return take_zeros[uint64_t](scratch.stack, n_words)
+    return take_zeros[uint64_t](scratch.stack, vectors_for(n_words) * N_WORDS)
+
+
+cdef inline int32_t* per_place(Scratch* scratch, Py_ssize_t n_places) except NULL nogil:
+    """A number for each place of a table. Loops that go by vectors or by words may touch some more."""
+    return take_array[int32_t](scratch.stack, n_places + WORD_BITS)
 
 
 cdef inline Table* new_table(Scratch* scratch, const int32_t* labels, int32_t n_labels) except NULL nogil:

@@ -2,21 +2,22 @@
 #
 # Costs here are rough counts of instructions.
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from farpam_core.data._layout cimport label_in
 from farpam_core.mining.depthfirst._outline cimport BESIDE, N_BOUNDS, UNTIL, has_bounds
 from farpam_core.mining.depthfirst.bits cimport (
-    Sieve, beyond_first, first_place, keep_marked, make_sieve, new_place, sift, word_of
+    Sieve, below, beyond_first, first_place, keep_marked, make_sieve, new_place, sift, word_of
 )
 from farpam_core.mining.depthfirst.columns cimport fill_columns, find_shifted
 from farpam_core.mining.depthfirst.extensions cimport Extension
 from farpam_core.mining.depthfirst.lanes cimport Lanes, OpenStep, add_column
-from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits, new_table, zero_bits
+from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits, new_table, per_place, zero_bits
 from farpam_core.mining.depthfirst.tables cimport Column, ColumnPointer, Table
 from farpam_core.runtime._control cimport Mark, release, take_array
-from farpam_core.runtime.intrinsics cimport HAS_PEXT, WORD_BITS, lowest_bit, words_for
+from farpam_core.runtime.intrinsics cimport HAS_PEXT, WORD_BITS, popcount, words_for
+from farpam_core.runtime.vectors cimport N_INTS, Words, as_ints, as_words, packed, vectors_for
 
 
 cdef enum:
@@ -141,31 +142,29 @@ cdef inline int32_t choose_columns(
 cdef inline int keep_useful(Scratch* scratch, const Lanes* lanes, uint64_t* kept) except -1 nogil:
     """Narrows `kept` to the events still ahead in lanes that have two or more, and adds their markers."""
     cdef const Table* table = lanes.table
-    cdef const uint64_t* inside = table.inside
-    cdef Py_ssize_t n_words = table.n_words
-    cdef bint keeps_only_free = only_free_are_ahead(table)
-    cdef uint64_t* markers = new_bits(scratch, n_words)
+    cdef uint64_t* markers = new_bits(scratch, table.n_words)
     cdef uint64_t ahead_carry = 0
     cdef uint64_t first_carry = 0
     cdef uint64_t second_carry = 0
     cdef uint64_t unshared_carry = 0
-    cdef uint64_t ahead, after_first, unshared
-    cdef Py_ssize_t word
-    for word in range(n_words):
-        ahead = lanes.free[word]
-        if lanes.step.n_columns:
-            ahead |= lanes.beside[word]  # that has every event that the step may yet choose
-        elif not keeps_only_free:
-            if lanes.beside != NULL:
-                ahead |= lanes.beside[word]
-            ahead |= beyond_first(ahead, inside[word], &ahead_carry)
-        kept[word] &= ahead
-        after_first = kept[word] & beyond_first(kept[word], inside[word], &first_carry)
-        markers[word] = beyond_first(after_first, inside[word], &second_carry) & ~inside[word]
+    cdef Words inside, ahead, after_first, marked, unshared
+    cdef Py_ssize_t i
+    for i in range(vectors_for(table.n_words)):
+        inside = as_words(table.inside)[i]
+        ahead = as_words(lanes.free)[i]
+        if lanes.beside != NULL:  # that includes the events that an open step may yet choose
+            ahead |= as_words(lanes.beside)[i]
+        if table.bound[UNTIL] != NULL:
+            ahead |= beyond_first(ahead, inside, &ahead_carry)
+        ahead &= as_words(kept)[i]
+        after_first = ahead & beyond_first(ahead, inside, &first_carry)
+        marked = beyond_first(after_first, inside, &second_carry) & ~inside
         if lanes.unshared != NULL:
-            unshared = lanes.unshared[word]
-            markers[word] &= unshared | beyond_first(kept[word] & unshared, inside[word], &unshared_carry)
-    keep_marked(kept, markers, inside, new_bits(scratch, n_words), n_words)
+            unshared = as_words(lanes.unshared)[i]
+            marked &= unshared | beyond_first(ahead & unshared, inside, &unshared_carry)
+        as_words(kept)[i] = ahead
+        as_words(markers)[i] = marked
+    keep_marked(kept, markers, table.inside, new_bits(scratch, table.n_words), table.n_words)
     if not scratch.outline.plan.counts_last_events:
         keep_record_ends(table, kept)
     return 0
@@ -173,11 +172,13 @@ cdef inline int keep_useful(Scratch* scratch, const Lanes* lanes, uint64_t* kept
 
 cdef inline void keep_record_ends(const Table* table, uint64_t* kept) noexcept nogil:
     """A record that keeps any event keeps its end, even if its last lane goes."""
-    cdef const uint64_t* ends = table.record_ends
     cdef uint64_t carry = 0
-    cdef Py_ssize_t word
-    for word in range(table.n_words):
-        kept[word] |= beyond_first(kept[word] & table.inside[word], ~ends[word], &carry) & ends[word]
+    cdef Words events, ends
+    cdef Py_ssize_t i
+    for i in range(vectors_for(table.n_words)):
+        events = as_words(kept)[i] & as_words(table.inside)[i]
+        ends = as_words(table.record_ends)[i]
+        as_words(kept)[i] |= beyond_first(events, ~ends, &carry) & ends
 
 
 cdef inline uint64_t* sifted(Scratch* scratch, const Sieve* sieve, const uint64_t* bits) except NULL nogil:
@@ -226,16 +227,18 @@ cdef inline int32_t* kept_values(
     Scratch* scratch, const Sieve* sieve, const int32_t* values
 ) except NULL nogil:
     """The values at the kept places."""
-    cdef int32_t* result = take_array[int32_t](scratch.stack, sieve.n_kept)
+    cdef int32_t* result = per_place(scratch, sieve.n_kept)
     cdef Py_ssize_t n = 0
-    cdef Py_ssize_t word
-    cdef uint64_t bits
+    cdef Py_ssize_t word, i, at
+    cdef uint32_t mask
     for word in range(sieve.n_words):
-        bits = sieve.kept[word]
-        while bits:
-            result[n] = values[first_place(word) + lowest_bit(bits)]
-            n += 1
-            bits &= bits - 1
+        if sieve.kept[word] == 0:
+            continue
+        for i in range(WORD_BITS // N_INTS):
+            at = i * N_INTS
+            mask = (sieve.kept[word] >> at) & below(N_INTS)
+            as_ints(result + n)[0] = packed(as_ints(values + first_place(word) + at)[0], mask)
+            n += popcount(mask)
     return result
 
 

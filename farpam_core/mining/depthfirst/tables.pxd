@@ -14,7 +14,7 @@ from farpam_core.mining.depthfirst._outline cimport N_BOUNDS
 
 cdef enum:
     NEAR = 5  # overlaps of up to so many places are handled a word at a time
-    HITS_AHEAD = 6  # a hit's events are fetched so many hits before they are needed
+    HITS_AHEAD = 8  # a hit's events are fetched so many hits before they are needed
     NOTHING_TAKEN = -1  # for `Hit.taken`, and before any place
     EDGE_LANE = -2  # for `Hit.taken` too; see `openings`
     NOT_COVERED = 0x7FFFFFFF  # for `Table.covered_from`, and after any place
@@ -34,9 +34,9 @@ cdef struct Column:  # where one label is; each way of saying so is filled in on
     Hit* hits  # on HITS, by lane
 
 
-cdef struct Shifted:  # the events of one word whose FOLLOW is not the next place
-    uint64_t back[NEAR]  # those for which it is 1, 2, ... places back, in the same word
-    uint64_t others  # those for which it is further back, or ahead
+cdef struct Shifted:  # the events whose FOLLOW is not the next place
+    uint64_t* back[NEAR]  # those for which it is 1, 2, ... places back, in the same word
+    uint64_t* others  # those for which it is further back, or ahead
 
 
 cdef struct Table:
@@ -60,7 +60,7 @@ cdef struct Table:
     uint64_t* record_ends
     uint64_t* lasts  # the last event of each label in its record; if `Plan.counts_last_events`
     uint64_t* unshared  # the places before `covered_from`, if there is one; see `Lanes.unshared`
-    Shifted* shifted  # per word; NULL if there is no FOLLOW, or if there is an UNTIL
+    Shifted* shifted  # NULL if there is no FOLLOW, or if there is an UNTIL
 
 
 ctypedef Column* ColumnPointer

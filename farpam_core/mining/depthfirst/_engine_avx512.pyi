@@ -1,0 +1,1 @@
+from farpam_core.mining.depthfirst._engine import DepthFirstSearch as DepthFirstSearch
