@@ -5,6 +5,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 KERNELS := $(shell find farpam_core storage -name '*.pyx' -o -name '*.pxd' -o -name '*.pxi')
+HEADERS := $(shell find farpam_core -name '*.h')
 
 .PHONY: demo test checked lint bench soak docs clean
 
@@ -36,11 +37,15 @@ lint: $(VENV)/.with-lint $(VENV)/.with-test
 bench: $(VENV)/.with-plot
 	$(BIN)/python benchmarks/peers.py $(ARGS)
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/options.py
+	$(BIN)/python benchmarks/condensed.py
+	$(BIN)/python benchmarks/memory.py --events 100_000_000
 	$(BIN)/python benchmarks/updates.py
 	$(BIN)/python benchmarks/updates.py --scale 10 --turnover 0.1
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/importing.py
 	$(BIN)/python benchmarks/live.py --events 10_000_000
+	$(BIN)/python benchmarks/stream.py
 	$(BIN)/python benchmarks/everything.py
 	$(BIN)/python benchmarks/everything.py --events 10_000_000
 	$(BIN)/python benchmarks/routes.py
@@ -68,7 +73,7 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	@touch $@ $(VENV)/.built
 
 # make read the times before installing, which compiles the kernels too, so they are compared again here.
-$(VENV)/.built: setup.py $(KERNELS) | $(VENV)/.installed
+$(VENV)/.built: setup.py $(KERNELS) $(HEADERS) | $(VENV)/.installed
 	@if [ ! -e $@ ] || [ -n "$$(find $^ -newer $@)" ]; then \
 		echo "Compiling the kernels."; \
 		$(BIN)/python setup.py --quiet build_ext --inplace && touch $@; \

@@ -56,7 +56,7 @@ def draw_chart(comparisons, path):
     workloads = list(dict.fromkeys(each.workload for each in comparisons))
     figure = Figure(figsize=(8, 1.8 + 0.28 * len(workloads)), layout="constrained")
     axes = figure.subplots()
-    for peer, marker in zip(dict.fromkeys(each.peer for each in comparisons), "osD^v", strict=False):
+    for peer, marker in zip(dict.fromkeys(each.peer for each in comparisons), "osD^vP", strict=False):
         ratios = {workloads.index(each.workload): each.ratio for each in comparisons if each.peer == peer}
         label = f"{peer}: {geometric_mean(ratios.values()):.0f} times"
         axes.scatter(ratios.values(), ratios.keys(), marker=marker, label=label, zorder=3)

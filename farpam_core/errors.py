@@ -94,4 +94,4 @@ class TimeLimitError(LimitError):
 
 
 class TooManyLanesError(LimitError):
-    """Nested intervals need too many lanes in the depth-first engine. Its slower frontiers may still do."""
+    """Nested intervals need too many lanes in the depth-first engine. Its slower embeddings may still do."""

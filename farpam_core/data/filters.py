@@ -80,22 +80,6 @@ def passing(result: Result, chain: Chain) -> Result:
     return result[is_match if chain.is_wanted else ~is_match]
 
 
-def containing(result: Result, chain: str) -> Result:
-    return passing(result, Chain(chain))
-
-
-def without(result: Result, chain: str) -> Result:
-    return passing(result, Chain(chain, is_wanted=False))
-
-
-def starting_with(result: Result, chain: str) -> Result:
-    return passing(result, Chain(chain, anything_before=False))
-
-
-def ending_with(result: Result, chain: str) -> Result:
-    return passing(result, Chain(chain, anything_after=False))
-
-
 def no_shorter_than(result: Result, length: int) -> Result:
     return result[result.nodes >= result.tree.first_longer_than(length - 1)]
 

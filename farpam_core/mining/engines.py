@@ -1,5 +1,6 @@
 """One search of some records, at one threshold."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -8,11 +9,13 @@ import numpy as np
 from farpam_core.data._layout import Layout, count_label_times, count_labels
 from farpam_core.data.arrays import Int32s
 from farpam_core.data.exposure import Exposure
+from farpam_core.data.filters import Chain
 from farpam_core.data.records import Records
 from farpam_core.data.tree import EMPTY_PATTERN, PatternTree
 from farpam_core.errors import TooManyLanesError
 from farpam_core.mining import _levelwise
 from farpam_core.mining.depthfirst import dispatch
+from farpam_core.mining.guide import guide_for
 from farpam_core.options.mining import LONGEST_PATTERN, MiningOptions
 from farpam_core.runtime._control import BORDER_PER_PATTERN, Control
 from farpam_core.runtime.limits import Limits
@@ -32,6 +35,7 @@ class RecordSearch:
 
     records: Records
     options: MiningOptions  #: the threshold, `top` and `max_length` are given with each search
+    chains: Sequence[Chain] = ()  #: it may leave out the patterns that do not pass these filters
 
     @property
     def n_records(self) -> int:
@@ -118,6 +122,8 @@ class RecordSearch:
         if max_length:
             length = min(length, max_length)
         wanted = self.label_counts >= min_count
+        labels = self.frequent_labels(min_count)
+        guide = guide_for(self.chains, labels) if self.chains else None
 
         def kernel(control: Control, may_branch: bool) -> tuple[Int32s, Int32s, Int32s]:
             layout = Layout(self.records, wanted, control)
@@ -126,11 +132,11 @@ class RecordSearch:
             search = dispatch.DepthFirstSearch(
                 layout, may_branch=may_branch, counts_occurrences=self.options.counts_occurrences
             )
-            return search.find(min_count, length, longest, top=top, with_border=with_border)
+            return search.find(min_count, length, longest, top=top, with_border=with_border, guide=guide)
 
         try:
             arrays = limits.run(partial(kernel, may_branch=True))
         except TooManyLanesError:
-            # Nested intervals gave too many choices. The matcher is slower, but rules out more of them.
+            # Nested intervals gave too many choices. Embeddings are slower, but rule out more of them.
             arrays = limits.run(partial(kernel, may_branch=False))
-        return PatternTree(self.frequent_labels(min_count), *arrays)
+        return PatternTree(labels, *arrays)

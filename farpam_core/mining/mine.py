@@ -1,6 +1,6 @@
 """From events to a result: the threshold, `top`, and what to do when there are too many patterns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -9,6 +9,7 @@ import numpy as np
 from farpam_core.data._tree import by_falling_count
 from farpam_core.data.events import Events
 from farpam_core.data.exposure import Exposure
+from farpam_core.data.filters import Chain, passing
 from farpam_core.data.records import Records, cut
 from farpam_core.data.result import Coverage, Result
 from farpam_core.data.tree import PatternTree
@@ -52,16 +53,28 @@ class PatternSource(Protocol):
 
 
 def mine(
-    events: Events, options: MiningOptions, progress: Callable[[SearchProgress], None] | None = None
+    events: Events,
+    options: MiningOptions,
+    progress: Callable[[SearchProgress], None] | None = None,
+    chains: Sequence[Chain] = (),
 ) -> Result:
     """The frequent patterns, with exact counts.
 
     Given a threshold, `top` or `max_length`, it answers exactly that or raises a `LimitError`. Given none, it
     stops at the greatest length at which there are at most 100,000 patterns, and `Result.cutback` says so.
+
+    With `chains`, it searches only for the patterns that pass those filters, unless `top`, `closed` or
+    `maximal` need the others. `Result.coverage` is then SOME.
     """
     records = cut(events, options)
     limits = replace(limits_of(options), progress=progress)
-    return mine_records(records, options, limits)
+    needs_others = options.top is not None or options.closed or options.maximal
+    if not chains or needs_others:
+        return mine_records(records, options, limits)
+    result = answer(RecordSearch(records, options, chains), options, limits)
+    for chain in chains:
+        result = passing(result, chain)
+    return replace(result, coverage=Coverage.SOME)
 
 
 def mine_records(

@@ -1,13 +1,14 @@
 """Filters, sorting and paging, against plain Python over the spelled patterns."""
 
 import random
+import warnings
 from fnmatch import fnmatchcase
 
 import pytest
 
 import farpam
 from farpam.query.selection import SelectOptions, select_patterns
-from samples import events_of, listed, random_rows
+from samples import events_of, listed, random_constraints, random_rows
 
 LABELS = ["a", "ab", "b", "c", "d"]
 
@@ -70,6 +71,51 @@ def test_any_query_equals_its_twin(ties, seed):
         assert answer.n_matching == len(expected)
         sizes.add(len(expected))
     assert len(sizes) > 10
+
+
+@pytest.mark.parametrize("batch", range(3))
+def test_a_search_for_some_patterns_finds_what_filtering_all_would_keep(batch):
+    n_narrowed = 0
+    for seed in range(100 * batch, 100 * batch + 100):
+        rng = random.Random(seed)
+        events = events_of(random_rows(rng, 8, 12, LABELS, rng.choice([4, 15])))
+        options = random_constraints(rng, LABELS, exact=True) | {"min_count": 3, "max_length": 5}
+        options |= rng.choice([{}, {}, {}, {"count_by": "occurrences"}, {"top": 50}, {"closed": True}])
+        filters = {
+            name: " -> ".join(rng.choices([*LABELS, "a*", "?"], k=rng.choice([1, 1, 2, 3])))
+            for name in rng.sample(list(TWINS), rng.randint(1, 2))
+        }
+        filters["sort"] = rng.choice(["count", "count", "surprise"])
+        whole = farpam.mine(events, **options)
+        with warnings.catch_warnings(action="ignore"):  # of a label that is not frequent
+            found = farpam.mine(events, **options, **filters)
+            assert listed(found) == listed(farpam.select(whole, **filters)), (seed, options, filters)
+        n_narrowed += len(found.tree) < len(whole.tree)
+    assert n_narrowed >= 10  # so that the guide was at work
+
+
+@pytest.mark.parametrize(
+    ("filters", "n_patterns"),
+    [
+        ({"starts_with": "leak"}, 4),
+        ({"ends_with": "trip"}, 4),
+        ({"contains": "leak -> trip"}, 2),
+        ({"without": "flood*"}, 7),
+        ({"ends_with": "trip", "sort": "surprise", "unfold": 1}, 4),
+    ],
+)
+def test_filters_find_their_patterns_beside_more_than_can_be_listed(filters, n_patterns):
+    records = [[f"flood{number:02}" for number in range(40)], ["leak", "hot", "trip"]] * 2
+    with pytest.raises(farpam.LimitError, match="more than 10,000 patterns"):
+        farpam.mine(records, min_count=2, max_patterns=10_000)
+    assert len(farpam.mine(records, min_count=2, max_patterns=10_000, **filters)) == n_patterns
+
+
+def test_more_filters_than_can_guide_the_search_all_hold():
+    found = farpam.mine(
+        [["a"] * 25 + ["b"]], min_count=1, contains=["->".join("a" * n) for n in (22, 23, 24)]
+    )
+    assert sorted(found.lengths.tolist()) == [24, 25, 25, 26]
 
 
 def test_every_contains_must_hold():

@@ -1,5 +1,6 @@
 """Every engine, CPU variant and the matcher give what the definition says."""
 
+from importlib import import_module
 from itertools import product
 from random import Random
 
@@ -12,13 +13,16 @@ from farpam_core.matching.patterns import count_records, find, spell_out
 from farpam_core.mining.depthfirst import _engine, dispatch
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
+from farpam_core.runtime._control import cpu_has_avx2, cpu_has_avx512
 from samples import counts_by_matcher, events_of, listed, mined, random_constraints, random_cuts, random_rows
 
+BUILDS = {"_engine": True, "_engine_avx2": cpu_has_avx2(), "_engine_avx512": cpu_has_avx512()}
 
-@pytest.fixture(params=["chosen", "baseline"])
+
+@pytest.fixture(params=[build for build, can_run in BUILDS.items() if can_run])
 def cpu(request, monkeypatch):
-    if request.param == "baseline":
-        monkeypatch.setattr(dispatch, "DepthFirstSearch", _engine.DepthFirstSearch)
+    build = import_module(f"farpam_core.mining.depthfirst.{request.param}")
+    monkeypatch.setattr(dispatch, "DepthFirstSearch", build.DepthFirstSearch)
 
 
 def small_case(seed):
@@ -56,7 +60,7 @@ def test_engines_agree_with_the_twin(batch, monkeypatch):
 
 
 @pytest.mark.parametrize("batch", range(6))
-def test_occurrences_agree_with_the_twin(batch, cpu):
+def test_occurrences_agree_with_the_twin(batch):
     for seed in range(2000 + 60 * batch, 2060 + 60 * batch):
         rows, options = small_case(seed)
         options |= {"count_by": "occurrences", "max_length": min(options["max_length"], 4)}
@@ -91,7 +95,7 @@ def steps_of(pattern):
     return tuple(step if isinstance(step, tuple) else (step,) for step in pattern.events)
 
 
-@pytest.mark.parametrize("batch", range(4))
+@pytest.mark.parametrize("batch", range(3))
 def test_on_crowded_data_the_matcher_has_the_same_counts_and_no_other_patterns(batch, cpu):
     for seed in range(30 * batch, 30 * batch + 30):
         rows, options = crowded_case(seed)

@@ -131,7 +131,7 @@ def test_the_constraints_choose_the_first_form(form, case, monkeypatch):
 @pytest.mark.parametrize("path", PATHS)
 def test_each_path_runs(path, monkeypatch):
     if path == "shrank_by_sifting" and dispatch.DepthFirstSearch is _engine.DepthFirstSearch:
-        pytest.skip("only the build for AVX2 sifts")
+        pytest.skip("the portable build does not sift")
     assert paths_taken(PATHS[path], monkeypatch)[path]
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from farpam_core.analysis.surprise.ranking import Ranking
+    from farpam_core.data.filters import Chain
     from farpam_core.data.result import Result
 
 #: Ranking or comparing a result costs about as much as this many passes of a filter over it.
@@ -128,17 +129,32 @@ def ranked(passing: "Result", options: FilterOptions) -> "Ranking":
     return rank(passing, searched=passing.nodes[passing.nodes < passing.tree.first_longer_than(n_steps)])
 
 
+def chains_of(options: FilterOptions) -> list["Chain"]:
+    from farpam_core.data.filters import Chain
+
+    chains = []
+    if options.starts_with is not None:
+        chains.append(Chain(options.starts_with, anything_before=False))
+    if options.ends_with is not None:
+        chains.append(Chain(options.ends_with, anything_after=False))
+    chains += [Chain(text) for text in options.contains]
+    chains += [Chain(text, is_wanted=False) for text in options.without]
+    return chains
+
+
+def chains_to_search_for(options: SortOptions) -> list["Chain"]:
+    """The filters that may narrow the search. A ranking needs the last events of each pattern counted too."""
+    chains = chains_of(options)
+    if options.sort == "surprise":
+        return [chain for chain in chains if not (chain.is_wanted and chain.anything_after)]
+    return chains
+
+
 def filtered(result: "Result", options: FilterOptions) -> "Result":
     from farpam_core.data import filters
 
-    if options.starts_with is not None:
-        result = filters.starting_with(result, options.starts_with)
-    if options.ends_with is not None:
-        result = filters.ending_with(result, options.ends_with)
-    for chain in options.contains:
-        result = filters.containing(result, chain)
-    for chain in options.without:
-        result = filters.without(result, chain)
+    for chain in chains_of(options):
+        result = filters.passing(result, chain)
     if options.min_length is not None:
         result = filters.no_shorter_than(result, options.min_length)
     return result

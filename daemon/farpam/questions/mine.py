@@ -6,7 +6,7 @@ from dataclasses import replace
 from farpam.query.pattern_table import PATTERN_FORMATS, PatternTable, pattern_table
 from farpam.query.question import Question
 from farpam.query.request import Request
-from farpam.query.selection import SortOptions
+from farpam.query.selection import SortOptions, chains_to_search_for
 from farpam.table.table import Table
 from farpam_core.messages import Message, joined
 from farpam_core.options.mining import MiningOptions
@@ -28,7 +28,7 @@ def mine(request: Request) -> Table:
     is_on_its_own = inputs.job_name is None and not inputs.is_configuration_named
     if is_on_its_own:
         request = replace(request, inherits=())
-    request.options(SortOptions)  # so that a mistake in them does not wait for the mining
+    chains = chains_to_search_for(request.options(SortOptions))
     options = request.mining_options()
     events = request.events(options)
     result: Result
@@ -37,7 +37,7 @@ def mine(request: Request) -> Table:
 
         result = mine_around(events, options, request.progress)
     else:
-        result = mine_events(events, options, request.progress)
+        result = mine_events(events, options, request.progress, chains)
     table = pattern_table(request, result, about={})
     if is_on_its_own:
         table.tips += _about_jobs(request)
