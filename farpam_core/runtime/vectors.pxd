@@ -29,7 +29,7 @@ cdef extern from "farpam_core/runtime/vectors.h" namespace "vectors" nogil:
     Ints load_first(const int32_t* numbers, int32_t n)  # and zeros after them, if n is too few
     Ints counting_from(int32_t first)
     uint32_t where_equal(Ints a, int32_t b)
-    Ints look_up(const int32_t* table, int32_t size, Ints indices)  # the table has room for two vectors or more
+    Ints look_up(const int32_t* table, int32_t size, Ints indices)  # the table has room for two vectors
     Ints packed(Ints ints, uint32_t mask)  # those in the mask first, and then any
     Ints ones_from(uint32_t bits, Ints positions)  # how many bits are set from each position up
 

@@ -4,7 +4,7 @@ Start with `paths`, which says which constraints take which way through the engi
 constraint or a way of counting. Then read `tables`, which says what lanes, places and columns are.
 
 A `.pxd` file without a `.pyx` holds inline code that is compiled into each module that uses it. That is how
-one source is built both for any CPU (`_engine`) and for AVX2 (`_engine_avx2`); `dispatch` picks between them.
+one source is built for any CPU (`_engine`), for AVX2 and for AVX-512; `dispatch` picks among them.
 
 Before the search:
 
@@ -44,6 +44,7 @@ What the first two forms work on:
     gathering    makes a table, from which `covering` drops needless lanes
     columns      gives a table a string of bits for each label
     bits         operations on such strings
+    label_sets   which labels a table wants, for a vector of events at once
     scratch      one thread's working arrays
 
 Words that are used throughout:

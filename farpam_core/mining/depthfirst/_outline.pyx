@@ -210,7 +210,9 @@ cdef inline void write_codes(Outline* outline, Py_ssize_t record, LabelShare* la
         labels[label].n_events += 1
 
 
-cdef inline void measure_windows(const Outline* outline, Py_ssize_t record, LabelShare* labels) noexcept nogil:
+cdef inline void measure_windows(
+    const Outline* outline, Py_ssize_t record, LabelShare* labels
+) noexcept nogil:
     """A window may open at each event that one of the label goes back over, if that has a time of its own."""
     cdef const Timeline* timeline = outline.timeline
     cdef int64_t n_openings = 1

@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, uint32_t
 
 from farpam_core.runtime._control cimport Stack, take_zeros
-from farpam_core.runtime.vectors cimport LARGEST_VECTOR, Ints, look_up, where_equal
+from farpam_core.runtime.vectors cimport N_INTS, Ints, look_up, where_equal
 
 
 cdef enum:
@@ -18,7 +18,7 @@ cdef struct LabelSet:
 
 cdef inline int open_label_set(LabelSet* labels, Py_ssize_t n_labels, Stack* stack) except -1 nogil:
     labels.n_ints = (n_labels + LAST_BIT) >> INT_SHIFT
-    labels.ints = take_zeros[int32_t](stack, max(<size_t>labels.n_ints, 2 * LARGEST_VECTOR // sizeof(int32_t)))
+    labels.ints = take_zeros[int32_t](stack, labels.n_ints + 2 * N_INTS)
     return 0
 
 

@@ -67,8 +67,8 @@ cdef struct PathsTaken:  # by one thread; each is set by the code that it names
 
     # Making a table, in `gathering`:
     bint copied_plainly  # any later event may follow an event, and no other
-    bint copied_with_overlaps  # an event may also be followed by some of the 63 before it
-    bint copied_with_bounds  # gaps, ties, or overlaps that are wider than that or uneven under a window
+    bint copied_with_overlaps  # an event may also be followed by a few of those before it
+    bint copied_with_bounds  # gaps, ties, or overlaps that are wider or uneven under a window
     bint dropped_covered_lanes  # HITS without `counts_last_events`
 
     # HITS, in `forms` and `hits`:
