@@ -79,7 +79,8 @@ class LongRecords:
 
         old, new = change.whole()
         counts.replace_in_exposure(old, new)
-        counts.add_records(old, SUBTRACT, limits)
+        counts.add_rare_labels(old, SUBTRACT)
+        counts.add_patterns(old, SUBTRACT, limits)
         kind = _OccurrenceBlocks if counts.counts_occurrences else _PresenceBlocks
         self._records[key] = kind(counts, new, change.times, limits)
 

@@ -9,7 +9,9 @@ long as any that is wanted: that one just becomes an inner node.
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 
 import numpy as np
 
@@ -74,10 +76,17 @@ class BorderCounts:
     def replace_records(self, old: Records, new: Records, limits: Limits) -> None:
         """Takes the old records out of the counts and puts the new in."""
         self.n_records += len(new) - len(old)
-        self.has_changed |= len(new) != len(old)
+        self.has_changed |= len(old) + len(new) > 0
         self.replace_in_exposure(old, new)
-        self.add_records(old, SUBTRACT, limits)
-        self.add_records(new, ADD, limits)
+        self.add_rare_labels(old, SUBTRACT)
+        self.add_rare_labels(new, ADD)
+
+        def kernel(control: Control) -> int:  # one for both, as its threads take a while to start
+            self._walk(old, SUBTRACT, self._tree.count, None, control)
+            return self._walk(new, ADD, self._tree.count, None, control)  # only this can raise a count
+
+        peak = self._run(kernel, len(old.events) + len(new.events), limits)
+        self._border_peak = max(self._border_peak, peak)
 
     def replace_in_exposure(self, old: Records, new: Records) -> None:
         """For all but `ticks`, which no part of an entity's events can tell."""
@@ -90,10 +99,6 @@ class BorderCounts:
     def add_to_ticks(self, ticks: int) -> None:
         if self.exposure is not None:
             self.exposure = replace(self.exposure, ticks=self.exposure.ticks + ticks)
-
-    def add_records(self, records: Records, weight: int, limits: Limits) -> None:
-        self.add_rare_labels(records, weight)
-        self.add_patterns(records, weight, limits)
 
     def add_rare_labels(self, records: Records, weight: int) -> None:
         counts = count_label_times(records) if self.counts_occurrences else count_labels(records)
@@ -125,19 +130,26 @@ class BorderCounts:
         self, records: Records, weight: int, limits: Limits, into: Int32s, cuts: Int64s | None = None
     ) -> int:
         """Changes a count for each node, and gives the highest of those on the border that it changed."""
-        if not len(records.events) or not self._label_numbers:
+        return self._run(partial(self._walk, records, weight, into, cuts), len(records.events), limits)
+
+    def _run(self, kernel: Callable[[Control], int], n_events: int, limits: Limits) -> int:
+        """Runs a kernel that recounts so many events, unless there is nothing to count."""
+        if not n_events or not self._label_numbers:
             return 0
-
-        def kernel(control: Control) -> int:
-            search = dispatch.DepthFirstSearch(
-                self._layout(records, control), may_branch=True, counts_occurrences=self.counts_occurrences
-            )
-            return search.recount(self._first_child, self._tree.symbol, self._is_inner, into, weight, cuts)
-
         work_per_event = 1 + _WORK_PER_PATTERN * len(self._inner) // max(self.n_events, 1)
-        n_threads = min(limits.n_threads, 1 + len(records.events) * work_per_event // _WORK_PER_THREAD)
+        n_threads = min(limits.n_threads, 1 + n_events * work_per_event // _WORK_PER_THREAD)
         # It lists no patterns, but the pairs of labels that it comes across would count as such.
         return replace(limits, n_threads=n_threads, max_patterns=_NO_LIMIT).run(kernel)
+
+    def _walk(
+        self, records: Records, weight: int, into: Int32s, cuts: Int64s | None, control: Control
+    ) -> int:
+        if not len(records.events):
+            return 0
+        search = dispatch.DepthFirstSearch(
+            self._layout(records, control), may_branch=True, counts_occurrences=self.counts_occurrences
+        )
+        return search.recount(self._first_child, self._tree.symbol, self._is_inner, into, weight, cuts)
 
     # Answering.
 
