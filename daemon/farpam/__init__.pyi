@@ -154,7 +154,7 @@ def diff(
     """Show what appeared, vanished, rose and fell.
 
     Compares two snapshots, by default the last two; or mines two files, the earlier first. The greatest
-    change of support comes first. A pattern under a threshold is "below" it: its count need not be 0.
+    change of support or rate comes first. A pattern under a threshold is "below" it: its count need not be 0.
 
     `before` and `after` may each be anything that `read` takes, or both be results.
     """
@@ -215,12 +215,13 @@ def match(
     ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
     max_memory: _Value | None = None, before: _Values | None = None, after: _Values | None = None,
     lookback: _Value | None = None, lead: _Value | None = None, quiet: _Value | None = None,
-    limit: int | None = None, offset: int | None = None, entity: _Values | None = None,
-    event: _Values | None = None, time: _Values | None = None, start: _Values | None = None,
-    end: _Values | None = None, lifecycle: _Value | None = None, id: _Values | None = None,
-    signal: _Values | None = None, value: _Value | None = None, where: _Values | None = None,
-    time_format: _Value | None = None, day_first: bool | None = None, month_first: bool | None = None,
-    year_first: bool | None = None, time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    count_by: Literal['records', 'occurrences'] | None = None, limit: int | None = None,
+    offset: int | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, where: _Values | None = None, time_format: _Value | None = None,
+    day_first: bool | None = None, month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
     repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
     decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
     header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
@@ -233,8 +234,9 @@ def match(
 ) -> farpam.table.table.Table:
     """List the records that contain a pattern, each with a witness.
 
-    Their number is the pattern's count, whether it is frequent or not. & joins labels at one time, and a last
-    label marked ! must not follow in time. For the store, the daemon's options for records apply.
+    Their number is the pattern's count, whether it is frequent or not; under count_by=occurrences, the sum
+    of their occurrences is. & joins labels at one time, and a last label marked ! must not follow in time.
+    For the store, the daemon's options for records apply.
 
     `pattern` may also be a mined pattern, or its `events`.
 
@@ -441,12 +443,12 @@ def trend(
     ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
     max_memory: _Value | None = None, before: _Values | None = None, after: _Values | None = None,
     lookback: _Value | None = None, lead: _Value | None = None, quiet: _Value | None = None,
-    entity: _Values | None = None, event: _Values | None = None, time: _Values | None = None,
-    start: _Values | None = None, end: _Values | None = None, lifecycle: _Value | None = None,
-    id: _Values | None = None, signal: _Values | None = None, value: _Value | None = None,
-    where: _Values | None = None, time_format: _Value | None = None, day_first: bool | None = None,
-    month_first: bool | None = None, year_first: bool | None = None,
-    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    count_by: Literal['records', 'occurrences'] | None = None, entity: _Values | None = None,
+    event: _Values | None = None, time: _Values | None = None, start: _Values | None = None,
+    end: _Values | None = None, lifecycle: _Value | None = None, id: _Values | None = None,
+    signal: _Values | None = None, value: _Value | None = None, where: _Values | None = None,
+    time_format: _Value | None = None, day_first: bool | None = None, month_first: bool | None = None,
+    year_first: bool | None = None, time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
     repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
     decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
     header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
@@ -457,9 +459,10 @@ def trend(
     learn_span: _Value | None = None, seasonal: bool | None = None, max_hole: _Value | None = None,
     hysteresis: _Values | None = None, bands: bool | None = None, changes: _Values | None = None,
 ) -> farpam.table.table.Table:
-    """Show a pattern's support over time.
+    """Show a pattern's support over time, or its rate.
 
-    The records are put into bins by when they start. A bin in which none starts is left out.
+    The records are put into bins by when they start. A bin in which none starts is left out. Under
+    count_by=occurrences, the occurrences are put into bins, and set against the time observed in each.
     """
 
 def read(

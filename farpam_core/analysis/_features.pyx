@@ -6,7 +6,7 @@ from libcpp.algorithm cimport lower_bound, sort, unique
 
 import numpy as np
 
-from farpam_core.runtime._control cimport Mark, poll, release, take_array
+from farpam_core.runtime._control cimport Mark, charge, poll, release, take_array
 from farpam_core.data._layout cimport JOINED, Layout, Timeline, Triples, first_at_least
 from farpam_core.matching._matcher cimport Matchers, Slot, contains
 from farpam_core.runtime.intrinsics cimport WORD_BITS, expect, lowest_bit
@@ -47,6 +47,7 @@ cdef struct RangeView:
     int length
     int n_labels  # distinct ones in the pattern
     int32_t* run_stop  # of each of those labels, in the whole record
+    int32_t* rows  # where the next range's witness goes, or NULL if none are wanted
 
 
 def count_disjoint(
@@ -79,8 +80,29 @@ def count_disjoint(
                 &records[record_offsets[i]],
                 record_offsets[i + 1] - record_offsets[i],
                 &counts[record_offsets[i]],
+                NULL,
             )
     return result
+
+
+def disjoint_witnesses(Layout layout, const int32_t[::1] symbols, const int32_t[::1] records):
+    """A matrix of rows of `Records`: a witness in each of the pieces that `count_disjoint` counts.
+
+    There must be at least one record, and the layout must have been made with `keep_rows`.
+    """
+    cdef int length = symbols.shape[0]
+    cdef Py_ssize_t n_records = records.shape[0]
+    cdef Matchers matchers = Matchers(layout, length)
+    cdef int32_t* first_run = take_array[int32_t](&layout.stack, layout.timeline.n_records + 1)
+    cdef Py_ssize_t n_events = layout.timeline.start[layout.timeline.n_records]  # none is in two witnesses
+    charge(layout.stack.budget, (n_events + n_records) * sizeof(int32_t))
+    cdef int32_t[::1] rows = np.empty(n_events, np.int32)
+    cdef int32_t[::1] counts = np.empty(n_records, np.int32)
+    with nogil:
+        count_for_pattern(
+            matchers.slots, first_run, &symbols[0], length, &records[0], n_records, &counts[0], &rows[0]
+        )
+    return np.array(rows[: np.sum(counts) * length]).reshape(-1, length)
 
 
 cdef int count_for_pattern(
@@ -91,8 +113,12 @@ cdef int count_for_pattern(
     const int32_t* records,
     Py_ssize_t n_records,
     int32_t* counts,
+    int32_t* rows,
 ) except -1 nogil:
-    """Writes a count for each of the records. `first_run` is scratch, for `RangeView.shown`."""
+    """Writes a count for each of the records, and the witnesses end to end unless `rows` is NULL.
+
+    `first_run` is scratch, for `RangeView.shown`.
+    """
     cdef Mark mark = slot.stack.at
     cdef int32_t* labels = take_array[int32_t](&slot.stack, length)
     cdef Py_ssize_t i
@@ -105,6 +131,7 @@ cdef int count_for_pattern(
     view.whole = slot.matcher.triples
     view.symbols = symbols
     view.length = length
+    view.rows = rows
     view.n_labels = unique(labels, labels + length) - labels
     view.run_stop = take_array[int32_t](&slot.stack, view.n_labels)
     cdef int n_runs = 2 * view.n_labels
@@ -171,11 +198,25 @@ cdef int count_in_record(RangeView* view) except -1 nogil:
             else:
                 low = middle + 1
         end_at(view, timeline.latest[high])
+        if view.rows != NULL:
+            write_witness(view)
         for i in range(view.n_labels):  # the next range starts where this one stops
             shown_range(view, i)[0] = shown_range(view, i)[1]
         low = high + 1
         n_ranges += 1
     return n_ranges
+
+
+cdef int write_witness(RangeView* view) except -1 nogil:
+    """Of the range that is shown, which contains the pattern."""
+    cdef Slot* slot = view.slot
+    cdef int i
+    expect(slot.matcher.timeline.row != NULL, "the layout keeps its rows")
+    contains(&slot.matcher, view.record, view.symbols, view.length, slot.witness)
+    for i in range(view.length):
+        view.rows[i] = slot.matcher.timeline.row[view.whole.event[slot.witness[i]]]
+    view.rows += view.length
+    return 0
 
 
 cdef inline bint end_at(RangeView* view, int64_t time) noexcept nogil:

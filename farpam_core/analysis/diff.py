@@ -8,17 +8,19 @@ import numpy as np
 from farpam_core.analysis.counts import RARE, UNSTATED, count_ceiling, counts_in, locate
 from farpam_core.data._tree import NOT_FOUND
 from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s, offsets_of
+from farpam_core.data.rates import rates_of
 from farpam_core.data.result import Result
+from farpam_core.errors import InputError
 from farpam_core.options.analysis import CHANGES, DiffOptions
 
 APPEARED, VANISHED, ROSE, FELL = range(len(CHANGES))
-#: A change that equals `min_change` but for rounding still reaches it.
+#: Numbers that differ by less than this share differ only by rounding, and count as equal.
 _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
 class Difference:
-    """A row for each pattern whose support changed, the greatest change first."""
+    """A row for each pattern whose support or rate changed, the greatest change first."""
 
     before: Result
     after: Result
@@ -27,7 +29,7 @@ class Difference:
     node: Int32s
     count_before: Int32s  #: or RARE, like the next
     count_after: Int32s
-    #: How far the support moved. Where a count is unknown, the least that it can have moved.
+    #: How far the support or rate moved. Where a count is unknown, the least that it can have moved.
     least_change: Floats
     n_too_long: int  #: patterns left out because the other result stops at a shorter length
     n_unstated: int  #: and those left out because it says nothing of them
@@ -75,10 +77,11 @@ def diff(
     options: DiffOptions | None = None,
     wanted: tuple[Result, Result] | None = None,
 ) -> Difference:
-    """The patterns whose support changed.
+    """The patterns whose support changed, or under `count_by=occurrences` their rate.
 
     `wanted` has the patterns of `before` and of `after` that are to be looked at, if not all.
     """
+    _check_comparable(before, after)
     options = options or DiffOptions()
     wanted_before, wanted_after = wanted or (before, after)
 
@@ -94,8 +97,9 @@ def diff(
     is_too_long = np.concatenate([_too_long(after, new, before), _too_long(before, old, after)])
     is_unstated = ~is_too_long & ((count_before == UNSTATED) | (count_after == UNSTATED))
     change, moved = _changes(before, count_before, after, count_after)
+    whole = _rates_at_most(before, count_before) if before.options.counts_occurrences else 1.0
 
-    rows = np.flatnonzero(~is_too_long & ~is_unstated & _is_shown(change, moved, options))
+    rows = np.flatnonzero(~is_too_long & ~is_unstated & _is_shown(change, moved, whole, options))
     rows = rows[np.argsort(-np.abs(moved[rows]), kind="stable")]
     return Difference(
         before,
@@ -111,6 +115,26 @@ def diff(
     )
 
 
+def _check_comparable(before: Result, after: Result) -> None:
+    if before.options.count_by != after.options.count_by:
+        raise InputError(
+            "the earlier result counts {before} and the later one {after}, so they cannot be compared",
+            "mine both with the same `count_by`",
+            before=before.options.count_by,
+            after=after.options.count_by,
+        )
+    if not before.options.counts_occurrences:
+        return
+    for side, result in (("earlier", before), ("later", after)):
+        if not result.observed:
+            raise InputError(
+                "the {side} result has no rates to compare, since no entity has events at two times",
+                side=side,
+            )
+    if before.dated != after.dated:
+        raise InputError("rates over dates cannot be compared with rates over plain numbers")
+
+
 def _too_long(result: Result, nodes: Int32s, other: Result) -> Bools:
     """Which of the result's nodes are longer than the other result goes."""
     if not other.max_length:
@@ -124,22 +148,37 @@ def _changes(
     """The `change` and the `least_change` of each pattern."""
     appeared = count_before == RARE
     vanished = count_after == RARE
-    # An unknown count is taken at the most that it can be.
-    old = np.where(appeared, min(count_ceiling(before) - 1, before.n_records), count_before).astype(np.int64)
-    new = np.where(vanished, min(count_ceiling(after) - 1, after.n_records), count_after).astype(np.int64)
-    n_before = max(before.n_records, 1)
-    n_after = max(after.n_records, 1)
-    moved = (new * n_before - old * n_after) / (n_before * n_after)  # exactly 0 if the supports are equal
+    if before.options.counts_occurrences:
+        old_rate = _rates_at_most(before, count_before)
+        moved = _rates_at_most(after, count_after) - old_rate
+        moved[np.abs(moved) < _ROUNDING * old_rate] = 0
+    else:
+        old = _counts_at_most(before, count_before)
+        new = _counts_at_most(after, count_after)
+        n_before = max(before.n_records, 1)
+        n_after = max(after.n_records, 1)
+        moved = (new * n_before - old * n_after) / (n_before * n_after)  # exactly 0 if the supports are equal
     change = np.select([appeared, vanished, moved > 0], [APPEARED, VANISHED, ROSE], FELL)
     # The threshold may have moved rather than the pattern.
     may_be_unmoved = (appeared & (moved < 0)) | (vanished & (moved > 0))
     return change, np.where(may_be_unmoved, 0, moved)
 
 
-def _is_shown(change: Int64s, moved: Floats, options: DiffOptions) -> Bools:
+def _counts_at_most(result: Result, counts: Int32s) -> Int64s:
+    """The counts, with an unknown one at the most that it can be."""
+    highest = result.n_events if result.options.counts_occurrences else result.n_records
+    return np.where(counts == RARE, min(count_ceiling(result) - 1, highest), counts).astype(np.int64)
+
+
+def _rates_at_most(result: Result, counts: Int32s) -> Floats:
+    return rates_of(_counts_at_most(result, counts), result.observed, result.dated)
+
+
+def _is_shown(change: Int64s, moved: Floats, whole: Floats | float, options: DiffOptions) -> Bools:
+    """`whole` is what `min_change` is a share of."""
     is_shown: Bools = (change == APPEARED) | (change == VANISHED) | (moved != 0)
     if options.min_change is not None:
-        is_shown &= np.abs(moved) >= float(options.min_change) * (1 - _ROUNDING)
+        is_shown &= (moved != 0) & (np.abs(moved) >= whole * float(options.min_change) * (1 - _ROUNDING))
     if options.change:
         is_shown &= np.isin(change, [CHANGES.index(name) for name in options.change])
     return is_shown

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from farpam_core.analysis._features import count_disjoint, set_bits
+from farpam_core.analysis._features import count_disjoint, disjoint_witnesses, set_bits
 from farpam_core.data._layout import Layout
 from farpam_core.data.arrays import Int32s, Int64s, offsets_of
 from farpam_core.data.records import Records
 from farpam_core.errors import LimitError
-from farpam_core.matching.patterns import presence_blocks, translate
+from farpam_core.matching.patterns import PatternSteps, presence_blocks, spell_out, translate
 from farpam_core.runtime._control import Control
 from farpam_core.runtime.limits import Limits
 
@@ -56,6 +56,23 @@ def tabulate(
         return count_disjoint(layout, offsets, translation.symbols, starts, found)
 
     return SparseColumns(starts, found, limits.run(kernel))
+
+
+def counted_occurrences(records: Records, pattern: PatternSteps, found: Int64s, limits: Limits) -> Int32s:
+    """A matrix of rows of `Records`: a witness for each occurrence that `tabulate` counts, by record.
+
+    `found` are the records that contain the pattern.
+    """
+    labels, _, symbols = spell_out([pattern], records.options.ties)
+    if not len(found):
+        return np.empty((0, len(symbols)), np.int32)
+    translation = translate(records, labels, symbols)
+
+    def kernel(control: Control) -> Int32s:
+        layout = Layout(records, translation.wanted, control, keep_rows=True)
+        return disjoint_witnesses(layout, translation.symbols, found.astype(np.int32))
+
+    return limits.run(kernel)
 
 
 def check_size(n_cells: int, limits: Limits) -> None:

@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from farpam_core.analysis.features import counted_occurrences
 from farpam_core.data.arrays import Floats, Int32s, Int64s, first_of_each
 from farpam_core.data.records import Records
+from farpam_core.errors import OptionError
 from farpam_core.matching.occurrences import record_of, starts
 from farpam_core.matching.patterns import RecordMatches, find
 from farpam_core.pattern_text import WrittenPattern
@@ -25,12 +27,36 @@ class FoundMatches:
     records: Records  #: all that were searched
     found: Int64s  #: the records that match, rising
     rows: Int32s  #: for each, its witness, which is in strict order if any of its occurrences is
-    strict_count: int  #: how many match if events at one time do not follow each other
+    strict_count: int  #: the count if events at one time do not follow each other
+    occurrences: Int32s | None = None  #: if those are counted, a witness for each, by record and time
+
+    @property
+    def count(self) -> int:
+        return len(self.found if self.occurrences is None else self.occurrences)
+
+    @property
+    def observed(self) -> int:
+        """The ticks that a rate is taken over, as in `Exposure`."""
+        return sum(self.records.entity_spans.tolist())
+
+    def occurrences_by_record(self) -> Int64s:
+        """How many each of `found` has."""
+        assert self.occurrences is not None
+        return np.bincount(record_of(self.records, self.occurrences[:, 0]))[self.found]
+
+    def newest_first(self) -> "FoundMatches":
+        """In the order of the witnesses, falling. Of a record's occurrences, the last is then its witness."""
+        rows = self.rows
+        if self.occurrences is not None:
+            rows = self.occurrences[self.occurrences_by_record().cumsum() - 1]
+        order = self.records.events.midpoints[rows[:, 0]].argsort(kind="stable")[::-1]
+        return replace(self, found=self.found[order], rows=rows[order])
 
     def delays(self) -> Floats:
         """The median ticks from each step of the witnesses to the next; none without witnesses."""
         step_starts = np.cumsum([0, *map(len, self.pattern.steps[:-1])])
-        gaps = np.diff(self.records.events.midpoints[self.rows[:, step_starts]])
+        rows = self.rows if self.occurrences is None else self.occurrences
+        gaps = np.diff(self.records.events.midpoints[rows[:, step_starts]])
         return np.median(gaps, axis=0) if gaps.size else np.empty(0)
 
 
@@ -45,22 +71,74 @@ def find_matches(
     found = _matches(records, pattern, limits, end_to_end)
     strict = found
     if records.constraints.ties == "any":
-        in_strict_order = replace(records, constraints=replace(records.constraints, ties="strict"))
-        strict = _matches(in_strict_order, pattern, limits, end_to_end)
+        strict = _matches(_in_strict_order(records), pattern, limits, end_to_end)
         if pattern.absent is None:  # a witness in strict order is the more convincing
             found.rows[found.records.searchsorted(strict.records)] = strict.rows
     return FoundMatches(pattern, records, found.records, found.rows, len(strict.records))
 
 
+def find_occurrences(records: Records, pattern: WrittenPattern, limits: Limits) -> FoundMatches:
+    """The same, with the occurrences that `count_by=occurrences` counts."""
+    occurrences = _occurrences(records, pattern, limits)
+    strict = occurrences
+    if records.constraints.ties == "any":
+        strict = _occurrences(_in_strict_order(records), pattern, limits)
+    first = _first_in_each_record(records, occurrences)
+    return FoundMatches(pattern, records, first.records, first.rows, len(strict), occurrences)
+
+
+def _in_strict_order(records: Records) -> Records:
+    return replace(records, constraints=replace(records.constraints, ties="strict"))
+
+
 def _matches(records: Records, pattern: WrittenPattern, limits: Limits, end_to_end: bool) -> RecordMatches:
     if pattern.absent is None:
         return find(records, pattern.steps)
-    # An event counts if the steps can be completed from it, but not with the absent label after them.
+    return _first_in_each_record(records, _not_followed(records, pattern, limits, end_to_end))
+
+
+def _occurrences(records: Records, pattern: WrittenPattern, limits: Limits) -> Int32s:
+    if pattern.absent is None:
+        return counted_occurrences(records, pattern.steps, find(records, pattern.steps).records, limits)
+    # The steps are counted as usual, once the events that may not begin them have been taken out.
+    first_label = min(pattern.steps[0])
+    if pattern.labels.count(first_label) > 1:
+        raise OptionError(
+            "the occurrences of a pattern with '!' cannot be counted if its first label comes twice",
+            "give `count_by=records`",
+        )
+    witnesses = _not_followed(records, pattern, limits, end_to_end=True)
+    if not len(witnesses):
+        return witnesses
+    is_kept = records.label != records.labels.index(first_label)
+    is_kept[witnesses[:, 0]] = True
+    kept = np.flatnonzero(is_kept).astype(np.int32)
+    found = np.unique(record_of(records, witnesses[:, 0]))
+    return kept[counted_occurrences(_with_rows(records, kept), pattern.steps, found, limits)]
+
+
+def _with_rows(records: Records, rows: Int32s) -> Records:
+    """The same records with only some rows, which keep their times as they are mined."""
+    return replace(
+        records,
+        events=records.events.take(rows),
+        offsets=rows.searchsorted(records.offsets),
+        earliest=records.earliest[rows],
+        latest=records.latest[rows],
+    )
+
+
+def _not_followed(records: Records, pattern: WrittenPattern, limits: Limits, end_to_end: bool) -> Int32s:
+    """A witness for each event from which the steps can be completed, but not with the absent label next."""
+    assert pattern.absent is not None
     begun = starts(records, pattern.steps, limits)
     has_deadline = records.options.clock == "time" and records.constraints.reach is not None
     searched = _by_entity(records) if end_to_end and has_deadline else records
     followed = starts(searched, [*pattern.steps, pattern.absent], limits)
-    witnesses = begun[~np.isin(begun[:, 0], followed[:, 0], assume_unique=True)]
+    return begun[~np.isin(begun[:, 0], followed[:, 0], assume_unique=True)]
+
+
+def _first_in_each_record(records: Records, witnesses: Int32s) -> RecordMatches:
     found, first_witness = np.unique(record_of(records, witnesses[:, 0]), return_index=True)
     return RecordMatches(found, witnesses[first_witness])
 

@@ -12,10 +12,14 @@ from farpam_core.data.records import Constraints, Records
 from farpam_core.data.result import Result
 from farpam_core.errors import LimitError
 from farpam_core.mining.condense import condense
+from farpam_core.mining.engines import RecordSearch
 from farpam_core.mining.mine import limits_of, mine_records
 from farpam_core.options.analysis import SWEPT_SUPPORTS, SweepOptions
 from farpam_core.options.mining import MiningOptions, Uncertainty
 from farpam_core.runtime.limits import Limits, SearchProgress
+
+#: The thresholds from which a sweep of occurrences chooses, if it is given none.
+_ROUND_COUNTS = [digit * 10**power for power in range(9) for digit in (2, 5, 10)]
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,15 @@ class SweepPoint:
     failure: LimitError | None = None
 
     @property
-    def min_support(self) -> float:
-        """The threshold as a share, also where it was given as a count."""
-        min_count = self.options.threshold(self.n_records)
-        return float(self.options.min_support or min_count / max(self.n_records, 1))
+    def min_support(self) -> float | None:
+        """The threshold as a share, also where it was given as a count of records."""
+        if self.options.counts_occurrences:
+            return None
+        return float(self.options.min_support or self.min_count / max(self.n_records, 1))
+
+    @property
+    def min_count(self) -> int:
+        return self.options.threshold(self.n_records)
 
 
 def sweep(
@@ -54,7 +63,8 @@ def sweep(
                 uncertainty.width.on_clock(events.dated, "uncertainty")
     points: list[SweepPoint] = []
     for setting in settings:
-        rising = list(_points(records_of(events, setting), _with_thresholds(setting, ranges), progress))
+        records = records_of(events, setting)
+        rising = list(_points(records, _with_thresholds(records, setting, ranges), progress))
         points.extend(reversed(rising))
     return points
 
@@ -72,13 +82,21 @@ def _settings(options: MiningOptions, ranges: SweepOptions) -> list[MiningOption
     ]
 
 
-def _with_thresholds(setting: MiningOptions, ranges: SweepOptions) -> list[MiningOptions]:
+def _with_thresholds(records: Records, setting: MiningOptions, ranges: SweepOptions) -> list[MiningOptions]:
     """The setting with each threshold, rising."""
     counts = ranges.tried("min_count")
+    if setting.counts_occurrences and not (counts or ranges.min_support):
+        counts = _round_counts(int(RecordSearch(records, setting).label_counts.max(initial=0)))
     if counts:
         return [replace(setting, min_count=count) for count in sorted(counts)]
     supports = ranges.tried("min_support") or SWEPT_SUPPORTS
     return [replace(setting, min_support=support) for support in sorted(supports)]
+
+
+def _round_counts(highest: int) -> list[int]:
+    """The last few round counts up to the highest that any pattern has, and at least one."""
+    reached = [count for count in _ROUND_COUNTS if count <= highest]
+    return reached[-len(SWEPT_SUPPORTS) :] or _ROUND_COUNTS[:1]
 
 
 def _points(

@@ -8,6 +8,7 @@ present    the time from which a horizon is measured
 _layout    records as the kernels want them: in order of time, and of label
 tree       patterns as a prefix tree, with the kernel `_tree`
 exposure   what a count of occurrences is set against, with the kernel `_exposure`
+rates      a count of occurrences over the observed time
 result     the patterns that a search found, in order
 filters    which patterns of a result to show
 _lines     patterns as lines of text

@@ -7,8 +7,11 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any, overload
 
+import numpy as np
+
 from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s
 from farpam_core.data.exposure import Exposure
+from farpam_core.data.rates import rates_of
 from farpam_core.data.tree import JOINED, PatternTree
 from farpam_core.messages import counted
 from farpam_core.options.mining import MiningOptions
@@ -33,8 +36,14 @@ class Pattern:
     """One row of a result."""
 
     events: Steps
-    count: int  #: the records that contain it
-    support: float  #: their share of all records
+    count: int  #: the records that contain it, or under `count_by=occurrences` how often it occurs
+    support: float | None  #: those records' share of all; None for occurrences
+    #: For occurrences, if any time was observed: how many per entity and day, or per unit of plain time.
+    rate: float | None = None
+
+    def __repr__(self) -> str:
+        rate = f", rate={self.rate!r}" if self.support is None else ""
+        return f"Pattern(events={self.events!r}, count={self.count!r}, support={self.support!r}{rate})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +82,20 @@ class Result:
 
     @property
     def supports(self) -> Floats:
+        """NaN under `count_by=occurrences`."""
+        if self.options.counts_occurrences:
+            return np.full(len(self), np.nan)
         return self.counts / max(self.n_records, 1)
+
+    @property
+    def rates(self) -> Floats:
+        """As `Pattern.rate`, with NaN for None."""
+        return rates_of(self.counts, self.observed, self.dated)
+
+    @property
+    def observed(self) -> int:
+        """The ticks that rates are taken over; 0 if there are no rates."""
+        return 0 if self.exposure is None else self.exposure.ticks
 
     @property
     def lengths(self) -> Int64s:
@@ -93,8 +115,10 @@ class Result:
     def __iter__(self) -> Iterator[Pattern]:
         for start in range(0, len(self), _PATTERNS_AT_ONCE):
             part = self[start : start + _PATTERNS_AT_ONCE]
-            for events, count in zip(part._steps(), part.counts.tolist(), strict=True):
-                yield Pattern(events, count, count / self.n_records)
+            nothing = [None] * len(part)
+            supports = nothing if self.options.counts_occurrences else part.supports.tolist()
+            rates = part.rates.tolist() if self.observed else nothing
+            yield from map(Pattern, part._steps(), part.counts.tolist(), supports, rates)
 
     def _steps(self) -> list[Steps]:
         """The `events` of each pattern."""
@@ -110,13 +134,14 @@ class Result:
         return [steps[start:stop] for start, stop in pairwise(first_steps)]
 
     def to_pandas(self) -> Any:
-        """A data frame with the columns pattern, length, count and support."""
+        """A data frame with the columns pattern, length, count and support; and for occurrences, rate."""
         import pandas as pd
 
         pattern = pd.Series(self._steps(), dtype=object)
-        return pd.DataFrame(
+        frame = pd.DataFrame(
             {"pattern": pattern, "length": self.lengths, "count": self.counts, "support": self.supports}
         )
+        return frame.assign(rate=self.rates) if self.options.counts_occurrences else frame
 
 
 def result_fields(result: Result) -> dict[str, Any]:

@@ -25,7 +25,10 @@ class DiffOptions(Options):
         choice(*CHANGES), "|".join(CHANGES), "Only changes of this kind.", repeats=True
     )
     min_change: Decimal | None = option(
-        share, "SHARE", "Only patterns whose support is known to have moved by this much, such as 5%."
+        share,
+        "SHARE",
+        "Only patterns whose support is known to have moved by this much, such as 5%; "
+        "or whose rate has, by this share of the earlier rate.",
     )
 
 
@@ -52,6 +55,11 @@ class CompareOptions(MiningOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.counts_occurrences:
+            raise OptionError(
+                "a comparison tests the share of the records that contain a pattern, and not its occurrences",
+                "leave `count_by` out, and cut long records with `period` or `session_gap`",
+            )
         if self.against and not self.entities:
             raise OptionError("`against` needs `entities`")
         if bool(self.outcome) == bool(self.entities):
@@ -110,7 +118,10 @@ class SweepOptions(Options):
         repeats=True,
     )
     min_count: tuple[tuple[int, ...], ...] = option(
-        _several(whole(1)), "NS", "Counts in place of shares.", repeats=True
+        _several(whole(1)),
+        "NS",
+        "Counts in place of shares. Default for occurrences: round ones, up to the commonest label's.",
+        repeats=True,
     )
     uncertainty: tuple[tuple[Duration, ...], ...] = option(
         _several(Duration.parse), "DURATIONS", "As 0,30s,5m or 0:10m:2m.", repeats=True

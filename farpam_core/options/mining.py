@@ -173,7 +173,7 @@ class SupportOptions(Options):
     min_support: Decimal | None = option(
         share, "SHARE", "Least share of the records that contain a pattern. Default: 0.1."
     )
-    min_count: int | None = option(whole(1), "N", "Least count of a pattern.")
+    min_count: int | None = option(whole(1), "N", "Least count of a pattern. Default for occurrences: 10.")
 
     def __post_init__(self) -> None:
         super().__post_init__()

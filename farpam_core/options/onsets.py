@@ -2,7 +2,7 @@
 
 from farpam_core.errors import OptionError
 from farpam_core.options.declare import Options, option
-from farpam_core.options.mining import MiningOptions, RecordOptions, strict_ties
+from farpam_core.options.mining import CountOptions, MiningOptions, RecordOptions, strict_ties
 from farpam_core.options.values import positive_duration, text
 from farpam_core.times import Duration
 
@@ -40,10 +40,19 @@ class OnsetOptions(Options):
             raise OptionError("give `lookback`, such as 2h, to say how far from each onset to look")
         if self.lookback and self.lead and self.lead.ticks >= self.lookback.ticks:
             raise OptionError("`lead` must be shorter than `lookback`: both are counted from the onset")
+        if self.target and isinstance(self, CountOptions) and self.counts_occurrences:
+            raise OptionError(
+                "`before` and `after` count the spans that contain a pattern, and not its occurrences",
+                "give `count_by=records`",
+            )
 
 
 class MatchOptions(OnsetOptions, RecordOptions):
     """Which records to look for a pattern in, and when one contains it."""
+
+
+class MatchCountOptions(CountOptions, MatchOptions):
+    """The same, and whether those records are counted or the occurrences in them."""
 
 
 class ContrastOptions(MatchOptions, MiningOptions):

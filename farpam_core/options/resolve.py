@@ -40,12 +40,16 @@ def resolve(declared: type[SomeOptions], **layers: Mapping[str, Any]) -> Resolve
     for origin, layer in layers.items():
         taken = declared.among(layer)
         values = overlay(values, taken)
-        origins = overlay(origins, dict.fromkeys(taken, origin))
+        origins = {name: origin if name in taken else origins[name] for name in values}
     return Resolved(declared(**values), origins)
 
 
 def overlay(base: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """`base | given`, without the rivals of what is given. The values may be loose or typed."""
     displaced = {name for rivals in _RIVALS if rivals & given.keys() for name in rivals}
+    if given.get("count_by") == "occurrences":  # which have no support
+        displaced.add("min_support")
+    if given.get("before") or given.get("after"):  # which count spans
+        displaced.add("count_by")
     kept = {name: value for name, value in base.items() if name not in displaced}
     return kept | dict(given)

@@ -92,7 +92,7 @@ def test_standard_input_can_be_mined(cli):
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
-        (["--entity", "@none"], "Only 1 record, since each entity is one: cut them with --period"),
+        (["--entity", "@none"], "Only 1 record, since each entity is one: try --count-by occurrences"),
         (["--min-count", 13], "No label is in 13 of the 12 records: lower --min-count"),
         (["--include", "cold"], "check that --include matches a label"),
         (["--window", "1m"], "No sequence of two events is frequent: try a longer --window"),

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from clients import mined, token, unix_client
-from daemons import PATIENCE
+from daemons import PATIENCE, until
 from farpam.service.http.access import dashboard_url
 from farpam_storage.state import State
 
@@ -220,3 +220,16 @@ def test_it_asks_for_the_token_and_outlasts_a_restart(page, site):
     expect(page.get_by_role("status")).to_have_text("Healthy")
     expect(card(page, "Witnesses")).to_contain_text("2 of 2 records")
     expect(page.get_by_label("Job")).to_be_hidden()
+
+
+def test_a_job_that_counts_occurrences_shows_rates(page, site):
+    site.reload('listen = 0\ninterval = 0\nwindow = "10m"\ncount_by = "occurrences"\n')
+    until(lambda: list(site.status()["jobs"]) == ["default"])
+    send(site, history())
+    page.goto(dashboard_url(State(site.state)))
+    expect(page.locator(".row").first).to_contain_text(re.compile(r"60 occurrences.*1\.01/day"))
+    expect(page.locator("#figures")).to_contain_text("with at least 10 occurrences")
+    expect(card(page, "Witnesses")).to_contain_text("1.01/day per entity")
+    trend = card(page, "Rate over time")
+    trend.locator("canvas").hover()
+    expect(trend).to_contain_text("1/day: 1 occurrence")

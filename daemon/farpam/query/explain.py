@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from farpam.query.selection import FilterOptions, Selection
+from farpam.table.plain import duration_text, rate_text
 from farpam_core.messages import Message, counted, did_you_mean, joined
+from farpam_core.times import TICKS
 
 if TYPE_CHECKING:
     from farpam_core.analysis.onsets.contrast import Contrast
@@ -25,15 +27,38 @@ def headline(result: "Result") -> str:
     elif options.closed:
         noun = "closed pattern"
     bounds = [] if options.top is None else [f"the top {options.top:,}"]
-    threshold = f"count at least {result.min_count:,}"
-    if result.min_count <= result.n_records:
-        threshold += f" ({100 * result.min_count / result.n_records:.3g}%)"
-    bounds.append(threshold)
+    bounds.append(_threshold_text(result))
     bounds.append("any length" if result.max_length is None else f"length up to {result.max_length:,}")
     return (
         f"{counted(len(result), noun)} in {counted(result.n_records, 'record')} "
         f"({counted(result.n_events, 'event')}): {', '.join(bounds)}."
     )
+
+
+def _threshold_text(result: "Result") -> str:
+    if result.options.counts_occurrences:
+        return f"at least {occurrences_text(result.min_count, result.observed, result.dated)}"
+    threshold = f"count at least {result.min_count:,}"
+    if result.min_count <= result.n_records:
+        threshold += f" ({100 * result.min_count / result.n_records:.3g}%)"
+    return threshold
+
+
+def occurrences_text(count: int, observed: int, dated: bool) -> str:
+    """Such as `40 occurrences (3.2/day)`. `observed` is in ticks."""
+    from farpam_core.data.rates import rate_of
+
+    text = counted(count, "occurrence")
+    rate = rate_of(count, observed, dated)
+    return text if rate is None else f"{text} ({rate_text(rate, observed, dated)})"
+
+
+def about_rates(observed: int, dated: bool) -> str:
+    """What the rates are taken over. `observed` is in ticks."""
+    if not observed:
+        return "There are no rates, since no entity has events at two times."
+    time = duration_text(observed / TICKS, dated)
+    return f"Rates are per entity: from first event to last, the entities were observed for {time} in all."
 
 
 def about_selection(selection: Selection) -> Iterator[Message]:
@@ -47,9 +72,14 @@ def about_selection(selection: Selection) -> Iterator[Message]:
 
 
 def advice(selection: Selection) -> list[Message]:
-    """Sentences on a cutback, on too few records, and on why nothing or little was found."""
+    """Sentences on a cutback, on too few records or a missing window, and on why little was found."""
     result = selection.whole
-    sentences = [_about_cutback(result), _about_records(result), _about_patterns(result)]
+    sentences = [
+        _about_cutback(result),
+        _about_records(result),
+        _about_window(result),
+        _about_patterns(result),
+    ]
     return [sentence for sentence in sentences if sentence] + about_filters(selection)
 
 
@@ -91,7 +121,9 @@ def _about_cutback(result: "Result") -> Message | None:
         return None
     if result.options.is_exploring:
         return Message(
-            "{cutback} For longer ones, give `min_support` or `max_length`.", cutback=result.cutback
+            "{cutback} For longer ones, give `{name}` or `max_length`.",
+            cutback=result.cutback,
+            name=_threshold_option(result),
         )
     return Message("{cutback}", cutback=result.cutback)
 
@@ -104,20 +136,32 @@ def _about_records(result: "Result") -> Message | None:
         return Message("There are no events to mine.")
     if isinstance(result, Contrast):
         return _about_onsets(result)
-    if result.n_records >= FEW_RECORDS:
+    if result.n_records >= (1 if options.counts_occurrences else FEW_RECORDS):
         return None
     if options.min_events > 1:
         template = "{only} with at least {min_events:,} events: lower `min_events`."
     elif options.period is not None:
-        template = "{only}: try a shorter `period`."
+        template = "{only}: {count}, or a shorter `period`."
     elif options.session_gap is not None:
-        template = "{only}: try a shorter `session_gap`."
+        template = "{only}: {count}, or a shorter `session_gap`."
     elif result.dated:
-        template = "{only}, since each entity is one: cut them with `period` (such as 1d) or `session_gap`."
+        template = (
+            "{only}, since each entity is one: {count}, "
+            "or cut them with `period` (such as 1d) or `session_gap`."
+        )
     else:
-        template = "{only}, since each entity is one: cut them with `period` or `session_gap`."
+        template = "{only}, since each entity is one: {count}, or cut them with `period` or `session_gap`."
     only = f"Only {counted(result.n_records, 'record')}" if result.n_records else "No records"
-    return Message(template, only=Message.verbatim(only), min_events=options.min_events)
+    count = Message("try `count_by=occurrences` with a `window`")
+    return Message(template, only=Message.verbatim(only), count=count, min_events=options.min_events)
+
+
+def _about_window(result: "Result") -> Message | None:
+    options = result.options
+    is_bounded = any(each is not None for each in (options.window, options.max_gap, options.max_inner_gap))
+    if not options.counts_occurrences or is_bounded or result.max_length == 1 or not len(result):
+        return None
+    return Message("The steps of an occurrence may be any time apart: give a `window` or `max_gap`.")
 
 
 def _about_onsets(result: "Contrast") -> Message:
@@ -134,7 +178,7 @@ def _about_onsets(result: "Contrast") -> Message:
 
 
 def _about_patterns(result: "Result") -> Message | None:
-    if result.n_records < 2:
+    if result.n_records < (1 if result.options.counts_occurrences else 2):
         return None
     if len(result) == 0:
         return _about_no_labels(result)
@@ -152,8 +196,11 @@ def _about_no_labels(result: "Result") -> Message:
         remedies.append(Message("check that `include` matches a label"))
     if result.options.exclude:
         remedies.append(Message("`exclude` less"))
+    template = "No label is in {min_count:,} of the {n_records:,} records: {remedy}."
+    if result.options.counts_occurrences:
+        template = "No label has a count of {min_count:,}: {remedy}."
     return Message(
-        "No label is in {min_count:,} of the {n_records:,} records: {remedy}.",
+        template,
         min_count=result.min_count,
         n_records=result.n_records,
         remedy=joined(" or ", remedies) or Message("check that `event` names the column of labels"),
@@ -173,4 +220,5 @@ def _about_no_sequences(result: "Result") -> Message:
 
 
 def _threshold_option(result: "Result") -> str:
-    return "min_support" if result.options.min_count is None else "min_count"
+    options = result.options
+    return "min_support" if options.min_count is None and not options.counts_occurrences else "min_count"

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from farpam.query.explain import about_selection, advice, headline, unmatched_filters
+from farpam.query.explain import about_rates, about_selection, advice, headline, unmatched_filters
 from farpam.query.question import TABLE_ROWS
 from farpam.query.request import Request
 from farpam.query.selection import Selection, SelectOptions, SortOptions, select_patterns
-from farpam.table.columns import Column, PatternColumn, ShareColumn
+from farpam.table.columns import Column, PatternColumn, RateColumn, ShareColumn, null_column
 from farpam.table.table import Table
 from farpam_core.messages import Message
+from farpam_core.times import TICKS
 
 if TYPE_CHECKING:
     from farpam_core.data.result import Result
@@ -30,7 +31,7 @@ class PatternTable(Table):
     def __init__(
         self, selection: Selection, more: Sequence[Column], about: Mapping[str, Any], notes: Sequence[str]
     ) -> None:
-        """`more` are the columns after the count and the support. `about` comes first in the document."""
+        """`more` are the columns after the count and the support or rate. `about` comes first in JSON."""
         whole = selection.whole
         pattern = PatternColumn.of(selection.page)
 
@@ -38,8 +39,16 @@ class PatternTable(Table):
             return selection.page[rows]
 
         count = Column("count", lambda rows: part(rows).counts)
-        support = ShareColumn("support", lambda rows: part(rows).supports)
-        numbers = [count, support, *more]
+        if whole.options.counts_occurrences:
+            rate = RateColumn(
+                "rate", lambda rows: part(rows).rates, dated=whole.dated, observed=whole.observed
+            )
+            numbers = [count, null_column("support", len(selection.page)), rate, *more]
+            readable = [count, rate, *more]
+            about = {**about, "observed": whole.observed / TICKS}
+        else:
+            numbers = [count, ShareColumn("support", lambda rows: part(rows).supports), *more]
+            readable = numbers
         facts = {
             "records": whole.n_records,
             "events": whole.n_events,
@@ -53,7 +62,7 @@ class PatternTable(Table):
             "patterns",
             len(selection.page),
             [pattern, *numbers],
-            for_reading=[*numbers, pattern],
+            for_reading=[*readable, pattern],
             about={**about, **facts},
             options=whole.options,
             notes=notes,
@@ -88,6 +97,8 @@ def pattern_table(request: Request, result: "Result", about: Mapping[str, Any]) 
         about,
         [first_note, *about_selection(selection), *sentences],
     )
+    if result.options.counts_occurrences and request.format == "table" and len(table):
+        table.tips.append(about_rates(result.observed, result.dated))
     is_first_look = not SortOptions.among(request.given) and not request.page.non_default()
     if is_first_look and request.format == "table" and len(table) > TABLE_ROWS:
         table.tips.append(Message("Try `sort=surprise`, or `min_length=3`."))

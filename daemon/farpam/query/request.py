@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 SomeOptions = TypeVar("SomeOptions", bound=Options)
+SomeMatchOptions = TypeVar("SomeMatchOptions", bound=MatchOptions)
 
 #: The bound on an option that numbers a snapshot or an alert. It is well within what SQLite holds.
 HIGHEST_ID = 2**62
@@ -147,10 +148,10 @@ class Request:
         """Whether `before`, `after` or their like is given or inherited."""
         return bool(OnsetOptions.among(self.inherited() | self.given))
 
-    def match_options(self) -> MatchOptions:
+    def match_options(self, declared: type[SomeMatchOptions]) -> SomeMatchOptions:
         """For counting given patterns. Around onsets, `ties` is by default as it is for mining there."""
         defaults = {"ties": ContrastOptions().ties} if self.has_onsets else {}
-        return self.options(MatchOptions, defaults=defaults)
+        return self.options(declared, defaults=defaults)
 
     def mining_options(self) -> MiningOptions:
         """For mining as a job does: all the records, or the spans around onsets."""

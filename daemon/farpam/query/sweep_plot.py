@@ -14,7 +14,7 @@ from farpam.table.text import visible
 from farpam_core.analysis.sweep import SweepPoint
 
 _PANELS_ACROSS = 3
-#: Supports get a logarithmic axis if the highest is more than this many times the lowest.
+#: Thresholds get a logarithmic axis if the highest is more than this many times the lowest.
 _WIDE_RANGE = 20
 #: How much of the colour map the curves use. Its end is too pale to see.
 _COLOURS_USED = 0.85
@@ -38,6 +38,7 @@ def _as_text(text: str) -> str:
 
 
 _SUPPORT = _Dimension("support", lambda point: f"{100 * _support(point):.3g}%", _support)
+_COUNT = _Dimension("count", lambda point: f"{point.min_count:,}", attrgetter("min_count"))
 _UNCERTAINTY = _Dimension(
     "uncertainty",
     lambda point: _as_text(",".join(map(str, point.options.uncertainty))) or "0",
@@ -51,8 +52,9 @@ _WINDOW = _Dimension(
 
 
 def draw(points: Sequence[SweepPoint]) -> Figure:
-    """Of support, uncertainty and window, the first that varies goes across, the next makes the curves."""
-    dimensions = [_SUPPORT, _UNCERTAINTY, _WINDOW]
+    """Of threshold, uncertainty and window, the first that varies goes across, the next makes the curves."""
+    threshold = _COUNT if points[0].options.counts_occurrences else _SUPPORT
+    dimensions = [threshold, _UNCERTAINTY, _WINDOW]
     varying = [each for each in dimensions if len(_split(points, each)) > 1]
     across, curve, panel = varying + [each for each in dimensions if each not in varying]
     panels = _split(points, panel)
@@ -108,13 +110,14 @@ def _mark_places(
 ) -> Callable[[SweepPoint], float]:
     """Labels the horizontal axis, and gives the function that places a point along it.
 
-    Supports are drawn to scale. Durations are spaced evenly, as they may run from 0 to no limit.
+    Thresholds are drawn to scale. Durations are spaced evenly, as they may run from 0 to no limit.
     """
-    if across is not _SUPPORT:
+    if across not in (_SUPPORT, _COUNT):
         texts = list(_split(points, across))
         axes.set_xticks(range(len(texts)), texts)
         return lambda point: texts.index(across.text(point))
-    if max(map(_support, points)) > _WIDE_RANGE * min(map(_support, points)):
+    if max(map(across.place, points)) > _WIDE_RANGE * min(map(across.place, points)):
         axes.set_xscale("log")
-    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
-    return _support
+    if across is _SUPPORT:
+        axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+    return across.place

@@ -8,8 +8,16 @@ from typing import TYPE_CHECKING, Any
 from farpam.query.question import Question
 from farpam.query.request import HIGHEST_ID, Request
 from farpam.query.selection import PASSES_TO_RANK, FilterOptions, filtered
-from farpam.table.columns import Column, NameColumn, PatternColumn, ShareColumn, in_order
-from farpam.table.plain import Row
+from farpam.table.columns import (
+    Column,
+    NameColumn,
+    PatternColumn,
+    RateColumn,
+    ShareColumn,
+    in_order,
+    null_column,
+)
+from farpam.table.plain import Row, duration_text
 from farpam.table.table import Table
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message, counted
@@ -24,6 +32,9 @@ if TYPE_CHECKING:
     from farpam_core.analysis.diff import Difference
     from farpam_core.data.result import Result
     from farpam_storage.snapshots import Snapshot, SnapshotInfo, Snapshots
+
+#: Writes a support or a rate for reading.
+_Show = Callable[[Any], str | None]
 
 
 class SinceOptions(Options):
@@ -47,7 +58,7 @@ def diff(request: Request) -> Table:
     """Show what appeared, vanished, rose and fell.
 
     Compares two snapshots, by default the last two; or mines two files, the earlier first. The greatest
-    change of support comes first. A pattern under a threshold is "below" it: its count need not be 0.
+    change of support or rate comes first. A pattern under a threshold is "below" it: its count need not be 0.
     """
     from farpam_core.analysis.diff import diff as differences
 
@@ -69,7 +80,7 @@ def diff(request: Request) -> Table:
         "changes",
         len(difference),
         columns,
-        for_reading=_for_reading(columns),
+        for_reading=_for_reading(columns, after.result.options.counts_occurrences),
         about=about,
         notes=list(_notes(difference, about)),
     )
@@ -171,6 +182,8 @@ def _columns(difference: "Difference") -> list[Column]:
     is_new_unknown = new == RARE
     threshold_of_change = {"appeared": count_ceiling(before), "vanished": count_ceiling(after)}
     thresholds: Any = [threshold_of_change.get(change) for change in CHANGES]
+    measures = _rate_columns if after.options.counts_occurrences else _support_columns
+    *sides, least_change = measures(difference, is_old_unknown, is_new_unknown)
     return [
         PatternColumn(
             "pattern",
@@ -182,10 +195,36 @@ def _columns(difference: "Difference") -> list[Column]:
         NameColumn("change", difference.change, names=CHANGES),
         Column("count_before", old, is_missing=is_old_unknown),
         Column("count_after", new, is_missing=is_new_unknown),
-        ShareColumn("support_before", partial(_supports, old, before), is_missing=is_old_unknown),
-        ShareColumn("support_after", partial(_supports, new, after), is_missing=is_new_unknown),
+        *sides,
         NameColumn("below", difference.change, names=thresholds),
+        least_change,
+    ]
+
+
+def _support_columns(difference: "Difference", is_old_unknown: Any, is_new_unknown: Any) -> list[Column]:
+    old = partial(_supports, difference.count_before, difference.before)
+    new = partial(_supports, difference.count_after, difference.after)
+    return [
+        ShareColumn("support_before", old, is_missing=is_old_unknown),
+        ShareColumn("support_after", new, is_missing=is_new_unknown),
         ShareColumn("least_change", difference.least_change),
+    ]
+
+
+def _rate_columns(difference: "Difference", is_old_unknown: Any, is_new_unknown: Any) -> list[Column]:
+    from farpam_core.data.rates import rates_of
+
+    before = difference.before
+    after = difference.after
+    old = rates_of(difference.count_before, before.observed, before.dated)
+    new = rates_of(difference.count_after, after.observed, after.dated)
+    rate_column = partial(RateColumn, dated=after.dated, observed=min(before.observed, after.observed))
+    return [
+        null_column("support_before", len(difference)),
+        null_column("support_after", len(difference)),
+        rate_column("rate_before", old, is_missing=is_old_unknown),
+        rate_column("rate_after", new, is_missing=is_new_unknown),
+        rate_column("least_change", difference.least_change),
     ]
 
 
@@ -193,15 +232,17 @@ def _supports(counts: Any, result: "Result", rows: slice) -> Any:
     return counts[rows] / max(result.n_records, 1)
 
 
-def _for_reading(columns: list[Column]) -> list[Column]:
-    def combined(name: str, text: Callable[..., str], *parts: str) -> Column:
-        return Column(name, partial(_texts, text, in_order(columns, *parts)))
+def _for_reading(columns: list[Column], has_rates: bool) -> list[Column]:
+    change, least_change, pattern = in_order(columns, "change", "least_change", "pattern")
+    measure = "rate" if has_rates else "support"
 
-    change, pattern = in_order(columns, "change", "pattern")
+    def combined(name: str, text: Callable[..., str], *parts: str) -> Column:
+        return Column(name, partial(_texts, partial(text, least_change.show), in_order(columns, *parts)))
+
     return [
         change,
-        combined("before", _count_text, "count_before", "support_before", "below"),
-        combined("after", _count_text, "count_after", "support_after", "below"),
+        combined("before", _count_text, "count_before", f"{measure}_before", "below"),
+        combined("after", _count_text, "count_after", f"{measure}_after", "below"),
         combined("by", _change_text, "least_change", "below"),
         pattern,
     ]
@@ -212,19 +253,22 @@ def _texts(text: Callable[..., str], parts: list[Column], rows: slice) -> list[s
     return list(map(text, *(part.values(rows) for part in parts)))
 
 
-def _count_text(count: int | None, support: float | None, threshold: int | None) -> str:
-    return f"below {threshold:,}" if count is None else f"{count:,} ({support:.1%})"
+def _count_text(show: _Show, count: int | None, measure: float | None, threshold: int | None) -> str:
+    return f"below {threshold:,}" if count is None else f"{count:,} ({show(measure)})"
 
 
-def _change_text(least_change: float, threshold: int | None) -> str:
+def _change_text(show: _Show, least_change: float, threshold: int | None) -> str:
     if not least_change:
         return ""
-    return f"{least_change:+.1%}" if threshold is None else f"{least_change:+.1%} or more"
+    sign = "+" if least_change > 0 else ""
+    return f"{sign}{show(least_change)}" if threshold is None else f"{sign}{show(least_change)} or more"
 
 
 def _about_side(side: _Side) -> Row:
     result = side.result
-    about = {"records": result.n_records, "min_count": result.min_count, "max_length": result.max_length}
+    about: Row = {"records": result.n_records, "min_count": result.min_count, "max_length": result.max_length}
+    if result.options.counts_occurrences:
+        about["observed"] = result.observed / TICKS
     if side.info is None:
         return about
     return {"snapshot": side.info.id, "created": format_clock_time(int(side.info.created)), **about}
@@ -243,7 +287,9 @@ def _notes(difference: "Difference", about: Row) -> Iterator[str]:
     for name, result in (("before", difference.before), ("after", difference.after)):
         side = about[name]
         source = f"snapshot {side['snapshot']} of {side['created']}, " if "snapshot" in side else ""
-        records = counted(result.n_records, "record")
+        records: str = counted(result.n_records, "record")
+        if result.options.counts_occurrences:
+            records += f" observed for {duration_text(side['observed'], result.dated)} in all"
         yield f"{name.title()}: {source}{records}, count at least {result.min_count:,}."
         if result.cutback:
             yield result.cutback

@@ -18,7 +18,7 @@ from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import counted
 from farpam_core.options.declare import Options, option
 from farpam_core.options.mining import MiningOptions, RecordOptions, SearchOptions
-from farpam_core.options.onsets import OnsetOptions
+from farpam_core.options.onsets import MatchOptions, OnsetOptions
 from farpam_core.options.resolve import resolve
 from farpam_core.options.values import choice, path_text, text
 from farpam_core.pattern_text import WrittenPattern, pattern_text
@@ -200,7 +200,8 @@ def _mined_patterns(request: Request) -> tuple["Records", "Result"]:
     limits = replace(limits_of(options), progress=request.progress)
     records = records_of(request.events(options), options)
     patterns = select_patterns(mine_records(records, options, limits), filters).page
-    check_size(int(patterns.counts.sum(dtype="int64")), limits)
+    if not options.counts_occurrences:  # the counts are then the numbers of cells
+        check_size(int(patterns.counts.sum(dtype="int64")), limits)
     return records, patterns
 
 
@@ -216,7 +217,7 @@ def _records_for(patterns: Patterns, request: Request) -> "Records":
         for pattern in patterns:
             if pattern.absent is not None:
                 raise OptionError("a feature cannot ask for an absence, as {text!r} does", text=str(pattern))
-        options = request.match_options()
+        options = request.match_options(MatchOptions)
     else:
         options = resolve(
             RecordOptions, result=patterns.options.values_by_name(), given=request.given

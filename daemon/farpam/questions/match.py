@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from farpam.query.explain import about_rates, occurrences_text
 from farpam.query.option_warnings import warnings_about_match
 from farpam.query.question import Question
 from farpam.query.request import NewestOptions, Request
@@ -13,12 +14,14 @@ from farpam.table.plain import Row, duration_text, plain_durations, plain_times,
 from farpam.table.table import Table
 from farpam_core.messages import Message, counted, did_you_mean
 from farpam_core.options.declare import Options, option
-from farpam_core.options.onsets import MatchOptions
+from farpam_core.options.onsets import MatchCountOptions
 from farpam_core.pattern_text import WrittenPattern
+from farpam_core.times import TICKS
 
 if TYPE_CHECKING:
     from farpam_core.analysis.match import FoundMatches
     from farpam_core.data.arrays import Int32s, Int64s
+    from farpam_core.data.events import Events
     from farpam_core.data.records import Records
 
 
@@ -32,7 +35,8 @@ class PatternOptions(Options):
 class Matched:
     """Where a pattern is."""
 
-    options: MatchOptions
+    options: MatchCountOptions
+    events: "Events"  #: before they were cut into records
     matches: "FoundMatches"
     controls: "FoundMatches | None"  #: with `before` or `after`: the same for the control spans
 
@@ -40,19 +44,20 @@ class Matched:
 def match(request: Request) -> Table:
     """List the records that contain a pattern, each with a witness.
 
-    Their number is the pattern's count, whether it is frequent or not. & joins labels at one time, and a last
-    label marked ! must not follow in time. For the store, the daemon's options for records apply.
+    Their number is the pattern's count, whether it is frequent or not; under `count_by=occurrences`, the sum
+    of their occurrences is. & joins labels at one time, and a last label marked ! must not follow in time.
+    For the store, the daemon's options for records apply.
     """
     matched = locate_pattern(request)
     matches = matched.matches
     if request.options(NewestOptions).newest:
-        order = matches.records.events.midpoints[matches.rows[:, 0]].argsort(kind="stable")[::-1]
-        matches = replace(matches, found=matches.found[order], rows=matches.rows[order])
+        matches = matches.newest_first()
     records = matches.records
     times = records.events.midpoints
     dated = records.events.dated
     entity = NameColumn("entity", records.entity.codes[matches.found], names=records.entity.names)
     record = TimeColumn("record", records.start[matches.found], dated=dated)
+    counts = [] if matches.occurrences is None else [Column("occurrences", matches.occurrences_by_record())]
     witness = Column("witness", partial(_witnesses, matches))
     span = DurationColumn("span", times[matches.rows[:, -1]] - times[matches.rows[:, 0]], dated=dated)
     # They are numbered, since a label may come twice or be called "entity".
@@ -60,7 +65,7 @@ def match(request: Request) -> Table:
         TimeColumn(f"{step + 1}: {label}", partial(_times_of, times, matches.rows[:, step]), dated=dated)
         for step, label in enumerate(matches.pattern.labels)
     ]
-    readable: list[Column] = [entity, record, *steps] if matched.options.target else [entity, *steps]
+    readable: list[Column] = [entity, record, *steps] if matched.options.target else [entity, *counts, *steps]
     if len(steps) > 1:
         readable.append(span)
     absence = []
@@ -71,8 +76,8 @@ def match(request: Request) -> Table:
     return Table(
         "matches",
         len(matches.found),
-        [entity, record, witness, span, *absence],
-        for_csv=[entity, record, *steps, span, *absence],
+        [entity, record, *counts, witness, span, *absence],
+        for_csv=[entity, record, *counts, *steps, span, *absence],
         for_reading=readable,
         about=about,
         options=matched.options,
@@ -89,26 +94,28 @@ def _times_of(times: "Int64s", events: "Int32s", rows: slice) -> "Int64s":
 
 
 def locate_pattern(request: Request) -> Matched:
-    from farpam_core.analysis.match import find_matches
+    from farpam_core.analysis.match import find_matches, find_occurrences
     from farpam_core.analysis.onsets.spans import Onsets
     from farpam_core.data.records import cut
 
     pattern = request.options(PatternOptions).pattern
     for sentence in warnings_about_match(pattern, request.given):
         request.inputs.warn(sentence)
-    options = request.match_options()
+    options = request.match_options(MatchCountOptions)
     events = request.events(options)
     if pattern.has_sets:
         options = replace(options, ties="together")
     limits = request.limits(options)
 
     def find() -> Matched:
+        if options.counts_occurrences:
+            return Matched(options, events, find_occurrences(cut(events, options), pattern, limits), None)
         if not options.target:
-            return Matched(options, find_matches(cut(events, options), pattern, limits), None)
+            return Matched(options, events, find_matches(cut(events, options), pattern, limits), None)
         onsets = Onsets.of(events, options)
         in_spans = find_matches(onsets.spans(), pattern, limits, end_to_end=False)
         in_controls = find_matches(onsets.controls(), pattern, limits, end_to_end=False)
-        return Matched(options, in_spans, in_controls)
+        return Matched(options, events, in_spans, in_controls)
 
     return request.inputs.remember((pattern, options), find)
 
@@ -120,9 +127,9 @@ def about_matches(matched: Matched) -> Row:
         labels.append(matches.pattern.absent)
     about = {
         "pattern": str(matches.pattern),
-        "count": len(matches.found),
+        "count": matches.count,
         "records": len(matches.records),
-        "support": _support(matches),
+        **_support_or_rate(matches),
         "strict_count": matches.strict_count,
         "delays": plain_durations(matches.delays()),
         "unknown_labels": [label for label in dict.fromkeys(labels) if label not in matches.records.labels],
@@ -130,6 +137,16 @@ def about_matches(matched: Matched) -> Row:
     if matched.controls is not None:
         about |= {"control_count": len(matched.controls.found), "controls": len(matched.controls.records)}
     return about
+
+
+def _support_or_rate(matches: "FoundMatches") -> Row:
+    from farpam_core.data.rates import rate_of
+
+    if matches.occurrences is None:
+        return {"support": _support(matches)}
+    observed = matches.observed
+    rate = rate_of(matches.count, observed, matches.records.events.dated)
+    return {"support": None, "rate": rate, "observed": observed / TICKS}
 
 
 def _support(matches: "FoundMatches") -> float:
@@ -144,7 +161,12 @@ def notes_on_matches(matched: Matched, about: Row) -> Iterator[str]:
     if options.target:
         side = "before" if options.before else "after"
         whole = counted(len(records), f"span {side} an onset", f"spans {side} an onset")
-    yield f"{matches.pattern} is in {len(matches.found):,} of {whole} ({_support(matches):.1%})."
+    if options.counts_occurrences:
+        occurrences = occurrences_text(matches.count, matches.observed, records.events.dated)
+        yield f"{matches.pattern} has {occurrences}, in {len(matches.found):,} of {whole}."
+        yield about_rates(matches.observed, records.events.dated)
+    else:
+        yield f"{matches.pattern} is in {len(matches.found):,} of {whole} ({_support(matches):.1%})."
     if controls is not None:
         n_controls = counted(len(controls.records), "control")
         yield f"It is in {len(controls.found):,} of {n_controls} ({_support(controls):.1%})."
@@ -208,8 +230,8 @@ def absence_columns(records: "Records", witnesses: "Int32s", label: str) -> dict
 QUESTION = Question(
     run=match,
     argument="pattern",
-    options=(PatternOptions, NewestOptions, MatchOptions),
-    inherits=(MatchOptions,),
+    options=(PatternOptions, NewestOptions, MatchCountOptions),
+    inherits=(MatchCountOptions,),
     examples=(
         "farpam match 'overheat -> trip' alarms.csv --period 1d --window 10m",
         "farpam match 'triage -> !antibiotics' --state state --window 1h",

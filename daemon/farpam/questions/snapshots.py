@@ -6,6 +6,7 @@ from farpam.query.question import Question
 from farpam.query.request import NewestOptions, Request
 from farpam.table.plain import Row
 from farpam.table.table import RowTable, Table
+from farpam_core.options.mining import CountOptions
 from farpam_core.times import format_clock_time
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ def snapshot_row(info: "SnapshotInfo") -> Row:
         "records": info.n_records,
         "patterns": info.n_patterns,
         "min_count": info.min_count,
+        **CountOptions.among(info.options),  # unless records are counted
         "max_length": info.max_length,
         "cutback": info.cutback,
         "created": format_clock_time(info.created),

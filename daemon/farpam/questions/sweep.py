@@ -42,20 +42,21 @@ class Sweep(Table):
             Column("window", windows),
             Column("uncertainty", [",".join(map(str, each.options.uncertainty)) or "0" for each in points]),
             ShareColumn("min_support", [each.min_support for each in points], _percentage),
-            Column("min_count", [each.options.threshold(each.n_records) for each in points]),
+            Column("min_count", [each.min_count for each in points]),
             Column("patterns", [each.n_patterns for each in points]),
             Column("longest", [each.longest for each in points]),
             Column("limit", limits),
         ]
+        first = points[0]
+        thresholds = ["min_count"] if first.options.counts_occurrences else ["min_support", "min_count"]
         readable = [
             Column("window", [window or "none" for window in windows]),
-            *in_order(columns, "uncertainty", "min_support", "min_count"),
+            *in_order(columns, "uncertainty", *thresholds),
             Column(
                 "patterns", [limit or each.n_patterns for limit, each in zip(limits, points, strict=True)]
             ),
             *in_order(columns, "longest"),
         ]
-        first = points[0]
         options = first.options.non_default()
         fixed = {name: value for name, value in options.items() if name not in SweepOptions.specs()}
         notes = [f"{counted(len(points), 'setting')} on {counted(first.n_records, 'record')}."]

@@ -1,10 +1,11 @@
 """The kinds of column. Each holds arrays, and makes Python objects only for the rows that are asked for."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
 
-from farpam.table.plain import duration_text, plain_durations, plain_times
+from farpam.table.plain import duration_text, plain_durations, plain_times, rate_text
 
 if TYPE_CHECKING:
     from farpam_core.data.arrays import Bools, Int32s, Int64s
@@ -53,6 +54,20 @@ class ShareColumn(Column):
     """Parts of a whole, from 0 to 1."""
 
     shown: Shown = ".1%"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RateColumn(Column):
+    """Occurrences per entity and day if they are `dated`, and else per unit of time. NaN becomes None."""
+
+    dated: bool
+    observed: int  #: the ticks that they were taken over, which choose the unit for reading
+
+    def plain(self, raw: Any) -> list[Any]:
+        return [None if math.isnan(rate) else rate for rate in raw.tolist()]
+
+    def show(self, value: Any) -> str:
+        return rate_text(value, self.observed, self.dated)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -128,6 +143,14 @@ class MatrixColumn(Column):
     """A sparse matrix of counts. It is for CSV, in which each of its columns has one of the `headings`."""
 
     headings: Callable[[], Sequence[str]]
+
+
+def null_column(name: str, n_rows: int) -> Column:
+    """None in every row, as the support of occurrences is."""
+    import numpy as np
+
+    is_missing = np.broadcast_to(True, n_rows)
+    return Column(name, is_missing, is_missing=is_missing)
 
 
 def in_order(columns: Sequence[Column], *names: str) -> list[Column]:

@@ -38,6 +38,12 @@ class SupportAlert(Alert[SupportAlertOptions]):
             raise OptionError(
                 "`support` goes by the snapshots of its job, so `{name}` belongs there", name=min(given)
             )
+        if job.mining.counts_occurrences:
+            raise OptionError(
+                "`support` is a share of the records, and the job {job!r} has `count_by=occurrences`",
+                "give a `job` that counts records",
+                job=job.name,
+            )
         return RecordOptions.from_stored(job.mining.meaning())
 
     @property

@@ -104,6 +104,8 @@ class SupportMonitor(Monitor):
         """None if the snapshot says nothing, as when it was mined under other options or has few records."""
         if result.options.meaning() != self.alert.stored_options or result.n_records < FEW_RECORDS:
             return None
+        if result.options.counts_occurrences:  # from before its job was changed
+            return None
         if result.max_length and len(self._pattern.labels) > result.max_length:
             raise OptionError(
                 "the snapshot has no patterns longer than {length}",

@@ -20,6 +20,12 @@ export function percent(share) {
   return `${(100 * share).toFixed(isTiny ? 2 : 1)}%`;
 }
 
+/** A rate of the API, which is null if no time was observed. */
+export function rate(value) {
+  if (value === null) return "–";
+  return `${value.toLocaleString("en", { maximumSignificantDigits: 3 })}/${clock.dated ? "day" : "unit"}`;
+}
+
 /** A ratio, such as `2.5×` or `120×`. */
 export function multiple(ratio) {
   if (ratio > 9999) return "over 9,999×";

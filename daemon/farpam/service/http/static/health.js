@@ -83,7 +83,9 @@ function recordsFigure(snapshot) {
 function patternsFigure(snapshot) {
   if (!snapshot) return figure("Patterns", "–");
   let note = null;
-  if (snapshot.records >= snapshot.min_count) {
+  if (snapshot.count_by === "occurrences") {
+    note = `with at least ${counted(snapshot.min_count, "occurrence")}`;
+  } else if (snapshot.records >= snapshot.min_count) {
     note = `in at least ${percent(snapshot.min_count / snapshot.records)} of records`;
   }
   return figure("Patterns", number(snapshot.patterns), note);

@@ -35,6 +35,11 @@ export class Panel {
     this.node = el("section.card", { "aria-label": title }, head, this.body);
   }
 
+  rename(title) {
+    this.node.setAttribute("aria-label", title);
+    this.node.querySelector("h2").textContent = title;
+  }
+
   /** Loads at once, since the question has changed. */
   ask() {
     this.node.setAttribute("aria-busy", "true");

@@ -6,7 +6,7 @@ import { Chart } from "../charts/chart.js";
 import { timelineOption } from "../charts/timeline.js";
 import { trendOption } from "../charts/trend.js";
 import { el, message } from "../dom.js";
-import { duration, inWords, number, percent } from "../format.js";
+import { duration, inWords, number, percent, rate } from "../format.js";
 import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
 
@@ -38,7 +38,7 @@ export function evidence(job) {
           (theme, width) => timelineOption(answer.matches, theme, width),
           "One occurrence in each record",
         ),
-        pager.footer(answer.count),
+        pager.footer(answer.matching),
       ];
     },
   });
@@ -47,14 +47,21 @@ export function evidence(job) {
     load: (signal) => ask("v1/trend", {}, signal),
     render(answer) {
       if (!answer) return null;
+      const hasRates = answer.support === null;
+      trend.rename(hasRates ? "Rate over time" : "Support over time");
       if (answer.bins.length < 2) {
+        if (hasRates) return message("Too little time to show a trend");
         return message(
           "Too few records to show a trend",
           "A job's period or session_gap cuts entities into more.",
         );
       }
-      trend.note.textContent = `Share of the records that start in each ${inWords(answer.width)}`;
-      return trendChart.draw((theme) => trendOption(answer.bins, theme), "The pattern's support over time");
+      const what = hasRates ? "Rate per entity in" : "Share of the records that start in";
+      trend.note.textContent = `${what} each ${inWords(answer.width)}`;
+      return trendChart.draw(
+        (theme) => trendOption(answer.bins, theme),
+        `The pattern's ${hasRates ? "rate" : "support"} over time`,
+      );
     },
   });
 
@@ -80,8 +87,8 @@ function summary(pattern, answer) {
     chain(pattern, { delays: delays.map(duration), coloured: true }),
     el(
       "div.facts",
-      fact(number(count), `of ${number(records)} records`),
-      fact(percent(support), "support"),
+      fact(number(count), support === null ? "occurrences" : `of ${number(records)} records`),
+      support === null ? fact(rate(answer.rate), "per entity") : fact(percent(support), "support"),
       controls != null && fact(number(answer.control_count), `of ${number(controls)} controls`),
       strictCount != null && fact(number(strictCount), "in strict order", "Without events at one time"),
     ),

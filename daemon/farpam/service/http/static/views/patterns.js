@@ -3,7 +3,7 @@
 import { get, request } from "../api.js";
 import { chain, patternText, searchGlob } from "../chain.js";
 import { el, message, meter, searchBox, select } from "../dom.js";
-import { counted, multiple, number, percent } from "../format.js";
+import { counted, multiple, number, percent, rate } from "../format.js";
 import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
 import { evidence } from "./evidence.js";
@@ -37,7 +37,7 @@ export function patternsView(job) {
     detail.show(row.pattern);
   }
 
-  function line(row, mostSupport) {
+  function line(row, highestCount) {
     const text = patternText(row.pattern);
     const onclick = () => {
       wasClicked = true;
@@ -49,7 +49,7 @@ export function patternsView(job) {
       row.significant === false ? "button.row.chance" : "button.row",
       { type: "button", "data-pattern": text, "aria-pressed": String(text === chosen), onclick },
       el("span.what", chain(row.pattern), remarks(row)),
-      meter(row.support / mostSupport, percent(row.support)),
+      meter(row.count / highestCount, row.support === null ? rate(row.rate) : percent(row.support)),
     );
   }
 
@@ -66,11 +66,11 @@ export function patternsView(job) {
       // The rows are about to be replaced, which would lose the keyboard's place.
       queueMicrotask(() => list.body.querySelector("[aria-pressed=true]")?.focus({ preventScroll: true }));
     }
-    const mostSupport = Math.max(...rows.map((row) => row.support));
+    const highestCount = Math.max(...rows.map((row) => row.count));
     return [
       el(
         "div.scroll.rows",
-        rows.map((row) => line(row, mostSupport)),
+        rows.map((row) => line(row, highestCount)),
       ),
       pager.footer(answer.matching),
     ];
@@ -91,8 +91,8 @@ export function patternsView(job) {
   };
 }
 
-function remarks({ count, expected, significant, stands_for: standsFor }) {
-  const parts = [counted(count, "record")];
+function remarks({ count, support, expected, significant, stands_for: standsFor }) {
+  const parts = [counted(count, support === null ? "occurrence" : "record")];
   // `significant` is given only when the patterns are ordered by surprise.
   if (significant) parts.push(expected > 0 ? `${multiple(count / expected)} expected` : "none expected");
   if (significant === false) parts.push("could be chance");
