@@ -24,6 +24,10 @@ from farpam_core.runtime.limits import Limits
 _MOST_NODES = 2**31 - 1
 
 
+class StaleError(Exception):
+    """Counts that were kept from an earlier search cannot answer, so the records must be searched."""
+
+
 def nth_highest(counts: Int32s, n: int) -> int:
     """The highest count if `n` is 1, and so on. There must be at least `n`."""
     return int(np.partition(counts, -n)[-n])

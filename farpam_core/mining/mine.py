@@ -17,8 +17,8 @@ from farpam_core.errors import LimitError, TimeLimitError, TooManyPatternsError
 from farpam_core.messages import Message
 from farpam_core.mining.condense import condense
 from farpam_core.mining.direct.search import Candidates, list_or_search, obstacle_in
-from farpam_core.mining.engines import RecordSearch
-from farpam_core.mining.ties import explain_cutback, explain_error
+from farpam_core.mining.engines import RecordSearch, StaleError
+from farpam_core.mining.ties import blame_ties, explain_cutback, explain_error
 from farpam_core.options.mining import DEFAULT_MAX_PATTERNS, MiningOptions
 from farpam_core.runtime.limits import Limits, SearchProgress
 
@@ -71,7 +71,7 @@ def mine(
     needs_others = options.top is not None or options.closed or options.maximal
     if not chains or needs_others:
         return mine_records(records, options, limits)
-    result = answer(RecordSearch(records, options, chains), options, limits)
+    result = search_and_explain(RecordSearch(records, options, chains), limits)
     for chain in chains:
         result = passing(result, chain)
     return replace(result, coverage=Coverage.SOME)
@@ -81,7 +81,17 @@ def mine_records(
     records: Records, options: MiningOptions, limits: Limits, unattended: bool = False
 ) -> Result:
     """Like `mine`, for events that are already cut into records. `answer` says what `unattended` does."""
-    return answer(RecordSearch(records, options), options, limits, unattended=unattended)
+    return search_and_explain(RecordSearch(records, options), limits, unattended=unattended)
+
+
+def search_and_explain(
+    source: RecordSearch, limits: Limits, unattended: bool = False, seconds: float | None = None
+) -> Result:
+    """As `answer`, with a cutback that names ties if they are its cause."""
+    result = answer(source, source.options, limits, unattended=unattended, seconds=seconds)
+    if result.cutback is None:
+        return result
+    return explain_cutback(result, blame_ties(source, limits.within(seconds)))
 
 
 def limits_of(options: MiningOptions, unattended: bool = False) -> Limits:
@@ -111,15 +121,10 @@ def answer(
         return task.in_full(limits.within(seconds), options.max_length)
     except LimitError as error:
         if unattended or options.is_exploring:
-            result = task.cut_back(limits.within(seconds), error)
-        elif isinstance(source, RecordSearch):
+            return task.cut_back(limits.within(seconds), error)
+        if isinstance(source, RecordSearch):
             raise explain_error(error, source, limits.within(seconds)) from None
-        else:
-            raise
-    # A job's result must be the same from its records as from its counts, which know nothing of ties.
-    if isinstance(source, RecordSearch) and not unattended:
-        return explain_cutback(result, source, limits.within(seconds))
-    return result
+        raise
 
 
 @dataclass(frozen=True)
@@ -241,7 +246,7 @@ class _MiningTask:
             return self.source.search(limits, min_count, max_length)
         except TooManyPatternsError:
             if obstacle_in(self.options) is None:
-                self.source.single_labels(min_count, 0)  # this needs them too, so it raises `StaleError`
+                raise StaleError from None
             raise
 
     def _result(self, tree: PatternTree, min_count: int, max_length: int | None) -> Result:

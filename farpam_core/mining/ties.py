@@ -32,20 +32,19 @@ _REMEDY = Message("give `ties=together` to count them as one step")
 
 def explain_error(error: LimitError, source: RecordSearch, limits: Limits) -> LimitError:
     """The error, which names ties if they are its cause."""
-    ties = _blame(source, limits)
+    ties = blame_ties(source, limits)
     return error if ties is None else error.because(ties, _REMEDY)
 
 
-def explain_cutback(result: Result, source: RecordSearch, limits: Limits) -> Result:
-    """The result, whose cutback names ties if they are its cause."""
-    ties = None if result.cutback is None else _blame(source, limits)
+def explain_cutback(result: Result, ties: Message | None) -> Result:
+    """A result that was cut back, with what `blame_ties` has said added to its cutback."""
     if ties is None:
         return result
     template = "{cutback} The cause is that {ties}: {remedy}."
     return replace(result, cutback=Message(template, cutback=result.cutback, ties=ties, remedy=_REMEDY))
 
 
-def _blame(source: RecordSearch, limits: Limits) -> Message | None:
+def blame_ties(source: RecordSearch, limits: Limits) -> Message | None:
     """A clause that says how ties fill the limit on patterns, or None if they do not."""
     if source.options.top is not None and not source.options.maximal:  # no threshold says what is frequent
         return None

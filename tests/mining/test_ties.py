@@ -4,6 +4,8 @@ import pytest
 
 import farpam
 from farpam_core.errors import TooManyPatternsError
+from farpam_core.mining.incremental.miner import IncrementalMiner
+from farpam_core.options.mining import MiningOptions
 
 FLOOD = [set("abcdefghijk"), "x"]
 CHAIN = list("ABCDEFGHIJKLMNOPQR")
@@ -18,9 +20,11 @@ def test_the_error_names_ties_and_its_advice_helps(options):
 
 
 def test_a_cutback_names_ties():
-    cutback = farpam.mine([FLOOD] * 3).cutback
-    assert "up to 11 labels" in cutback
-    assert "ties=together" in cutback
+    job = IncrementalMiner(MiningOptions.parse({"min_count": 2, "max_patterns": 10_000}), unattended=True)
+    job.update(farpam.read([FLOOD] * 3))
+    for result in (farpam.mine([FLOOD] * 3), job.result()):
+        assert "up to 11 labels" in result.cutback
+        assert "ties=together" in result.cutback
 
 
 def test_a_group_with_too_many_parts_to_list():

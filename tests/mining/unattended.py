@@ -2,13 +2,13 @@
 
 from farpam_core.data.records import cut
 from farpam_core.mining.engines import RecordSearch
-from farpam_core.mining.mine import answer, limits_of
+from farpam_core.mining.mine import limits_of, search_and_explain
 from samples import listed
 
 
 def mine_unattended(events, options, seconds=None):
     source = RecordSearch(cut(events, options), options)
-    return answer(source, options, limits_of(options, unattended=True), unattended=True, seconds=seconds)
+    return search_and_explain(source, limits_of(options, unattended=True), unattended=True, seconds=seconds)
 
 
 def summary(result):

@@ -13,7 +13,7 @@ from farpam_core.data.result import Result
 from farpam_core.matching.patterns import count_records
 from farpam_core.mining.engines import RecordSearch
 from farpam_core.mining.incremental.miner import IncrementalMiner
-from farpam_core.mining.mine import answer, limits_of
+from farpam_core.mining.mine import limits_of, search_and_explain
 from farpam_core.options.mining import MiningOptions
 from farpam_core.options.onsets import ContrastOptions
 from farpam_core.runtime.limits import Limits, SearchProgress
@@ -59,7 +59,7 @@ def _mine(
 ) -> Contrast:
     spans = onsets.spans()
     controls = onsets.controls()
-    result = answer(RecordSearch(spans, options), options, limits, unattended=unattended, seconds=seconds)
+    result = search_and_explain(RecordSearch(spans, options), limits, unattended=unattended, seconds=seconds)
     in_controls = count_records(controls, result.tree.labels, *result.tree.spell(result.nodes))
 
     tables = CountTables.of(result.counts, len(spans), in_controls, len(controls))

@@ -23,7 +23,7 @@ from farpam_core.data.labels import NO_LABEL, renumber
 from farpam_core.data.records import Records
 from farpam_core.data.tree import EMPTY_PATTERN, JOINED, PatternTree
 from farpam_core.mining.depthfirst import dispatch
-from farpam_core.mining.engines import RecordSearch, nth_highest
+from farpam_core.mining.engines import RecordSearch, StaleError, nth_highest
 from farpam_core.runtime._control import Control
 from farpam_core.runtime.limits import Limits
 
@@ -37,10 +37,6 @@ _NO_LIMIT = 2**40
 #: What each record that contains a pattern, or each occurrence, does to its count.
 ADD = 1
 SUBTRACT = -1
-
-
-class StaleError(Exception):
-    """The counts may be missing a frequent pattern, so the records must be searched."""
 
 
 class BorderCounts:

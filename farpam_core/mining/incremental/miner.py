@@ -12,12 +12,14 @@ from farpam_core.data.events import Events
 from farpam_core.data.records import cut
 from farpam_core.data.result import Result
 from farpam_core.errors import LimitError
-from farpam_core.mining.engines import RecordSearch
+from farpam_core.messages import Message
+from farpam_core.mining.engines import RecordSearch, StaleError
 from farpam_core.mining.incremental.blocks import BYTES_PER_NODE, LongRecords
-from farpam_core.mining.incremental.border import BorderCounts, StaleError, with_witnesses
+from farpam_core.mining.incremental.border import BorderCounts, with_witnesses
 from farpam_core.mining.incremental.changes import LONG_EVENTS, ChangedRecords, OldAndNew
 from farpam_core.mining.incremental.horizon import EventsInHorizon
 from farpam_core.mining.mine import answer, limits_of
+from farpam_core.mining.ties import blame_ties, explain_cutback
 from farpam_core.options.mining import MiningOptions
 
 #: When the changed records hold more than this share of the events, a full run is cheaper.
@@ -75,6 +77,8 @@ class IncrementalMiner:
         self._result: Result | None = None
         self._counts: BorderCounts | None = None
         self._long_records = LongRecords()  # of the present counts
+        self._ties: Message | None = None  # what `blame_ties` said,
+        self._ties_run = 0  # and after which full run
         self._n_served = 0  # results from the present counts
         self._pause = 0  # full runs to make before counts are built again
         self._n_paused = 0  # and those made so far
@@ -165,7 +169,7 @@ class IncrementalMiner:
             result = replace(previous, n_events=counts.n_events, exposure=counts.exposure)
         else:
             try:
-                result = answer(counts, self.options, self._limits, unattended=self._unattended)
+                result = self._answer(counts)
             except StaleError:
                 self._counts = None
                 return None
@@ -179,7 +183,7 @@ class IncrementalMiner:
         self._long_records = LongRecords()
         if self._mine_all:
             return self._mine_all(self._held.current.events())
-        source = RecordSearch(cut(self._held.current.events(), self._without_horizon), self.options)
+        source = self._search()
         is_pause_over = self._advance_pause()
         wants_counts = is_pause_over and expects_small_changes
 
@@ -188,12 +192,24 @@ class IncrementalMiner:
             result = self._from_counts(previous=None)
             if result is not None:
                 return result
-        result = answer(
-            source, self.options, self._limits, unattended=self._unattended, seconds=self._seconds
-        )
+        result = self._answer(source, self._seconds)
         if wants_counts and previous is None:
             self._build_counts(source, like=result)
         return result
+
+    def _search(self) -> RecordSearch:
+        return RecordSearch(cut(self._held.current.events(), self._without_horizon), self.options)
+
+    def _answer(self, source: RecordSearch | BorderCounts, seconds: float | None = None) -> Result:
+        """Whether ties are the cause of a cutback takes the records, so it is asked once a full run."""
+        result = answer(source, self.options, self._limits, unattended=self._unattended, seconds=seconds)
+        if result.cutback is None:
+            return result
+        if self._ties_run != self.n_full_runs:
+            search = source if isinstance(source, RecordSearch) else self._search()
+            self._ties = blame_ties(search, self._limits.within(self._seconds))
+            self._ties_run = self.n_full_runs
+        return explain_cutback(result, self._ties)
 
     def _advance_pause(self) -> bool:
         """Counts a full run, and says whether the pause is over.
