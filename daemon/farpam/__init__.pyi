@@ -282,9 +282,9 @@ def mine(
 ) -> farpam_core.data.result.Result:
     """Mine files, or the store, once.
 
-    With no threshold, `top` or max_length, it uses 10% support and the greatest length that keeps the
-    answer readable. With `before` or `after`, the records are the spans around onsets, and each pattern is
-    set against control spans. For the store, add `job` to start from the daemon's options.
+    With no threshold, `top` or max_length, it uses 10% support, or 10 occurrences, and the greatest length
+    that keeps the answer readable. With `before` or `after`, the records are the spans around onsets, and
+    each pattern is set against control spans. For the store, add `job` to start from the daemon's options.
 
     >>> [(each.events, each.count) for each in farpam.mine([["a", "b"], ["a", "c", "b"]], min_count=2)]
     [(('a',), 2), (('b',), 2), (('a', 'b'), 2)]

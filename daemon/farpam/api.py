@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from farpam.calls import open_inputs, takes_options, warn
 from farpam.inputs import READ_SPECS
 from farpam.query.explain import unmatched_filters
-from farpam.query.selection import FilterOptions, SelectOptions, select_patterns
+from farpam.query.selection import FilterOptions, SelectOptions, ranked, select_patterns
 from farpam_core.data.events import Events
 from farpam_core.data.result import Result
 from farpam_core.errors import FarpamError, InputError, OptionError
@@ -50,14 +50,12 @@ def select(result: Result, **filters: Any) -> Result:
 @takes_options(FilterOptions.specs())
 def surprise(result: Result, **filters: Any) -> "Ranking":
     """The rows of `sort="surprise"` with their numbers, among the patterns that pass the filters."""
-    from farpam_core.analysis.surprise.ranking import rank
-
     unused = SelectOptions.among(filters).keys() - FilterOptions.specs()
     if unused:
         raise OptionError(
             "`{name}` has no part in a ranking", "slice its rows, or ask for `folded(row)`", name=min(unused)
         )
-    return rank(select(result, **filters))
+    return ranked(select(result, **filters), FilterOptions.parse(filters))
 
 
 class Miner:

@@ -37,7 +37,7 @@ def counts_in(result: Result, tree: PatternTree, nodes: Int32s) -> Int32s:
         # `top` cut among equal counts. Which of those are in the tree but not the result is a matter of luck.
         is_known |= np.isin(own_nodes, result.nodes)
     counts[~is_known] = RARE
-    if result.coverage is Coverage.SOME:
+    if result.coverage in (Coverage.FILTERED, Coverage.SOME):
         counts[~is_found] = UNSTATED
     return counts
 

@@ -34,11 +34,6 @@ class FoundMatches:
     def count(self) -> int:
         return len(self.found if self.occurrences is None else self.occurrences)
 
-    @property
-    def observed(self) -> int:
-        """The ticks that a rate is taken over, as in `Exposure`."""
-        return sum(self.records.entity_spans.tolist())
-
     def occurrences_by_record(self) -> Int64s:
         """How many each of `found` has."""
         assert self.occurrences is not None

@@ -34,9 +34,7 @@ class RateBins:
 
     width: Duration | None  #: None if there are no events
     start: Int64s
-    observed: (
-        Floats  #: the ticks between each entity's first event and its last that lie in the bin, added up
-    )
+    observed: Floats  #: the bin's ticks between each entity's first event and its last, added up
     count: Int64s  #: of the occurrences that start in it
 
 

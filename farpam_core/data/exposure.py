@@ -29,7 +29,7 @@ class Exposure:
         n_in_order = pairs_within(*times, _NO_LIMIT if reach is None else reach)
         n_in_either_order = pairs_within(*times, 0)
         return cls(
-            ticks=sum(records.entity_spans.tolist()),  # the sum may not fit in 64 bits
+            ticks=records.observed,
             n_events=len(records.earliest),
             n_pairs=n_in_order + n_in_either_order,
         )

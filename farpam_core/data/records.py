@@ -98,6 +98,11 @@ class Records:
         """The label of each row as it was given: an index into `events.label.names`."""
         return self.events.label.codes
 
+    @property
+    def observed(self) -> int:
+        """The sum of `entity_spans`, which may not fit in 64 bits."""
+        return sum(self.entity_spans.tolist())
+
     @cached_property
     def label(self) -> Int32s:
         """The label of each row as it is mined: an index into `labels`."""

@@ -28,7 +28,8 @@ class Coverage(StrEnum):
 
     FREQUENT = "frequent"  #: all frequent ones
     CLOSED = "closed"  #: the closed ones, from which other counts follow, and all frequent singles and pairs
-    SOME = "some"  #: a pattern that is missing may have any count
+    FILTERED = "filtered"  #: those that pass the filters of the search, and all frequent singles and pairs
+    SOME = "some"  #: none in particular
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,7 +64,7 @@ def mine(
     stops at the greatest length at which there are at most 100,000 patterns, and `Result.cutback` says so.
 
     With `chains`, it searches only for the patterns that pass those filters, unless `top`, `closed` or
-    `maximal` need the others. `Result.coverage` is then SOME.
+    `maximal` need the others. `Result.coverage` is then FILTERED.
     """
     records = cut(events, options)
     limits = replace(limits_of(options), progress=progress)
@@ -74,7 +74,7 @@ def mine(
     result = search_and_explain(RecordSearch(records, options, chains), limits)
     for chain in chains:
         result = passing(result, chain)
-    return replace(result, coverage=Coverage.SOME)
+    return replace(result, coverage=Coverage.FILTERED)
 
 
 def mine_records(
@@ -210,7 +210,8 @@ class _MiningTask:
 
     def _single_labels(self, limits: Limits, error: LimitError) -> Result:
         tree = self.source.single_labels(self.min_count, limits.max_patterns)
-        lowest_count = int(tree.count.min(initial=self.source.n_records + 1))
+        highest = self.source.n_events if self.options.counts_occurrences else self.source.n_records
+        lowest_count = int(tree.count.min(initial=highest + 1))
         min_count = max(self.min_count, lowest_count)
         cutback = Message(
             "Only single labels, with a count of {min_count:,} or more: beyond that {cause}.",

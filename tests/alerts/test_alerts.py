@@ -9,6 +9,9 @@ import farpam
 from alerting import DAY, HOUR, ago, cascade, entities, raised, start
 from daemons import until
 from farpam.service.config import load_config
+from farpam_storage.state import State
+from farpam_storage.store.alerts import states
+from farpam_storage.store.reader import Reader
 
 pytestmark = [pytest.mark.unchecked, pytest.mark.usefixtures("clock_stands_still")]
 
@@ -144,6 +147,21 @@ def test_plain_number_times_and_single_runs(site, receiver):
     assert entities(receiver.bodies()) == ["x", "x"]
     site.once("--config", site.config, "--retention", 100)
     assert farpam.list_alerts(site.state) == []
+
+
+def test_history_that_changes_no_count_does_not_swallow_the_next_rise(site):
+    def stored_state(name):
+        with Reader(State(site.state)) as reader:
+            return states.load(reader, "ab").get(name)
+
+    toml = 'min_count = 1\nmax_length = 1\n[alerts.ab]\nsupport = "a"\nrises = 0.2'
+    site.append([row for n in range(20) for row in cascade(f"e{n}", "ac" if n < 2 else "c")])
+    start(site, toml)
+    until(lambda: stored_state("level"))
+    site.append([row for n in range(20) for row in cascade(f"e{n}", "c", 9 * DAY)])
+    until(lambda: stored_state("history_position") and stored_state("n_history") == 0)
+    site.append([row for n in range(20) for row in cascade(f"new{n}", "a")])
+    assert raised(site, 1)[0]["message"] == "the support of a rose from 10.0% to 55.0%"
 
 
 def test_a_support_alert_works_beside_a_second_job_and_under_a_new_name(site):

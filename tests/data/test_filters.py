@@ -111,6 +111,13 @@ def test_filters_find_their_patterns_beside_more_than_can_be_listed(filters, n_p
     assert len(farpam.mine(records, min_count=2, max_patterns=10_000, **filters)) == n_patterns
 
 
+def test_a_narrowed_search_does_not_claim_to_know_how_many_patterns_there_are(cli, tmp_path):
+    (tmp_path / "two.spmf").write_text("1 -1 2 -1 3 -1 -2\n" * 2)
+    answer = cli("mine", tmp_path / "two.spmf", "--ends-with", "3", "--format", "json").json()
+    assert (answer["total"], answer["matching"]) == (None, 4)
+    assert answer["headline"].startswith("4 matching patterns in 2 records")
+
+
 def test_more_filters_than_can_guide_the_search_all_hold():
     found = farpam.mine(
         [["a"] * 25 + ["b"]], min_count=1, contains=["->".join("a" * n) for n in (22, 23, 24)]

@@ -10,6 +10,7 @@ from time import sleep
 import numpy as np
 import pytest
 
+import farpam
 from farpam_core.data.events import Events, Texts
 from farpam_core.errors import LimitError, TooManyPatternsError
 from farpam_core.mining.mine import mine
@@ -169,3 +170,8 @@ def test_a_child_forked_after_mining_can_mine():
         signal.alarm(30)
         os._exit(len(run(twins(14), min_count=2, threads=2)) != 2**14 - 1)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_cutback_to_single_labels_states_a_true_threshold_for_occurrences():
+    result = farpam.mine([list("a" * 50 + "b" * 40 + "c" * 30)], count_by="occurrences", max_patterns=2)
+    assert (result.counts.tolist(), result.min_count) == ([50, 40], 40)

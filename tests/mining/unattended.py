@@ -18,6 +18,6 @@ def summary(result):
         result.n_events,
         result.min_count,
         result.max_length,
-        result.cutback,
+        result.cutback and result.cutback.partition(" The cause is")[0],  # that is as of the last full run
         result.exposure,
     )

@@ -195,6 +195,7 @@ def test_a_pattern_that_is_searched_for_has_a_row(filters, wanted):
     result = farpam.mine(noise_with(CHAIN, 1), min_count=8, window=40)
     rows = farpam.select(result, sort="surprise", **filters)
     assert rows[0].events == tuple(wanted)
+    assert list(farpam.surprise(result, **filters).rows) == list(rows)
     assert len(rows) > 1
     unfolded = [farpam.select(result, sort="surprise", unfold=i + 1, **filters) for i in range(len(rows))]
     nodes = np.concatenate([each.nodes for each in unfolded])

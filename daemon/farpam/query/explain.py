@@ -26,6 +26,8 @@ def headline(result: "Result") -> str:
         noun = "maximal pattern"
     elif options.closed:
         noun = "closed pattern"
+    elif is_narrowed(result):
+        noun = "matching pattern"
     bounds = [] if options.top is None else [f"the top {options.top:,}"]
     bounds.append(_threshold_text(result))
     bounds.append("any length" if result.max_length is None else f"length up to {result.max_length:,}")
@@ -33,6 +35,17 @@ def headline(result: "Result") -> str:
         f"{counted(len(result), noun)} in {counted(result.n_records, 'record')} "
         f"({counted(result.n_events, 'event')}): {', '.join(bounds)}."
     )
+
+
+def is_narrowed(result: "Result") -> bool:
+    """Whether only the patterns that pass some filters were searched for, so that no more are known."""
+    from farpam_core.data.result import Coverage
+
+    return result.coverage is Coverage.FILTERED
+
+
+def _has_frequent_labels(result: "Result") -> bool:
+    return len(result.tree if is_narrowed(result) else result) > 0
 
 
 def _threshold_text(result: "Result") -> str:
@@ -93,10 +106,10 @@ def about_filters(selection: Selection) -> list[Message]:
         sentences.append(
             Message("The filters choose among the `top` patterns. For the best that pass, use `limit`.")
         )
-    if sentences or selection.n_matching or len(selection.whole) == 0:
+    if sentences or selection.n_matching or not _has_frequent_labels(selection.whole):
         return sentences
-    longest = int(selection.whole.lengths.max())
-    if longest < (selection.options.min_length or 0):
+    longest = int(selection.whole.lengths.max(initial=0))
+    if 0 < longest < (selection.options.min_length or 0):
         events = counted(longest, "event")
         return [Message("The longest pattern has {events}: lower `min_length`.", events=events)]
     return [Message("No pattern passes the filters: leave one out, or mine with a lower threshold.")]
@@ -112,7 +125,7 @@ def unmatched_filters(result: "Result", filters: FilterOptions) -> list[Message]
     return [
         Message("No frequent label matches {glob!r}{hint}", glob=glob, hint=did_you_mean(glob, labels))
         for glob in globs
-        if len(result) and not matching(labels, [glob]).any()
+        if _has_frequent_labels(result) and not matching(labels, [glob]).any()
     ]
 
 
@@ -180,7 +193,7 @@ def _about_onsets(result: "Contrast") -> Message:
 def _about_patterns(result: "Result") -> Message | None:
     if result.n_records < (1 if result.options.counts_occurrences else 2):
         return None
-    if len(result) == 0:
+    if not _has_frequent_labels(result):
         return _about_no_labels(result)
     has_only_labels = len(result.tree.level_starts) == 2  # the start and the end of one level
     if has_only_labels and result.max_length != 1 and result.options.top is None:

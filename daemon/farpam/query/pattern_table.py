@@ -3,7 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from farpam.query.explain import about_rates, about_selection, advice, headline, unmatched_filters
+from farpam.query.explain import (
+    about_rates,
+    about_selection,
+    advice,
+    headline,
+    is_narrowed,
+    unmatched_filters,
+)
 from farpam.query.question import TABLE_ROWS
 from farpam.query.request import Request
 from farpam.query.selection import Selection, SelectOptions, SortOptions, select_patterns
@@ -55,7 +62,7 @@ class PatternTable(Table):
             "min_count": whole.min_count,
             "max_length": whole.max_length,
             "cutback": whole.cutback,
-            "total": len(whole),
+            "total": None if is_narrowed(whole) else len(whole),
             "folded": selection.n_folded,
         }
         super().__init__(

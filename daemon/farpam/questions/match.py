@@ -144,7 +144,7 @@ def _support_or_rate(matches: "FoundMatches") -> Row:
 
     if matches.occurrences is None:
         return {"support": _support(matches)}
-    observed = matches.observed
+    observed = matches.records.observed
     rate = rate_of(matches.count, observed, matches.records.events.dated)
     return {"support": None, "rate": rate, "observed": observed / TICKS}
 
@@ -162,9 +162,9 @@ def notes_on_matches(matched: Matched, about: Row) -> Iterator[str]:
         side = "before" if options.before else "after"
         whole = counted(len(records), f"span {side} an onset", f"spans {side} an onset")
     if options.counts_occurrences:
-        occurrences = occurrences_text(matches.count, matches.observed, records.events.dated)
+        occurrences = occurrences_text(matches.count, matches.records.observed, records.events.dated)
         yield f"{matches.pattern} has {occurrences}, in {len(matches.found):,} of {whole}."
-        yield about_rates(matches.observed, records.events.dated)
+        yield about_rates(matches.records.observed, records.events.dated)
     else:
         yield f"{matches.pattern} is in {len(matches.found):,} of {whole} ({_support(matches):.1%})."
     if controls is not None:

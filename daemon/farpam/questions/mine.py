@@ -16,9 +16,9 @@ from farpam_core.options.onsets import ContrastOptions, OnsetOptions
 def mine(request: Request) -> Table:
     """Mine files, or the store, once.
 
-    With no threshold, `top` or `max_length`, it uses 10% support and the greatest length that keeps the
-    answer readable. With `before` or `after`, the records are the spans around onsets, and each pattern is
-    set against control spans. For the store, add `job` to start from the daemon's options.
+    With no threshold, `top` or `max_length`, it uses 10% support, or 10 occurrences, and the greatest length
+    that keeps the answer readable. With `before` or `after`, the records are the spans around onsets, and
+    each pattern is set against control spans. For the store, add `job` to start from the daemon's options.
     """
     from farpam_core.data.result import Result
     from farpam_core.mining.mine import mine as mine_events

@@ -71,7 +71,7 @@ def _rates(matched: Matched, most_bins: int) -> _Trend:
     count = Column("count", bins.count)
     support = null_column("support", len(bins.start))
     rates = rates_of(bins.count, bins.observed, dated)
-    rate = RateColumn("rate", rates, dated=dated, observed=matches.observed)
+    rate = RateColumn("rate", rates, dated=dated, observed=matches.records.observed)
     return _Trend(
         bins.width, len(bins.start), [start, observed, count, support, rate], [start, observed, count, rate]
     )

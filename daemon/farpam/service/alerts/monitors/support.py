@@ -13,6 +13,7 @@ from farpam_core.data.events import Events
 from farpam_core.data.result import Result
 from farpam_core.errors import OptionError
 from farpam_core.pattern_text import WrittenPattern
+from farpam_storage.snapshot_cache import SnapshotKey
 from farpam_storage.snapshots import SnapshotInfo, Snapshots
 from farpam_storage.state import State
 from farpam_storage.store.alerts.outbox import RaisedAlert
@@ -74,7 +75,7 @@ class SupportMonitor(Monitor):
         self._pattern = pattern
         self._rises = rises
         self._falls = falls
-        self._seen_id: int | None = None  # of the latest snapshot that was compared
+        self._seen: SnapshotKey | None = None  # the latest snapshot that was compared, as it was then
 
     def options_changed(self, store: Store) -> None:
         self.update_state(store, level=None)
@@ -87,8 +88,8 @@ class SupportMonitor(Monitor):
         return False
 
     def look(self, reader: Reader, may_wait: bool) -> Conclusion | None:
-        latest_id = max(self._snapshots.ids(), default=None)
-        if latest_id == self._seen_id:
+        latest = SnapshotKey.find(self._snapshots.state, self._snapshots.job)  # a confirmation changes it too
+        if not latest.id or latest == self._seen:
             return None
         snapshot = self._snapshots.load()
         support = self._support_in(snapshot.info, snapshot.result)
@@ -96,7 +97,7 @@ class SupportMonitor(Monitor):
         def conclude(store: Store) -> None:
             if support is not None:
                 self._compare(store, snapshot.info, support)
-            self._seen_id = latest_id
+            self._seen = latest
 
         return conclude
 
