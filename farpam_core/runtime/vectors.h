@@ -30,6 +30,7 @@ typedef int32_t Ints;
 
 inline Words count_ones(Words words) { return __builtin_popcountll(words); }
 inline uint64_t sum_of(Words words) { return words; }
+inline uint32_t where_any(Words words) { return words != 0; }
 inline Ints counting_from(int32_t first) { return first; }
 inline Ints load_first(const int32_t* numbers, int32_t) { return *numbers; }
 inline uint32_t where_equal(Ints a, int32_t b) { return a == b; }
@@ -122,6 +123,7 @@ inline Ints ones_from(uint32_t bits, Ints positions) {
 
 #endif
 
+inline uint32_t where_any(Words words) { return where_less(Words{}, words); }
 inline Ints counting_from(int32_t first) { return COUNTING + first; }
 inline Ints load_first(const int32_t* numbers, int32_t n) { return *(const Ints*)numbers & (COUNTING < n); }
 

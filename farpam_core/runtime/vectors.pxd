@@ -4,6 +4,8 @@
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
+from farpam_core.runtime.intrinsics cimport popcount
+
 
 cdef enum:
     LARGEST_VECTOR = 64  # bytes, in any build
@@ -22,6 +24,7 @@ cdef extern from "farpam_core/runtime/vectors.h" namespace "vectors" nogil:
     ctypedef uint64_t Words
     Words zero_words "vectors::Words"()
     Words add_words(Words a, Words b, uint64_t* carry)  # as two long numbers, with a carry in and out
+    uint32_t where_any(Words words)  # the mask of those that are not 0
     Words count_ones(Words words)
     uint64_t sum_of(Words words)
 
@@ -34,8 +37,17 @@ cdef extern from "farpam_core/runtime/vectors.h" namespace "vectors" nogil:
     Ints ones_from(uint32_t bits, Ints positions)  # how many bits are set from each position up
 
 
+cdef inline double speed_on_words() noexcept nogil:
+    """About how many times as fast as in the portable build a loop over a string of bits is."""
+    return 1 + (N_WORDS - 1) / 4.0
+
+
 cdef inline Py_ssize_t vectors_for(Py_ssize_t n_words) noexcept nogil:
     return <size_t>(n_words + N_WORDS - 1) // N_WORDS
+
+
+cdef inline int count_in(uint32_t mask) noexcept nogil:
+    return mask if N_INTS == 1 else popcount(mask)
 
 
 cdef inline Words* as_words(const uint64_t* bits) noexcept nogil:

@@ -82,9 +82,9 @@ PATHS = {
     "copied_with_bounds": Case(sequences(), {"min_gap": 2}),
     "dropped_covered_lanes": Case(sequences(n_labels=30), {"window": 5, "min_count": 3}),
     "hits_became_bits": Case(sequences(), {}),
-    "counted_pairs_by_bytes": Case(sequences(length=80, n_labels=35), {"min_count": 15}),
-    "counted_pairs_by_masks": Case(sequences(length=80, n_labels=50), {"window": 30, "min_count": 8}),
-    "counted_hits_by_last_events": Case(sequences(length=300, n_labels=35), {"min_count": 40}),
+    "counted_pairs_by_bytes": Case(sequences(length=160, n_labels=70), {"min_count": 12}),
+    "counted_pairs_by_masks": Case(sequences(length=120, n_labels=63), {"window": 40, "min_count": 8}),
+    "counted_hits_by_last_events": Case(sequences(length=600, n_labels=70), {"min_count": 38}),
     "counted_hits_by_records": Case(sequences(length=120, n_labels=80), {"window": 40, "min_count": 8}),
     "stepped_plainly": Case(sequences(), {}),
     "stepped_with_shifts": Case(sequences(), {"uncertainty": 1}),
@@ -98,7 +98,7 @@ PATHS = {
     "counted_columns_by_last_events": Case(sequences(), {}),
     "counted_columns_by_records": Case(sequences(), {"window": 5}),
     "counted_with_checkpoints": Case(sequences(n_records=600), {}),
-    "shrank_by_sifting": Case(sequences(n_records=600), {"max_length": 5}),
+    "shrank_by_sifting": Case(sequences(n_records=3000, n_labels=8), {"max_length": 5}),
     "shrank_by_rebuilding": Case(
         sequences(n_records=600, length=10, n_labels=50), {"max_gap": 8, "max_length": 4}
     ),

@@ -14,7 +14,7 @@ from farpam_core.runtime._control cimport (
     TOO_MANY_PATTERNS, Budget, Stack, give_up, poll, take_array, take_zeros
 )
 from farpam_core.runtime.intrinsics cimport (
-    CACHE_LINE, atomic_add, lock, plus_cache_line, prefetch, unlock, words_for
+    CACHE_LINE, atomic_add, lock, one_if, plus_cache_line, prefetch, unlock, words_for
 )
 
 
@@ -41,7 +41,7 @@ cdef struct Drawing:  # what the threads share
 
 
 cdef struct FollowerCounter:  # one thread's; its counts are all zero between two labels
-    Tally* tallies  # per label
+    Tally* tallies  # per label, and one to spare
     int32_t* code_counts  # per code, its events
     int32_t* seen  # the labels whose tallies may not be zero
     int32_t n_seen
@@ -87,7 +87,7 @@ cdef int draw_graph(
 
 cdef int open_counter(FollowerCounter* counter, Py_ssize_t n_labels, Stack* stack) except -1 nogil:
     cdef Py_ssize_t n_codes = code_of(n_labels, is_last=False)
-    counter.tallies = take_zeros[Tally](stack, plus_cache_line(n_labels, sizeof(Tally)))
+    counter.tallies = take_zeros[Tally](stack, plus_cache_line(n_labels + 1, sizeof(Tally)))
     counter.code_counts = take_zeros[int32_t](stack, plus_cache_line(n_codes, sizeof(int32_t)))
     counter.seen = take_array[int32_t](stack, plus_cache_line(n_labels, sizeof(int32_t)))
     return 0
@@ -192,6 +192,8 @@ cdef int count_followers(const Drawing* drawing, int32_t label, FollowerCounter*
             stop = min(stop, outline.bound[UNTIL][event])
         if must_filter:  # an event that was left out for an earlier occurrence may count for this one
             window_end = timeline.latest[event] + window_of(outline.constraints, record)
+        elif timeline.is_even:  # the stretches only move on
+            start = max(start, seen_to)
         elif seen_from <= start < seen_to:
             start = seen_to
         else:
@@ -201,9 +203,7 @@ cdef int count_followers(const Drawing* drawing, int32_t label, FollowerCounter*
         seen_to = max(seen_to, stop)
 
         stamp = EVERY_EVENT if outline.plan.counts_occurrences else record + 1
-        if start < event:  # an event does not follow itself
-            count_events(timeline, counter, start, min(event, stop), stamp, window_end)
-        count_events(timeline, counter, max(start, event + 1), stop, stamp, window_end)
+        count_events(timeline, counter, start, stop, event, stamp, window_end)
     return 0
 
 
@@ -212,20 +212,24 @@ cdef inline void count_events(
     FollowerCounter* counter,
     int32_t start,
     int32_t stop,
+    int32_t own,
     uint32_t stamp,
     int64_t window_end,
 ) noexcept nogil:
-    """Counts the labels of those of these events that begin by `window_end`."""
+    """Counts the labels of those of these events that begin by `window_end`, but for `own`."""
     cdef const int32_t* labels = timeline.label
     cdef Tally* tallies = counter.tallies
     cdef Tally* tally
+    cdef int32_t spare_label = timeline.n_labels
+    cdef int32_t label
     cdef Py_ssize_t i
     for i in range(start, stop):
         if window_end != INT64_MAX and timeline.earliest[i] > window_end:
             continue
-        tally = &tallies[labels[i]]
-        if tally.count == 0:
-            counter.seen[counter.n_seen] = labels[i]
+        label = labels[i] + ((spare_label - labels[i]) & -one_if(i == own))
+        tally = &tallies[label]
+        if tally.count == 0 and label != spare_label:
+            counter.seen[counter.n_seen] = label
             counter.n_seen += 1
         if stamp == EVERY_EVENT:
             tally.count += 1

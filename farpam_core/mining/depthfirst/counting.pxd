@@ -13,7 +13,7 @@ from farpam_core.mining.depthfirst.tables cimport Column, Table
 from farpam_core.runtime._control cimport Mark, release, take_array
 from farpam_core.runtime.intrinsics cimport expect, lowest_bit, one_if, popcount
 from farpam_core.runtime.vectors cimport (
-    Words, add_words, as_words, count_ones, sum_of, vectors_for, zero_words
+    Words, add_words, as_words, count_ones, speed_on_words, sum_of, vectors_for, zero_words
 )
 
 
@@ -25,7 +25,7 @@ cdef enum:
     FEWEST_BY_RECORDS = 3
 
 
-cdef enum:  # rough costs, in units of counting one word of a column by last events
+cdef enum:  # rough costs, in units of counting one word of a column by last events, without vectors
     COST_OF_WORD_BY_RECORDS = 2
     COST_OF_LISTED_PLACE = 3
     COST_OF_WORD_BY_PLACE = 16
@@ -80,8 +80,8 @@ cdef inline int count_among(
 cdef inline bint places_are_cheaper(
     const uint64_t* free, Py_ssize_t n_words, bint by_lasts, const Extension* extensions, int32_t n
 ) noexcept nogil:
-    cdef Py_ssize_t column_cost = n_words if by_lasts else COST_OF_WORD_BY_RECORDS * n_words
-    cdef Py_ssize_t saving = -COST_OF_WORD_BY_PLACE * n_words
+    cdef double column_cost = n_words * (1 if by_lasts else COST_OF_WORD_BY_RECORDS) / speed_on_words()
+    cdef double saving = -COST_OF_WORD_BY_PLACE * n_words
     cdef Py_ssize_t i
     for i in range(n):
         if extensions[i].column.bits != NULL:

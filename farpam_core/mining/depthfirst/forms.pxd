@@ -1,5 +1,6 @@
 # Takes a pattern's state from its parent's, in whichever form is quickest for it.
 
+from libc.math cimport sqrt
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memset
 
@@ -26,12 +27,14 @@ from farpam_core.mining.depthfirst.shrinking cimport shrink_lanes
 from farpam_core.mining.depthfirst.sweeping cimport Sweep, count_embeddings
 from farpam_core.mining.depthfirst.tables cimport Column, Table
 from farpam_core.runtime._control cimport take_array
+from farpam_core.runtime.vectors cimport speed_on_words
 
 
 cdef enum:
     # The work on bits grows with the square of the number of extensions; beyond these, hits are quicker.
+    # They are for the portable build. Vectors raise them.
     MOST_AS_BITS_BY_LAST_EVENTS = 28
-    MOST_AS_BITS_BY_RECORDS = 40
+    MOST_AS_BITS_BY_RECORDS = 36
 
 
 cdef inline int count_extensions(
@@ -105,7 +108,7 @@ cdef inline int prepare_hits(
     cdef bint by_lasts = scratch.outline.plan.counts_last_events
     cdef int32_t most_as_bits = MOST_AS_BITS_BY_LAST_EVENTS if by_lasts else MOST_AS_BITS_BY_RECORDS
     frame.lanes.table = table
-    if table.n_columns <= most_as_bits and not has_nesting(scratch, table):
+    if table.n_columns <= most_as_bits * sqrt(speed_on_words()) and not has_nesting(scratch, table):
         scratch.paths.hits_became_bits = True
         fill_columns(scratch, table)
         find_shifted(scratch, table)
@@ -124,9 +127,10 @@ cdef inline int prepare_hits(
     cdef uint8_t* needs_hits = take_array[uint8_t](scratch.stack, table.n_columns)
     if frame.pair_counts == NULL:
         memset(needs_hits, True, table.n_columns)
-    elif not mark_growing(searcher.search, frame, needs_hits):  # the pair counts are all that is needed
-        return 0
-    return list_hits(scratch, table, needs_hits)
+        list_hits(scratch, table, needs_hits, fewest=1)
+    elif mark_growing(searcher.search, frame, needs_hits):  # otherwise the pair counts are all that is needed
+        list_hits(scratch, table, needs_hits, fewest=2)
+    return 0
 
 
 cdef inline Table* gather_extensions(

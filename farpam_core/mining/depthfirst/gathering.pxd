@@ -14,9 +14,9 @@ from farpam_core.mining.depthfirst.paths cimport compares_lanes
 from farpam_core.mining.depthfirst.scratch cimport Scratch, lane_end_code, per_place, record_end_code
 from farpam_core.mining.depthfirst.tables cimport EDGE_LANE, HITS_AHEAD, NOT_COVERED, Column, Hit, Table
 from farpam_core.runtime._control cimport OUT_OF_MEMORY, TOO_MANY_LANES, give_up, poll, take_array
-from farpam_core.runtime.intrinsics cimport WORD_BITS, expect, one_if, popcount, prefetch, words_for
+from farpam_core.runtime.intrinsics cimport WORD_BITS, expect, one_if, prefetch, words_for
 from farpam_core.runtime.vectors cimport (
-    N_INTS, Ints, as_ints, counting_from, load_first, ones_from, packed, where_equal
+    N_INTS, Ints, as_ints, count_in, counting_from, load_first, ones_from, packed, where_equal
 )
 
 
@@ -66,6 +66,7 @@ cdef inline int gather(
     cdef int32_t record = -1  # of the last lane; none yet
     cdef int32_t first_lane = 0  # of that record
     cdef int32_t start, stop
+    cdef bint is_same_record
     cdef size_t i
     flip_wanted(scratch, table)
     for i in range(<size_t>column.n_hits):
@@ -88,12 +89,14 @@ cdef inline int gather(
             set_opening(scratch.outline, &hits[i], table.opening, start, stop)
             if table.covered_from != NULL:
                 table.covered_from[table.n_lanes - 1] = first_in_next_window(table, column, i, start, stop)
-        elif hits[i].record != record:
-            record = hits[i].record
-            first_lane = table.n_lanes - 1
-        else:
-            table.code[start - 1] = lane_end  # the record did not end with the lane before, after all
-            if is_comparing:
+            continue
+
+        is_same_record = hits[i].record == record
+        record = hits[i].record
+        first_lane = first_lane if is_same_record else table.n_lanes - 1
+        if start > 0:  # the record may not have ended with the lane before, after all
+            table.code[start - 1] = lane_end if is_same_record else record_end
+            if is_comparing and table.origin[start] <= table.origin[start - 2]:  # the two overlap
                 drop_covered(scratch, table, first_lane)
                 if table.n_lanes - first_lane > MOST_BRANCHED_LANES and scratch.outline.window_stop == NULL:
                     give_up(scratch.stack.budget, TOO_MANY_LANES)
@@ -253,7 +256,7 @@ cdef inline Py_ssize_t copy_events(
         kept = where_in(wanted, code) & below(min(stop - at, N_INTS))
         if goes_back:
             kept &= ~where_equal(event, taken)
-        next_place = place + popcount(kept)
+        next_place = place + count_in(kept)
         as_ints(new_codes + place)[0] = packed(code, kept)
         if has_origins:
             if origins != NULL:

@@ -6,13 +6,18 @@
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from farpam_core.mining.depthfirst._outline cimport FOLLOW, Tally, code_of, count_once, label_of
+from farpam_core.mining.depthfirst.bits cimport below
 from farpam_core.mining.depthfirst.extensions cimport Extension
+from farpam_core.mining.depthfirst.label_sets cimport flip_label, where_in
 from farpam_core.mining.depthfirst.scratch cimport (
-    HitCursor, Scratch, count_places, lane_end_label, record_end_code, record_end_label
+    HitCursor, Scratch, lane_end_label, per_place, record_end_code, record_end_label
 )
-from farpam_core.mining.depthfirst.tables cimport HITS_AHEAD, NOT_COVERED, Column, Hit, Table, marker_of
+from farpam_core.mining.depthfirst.tables cimport (
+    HITS_AHEAD, NOT_COVERED, Column, Hit, Table, marker_of, n_events_in
+)
 from farpam_core.runtime._control cimport poll, take_array
 from farpam_core.runtime.intrinsics cimport expect, one_if, prefetch
+from farpam_core.runtime.vectors cimport N_INTS, as_ints, count_in, counting_from, load_first, packed
 
 
 cdef enum:
@@ -22,38 +27,43 @@ cdef enum:
     LARGEST_BATCH = 4096
 
 
-cdef inline int list_hits(Scratch* scratch, Table* table, const uint8_t* is_needed) except -1 nogil:
-    """Lists the hits of the columns that are needed.
+cdef inline int list_hits(
+    Scratch* scratch, Table* table, const uint8_t* is_needed, int32_t fewest
+) except -1 nogil:
+    """Lists the hits of the columns that are needed, unless they leave fewer events than `fewest`.
 
     A label's first event in a lane is the one to take. So is a later one that may go further back: the
     earlier ones are nested in it, and taking it keeps more events free.
     """
-    place_cursors(scratch, table, is_needed)
+    cdef Py_ssize_t n_needed = 0
+    cdef const int32_t* places = needed_places(scratch, table, is_needed, &n_needed)
+    place_cursors(scratch, table, is_needed, places, n_needed)
     cdef HitCursor* cursors = scratch.cursors
     cdef const int32_t* code = table.code
     cdef const int32_t* follow = table.bound[FOLLOW]
-    cdef bint is_even = scratch.outline.timeline.is_even
     cdef int32_t record_end = record_end_code(scratch)
     cdef int32_t record = 0
-    cdef int32_t lane_start, start, stop, least, covered_from
+    cdef int32_t lane_start, place, start, stop, least, covered_from
     cdef HitCursor* cursor
+    cdef Hit hit
+    cdef bint is_hit
     cdef Py_ssize_t lane, i
     for lane in range(table.n_lanes):
         lane_start = table.lane_start[lane]
         stop = marker_of(table, lane)
         covered_from = NOT_COVERED if table.covered_from == NULL else table.covered_from[lane]
-        for i in range(lane_start, stop):
-            cursor = &cursors[label_of(code[i])]
-            start = i + 1 if follow == NULL else follow[i]
-            if min(start, i) >= covered_from:  # the next lane can take this event, and is left with no less
-                if is_even:  # the same then holds for the rest of the lane
-                    break
-                continue
-            cursor.at[0] = Hit(start, stop, i, record)
+        while places[0] < stop:
+            place = places[0]
+            places += 1
+            cursor = &cursors[label_of(code[place])]
+            start = place + 1 if follow == NULL else follow[place]
+            hit = Hit(start, stop, place, record)
+            cursor.at[0] = hit
             # The hit is kept if it starts before all others of its label in the lane. If there are no others,
-            # `stop + 2` is beyond any `start + 1`.
+            # `stop + 2` is beyond any `start + 1`. From `covered_from` on, the next lane has one as good.
             least = cursor.least if cursor.least > lane_start else stop + 2
-            cursor.at += cursor.stride & one_if(start + 1 < least)
+            is_hit = (start + 1 < least) & (min(start, place) < covered_from)
+            cursor.at += one_if(is_hit & (n_events_in(hit) >= fewest))
             cursor.least = min(least, start + 1)
         record += one_if(code[stop] == record_end)
 
@@ -66,34 +76,56 @@ cdef inline int list_hits(Scratch* scratch, Table* table, const uint8_t* is_need
     return 0
 
 
-cdef inline int place_cursors(Scratch* scratch, Table* table, const uint8_t* is_needed) except -1 nogil:
+cdef inline int32_t* needed_places(
+    Scratch* scratch, const Table* table, const uint8_t* is_needed, Py_ssize_t* n_needed
+) except NULL nogil:
+    """The places of the needed columns, and after them one that is beyond all."""
+    cdef int32_t* places = per_place(scratch, table.n_places)
+    cdef int32_t n = 0
+    cdef int32_t at = 0
+    cdef uint32_t mask
+    flip_needed(scratch, table, is_needed)
+    while at < table.n_places:
+        mask = where_in(scratch.wanted, load_first(table.code + at, table.n_places - at))
+        mask &= below(min(table.n_places - at, N_INTS))
+        as_ints(places + n)[0] = packed(counting_from(at), mask)
+        n += count_in(mask)
+        at += N_INTS
+    flip_needed(scratch, table, is_needed)
+    places[n] = NOT_COVERED
+    n_needed[0] = n
+    return places
+
+
+cdef inline void flip_needed(Scratch* scratch, const Table* table, const uint8_t* is_needed) noexcept nogil:
+    cdef int32_t i
+    for i in range(table.n_columns):
+        if is_needed[i]:
+            flip_label(scratch.wanted, table.columns[i].label)
+
+
+cdef inline int place_cursors(
+    Scratch* scratch, Table* table, const uint8_t* is_needed, const int32_t* places, Py_ssize_t n_places
+) except -1 nogil:
     """Gives each needed column room for its hits, and sets its `n_hits` to the most that there can be.
 
-    A cursor writes at every event of its label, and moves on only at a hit. So each list has one entry to
-    spare, and the cursors of the other columns all stay on one more.
+    A cursor writes at every event of its label, and moves on only at a hit. So each list has one to spare.
     """
-    cdef Py_ssize_t n_entries = 0
+    cdef Tally* tallies = scratch.tallies
     cdef Column* column
     cdef Py_ssize_t i
-    count_places(scratch, table)
     for i in range(table.n_columns):
-        column = &table.columns[i]
-        column.n_hits = column.n_places
-        if not scratch.outline.timeline.has_nesting:
-            column.n_hits = min(column.n_hits, table.n_lanes)
-        if is_needed[i]:
-            n_entries += column.n_hits + 1
-
-    cdef Hit* hits = take_array[Hit](scratch.stack, n_entries + 1)
-    cdef Hit* unused = hits + n_entries
+        tallies[table.columns[i].label].count = 0
+    for i in range(n_places):
+        tallies[label_of(table.code[places[i]])].count += 1
     for i in range(table.n_columns):
         column = &table.columns[i]
         if is_needed[i]:
-            scratch.cursors[column.label] = HitCursor(at=hits, stride=1, least=0)
-            column.hits = hits
-            hits += column.n_hits + 1
-        else:
-            scratch.cursors[column.label] = HitCursor(at=unused, stride=0, least=0)
+            column.n_hits = tallies[column.label].count
+            if not scratch.outline.timeline.has_nesting:
+                column.n_hits = min(column.n_hits, table.n_lanes)
+            column.hits = take_array[Hit](scratch.stack, column.n_hits + 1)
+            scratch.cursors[column.label] = HitCursor(at=column.hits, least=0)
     return 0
 
 

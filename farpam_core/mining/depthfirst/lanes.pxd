@@ -1,6 +1,6 @@
 # A pattern's state in all records at once: a bit for each place of a table that is still free to come next.
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from farpam_core.data._layout cimport is_joined, label_in
@@ -11,7 +11,9 @@ from farpam_core.mining.depthfirst.bits cimport (
 from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits, per_place, zero_bits
 from farpam_core.mining.depthfirst.tables cimport NEAR, Column, Table
 from farpam_core.runtime.intrinsics cimport expect, lowest_bit
-from farpam_core.runtime.vectors cimport Words, as_words, vectors_for, zero_words
+from farpam_core.runtime.vectors cimport (
+    N_WORDS, Words, as_ints, as_words, count_in, counting_from, packed, vectors_for, where_any, zero_words
+)
 
 
 cdef struct OpenStep:  # a last step whose events have not been chosen; see `joining`
@@ -149,30 +151,41 @@ cdef inline uint64_t* take_first_with_shifts(
     """Like `take_first`, where what may follow an event can begin before it, or some way after it."""
     cdef const Words* inside = as_words(table.inside)
     cdef uint64_t* result = new_bits(scratch, table.n_words)
-    cdef uint64_t* far = new_bits(scratch, table.n_words)
     cdef uint64_t carry = 0
     cdef Words taken, following
     cdef Py_ssize_t i
+    cdef int32_t* far_words = per_place(scratch, table.n_words)  # those that have a taken event that is far
+    cdef uint64_t* far = new_bits(scratch, table.n_words)
+    cdef Py_ssize_t n_far = 0
+    cdef uint32_t mask
     for i in range(vectors_for(table.n_words)):
         taken = as_words(usable)[i] & as_words(events)[i]
         following = beyond_first(taken, inside[i], &carry)
         taken &= ~following  # only each lane's first is left
         as_words(result)[i] = as_words(free)[i] & (following | overlapped_nearby(table, taken, i))
-        as_words(far)[i] = taken & as_words(table.shifted.others)[i]
-
-    cdef const int32_t* follow = table.bound[FOLLOW]
-    cdef Py_ssize_t word, place
-    cdef uint64_t bits
-    for word in range(table.n_words):  # these are rare, and are dealt with one by one
-        bits = far[word]
-        while bits:
-            place = first_place(word) + lowest_bit(bits)
-            if follow[place] < place:
-                flip_places(result, free, follow[place], place)  # they were clear, so this sets them
-            else:
-                flip_places(result, free, place + 1, follow[place])  # and these were set
-            bits &= bits - 1
+        taken &= as_words(table.shifted.others)[i]
+        as_words(far)[i] = taken
+        mask = where_any(taken)
+        as_ints(far_words + n_far)[0] = packed(counting_from(i * N_WORDS), mask)
+        n_far += count_in(mask)
+    for i in range(n_far):
+        shift_one_by_one(table, far[far_words[i]], far_words[i], free, result)
     return result
+
+
+cdef inline void shift_one_by_one(
+    const Table* table, uint64_t taken, Py_ssize_t word, const uint64_t* free, uint64_t* result
+) noexcept nogil:
+    """Mends `result` for these taken events of one word, whose FOLLOW is far back or ahead."""
+    cdef const int32_t* follow = table.bound[FOLLOW]
+    cdef Py_ssize_t place
+    while taken:
+        place = first_place(word) + lowest_bit(taken)
+        if follow[place] < place:
+            flip_places(result, free, follow[place], place)  # they were clear, so this sets them
+        else:
+            flip_places(result, free, place + 1, follow[place])  # and these were set
+        taken &= taken - 1
 
 
 cdef inline Words overlapped_nearby(const Table* table, Words taken, Py_ssize_t vector) noexcept nogil:

@@ -14,7 +14,9 @@ from farpam_core.mining.depthfirst._outline cimport (
 )
 from farpam_core.mining.depthfirst.paths cimport is_greedy
 from farpam_core.mining.depthfirst.scratch cimport Scratch
-from farpam_core.mining.depthfirst.tables cimport EDGE_LANE, HITS_AHEAD, NOTHING_TAKEN, Column, Hit
+from farpam_core.mining.depthfirst.tables cimport (
+    EDGE_LANE, HITS_AHEAD, NOTHING_TAKEN, Column, Hit, n_events_in
+)
 from farpam_core.runtime._control cimport take_array
 from farpam_core.runtime.intrinsics cimport expect, one_if
 
@@ -100,7 +102,7 @@ cdef inline int list_windows(
         event = occurrences[i].event
         hit = first_hit(outline, occurrences[i])
         first_opening = min(hit.start, event)
-        if i > 0 and occurrences[i - 1].record == hit.record and hit.start >= previous_start:
+        if i > 0 and hit.start >= previous_start:
             first_opening = max(first_opening, occurrences[i - 1].event + 1)  # the earlier ones are listed
         previous_start = hit.start
         for opening in range(first_opening, event + 1):
@@ -113,7 +115,7 @@ cdef inline int list_windows(
                 n += one_if(stop < hits[n].stop or not outline.timeline.is_even)
             expect(n < room, "there is room for every opening of a window")
             hits[n] = Hit(min(max(opening, hit.start), stop), stop, hit.taken, hit.record)
-            n += one_if(stop != previous_stop or not skips_repeats)
+            n += one_if(((stop != previous_stop) | (not skips_repeats)) & (n_events_in(hits[n]) >= 2))
             previous_stop = stop
     column.hits = hits
     column.n_hits = n

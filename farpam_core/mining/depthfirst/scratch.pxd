@@ -21,7 +21,6 @@ cdef enum:
 
 cdef struct HitCursor:  # where one label's next hit goes
     Hit* at
-    int32_t stride  # how far `at` moves after a hit: 1, or 0 if its hits are not wanted
     # The least start of its hits in the last lane that it was in, plus 1. So this is beyond the start of the
     # current lane exactly if the label has been seen there.
     int32_t least

@@ -16,8 +16,10 @@ from farpam_core.mining.depthfirst.lanes cimport Lanes, OpenStep, add_column
 from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits, new_table, per_place, zero_bits
 from farpam_core.mining.depthfirst.tables cimport Column, ColumnPointer, Table
 from farpam_core.runtime._control cimport Mark, release, take_array
-from farpam_core.runtime.intrinsics cimport HAS_PEXT, WORD_BITS, popcount, words_for
-from farpam_core.runtime.vectors cimport N_INTS, Words, as_ints, as_words, packed, vectors_for
+from farpam_core.runtime.intrinsics cimport HAS_PEXT, WORD_BITS, words_for
+from farpam_core.runtime.vectors cimport (
+    N_INTS, Words, as_ints, as_words, count_in, packed, speed_on_words, vectors_for
+)
 
 
 cdef enum:
@@ -82,7 +84,7 @@ cdef inline int shrink_step(Scratch* scratch, const Sieve* sieve, OpenStep* step
 cdef inline double cost_of_word_ahead(int32_t n_frequent) noexcept nogil:
     """What each word of the table will cost the branches: a step and some counts for each, and more below."""
     cdef int32_t n_counted = min(n_frequent, 40)  # more would be counted by place
-    return 1.5 * n_frequent * (20 + 5 * n_counted)
+    return 1.5 * n_frequent * (20 + 5 * n_counted) / speed_on_words()
 
 
 cdef inline Py_ssize_t cost_of_trying(int32_t n_frequent, Py_ssize_t n_words) noexcept nogil:
@@ -238,7 +240,7 @@ cdef inline int32_t* kept_values(
             at = i * N_INTS
             mask = (sieve.kept[word] >> at) & below(N_INTS)
             as_ints(result + n)[0] = packed(as_ints(values + first_place(word) + at)[0], mask)
-            n += popcount(mask)
+            n += count_in(mask)
     return result
 
 

@@ -10,10 +10,11 @@
 from libc.stdint cimport int32_t, uint64_t
 
 from farpam_core.mining.depthfirst._outline cimport N_BOUNDS
+from farpam_core.runtime.intrinsics cimport one_if
 
 
 cdef enum:
-    NEAR = 5  # overlaps of up to so many places are handled a word at a time
+    NEAR = 8  # overlaps of up to so many places are handled a word at a time
     HITS_AHEAD = 8  # a hit's events are fetched so many hits before they are needed
     NOTHING_TAKEN = -1  # for `Hit.taken`, and before any place
     EDGE_LANE = -2  # for `Hit.taken` too; see `openings`
@@ -64,6 +65,10 @@ cdef struct Table:
 
 
 ctypedef Column* ColumnPointer
+
+
+cdef inline int32_t n_events_in(Hit hit) noexcept nogil:
+    return hit.stop - hit.start - one_if(hit.taken >= hit.start)
 
 
 cdef inline int32_t marker_of(const Table* table, Py_ssize_t lane) noexcept nogil:
