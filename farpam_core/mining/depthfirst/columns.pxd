@@ -2,7 +2,9 @@
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from farpam_core.mining.depthfirst._outline cimport FOLLOW, UNTIL, is_last_of_label, label_of
+from farpam_core.mining.depthfirst._outline cimport (
+    BESIDE, FOLLOW, OVERLAP, UNTIL, is_last_of_label, label_of
+)
 from farpam_core.mining.depthfirst.bits cimport below, first_place, set_places
 from farpam_core.mining.depthfirst.scratch cimport (
     N_MARKERS, Scratch, count_places, lane_end_label, new_bits, record_end_label, zero_bits
@@ -144,6 +146,26 @@ cdef inline int list_rare_places(Scratch* scratch, Table* table) except -1 nogil
     return 0
 
 
+cdef inline int find_tied(Scratch* scratch, Table* table) except -1 nogil:
+    """Makes `tied`, if the table is to have it."""
+    if table.bound[BESIDE] == NULL or table.bound[OVERLAP] != NULL:
+        return 0
+    table.tied = new_bits(scratch, table.n_words)
+    cdef int32_t distance[WORD_BITS]
+    cdef Py_ssize_t word
+    for word in range(table.n_words):
+        measure_back(table.bound[BESIDE], word, distance)
+        table.tied[word] = table.inside[word] & ~places_of(distance, -1)
+    return 0
+
+
+cdef inline void measure_back(const int32_t* bound, Py_ssize_t word, int32_t* distance) noexcept nogil:
+    """How far each place of the word is beyond its bound. Past the table's end, that may be anything."""
+    cdef Py_ssize_t i
+    for i in range(WORD_BITS):
+        distance[i] = <uint32_t>(first_place(word) + i) - <uint32_t>bound[first_place(word) + i]
+
+
 cdef inline int find_shifted(Scratch* scratch, Table* table) except -1 nogil:
     """Makes `shifted`, if the table is to have it."""
     cdef const int32_t* follow = table.bound[FOLLOW]
@@ -156,11 +178,10 @@ cdef inline int find_shifted(Scratch* scratch, Table* table) except -1 nogil:
         shifted.back[i] = new_bits(scratch, table.n_words)
     table.shifted = shifted
 
-    cdef int32_t distance[WORD_BITS]  # from each place of the word back to its FOLLOW
+    cdef int32_t distance[WORD_BITS]
     cdef uint64_t events, others
     for word in range(table.n_words):
-        for i in range(WORD_BITS):
-            distance[i] = <uint32_t>(first_place(word) + i) - <uint32_t>follow[first_place(word) + i]
+        measure_back(follow, word, distance)
         others = ~(places_of(distance, -1) | places_of(distance, 0))  # neither the next place nor its own
         for i in range(NEAR):
             events = places_of(distance, i + 1) & ~below(i + 1)  # but not back into the word before

@@ -7,7 +7,7 @@ from libc.string cimport memset
 from farpam_core.data._layout cimport has_max_gap, label_in
 from farpam_core.mining.depthfirst._outline cimport OVERLAP
 from farpam_core.mining.depthfirst.candidates cimport keep_paired
-from farpam_core.mining.depthfirst.columns cimport fill_columns, find_shifted, find_unshared
+from farpam_core.mining.depthfirst.columns cimport fill_columns, find_shifted, find_tied, find_unshared
 from farpam_core.mining.depthfirst.counting cimport count_lanes
 from farpam_core.mining.depthfirst.embeddings cimport extend_embeddings, first_embeddings
 from farpam_core.mining.depthfirst.extensions cimport Extension
@@ -182,6 +182,7 @@ cdef inline int first_lanes(Scratch* scratch, int32_t first_label, Frame* frame)
     gather_first(scratch, first_label, table)
     fill_columns(scratch, table)
     find_shifted(scratch, table)
+    find_tied(scratch, table)
     find_unshared(scratch, table)
     cdef int32_t i
     for i in range(frame.n_extensions):

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from farpam_core.data._layout cimport is_joined, label_in
-from farpam_core.mining.depthfirst._outline cimport BESIDE, FOLLOW, UNTIL
+from farpam_core.mining.depthfirst._outline cimport FOLLOW, UNTIL
 from farpam_core.mining.depthfirst.bits cimport (
     beyond_first, first_place, flip_places, next_in_both, set_bit, set_places
 )
@@ -86,14 +86,29 @@ cdef inline int extend_lanes(
     else:
         scratch.paths.stepped_plainly = True
         new.free = take_first(scratch, table, usable, events, old.free)
-    if table.bound[BESIDE] != NULL:
+    if table.tied != NULL:
         scratch.paths.stepped_beside = True
-        new.beside = spread(scratch, n_words, usable, events, NULL, table.bound[BESIDE])
+        new.beside = later_in_ties(scratch, table, usable, events)
     if old.end != NULL and not scratch.outline.timeline.is_exact:
         new.end = ends_after(scratch, old, events, new.free)
     if old.unshared != NULL:
         new.unshared = unshared_after(scratch, old, events)
     return 0
+
+
+cdef inline uint64_t* later_in_ties(
+    Scratch* scratch, const Table* table, const uint64_t* usable, const uint64_t* events
+) except NULL nogil:
+    """The places that come after one of the usable events, at its time."""
+    cdef const Words* tied = as_words(table.tied)
+    cdef uint64_t* result = new_bits(scratch, table.n_words)
+    cdef uint64_t carry = 0
+    cdef Words taken
+    cdef Py_ssize_t i
+    for i in range(vectors_for(table.n_words)):
+        taken = as_words(usable)[i] & as_words(events)[i] & tied[i]
+        as_words(result)[i] = beyond_first(taken, tied[i], &carry)
+    return result
 
 
 cdef inline int32_t* ends_after(

@@ -10,7 +10,7 @@ from farpam_core.mining.depthfirst._outline cimport BESIDE, N_BOUNDS, UNTIL, has
 from farpam_core.mining.depthfirst.bits cimport (
     Sieve, below, beyond_first, first_place, keep_marked, make_sieve, new_place, sift, word_of
 )
-from farpam_core.mining.depthfirst.columns cimport fill_columns, find_shifted
+from farpam_core.mining.depthfirst.columns cimport fill_columns, find_shifted, find_tied
 from farpam_core.mining.depthfirst.extensions cimport Extension
 from farpam_core.mining.depthfirst.lanes cimport Lanes, OpenStep, add_column
 from farpam_core.mining.depthfirst.scratch cimport Scratch, new_bits, new_table, per_place, zero_bits
@@ -24,6 +24,7 @@ from farpam_core.runtime.vectors cimport (
 
 cdef enum:
     SIFTED_COLUMNS = 48  # up to this many, sifting each column beats building them from the codes
+    COST_OF_PLACES = 60  # of one word
     OTHER_STRINGS = 4  # that are sifted beside the columns: `inside`, `record_ends`, `lasts` and `free`
 
 
@@ -31,7 +32,7 @@ cdef inline int shrink_lanes(Scratch* scratch, Lanes* lanes, Extension* frequent
     """Moves to a table of only what the frequent extensions and theirs can use, if that should save work."""
     cdef const Table* table = lanes.table
     cdef Py_ssize_t n_words = table.n_words
-    cdef double saving_per_word = cost_of_word_ahead(n)
+    cdef double saving_per_word = cost_of_word_ahead(lanes, n)
     if saving_per_word * (n_words - 1) < cost_of_trying(n, n_words):  # even with one word left
         return 0
 
@@ -81,10 +82,13 @@ cdef inline int shrink_step(Scratch* scratch, const Sieve* sieve, OpenStep* step
     return 0
 
 
-cdef inline double cost_of_word_ahead(int32_t n_frequent) noexcept nogil:
+cdef inline double cost_of_word_ahead(const Lanes* lanes, int32_t n_frequent) noexcept nogil:
     """What each word of the table will cost the branches: a step and some counts for each, and more below."""
     cdef int32_t n_counted = min(n_frequent, 40)  # more would be counted by place
-    return 1.5 * n_frequent * (20 + 5 * n_counted) / speed_on_words()
+    cdef double per_branch = (20 + 5 * n_counted) / speed_on_words()
+    if lanes.end != NULL or lanes.step.n_columns:  # some of the work is then place by place
+        per_branch += COST_OF_PLACES
+    return 1.5 * n_frequent * per_branch
 
 
 cdef inline Py_ssize_t cost_of_trying(int32_t n_frequent, Py_ssize_t n_words) noexcept nogil:
@@ -222,6 +226,7 @@ cdef inline Table* smaller_table(
     if old.opening != NULL:
         table.opening = kept_values(scratch, sieve, old.opening)
     find_shifted(scratch, table)
+    find_tied(scratch, table)
     return table
 
 

@@ -61,6 +61,7 @@ cdef struct Table:
     uint64_t* record_ends
     uint64_t* lasts  # the last event of each label in its record; if `Plan.counts_last_events`
     uint64_t* unshared  # the places before `covered_from`, if there is one; see `Lanes.unshared`
+    uint64_t* tied  # the places at the same time as the next; if there is a BESIDE and no OVERLAP
     Shifted* shifted  # NULL if there is no FOLLOW, or if there is an UNTIL
 
 
