@@ -61,7 +61,7 @@ def search_for_parts(control):
 def test_kernels_keep_to_the_budget_and_can_be_interrupted(kernel):
     kernel(Control(n_threads=1, max_bytes=10**8, max_patterns=1))
 
-    small = Control(n_threads=1, max_bytes=100, max_patterns=1)
+    small = Control(n_threads=1, max_bytes=50, max_patterns=1)
     with pytest.raises(Stopped):
         kernel(small)
     assert small.reason == Reason.OUT_OF_MEMORY
