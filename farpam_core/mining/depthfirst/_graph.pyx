@@ -21,7 +21,7 @@ from farpam_core.runtime.intrinsics cimport (
 cdef enum:
     MOST_LABELS_IN_EDGES = 8192  # their rows of bits take 8 MB
     EVENTS_PER_THREAD = 5000  # so many make one more thread worth starting
-    LOOK_AHEAD = 8  # the events of an occurrence are fetched so many occurrences before they are needed
+    LOOK_AHEAD = 16  # the events of an occurrence are fetched so many occurrences before they are needed
     LINES_AHEAD = 3  # of the cache, from that occurrence on
     # `count_last_followers` ends with a pass over all labels. That pays unless there are more than so many
     # labels for each record that it visits.

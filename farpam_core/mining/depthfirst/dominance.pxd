@@ -8,7 +8,7 @@ from farpam_core.data._layout cimport NO_LIMIT
 from farpam_core.matching._matcher cimport RIVALS, Interval
 from farpam_core.mining.depthfirst._outline cimport Outline
 from farpam_core.mining.depthfirst.bits cimport bit_number
-from farpam_core.runtime.intrinsics cimport WORD_BITS, all_bits_if, one_if
+from farpam_core.runtime.intrinsics cimport WORD_BITS, all_bits_if, one_if, popcount
 
 
 cdef struct Embedding:
@@ -79,12 +79,16 @@ cdef inline bint beats(const Outline* outline, const Embedding* a, const Embeddi
     if outline.constraints.max_inner_gap != NO_LIMIT and (a.skipped > b.skipped or a.next.low != b.next.low):
         return False
 
-    if a.end - a.start < WORD_BITS and a.start <= b.start:
-        if shifted_down(a.taken, b.start - a.start) & ~b.taken == 0:  # the usual case of what follows
-            return True
-
     # For each event that a has taken and b might want, b must have taken another of that label that ends no
     # sooner. That one has begun, so it can stand in.
+    cdef uint64_t taken
+    if max(a.end, b.end) - a.start < WORD_BITS and a.start <= b.start:  # their bits settle the usual cases
+        taken = shifted_down(a.taken, b.start - a.start)
+        if taken & ~b.taken == 0:
+            return True
+        if taken > b.taken or popcount(taken) > popcount(b.taken):
+            return False
+
     cdef const int32_t* label = outline.timeline.label
     cdef const Embedding* part = a
     while part != NULL and part.end >= b.start:

@@ -188,11 +188,12 @@ cdef inline int add_embedding(
     """Adds one with these fields, unless it is of no use."""
     cdef const Outline* outline = scratch.outline
     cdef const Timeline* timeline = outline.timeline
+    cdef int64_t soonest = first_tick(next)
     cdef int32_t stop = timeline.start[previous.record + 1]
-    cdef int32_t start = max(previous.start, follow_of(outline, event))  # as a rule, this is right
-    while (start > previous.start) & (timeline.latest[max(start - 1, 0)] >= first_tick(next)):
+    cdef int32_t start = max(previous.start, follow_of(outline, event))  # as a rule, right for a step
+    while outline.constraints.together and start > previous.start and timeline.latest[start - 1] >= soonest:
         start -= 1
-    while start < stop and timeline.latest[start] < first_tick(next):
+    while start < stop and timeline.latest[start] < soonest:
         start += 1
     cdef int32_t first_free = start + one_if(start == event)
     if first_free == stop or max(next.low, 2 * timeline.least_earliest[first_free]) > next.high:

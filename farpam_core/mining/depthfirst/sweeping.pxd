@@ -16,9 +16,8 @@ from farpam_core.runtime.intrinsics cimport WORD_BITS, one_if
 
 
 cdef enum:
-    # After a batch of about so many events, and so many more for each extension, it sees whether to go on.
-    EVENTS_PER_BATCH = 100
-    EVENTS_PER_EXTENSION = 4
+    # After a batch of about so many events, and one more for each extension, it sees whether to go on.
+    EVENTS_PER_BATCH = 64
 
 
 cdef struct Sweep:
@@ -50,7 +49,7 @@ cdef inline Py_ssize_t count_after(
     for i in range(sweep.n_extensions):
         segments[label_in(sweep.extensions[i].symbol)] = Segments(count=0, cut=NO_CUT)
 
-    cdef Py_ssize_t batch_size = EVENTS_PER_BATCH + EVENTS_PER_EXTENSION * sweep.n_extensions
+    cdef Py_ssize_t batch_size = EVENTS_PER_BATCH + sweep.n_extensions
     cdef Py_ssize_t n_left = embeddings.n_openings  # that are unfinished; each adds at most 1 to a count
     cdef bint may_skip = not scratch.outline.plan.counts_occurrences
     cdef Py_ssize_t batch_stop

@@ -15,7 +15,7 @@ from farpam_core.runtime.intrinsics cimport one_if
 
 cdef enum:
     NEAR = 8  # overlaps of up to so many places are handled a word at a time
-    HITS_AHEAD = 8  # a hit's events are fetched so many hits before they are needed
+    HITS_AHEAD = 16  # a hit's events are fetched so many hits before they are needed
     NOTHING_TAKEN = -1  # for `Hit.taken`, and before any place
     EDGE_LANE = -2  # for `Hit.taken` too; see `openings`
     NOT_COVERED = 0x7FFFFFFF  # for `Table.covered_from`, and after any place
