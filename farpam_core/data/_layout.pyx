@@ -20,7 +20,7 @@ from farpam_core.runtime._control cimport (
     Budget, Buffer, Control, close_buffer, close_stack, open_stack, poll, reserve_array, take_array,
     take_zeros,
 )
-from farpam_core.runtime.intrinsics cimport expect, one_if
+from farpam_core.runtime.intrinsics cimport WORD_BITS, expect, one_if
 
 
 cdef enum:
@@ -179,7 +179,7 @@ cdef int fill_timeline(
 ) except -1 nogil:
     find_record_starts(timeline, source, stack, n_threads)
     cdef Py_ssize_t n_events = timeline.n_events
-    timeline.label = take_array[int32_t](stack, n_events)
+    timeline.label = take_array[int32_t](stack, n_events + WORD_BITS)  # a vector may be read from the last
     if keep_rows:
         timeline.row = take_array[int32_t](stack, n_events)
     if can_share_times(timeline, source):

@@ -9,13 +9,14 @@ from farpam_core.matching._matcher cimport RIVALS, Interval
 from farpam_core.mining.depthfirst._outline cimport Outline
 from farpam_core.mining.depthfirst.bits cimport bit_number
 from farpam_core.runtime.intrinsics cimport WORD_BITS, all_bits_if, one_if, popcount
+from farpam_core.runtime.vectors cimport N_INTS, as_ints, where_equal
 
 
 cdef struct Embedding:
     Interval next  # when the next event can be
     int64_t first  # the latest that the first step can be; 0 without a window
     const Embedding* previous  # without its last event; NULL if that leaves none
-    uint64_t taken  # its events among the 64 from `start` on
+    uint64_t taken  # its events among the 64 from `start` on, and perhaps some that it has `passed_over`
     int32_t start  # the first event that may be the next
     int32_t record, opening
     int32_t event  # the one taken last
@@ -36,6 +37,22 @@ cdef inline uint64_t taken_from(const Embedding* embedding, Py_ssize_t start) no
         taken |= bit_at(embedding.event - start)
         embedding = embedding.previous
     return taken
+
+
+cdef inline uint64_t passed_over(const Outline* outline, int32_t start, int32_t event) noexcept nogil:
+    """A bit for each of the 64 events from `start` on that is before this one, and has its label.
+
+    Unless intervals are nested, it never helps to take a label's events out of their order.
+    """
+    cdef int32_t label = outline.timeline.label[event]
+    cdef int32_t n_before = min(max(event - start, 0), WORD_BITS)
+    cdef uint64_t bits = 0
+    cdef int32_t at = 0
+    while True:  # as a rule, once
+        bits |= <uint64_t>where_equal(as_ints(outline.timeline.label + start + at)[0], label) << at
+        at += N_INTS
+        if at >= n_before:
+            return bits & (bit_at(n_before) - 1)
 
 
 cdef inline uint64_t bit_at(size_t distance) noexcept nogil:
@@ -86,6 +103,8 @@ cdef inline bint beats(const Outline* outline, const Embedding* a, const Embeddi
         taken = shifted_down(a.taken, b.start - a.start)
         if taken & ~b.taken == 0:
             return True
+        if not outline.timeline.has_nesting:  # b has passed over each event for which it has a stand-in
+            return False
         if taken > b.taken or popcount(taken) > popcount(b.taken):
             return False
 

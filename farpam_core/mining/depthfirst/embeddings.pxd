@@ -16,7 +16,7 @@ from farpam_core.matching._matcher cimport (
 )
 from farpam_core.mining.depthfirst._outline cimport FOLLOW, LabelOccurrence, Outline, follow_of, opening_of
 from farpam_core.mining.depthfirst.dominance cimport (
-    Embedding, EmbeddingList, add_unless_beaten, bit_at, shifted_down, taken_from
+    Embedding, EmbeddingList, add_unless_beaten, bit_at, passed_over, shifted_down, taken_from
 )
 from farpam_core.mining.depthfirst.extensions cimport Extension, Match
 from farpam_core.mining.depthfirst.scratch cimport Scratch
@@ -126,10 +126,16 @@ cdef inline int extend_embeddings(
         if i % MATCHES_PER_POLL == 0:
             poll(scratch.stack.budget)
         if i + MATCHES_AHEAD < step.matches.n:
-            prefetch(&embeddings[matches[i + MATCHES_AHEAD].embedding])
+            prefetch_embedding(&embeddings[matches[i + MATCHES_AHEAD].embedding])
             prefetch_event(scratch.outline, matches[i + MATCHES_AHEAD].event)
         take_event(scratch, &embeddings[matches[i].embedding], matches[i].event, new)
     return 0
+
+
+cdef inline void prefetch_embedding(const Embedding* embedding) noexcept nogil:
+    """It may lie in two lines of the cache."""
+    prefetch(embedding)
+    prefetch(<const char*>(embedding + 1) - 1)
 
 
 cdef inline void prefetch_event(const Outline* outline, int32_t event) noexcept nogil:
@@ -217,6 +223,8 @@ cdef inline int add_embedding(
         draft.taken = shifted_down(previous.taken, first_free - previous.start) | bit_at(event - first_free)
     else:
         draft.taken = taken_from(draft, first_free)
+    if not timeline.has_nesting:
+        draft.taken |= passed_over(outline, first_free, event)
     add_unless_beaten(outline, embeddings)
 
     cdef int64_t most = most_states(timeline, previous.record)

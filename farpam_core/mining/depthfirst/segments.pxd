@@ -5,7 +5,7 @@
 
 from libc.stdint cimport int32_t, uint32_t
 
-from farpam_core.runtime.intrinsics cimport one_if
+from farpam_core.runtime.intrinsics cimport all_bits_if, one_if
 
 
 cdef enum:
@@ -24,4 +24,5 @@ cdef inline void add_occurrence(Segments* segments, int32_t opening, int32_t end
     """
     cdef bint is_new = opening > segments.cut
     segments.count += one_if(is_new)
-    segments.cut = end if is_new | (end < segments.cut) else segments.cut
+    cdef uint32_t old_end = segments.cut | all_bits_if(is_new)  # a new segment has none yet
+    segments.cut = min(<uint32_t>end, old_end)
