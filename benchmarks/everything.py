@@ -50,6 +50,7 @@ REASONS = {
     r"rules": "counts every occurrence of all that came true 5 times, not records of frequent patterns",
     r"backtest": "learns as `predict` does, then hears three methods at each later event",
     r"predict": "counts rules, then hears them three times at each event to calibrate them",
+    r"before": "cuts a span before each onset, and counts each pattern again in the controls",
     r"compare": "mines at 1% of the smaller side, and counts each pattern again on it",
     r"features": "finds every pattern in every record, and builds the matrix",
     r"Miner\(\)": "also counts the patterns under the threshold, for later updates",
