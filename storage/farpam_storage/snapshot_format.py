@@ -61,6 +61,7 @@ class SnapshotInfo:
     options: dict[str, Any]  #: for showing: those that differ from today's defaults
     stored_options: dict[str, Any]  #: for comparing: all that are set, as `MiningOptions.stored` gives them
     extra: dict[str, Any]  #: whatever else the publisher noted, such as the time that mining took
+    confirmed: float | None = None  #: when it was last found to hold for later events, if ever
 
 
 def write(file: BinaryIO, info: SnapshotInfo, result: Result) -> None:

@@ -1,7 +1,7 @@
 """A job's published results: a folder of immutable files, numbered from 1 and thinned out as they age.
 
 snapshot_format.py says what each file holds. When events arrive that change no pattern and no count, the
-newest snapshot is *confirmed* instead: one small file, a snapshot without patterns, says how far it holds.
+newest snapshot is *confirmed* instead: a small file beside it, without patterns, says how far it holds.
 """
 
 import os
@@ -43,6 +43,8 @@ STAND_IN = "counts_forgotten"
 _ALWAYS_KEPT = 2
 #: So many ids are suggested in place of one that is not kept.
 _MOST_SUGGESTED = 3
+#: The key in a confirmation's `extra` for when it was written.
+_CONFIRMED = "confirmed"
 _FILE_NAME = re.compile(r"([0-9]{1,18})\.snapshot")
 
 
@@ -64,10 +66,12 @@ class Snapshots:
         self.state = state
         self.job = checked_name(job)
         self.folder = state.snapshots / job
-        self._confirmation = self.folder / "confirmation"
 
     def path(self, id: int) -> Path:
         return self.folder / f"{id:010}.snapshot"
+
+    def _confirmation_path(self, id: int) -> Path:
+        return self.path(id).with_suffix(".confirmation")
 
     # Reading.
 
@@ -116,13 +120,19 @@ class Snapshots:
     def _confirmation_of(self, info: SnapshotInfo) -> Snapshot | None:
         """Without one that is sound, the snapshot is still true of the events that it was mined from."""
         try:
-            with self._confirmation.open("rb") as file:
+            with self._confirmation_path(info.id).open("rb") as file:
                 confirmed, result = snapshot_format.read(file, info.id, self.job)
         except (FileNotFoundError, StateError):
             return None
-        if confirmed.created != info.created:  # it is that of another snapshot
+        if confirmed.created != info.created:  # it is that of a deleted snapshot with this id
             return None
-        return Snapshot(replace(info, position=confirmed.position, n_events=confirmed.n_events), result)
+        info = replace(
+            info,
+            position=confirmed.position,
+            n_events=confirmed.n_events,
+            confirmed=confirmed.extra.get(_CONFIRMED),
+        )
+        return Snapshot(info, result)
 
     def _load_newest(self) -> Snapshot:
         first_damage = None
@@ -208,9 +218,8 @@ class Snapshots:
             extra=extra or {},
         )
         self.write(info, result)
-        self._confirmation.unlink(missing_ok=True)
         if ids and self._is_stand_in(ids[0]):  # it replaced all others, so it can only be the oldest
-            self.path(ids[0]).unlink(missing_ok=True)
+            self._delete(ids[0])
         self._thin([*ids, info.id])
         return info
 
@@ -219,18 +228,20 @@ class Snapshots:
 
         It does not wait for the disk: if the note is lost, the next start of the job writes it again.
         """
-        info = replace(info, position=int(position), n_events=int(result.n_events))
+        info = replace(info, position=int(position), n_events=int(result.n_events), confirmed=time.time())
+        head = replace(info, extra={_CONFIRMED: info.confirmed})
         nothing = np.empty(0, np.int32)
         without_patterns = replace(result, tree=PatternTree([], nothing, nothing, nothing), nodes=nothing)
+        path = self._confirmation_path(info.id)
         draft = self.folder / ".draft"
         try:
             with open_private(draft, "wb") as file:
-                snapshot_format.write(file, info, without_patterns)
-            draft.replace(self._confirmation)
+                snapshot_format.write(file, head, without_patterns)
+            draft.replace(path)
             now = time.time_ns()
             os.utime(self.path(info.id), ns=(now, now))  # which tells caches to read it again
         except OSError as error:
-            raise cannot_write(self._confirmation, error) from error
+            raise cannot_write(path, error) from error
         finally:
             draft.unlink(missing_ok=True)
         return info
@@ -255,7 +266,11 @@ class Snapshots:
         while len(sizes) > _ALWAYS_KEPT and (len(sizes) > MOST_SNAPSHOTS or sum(sizes.values()) > MOST_BYTES):
             id = _least_missed(list(sizes))
             del sizes[id]
-            self.path(id).unlink(missing_ok=True)
+            self._delete(id)
+
+    def _delete(self, id: int) -> None:
+        self._confirmation_path(id).unlink(missing_ok=True)
+        self.path(id).unlink(missing_ok=True)
 
 
 def _least_missed(ids: list[int]) -> int:

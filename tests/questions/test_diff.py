@@ -126,6 +126,19 @@ def test_snapshots_by_default_by_id_and_by_age(cli, tmp_path, monkeypatch):
     assert "--window" in cli("diff", "--state", tmp_path, "--window", "1", status=2).stderr
 
 
+def test_an_age_counts_back_from_the_last_confirmation(tmp_path, monkeypatch):
+    snapshots, later = Snapshots(State(tmp_path)), farpam.mine(LATER, min_count=3)
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: 0.0)
+        snapshots.publish(farpam.mine(EARLIER, min_count=3), 1)
+        patch.setattr(time, "time", lambda: 3600.0)
+        info = snapshots.publish(later, 2)
+        patch.setattr(time, "time", lambda: 3600.0 * 25)
+        snapshots.confirm(info, later, 3)
+    n_changes = [len(farpam.diff(state=tmp_path, since=since)) for since in ("1m", "1d", "25h", None)]
+    assert n_changes == [0, 0, 6, 6]
+
+
 @pytest.mark.parametrize("ties", ["any", "together"])
 def test_every_format_has_the_rows_of_the_library(cli, tmp_path, monkeypatch, ties):
     monkeypatch.setattr("farpam.table.writer.LINES_AT_ONCE", 7)

@@ -1,6 +1,7 @@
 """A job's publisher, against a batch run on what is stored."""
 
 import random
+import time
 from contextlib import closing
 from math import comb
 
@@ -10,6 +11,7 @@ from daemons import counts
 from farpam.service.config import load_config
 from farpam.service.jobs.publisher import SnapshotPublisher
 from farpam_core.mining.mine import mine
+from farpam_core.times import format_clock_time
 from farpam_storage import checkpoint
 from farpam_storage.inbox.importer import Importer
 from farpam_storage.snapshots import Snapshots
@@ -69,6 +71,8 @@ def test_any_history_gives_the_snapshot_of_a_batch_run(site, seed):
             assert (info.position, info.n_events) == (store.position(), expected.n_events)
             published = Snapshots(state).load().result
             assert (counts(published), published.exposure) == (counts(expected), expected.exposure)
+            assert publisher.publish() == (info, False)
+            assert SnapshotPublisher(state, config.job()).publish() == (info, False)
         importer.close()
 
 
@@ -105,6 +109,36 @@ def test_events_that_change_no_count_confirm_the_snapshot(site):
 
         store.forget("nobody")  # which must not take the confirmation for a damaged snapshot
         assert Snapshots(state).ids() == [1, 2]
+
+
+@pytest.mark.parametrize("count_by", ["records", "occurrences"])
+@pytest.mark.parametrize("last_label", ["a", "b"])
+def test_an_event_that_comes_due_as_another_leaves_the_horizon(site, monkeypatch, count_by, last_label):
+    options = {"min_count": 1, "max_length": 1, "horizon": "1h", "count_by": count_by}
+    state, config, now = State(site.state), load_config(None, options), int(time.time())
+    rows = [("p", "a", -3600), ("q", "a", -100), ("p", "b", -50), ("q", last_label, 600)]
+    site.append([(entity, label, format_clock_time(now + offset)) for entity, label, offset in rows])
+    with Store(state) as store, closing(Importer(store, site.inbox, [config.source()])) as importer:
+        importer.run()
+        publisher = SnapshotPublisher(state, config.job())
+        assert publisher.publish()[0].n_events == 3
+        monkeypatch.setattr(time, "time_ns", lambda: (now + 601) * 10**9)
+        assert publisher.publish()[0].n_events == 3
+        expected = mine(store.events(), config.job().mining)
+    published = Snapshots(state).load().result
+    assert (counts(published), published.exposure) == (counts(expected), expected.exposure)
+
+
+def test_a_job_with_onsets_writes_no_snapshot_while_nothing_changes(site):
+    state, config = State(site.state), load_config(None, {"min_count": 2, "before": "fault", "lookback": 3})
+    times = {0: "b", 10: "a", 11: "fault", 20: "b", 30: "b"}
+    site.append([(entity, label, time) for entity in "xyz" for time, label in times.items()])
+    with Store(state) as store, closing(Importer(store, site.inbox, [config.source()])) as importer:
+        importer.run()
+    publisher = SnapshotPublisher(state, config.job())
+    info, _ = publisher.publish()
+    assert info.n_patterns > 0
+    assert publisher.publish() == SnapshotPublisher(state, config.job()).publish() == (info, False)
 
 
 @pytest.mark.parametrize(

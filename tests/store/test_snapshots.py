@@ -2,6 +2,7 @@
 
 import io
 import random
+import time
 from dataclasses import replace
 from itertools import pairwise
 
@@ -76,18 +77,31 @@ def test_a_confirmation_moves_its_own_snapshot_on_and_only_if_it_is_sound(snapsh
     key = SnapshotKey.find(snapshots.state, snapshots.job)
     assert key.load().info == first
     confirmed = snapshots.confirm(first, replace(result, n_events=999), 7)
-    assert confirmed == replace(first, position=7, n_events=999) == snapshots.latest_info()
+    assert confirmed == snapshots.latest_info()
+    assert confirmed == replace(first, position=7, n_events=999, confirmed=confirmed.confirmed)
+    assert first.created <= confirmed.confirmed <= time.time()
     loaded = SnapshotKey.find(snapshots.state, snapshots.job).load()
     assert (loaded.info, loaded.result.n_events, listed(loaded.result)) == (confirmed, 999, listed(result))
 
-    path = snapshots.folder / "confirmation"
+    second = snapshots.publish(mined(top=3), 8)
+    assert snapshots.history() == [confirmed, second]
+
+    path = snapshots.path(1).with_suffix(".confirmation")
     sound = path.read_bytes()
     for content in (b"", sound[:-30]):
         path.write_bytes(content)
-        assert snapshots.load().info == first
-    second = snapshots.publish(mined(top=3), 8)
-    path.write_bytes(sound)  # as if the job had been killed before it deleted that
-    assert snapshots.history() == [confirmed, second]
+        assert snapshots.load(1).info == first
+    snapshots.path(2).with_suffix(".confirmation").write_bytes(sound)
+    assert snapshots.history() == [first, second]
+
+
+def test_a_confirmation_is_thinned_out_with_its_snapshot(snapshots, monkeypatch):
+    monkeypatch.setattr("farpam_storage.snapshots.MOST_SNAPSHOTS", 3)
+    result = mined()
+    for position in range(8):
+        snapshots.confirm(snapshots.publish(result, position), result, position + 1)
+    assert [info.position for info in snapshots.history()] == snapshots.ids()
+    assert len(list(snapshots.folder.iterdir())) == 2 * 3
 
 
 def test_the_file_is_private_msgpack_without_entities(snapshots):

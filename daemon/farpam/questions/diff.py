@@ -154,11 +154,14 @@ def _earlier_id(snapshots: "Snapshots", later: "Snapshot", since: Duration | Non
             raise OptionError("`since` must be an id, or a duration such as 1d, not {since}", since=since)
         return id
     earlier = [info for info in snapshots.history() if info.id < later.info.id]
+    if since is not None and later.info.confirmed is not None:
+        earlier.append(later.info)  # it may have held for all that time
     if not earlier:
         raise NoSnapshotError("there is no snapshot before {id} to compare it with", id=later.info.id)
     if since is None:
         return earlier[-1].id
-    old_enough = [info.id for info in earlier if later.info.created - info.created >= since.ticks / TICKS]
+    until = later.info.confirmed or later.info.created
+    old_enough = [info.id for info in earlier if until - info.created >= since.ticks / TICKS]
     if not old_enough:
         raise NoSnapshotError(
             "no snapshot is {since} older than {id}: the oldest is {oldest}, of {created}",

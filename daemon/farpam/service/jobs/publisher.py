@@ -53,10 +53,10 @@ class SnapshotPublisher:
         result = self._mine()
         position = self._replica.position
         newest = self._newest_like(result)
-        if newest is not None:
-            if newest.info.position == position and newest.info.n_events == result.n_events:
+        if newest is not None and _has_same_counts(newest.result, result):
+            if _is_up_to_date(newest, result, position):
                 return newest.info, False
-            if _can_confirm(newest, result):
+            if not isinstance(result, Contrast):  # a confirmation has no place for controls
                 return self._snapshots.confirm(newest.info, result, position), True
         extra = {"seconds": round(time.monotonic() - started, 4)}
         return self._snapshots.publish(result, position, extra), True
@@ -106,7 +106,7 @@ class SnapshotPublisher:
     def _newest_like(self, result: Result) -> Snapshot | None:
         """The newest snapshot, if it is sound and its head does not rule out that it has these patterns."""
         info = self._snapshots.latest_info()
-        if info is None or not answers_job(info, self._job):
+        if info is None or STAND_IN in info.extra or not answers_job(info, self._job):
             return None
         is_alike = (
             info.n_records == result.n_records
@@ -132,17 +132,24 @@ class SnapshotPublisher:
             self._checkpoint_problem.clear()
 
 
-def _can_confirm(snapshot: Snapshot, result: Result) -> bool:
-    """Whether a snapshot with a head like the result's differs from it only in the events behind it."""
-    # A stand-in must be replaced, and a contrast has more than its counts.
-    if STAND_IN in snapshot.info.extra or isinstance(result, Contrast):
-        return False
+def _is_up_to_date(snapshot: Snapshot, result: Result, position: int) -> bool:
+    """The position alone cannot tell: a horizon moves as events from the future come due."""
     old = snapshot.result
+    has_same_events = (old.n_events, old.exposure) == (result.n_events, result.exposure)
+    return has_same_events and snapshot.info.position == position
+
+
+def _has_same_counts(old: Result, new: Result) -> bool:
+    """Whether two results with like heads differ only in the events behind them."""
+    if isinstance(old, Contrast) and isinstance(new, Contrast):
+        has_same_controls = old.n_controls == new.n_controls
+        if not (has_same_controls and np.array_equal(old.control_count, new.control_count)):
+            return False
     return (
-        (old.dated, old.cutback, old.coverage) == (result.dated, result.cutback, result.coverage)
-        and list(old.tree.labels) == list(result.tree.labels)
-        and np.array_equal(old.tree.count, result.tree.count)
-        and np.array_equal(old.tree.symbol, result.tree.symbol)
-        and np.array_equal(old.tree.parent, result.tree.parent)
-        and np.array_equal(old.nodes, result.nodes)
+        (old.dated, old.cutback, old.coverage) == (new.dated, new.cutback, new.coverage)
+        and list(old.tree.labels) == list(new.tree.labels)
+        and np.array_equal(old.tree.count, new.tree.count)
+        and np.array_equal(old.tree.symbol, new.tree.symbol)
+        and np.array_equal(old.tree.parent, new.tree.parent)
+        and np.array_equal(old.nodes, new.nodes)
     )
