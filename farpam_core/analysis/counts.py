@@ -37,8 +37,10 @@ def counts_in(result: Result, tree: PatternTree, nodes: Int32s) -> Int32s:
         # `top` cut among equal counts. Which of those are in the tree but not the result is a matter of luck.
         is_known |= np.isin(own_nodes, result.nodes)
     counts[~is_known] = RARE
-    if result.coverage in (Coverage.FILTERED, Coverage.SOME):
+    if result.coverage is Coverage.SOME:
         counts[~is_found] = UNSTATED
+    for chain in result.chains:  # what fails a filter was not searched for
+        counts[~is_found & ~chain.lets_pass(tree, nodes)] = UNSTATED
     return counts
 
 

@@ -10,6 +10,7 @@ tree       patterns as a prefix tree, with the kernel `_tree`
 exposure   what a count of occurrences is set against, with the kernel `_exposure`
 rates      a count of occurrences over the observed time
 result     the patterns that a search found, in order
+chains     the globs that a filter has, and which patterns pass them
 filters    which patterns of a result to show
 _lines     patterns as lines of text
 arrays     the types of arrays, and helpers for them

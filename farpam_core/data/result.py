@@ -10,6 +10,7 @@ from typing import Any, overload
 import numpy as np
 
 from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s
+from farpam_core.data.chains import Chain
 from farpam_core.data.exposure import Exposure
 from farpam_core.data.rates import rates_of
 from farpam_core.data.tree import JOINED, PatternTree
@@ -67,6 +68,7 @@ class Result:
     cutback: str | None = None
     exposure: Exposure | None = None  #: only under `count_by=occurrences`
     coverage: Coverage = Coverage.FREQUENT  #: of `tree`; `analysis.counts` looks a count up under any of them
+    chains: tuple[Chain, ...] = ()  #: the filters of the search, if `coverage` is FILTERED
 
     def __len__(self) -> int:
         return len(self.nodes)

@@ -8,8 +8,8 @@ import numpy as np
 
 from farpam_core.data._layout import Layout, count_label_times, count_labels
 from farpam_core.data.arrays import Int32s
+from farpam_core.data.chains import Chain
 from farpam_core.data.exposure import Exposure
-from farpam_core.data.filters import Chain
 from farpam_core.data.records import Records
 from farpam_core.data.tree import EMPTY_PATTERN, PatternTree
 from farpam_core.errors import TooManyLanesError

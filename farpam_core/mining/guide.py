@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from farpam_core.data.filters import Chain
+from farpam_core.data.chains import Chain
 
 _MOST_STATES = 64
 

@@ -7,9 +7,10 @@ from typing import Protocol
 import numpy as np
 
 from farpam_core.data._tree import by_falling_count
+from farpam_core.data.chains import Chain
 from farpam_core.data.events import Events
 from farpam_core.data.exposure import Exposure
-from farpam_core.data.filters import Chain, passing
+from farpam_core.data.filters import passing
 from farpam_core.data.records import Records, cut
 from farpam_core.data.result import Coverage, Result
 from farpam_core.data.tree import PatternTree
@@ -19,7 +20,7 @@ from farpam_core.mining.condense import condense
 from farpam_core.mining.direct.search import Candidates, list_or_search, obstacle_in
 from farpam_core.mining.engines import RecordSearch, StaleError
 from farpam_core.mining.ties import blame_ties, explain_cutback, explain_error
-from farpam_core.options.mining import DEFAULT_MAX_PATTERNS, MiningOptions
+from farpam_core.options.mining import DEFAULT_MAX_PATTERNS, LONGEST_PATTERN, MiningOptions
 from farpam_core.runtime.limits import Limits, SearchProgress
 
 #: The most patterns in a result when no threshold, `top` or `max_length` is given.
@@ -72,9 +73,7 @@ def mine(
     if not chains or needs_others:
         return mine_records(records, options, limits)
     result = search_and_explain(RecordSearch(records, options, chains), limits)
-    for chain in chains:
-        result = passing(result, chain)
-    return replace(result, coverage=Coverage.FILTERED)
+    return replace(passing(result, chains), coverage=Coverage.FILTERED, chains=tuple(chains))
 
 
 def mine_records(
@@ -91,7 +90,7 @@ def search_and_explain(
     result = answer(source, source.options, limits, unattended=unattended, seconds=seconds)
     if result.cutback is None:
         return result
-    return explain_cutback(result, blame_ties(source, limits.within(seconds)))
+    return explain_cutback(result, blame_ties(source, limits.within(seconds), result))
 
 
 def limits_of(options: MiningOptions, unattended: bool = False) -> Limits:
@@ -100,7 +99,20 @@ def limits_of(options: MiningOptions, unattended: bool = False) -> Limits:
     most = options.max_patterns or default
     if options.is_exploring:
         most = min(most, EXPLORING_MAX_PATTERNS)
-    return replace(Limits.of(options), max_patterns=most)
+    return replace(Limits.of(options), max_patterns=most, how_to_narrow=_how_to_narrow(options))
+
+
+def _how_to_narrow(options: MiningOptions) -> Message:
+    if options.top is not None and options.min_count is None and options.min_support is None:
+        threshold = Message("give `min_count`, which is 1 under `top`")
+    else:
+        threshold = Message("raise `{name}`", name=options.threshold_option)
+    return Message(
+        "{threshold}, or give {length}, {window} or fewer labels",
+        threshold=threshold,
+        length=Message("`max_length`" if options.max_length is None else "a lower `max_length`"),
+        window=Message("a `window`" if options.window is None else "a shorter `window`"),
+    )
 
 
 def answer(
@@ -117,10 +129,13 @@ def answer(
     shorter answer as long again.
     """
     task = _MiningTask(source, options, options.threshold(source.n_records))
+    may_cut_back = unattended or options.is_exploring
+    if may_cut_back and task.is_likely_too_large():
+        return task.cut_back(limits.within(seconds), limits.too_many_patterns())
     try:
         return task.in_full(limits.within(seconds), options.max_length)
     except LimitError as error:
-        if unattended or options.is_exploring:
+        if may_cut_back:
             return task.cut_back(limits.within(seconds), error)
         if isinstance(source, RecordSearch):
             raise explain_error(error, source, limits.within(seconds)) from None
@@ -134,6 +149,17 @@ class _MiningTask:
     source: PatternSource
     options: MiningOptions
     min_count: int
+
+    def is_likely_too_large(self) -> bool:
+        """Whether to go length by length at once, since the full search would be slow to fail.
+
+        With no bound on time, nearly any order of the labels is frequent. The full search would spend its
+        `max_patterns` on very long ones, and each of those takes a pass over all events.
+        """
+        options = self.options
+        if not options.counts_unbounded_occurrences or options.top or options.max_length:
+            return False
+        return isinstance(self.source, RecordSearch) and len(self.source.frequent_labels(self.min_count)) > 1
 
     def in_full(self, limits: Limits, max_length: int | None) -> Result:
         """The complete result up to this length, or a `LimitError`."""
@@ -168,7 +194,7 @@ class _MiningTask:
         fits = 0  # the greatest length that is known to fit
         fails = self.options.max_length  # the least that is known not to
         while fails is None or fails - fits > 1:
-            length = _next_length(fits, fails)
+            length = _next_length(best, fits, fails)
             try:
                 if best is None:  # single labels are quick to count, and are better than no answer
                     best = self.in_full(replace(limits, deadline=None), length)
@@ -179,7 +205,7 @@ class _MiningTask:
                 error = failure
                 continue
             longest_found = len(best.tree.level_starts) - 1
-            if longest_found < length:  # nothing was cut off: the first try was just unlucky
+            if longest_found < length:  # nothing was cut off after all
                 return replace(best, max_length=self.options.max_length)
             fits = length
 
@@ -265,9 +291,16 @@ class _MiningTask:
         )
 
 
-def _next_length(fits: int, fails: int | None) -> int:
+def _next_length(best: Result | None, fits: int, fails: int | None) -> int:
     """One by one at first, as each length costs far more than the last; never past halfway to `fails`."""
-    length = fits + 1 + fits // _LENGTHS_PER_STRIDE
+    if fits == LONGEST_PATTERN:
+        return fits + 1  # to tell whether any pattern is too long
+    stride = 1 + fits // _LENGTHS_PER_STRIDE
+    if best is not None and stride > 1:
+        *_, n_shorter, n_longest = np.diff(best.tree.level_starts)
+        if n_longest <= n_shorter:  # lengths have stopped costing more, as with a heartbeat
+            stride = fits
+    length = min(fits + stride, LONGEST_PATTERN)
     if fails is None:
         return length
     return min(length, (fits + fails) // 2)

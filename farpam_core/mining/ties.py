@@ -44,8 +44,11 @@ def explain_cutback(result: Result, ties: Message | None) -> Result:
     return replace(result, cutback=Message(template, cutback=result.cutback, ties=ties, remedy=_REMEDY))
 
 
-def blame_ties(source: RecordSearch, limits: Limits) -> Message | None:
-    """A clause that says how ties fill the limit on patterns, or None if they do not."""
+def blame_ties(source: RecordSearch, limits: Limits, cut_back: Result | None = None) -> Message | None:
+    """A clause that says how ties fill the limit on patterns, or None if they do not.
+
+    For a result that was `cut_back`, they must do so by the first length that it lacks.
+    """
     if source.options.top is not None and not source.options.maximal:  # no threshold says what is frequent
         return None
     groups = _frequent_groups(source, limits, source.options.threshold(source.n_records))
@@ -53,6 +56,8 @@ def blame_ties(source: RecordSearch, limits: Limits) -> Message | None:
         return None
     largest = len(groups.level_starts) - 1
     longest = min(largest, source.options.max_length or largest)
+    if cut_back is not None and cut_back.max_length is not None:
+        longest = min(longest, cut_back.max_length + 1)
     # Every part of the largest group is frequent, though the tree may lack it.
     n_orders = sum(
         max(n_groups, math.comb(largest, size)) * (math.factorial(size) - 1)

@@ -230,6 +230,11 @@ class SearchOptions(CountOptions, SupportOptions):
         """Whether no option says how many patterns are wanted, so that farpam may cut the answer back."""
         return all(each is None for each in (self.min_support, self.min_count, self.top, self.max_length))
 
+    @property
+    def threshold_option(self) -> str:
+        """The option with which to advise another threshold."""
+        return "min_support" if self.min_count is None and not self.counts_occurrences else "min_count"
+
     def threshold(self, n_records: int) -> int:
         """The least count of a frequent pattern."""
         if self.min_count is not None:
@@ -263,3 +268,9 @@ class MiningOptions(SearchOptions, RecordOptions):
                 "the levelwise engine has no `ties=together`, no `top` and no `count_by=occurrences`",
                 "leave `engine` out",
             )
+
+    @property
+    def counts_unbounded_occurrences(self) -> bool:
+        """Whether occurrences are counted, and their steps may be any time apart."""
+        bounds = (self.window, self.max_gap, self.max_inner_gap)
+        return self.counts_occurrences and all(each is None for each in bounds)

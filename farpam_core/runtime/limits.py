@@ -26,9 +26,7 @@ _WATCH_INTERVAL = 0.1
 _LONGEST_STOP = 5
 _MEGABYTE = 2**20
 
-_NARROW_THE_SEARCH = Message(
-    "raise `min_support` or `min_count`, or give `max_length`, a shorter `window` or fewer labels"
-)
+_NARROW_THE_SEARCH = Message("raise the threshold, or give `max_length`, a shorter `window` or fewer labels")
 _TOO_MANY_OVERLAPS = Message("a record has too many overlapping intervals to try their orders")
 _REDUCE_OVERLAPS = Message(
     "lower `uncertainty`, give `max_length`, or leave out `min_gap`, `max_gap` and `ties`"
@@ -52,6 +50,7 @@ class Limits:
     max_patterns: int = DEFAULT_MAX_PATTERNS
     deadline: float | None = None  #: by `time.monotonic`
     progress: Callable[[SearchProgress], None] | None = None
+    how_to_narrow: Message = _NARROW_THE_SEARCH  #: the advice when a limit is passed
 
     @classmethod
     def of(cls, options: RecordOptions) -> "Limits":
@@ -118,10 +117,10 @@ class Limits:
                     "there are more than {most:,} patterns",
                     "{narrow}; or raise `max_patterns`",
                     most=self.max_patterns,
-                    narrow=_NARROW_THE_SEARCH,
+                    narrow=self.how_to_narrow,
                 )
             case Reason.OUT_OF_TIME:
-                return TimeLimitError("mining ran out of time", _NARROW_THE_SEARCH)
+                return TimeLimitError("mining ran out of time", self.how_to_narrow)
             case Reason.TOO_MANY_STATES:
                 return LimitError(_TOO_MANY_OVERLAPS, _REDUCE_OVERLAPS)
             case Reason.TOO_MANY_LANES:
@@ -135,5 +134,5 @@ class Limits:
                     "mining needs more than {megabytes:,.0f} MB of memory",
                     "{narrow}; or raise `max_memory`",
                     megabytes=self.max_bytes / _MEGABYTE,
-                    narrow=_NARROW_THE_SEARCH,
+                    narrow=self.how_to_narrow,
                 )

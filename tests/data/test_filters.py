@@ -116,6 +116,10 @@ def test_a_narrowed_search_does_not_claim_to_know_how_many_patterns_there_are(cl
     answer = cli("mine", tmp_path / "two.spmf", "--ends-with", "3", "--format", "json").json()
     assert (answer["total"], answer["matching"]) == (None, 4)
     assert answer["headline"].startswith("4 matching patterns in 2 records")
+    ranked = cli(
+        "mine", tmp_path / "two.spmf", "--ends-with", "3", "--starts-with", "1", "--sort", "surprise"
+    )
+    assert "2 matching patterns" in ranked.stderr
 
 
 def test_more_filters_than_can_guide_the_search_all_hold():

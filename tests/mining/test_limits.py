@@ -110,6 +110,40 @@ def test_exploring_takes_the_greatest_length_that_fits():
     assert run(twins(10)).cutback is None
 
 
+@pytest.mark.parametrize(("n_labels", "n_events"), [(1, 200), (2, 40), (3, 60), (3, 900), (50, 5000)])
+def test_exploring_occurrences_with_no_window_takes_the_greatest_length_that_fits(n_labels, n_events):
+    labels = np.random.default_rng(1).integers(n_labels, size=n_events)
+    events = columns(np.zeros(n_events, int), labels, np.arange(n_events))
+    options = {"count_by": "occurrences", "max_patterns": 3000}
+    result = run(events, **options)
+    assert listed(result) == listed(run(events, **options, min_count=10, max_length=result.max_length))
+    assert (result.cutback is None) == (result.max_length is None) == (n_events < 900)
+    if result.cutback:
+        with pytest.raises(TooManyPatternsError):
+            run(events, **options, max_length=result.max_length + 1)
+
+
+@pytest.mark.parametrize(("max_patterns", "length"), [(100, 100), (777, 777), (5000, 2000)])
+def test_an_endless_pattern_is_cut_back_as_far_as_it_must_be(max_patterns, length):
+    events = columns(np.arange(6000) % 2, np.zeros(6000, int), np.arange(6000))
+    result = run(events, max_patterns=max_patterns)
+    assert (len(result), result.max_length) == (length, length)
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ({"min_support": "50%"}, "raise min_support, or give max_length, a `window` or"),
+        ({"min_count": 2, "max_length": 9}, "raise min_count, or give a lower max_length, a `window` or"),
+        ({"count_by": "occurrences", "min_count": 2, "window": 30}, "raise min_count, .* a shorter `window`"),
+        ({"top": 5, "maximal": True, "max_gap": 30}, "give min_count, which is 1 under `top`"),
+    ],
+)
+def test_the_advice_fits_the_options_that_were_given(options, advice):
+    with pytest.raises(TooManyPatternsError, match=advice):
+        run(twins(20), **options, max_patterns=1000)
+
+
 def test_unattended_it_cuts_the_length_before_it_raises_the_threshold():
     options = MiningOptions.parse({"min_count": 2, "max_patterns": 1000})
     result = mine_unattended(twins(40), options)

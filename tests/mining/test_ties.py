@@ -27,6 +27,12 @@ def test_a_cutback_names_ties():
         assert "ties=together" in result.cutback
 
 
+def test_ties_are_not_blamed_for_a_cutback_that_comes_before_their_orders_are_many():
+    result = farpam.mine([[*map(str, range(100)), *FLOOD]] * 3)
+    assert result.max_length == 2
+    assert "ties" not in result.cutback
+
+
 def test_a_group_with_too_many_parts_to_list():
     with pytest.raises(TooManyPatternsError, match="up to 40 labels"):
         farpam.mine([[set(map(str, range(40)))]] * 2, min_count=2, max_patterns=10_000)

@@ -59,6 +59,24 @@ def test_random_results_agree_with_dictionaries():
             assert count_of(results[1], row["pattern"]) == (row["count_after"] or RARE)
 
 
+@pytest.mark.filterwarnings("ignore:No frequent label matches")
+@pytest.mark.parametrize("name", ["starts_with", "ends_with", "contains", "without"])
+def test_results_with_the_same_filter_give_the_changes_that_pass_it(name):
+    for seed in range(30):
+        rng = Random(seed)
+        options = random_constraints(rng, "abcd", exact=True) | {"min_count": 2}
+        filters = {name: rng.choice(["b", "c", "b -> c"])}
+        sides = [events_of(random_rows(rng, 8, 6, labels, 8)) for labels in ("abc", "dcb")]
+        narrowed = farpam.diff(*(farpam.mine(each, **options, **filters) for each in sides))
+        whole = farpam.diff(*(farpam.mine(each, **options) for each in sides), **filters)
+        assert by_pattern(narrowed) == by_pattern(whole), seed
+
+
+def test_a_pattern_that_was_not_searched_for_has_not_vanished():
+    sequences = [list("abcd")] * 2
+    assert len(farpam.diff(farpam.mine(sequences), farpam.mine(sequences, starts_with="b"))) == 0
+
+
 def test_a_pattern_under_the_threshold_is_not_zero():
     (row,) = farpam.diff(EARLIER, LATER, min_count=3, change="vanished", min_length=2)
     assert row == {

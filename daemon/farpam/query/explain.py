@@ -117,7 +117,7 @@ def about_filters(selection: Selection) -> list[Message]:
 
 def unmatched_filters(result: "Result", filters: FilterOptions) -> list[Message]:
     """A sentence for each step of a filter that stands for none of the result's labels."""
-    from farpam_core.data.filters import globs_of
+    from farpam_core.data.chains import globs_of
     from farpam_core.data.labels import matching
 
     labels = result.tree.labels
@@ -136,7 +136,7 @@ def _about_cutback(result: "Result") -> Message | None:
         return Message(
             "{cutback} For longer ones, give `{name}` or `max_length`.",
             cutback=result.cutback,
-            name=_threshold_option(result),
+            name=result.options.threshold_option,
         )
     return Message("{cutback}", cutback=result.cutback)
 
@@ -170,9 +170,7 @@ def _about_records(result: "Result") -> Message | None:
 
 
 def _about_window(result: "Result") -> Message | None:
-    options = result.options
-    is_bounded = any(each is not None for each in (options.window, options.max_gap, options.max_inner_gap))
-    if not options.counts_occurrences or is_bounded or result.max_length == 1 or not len(result):
+    if not result.options.counts_unbounded_occurrences or result.max_length == 1 or not len(result):
         return None
     return Message("The steps of an occurrence may be any time apart: give a `window` or `max_gap`.")
 
@@ -204,7 +202,7 @@ def _about_patterns(result: "Result") -> Message | None:
 def _about_no_labels(result: "Result") -> Message:
     remedies = []
     if result.min_count > _LOWEST_THRESHOLD:
-        remedies.append(Message("lower `{name}`", name=_threshold_option(result)))
+        remedies.append(Message("lower `{name}`", name=result.options.threshold_option))
     if result.options.include:
         remedies.append(Message("check that `include` matches a label"))
     if result.options.exclude:
@@ -223,15 +221,10 @@ def _about_no_labels(result: "Result") -> Message:
 def _about_no_sequences(result: "Result") -> Message:
     remedies = []
     if result.min_count > _LOWEST_THRESHOLD:
-        remedies.append(Message("a lower `{name}`", name=_threshold_option(result)))
+        remedies.append(Message("a lower `{name}`", name=result.options.threshold_option))
     if result.options.window is not None:
         remedies.append(Message("a longer `window`"))
     if result.options.max_gap is not None:
         remedies.append(Message("a longer `max_gap`"))
     remedy = joined(" or ", remedies) or Message("longer records")
     return Message("No sequence of two events is frequent: try {remedy}.", remedy=remedy)
-
-
-def _threshold_option(result: "Result") -> str:
-    options = result.options
-    return "min_support" if options.min_count is None and not options.counts_occurrences else "min_count"

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from farpam_core.analysis.surprise.ranking import Ranking
-    from farpam_core.data.filters import Chain
+    from farpam_core.data.chains import Chain
     from farpam_core.data.result import Result
 
 #: Ranking or comparing a result costs about as much as this many passes of a filter over it.
@@ -118,7 +118,7 @@ def select_patterns(result: "Result", options: SelectOptions) -> Selection:
 def ranked(passing: "Result", options: FilterOptions) -> "Ranking":
     """Ranks patterns that passed the filters. One that a filter spells out, as 'a -> b' does, has a row."""
     from farpam_core.analysis.surprise.ranking import rank
-    from farpam_core.data.filters import globs_of
+    from farpam_core.data.chains import globs_of
 
     # A pattern that passed a filter, and is no longer than the filter's chain, is that chain.
     labels = passing.tree.labels
@@ -130,7 +130,7 @@ def ranked(passing: "Result", options: FilterOptions) -> "Ranking":
 
 
 def chains_of(options: FilterOptions) -> list["Chain"]:
-    from farpam_core.data.filters import Chain
+    from farpam_core.data.chains import Chain
 
     chains = []
     if options.starts_with is not None:
@@ -153,8 +153,7 @@ def chains_to_search_for(options: SortOptions) -> list["Chain"]:
 def filtered(result: "Result", options: FilterOptions) -> "Result":
     from farpam_core.data import filters
 
-    for chain in chains_of(options):
-        result = filters.passing(result, chain)
+    result = filters.passing(result, chains_of(options))
     if options.min_length is not None:
         result = filters.no_shorter_than(result, options.min_length)
     return result

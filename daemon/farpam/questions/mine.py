@@ -6,7 +6,7 @@ from dataclasses import replace
 from farpam.query.pattern_table import PATTERN_FORMATS, PatternTable, pattern_table
 from farpam.query.question import Question
 from farpam.query.request import Request
-from farpam.query.selection import SortOptions, chains_to_search_for
+from farpam.query.selection import SortOptions, chains_of, chains_to_search_for
 from farpam.table.table import Table
 from farpam_core.messages import Message, joined
 from farpam_core.options.mining import MiningOptions
@@ -20,6 +20,7 @@ def mine(request: Request) -> Table:
     that keeps the answer readable. With `before` or `after`, the records are the spans around onsets, and
     each pattern is set against control spans. For the store, add `job` to start from the daemon's options.
     """
+    from farpam_core.data.filters import passing
     from farpam_core.data.result import Result
     from farpam_core.mining.mine import mine as mine_events
 
@@ -28,7 +29,7 @@ def mine(request: Request) -> Table:
     is_on_its_own = inputs.job_name is None and not inputs.is_configuration_named
     if is_on_its_own:
         request = replace(request, inherits=())
-    chains = chains_to_search_for(request.options(SortOptions))
+    filters = request.options(SortOptions)
     options = request.mining_options()
     events = request.events(options)
     result: Result
@@ -37,7 +38,9 @@ def mine(request: Request) -> Table:
 
         result = mine_around(events, options, request.progress)
     else:
-        result = mine_events(events, options, request.progress, chains)
+        result = mine_events(events, options, request.progress, chains_to_search_for(filters))
+    if result.chains:  # the search may have had only some filters, and the headline counts what passes all
+        result = passing(result, chains_of(filters))
     table = pattern_table(request, result, about={})
     if is_on_its_own:
         table.tips += _about_jobs(request)

@@ -207,7 +207,7 @@ class IncrementalMiner:
             return result
         if self._ties_run != self.n_full_runs:
             search = source if isinstance(source, RecordSearch) else self._search()
-            self._ties = blame_ties(search, self._limits.within(self._seconds))
+            self._ties = blame_ties(search, self._limits.within(self._seconds), result)
             self._ties_run = self.n_full_runs
         return explain_cutback(result, self._ties)
 
