@@ -40,7 +40,7 @@ def mine(request: Request) -> Table:
     else:
         result = mine_events(events, options, request.progress, chains_to_search_for(filters))
     if result.chains:  # the search may have had only some filters, and the headline counts what passes all
-        result = passing(result, chains_of(filters))
+        result = passing(result, [chain for chain in chains_of(filters) if chain not in result.chains])
     table = pattern_table(request, result, about={})
     if is_on_its_own:
         table.tips += _about_jobs(request)
