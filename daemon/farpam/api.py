@@ -113,7 +113,7 @@ class Miner:
             events = inputs.events()
         if inputs.imports[0].readings is not None:
             raise OptionError(
-                "a Miner takes events, since crossings between two batches of readings would be lost",
+                "a Miner takes events, since those of readings depend on the readings before them",
                 "give it `farpam.read` of all the readings, or use the daemon, which stores them",
             )
         return events

@@ -7,8 +7,10 @@
     curves      draws a curve through each series; `splines` has the mathematics of the cubic one
     levels      says where the levels of each series are
     crossings   finds where a curve passes its levels, or a state changes
+    conditions/ finds where a series without levels leaves what is normal for it
     derive      does all of that for a batch of readings
     summary     what a user should know about each signal
+    histories   single series, with what a plot of them needs
     _kernels    the compiled loops, each in the .pxi file that is named after its subject
 
 A signal holds either numbers or *states*, which are texts. A *band* is the range between two neighbouring

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from farpam_core.data.arrays import Int32s, Int64s
 from farpam_core.data.events import Events, Texts
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message, quoted
+from farpam_core.signals.conditions.detect import NAMES, Detection, detect, new_detectors, presents
 from farpam_core.signals.crossings import UnlabelledEvents, cross, find_changes, kind_name
 from farpam_core.signals.curves import Curve, draw, draw_states
 from farpam_core.signals.levels import Levels, TimeKind, find_levels
@@ -17,6 +20,23 @@ from farpam_core.signals.series import Series, number_pairs, sort_into_series
 
 #: A message lists at most so many signals.
 _MOST_LISTED = 20
+_NOTHING_LEARNED = (
+    "no signal goes on for long enough to be judged: what is normal is learned from its first 100 readings, "
+    "or from `learn_span`. For short series, give `levels` or `quantiles`."
+)
+
+
+class _Found(NamedTuple):
+    """The events of some series, before they have labels."""
+
+    offsets: Int64s  #: of each series among the events
+    kind: Int32s
+    earliest: Int64s
+    latest: Int64s
+
+    @classmethod
+    def on(cls, curve: Curve, events: UnlabelledEvents) -> "_Found":
+        return cls(np.searchsorted(events.row, curve.offsets), events.kind, events.earliest, events.latest)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +52,23 @@ class SeriesEvents:
 class Derived:
     """What a batch of readings gave."""
 
-    events: Events  #: those of numbers and of states together
-    numbers: SeriesEvents
+    events: Events  #: those of all three kinds of series together
+    conditions: SeriesEvents
+    crossings: SeriesEvents
     states: SeriesEvents
-    levels: Levels  #: those that were used
+    detection: Detection  #: of the series that give conditions
+    levels: Levels  #: of those that give crossings
     options: SignalOptions
+
+    def warnings(self) -> list[Message]:
+        """Why the events may not be those that were expected."""
+        if not len(self.conditions.series) and not len(self.crossings.series):
+            return []
+        warnings = self.options.warnings()
+        bands = self.detection.bands
+        if len(bands) and np.isnan(bands).all():
+            warnings.append(Message(_NOTHING_LEARNED))
+        return warnings
 
 
 def derive(readings: Readings, options: SignalOptions) -> Derived:
@@ -46,20 +78,55 @@ def derive(readings: Readings, options: SignalOptions) -> Derived:
         time_kind.check(options)
     numbers, states = sort_into_series(readings)
     _refuse_mistyped(list(dict.fromkeys(numbers.signal.tolist())), options)
+    gives_conditions = np.array([options.gives_conditions(name) for name in numbers.signal.names], np.bool_)
+    is_unlevelled = gives_conditions[numbers.signal.codes]
 
-    means = numbers.rows.means()
-    curve = draw(means, options, time_kind.dated)
-    levels = find_levels(numbers.signal, means, curve, options, time_kind)
-    hysteresis = np.array([options.hysteresis_of(name) for name in numbers.signal.names])
-    crossings, _ = cross(curve, levels, hysteresis[numbers.signal.codes], options, time_kind)
-    of_numbers = _labelled(numbers, curve, crossings, lambda kind: kind_name(kind, options.bands), time_kind)
-
+    unlevelled = numbers.only(is_unlevelled)
+    present = _presents(numbers, states, readings.dated)[is_unlevelled]
+    detection = find_conditions(unlevelled, options, readings.dated, present)
+    found = _Found(detection.event_offsets, detection.kind, detection.time, detection.time)
+    conditions = _labelled(unlevelled, found, NAMES.__getitem__, time_kind)
+    crossings, levels = _crossings(numbers.only(~is_unlevelled), options, time_kind)
     steps = draw_states(states.rows.lasts(), options, time_kind.dated)
-    changes = find_changes(steps, options)
-    of_states = _labelled(states, steps, changes, lambda kind: states.states[kind], time_kind)
+    found = _Found.on(steps, find_changes(steps, options))
+    changes = _labelled(states, found, states.states.__getitem__, time_kind)
 
-    events = Events.concat([of_numbers.events, of_states.events])
-    return Derived(events, of_numbers, of_states, Levels(numbers.entity, numbers.signal, levels), options)
+    events = Events.concat([conditions.events, crossings.events, changes.events])
+    return Derived(events, conditions, crossings, changes, detection, levels, options)
+
+
+def _presents(numbers: Series, states: Series, dated: bool) -> Int64s:
+    """How far the feed of each series of numbers has come. Both kinds share their codes of entities."""
+    entity = np.concatenate([numbers.entity.codes, states.entity.codes])
+    last = np.concatenate([each.rows.time[each.rows.offsets[1:] - 1] for each in (numbers, states)])
+    return presents(entity, last, dated)[: len(numbers)]
+
+
+def find_conditions(
+    series: Series, options: SignalOptions, dated: bool, present: Int64s | int, traces: bool = False
+) -> Detection:
+    """Runs a new detector over each of the series."""
+    sensitivities = np.array([options.sensitivity_of(name) for name in series.signal.names])
+    return detect(
+        series.rows.means(),
+        new_detectors(len(series)),
+        options,
+        dated=dated,
+        sensitivity=sensitivities[series.signal.codes],
+        present=present,
+        traces=traces,
+    )
+
+
+def _crossings(series: Series, options: SignalOptions, time_kind: TimeKind) -> tuple[SeriesEvents, Levels]:
+    means = series.rows.means()
+    curve = draw(means, options, time_kind.dated)
+    levels = find_levels(series.signal, means, curve, options, time_kind)
+    hysteresis = np.array([options.hysteresis_of(name) for name in series.signal.names])
+    crossings, _ = cross(curve, levels, hysteresis[series.signal.codes], options, time_kind)
+    found = _Found.on(curve, crossings)
+    events = _labelled(series, found, lambda kind: kind_name(kind, options.bands), time_kind)
+    return events, Levels(series.entity, series.signal, levels)
 
 
 def _refuse_mistyped(signals: list[str], options: SignalOptions) -> None:
@@ -68,7 +135,7 @@ def _refuse_mistyped(signals: list[str], options: SignalOptions) -> None:
     Otherwise it may be meant for another file.
     """
     globs = unmatched(options.levels, signals)
-    if not globs or all(options.levels_of(name) or options.quantiles_of(name) for name in signals):
+    if not globs or not any(map(options.gives_conditions, signals)):
         return
     listed = quoted(signals[:_MOST_LISTED])
     if len(signals) > _MOST_LISTED:
@@ -77,14 +144,10 @@ def _refuse_mistyped(signals: list[str], options: SignalOptions) -> None:
 
 
 def _labelled(
-    series: Series,
-    curve: Curve,
-    found: UnlabelledEvents,
-    name_of_kind: Callable[[int], str],
-    time_kind: TimeKind,
+    series: Series, found: _Found, name_of_kind: Callable[[int], str], time_kind: TimeKind
 ) -> SeriesEvents:
     """Gives each event its entity, and a label made of its signal and its kind."""
-    n_events = np.diff(np.searchsorted(found.row, curve.offsets))
+    n_events = np.diff(found.offsets)
     signal_names = series.signal.names
     event_signals = np.repeat(series.signal.codes, n_events)
     n_kinds = int(found.kind.max(initial=0)) + 1

@@ -39,7 +39,8 @@ class TimeKind:
         """Refuses options that do not suit these times."""
         if options.seasonal and not self.dated:
             raise OptionError("`seasonal` needs dates, and the times are plain numbers", "give `time_unit`")
-        for name, duration in (("learn_span", options.learn_span), ("max_hole", options.max_hole)):
+        for name in ("learn_span", "on_delay", "max_hole"):
+            duration = getattr(options, name)
             if isinstance(duration, Duration):
                 duration.on_clock(self.dated, name)
 

@@ -6,13 +6,15 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from farpam_core.errors import OptionError
+from farpam_core.messages import Message
 from farpam_core.options.declare import Options, flag, option
 from farpam_core.options.values import choice, positive_duration, text, whole
 from farpam_core.times import TICKS, Duration
 
-_DEFAULT_QUANTILES = 3
 #: The band that a signal is in fits one byte, in which the store keeps it.
 _MOST_LEVELS = 250
+_LEAST_SENSITIVITY = 0.01
+_MOST_SENSITIVITY = 100
 
 
 def names_signal(glob: str, signal: str) -> bool:
@@ -61,6 +63,18 @@ def _hysteresis(value: Any) -> Amounts:
     return amounts
 
 
+def _sensitivity(value: Any) -> Amounts:
+    amounts = Amounts.parse(value)
+    if len(amounts.numbers) > 1 or not _LEAST_SENSITIVITY <= amounts.numbers[0] <= _MOST_SENSITIVITY:
+        raise OptionError(
+            "must be one number from {least} to {most}, not {value!r}",
+            least=_LEAST_SENSITIVITY,
+            most=_MOST_SENSITIVITY,
+            value=value,
+        )
+    return amounts
+
+
 def _max_hole(value: Any) -> Duration | str:
     if value in ("auto", "none"):
         return str(value)
@@ -88,16 +102,30 @@ class SignalOptions(Options):
 
     heading = "Readings to events"
 
+    sensitivity: tuple[Amounts, ...] = option(
+        _sensitivity,
+        "[SIGNAL=]N",
+        "2 halves the margin of the normal band, for more conditions; 0.5 doubles it. Default: 1.",
+        repeats=True,
+    )
+    on_delay: Duration | None = option(
+        Duration.parse, "DURATION", "A condition must last this long to be an event. Default: three readings."
+    )
+    learn_span: Duration | None = option(
+        positive_duration,
+        "DURATION",
+        "Learn the normal band, or quantiles, from this much of a signal's start, and then keep them.",
+    )
     levels: tuple[Amounts, ...] = option(
         Amounts.parse,
         "[SIGNAL=]A,B",
-        "Fixed levels whose crossings are events; for all signals or those that match.",
+        "Fixed levels whose crossings are the events; for all signals or those that match.",
         repeats=True,
     )
     quantiles: int | None = option(
         whole(1, _MOST_LEVELS),
         "N",
-        "Learn N levels that split a signal's time equally. Default: 3, unless levels are given.",
+        "Learn N levels that split a signal's time equally, and give their crossings in place of conditions.",
     )
     derivative: bool = flag("Use a signal's rate of change, per second, and not its value.")
     interpolate: str = option(
@@ -107,14 +135,11 @@ class SignalOptions(Options):
         "or at the second of them.",
         default="linear",
     )
-    learn_span: Duration | None = option(
-        positive_duration, "DURATION", "Learn quantiles from this much of a signal's start. Default: all."
-    )
     seasonal: bool = flag("Learn quantiles for each calendar month.")
     max_hole: Duration | Literal["auto", "none"] = option(
         _max_hole,
         "DURATION|auto|none",
-        "Draw no curve between readings further apart than this: a crossing is then at the later one. "
+        "A signal with no reading for this long is silent, and a crossing in that hole is at its end. "
         "Default: auto, which goes by the cadence.",
         default="auto",
     )
@@ -131,8 +156,23 @@ class SignalOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.levels and self.quantiles is None and (self.learn_span or self.seasonal):
+        is_all_fixed = any(each.glob is None for each in self.levels)
+        if self.quantiles is None and ((self.levels and self.seasonal) or (is_all_fixed and self.learn_span)):
             raise OptionError("`learn_span` and `seasonal` say how levels are learned", "give `quantiles`")
+
+    def warnings(self) -> list[Message]:
+        """A sentence for each option that is for conditions, or for crossings, where there are none."""
+        given = self.non_default()
+        if self.quantiles or any(each.glob is None for each in self.levels):
+            template = "`{name}` is not used: it is for conditions, and every signal has levels."
+            return [Message(template, name=name) for name in ("sensitivity", "on_delay") if name in given]
+        if self.levels:
+            return []
+        unused: list[str] = [name for name in ("seasonal", "hysteresis", "bands") if name in given]
+        if self.interpolate == "cubic" or (self.interpolate == "bracket" and not self.changes):
+            unused.append("interpolate")
+        template = "`{name}` is not used: it is for crossings, which need `levels` or `quantiles`."
+        return [Message(template, name=name) for name in unused]
 
     def levels_of(self, signal: str) -> list[float]:
         """The signal's fixed levels, from the lowest."""
@@ -150,30 +190,41 @@ class SignalOptions(Options):
         """How many levels the signal learns."""
         if self.levels_of(signal):
             return 0
-        if self.quantiles:
-            return self.quantiles
-        return 0 if self.levels else _DEFAULT_QUANTILES
+        return self.quantiles or 0
+
+    def gives_conditions(self, signal: str) -> bool:
+        """Whether a signal of numbers has no levels, fixed or learned."""
+        return not self.quantiles and not self.levels_of(signal)
 
     def hysteresis_of(self, signal: str) -> float:
         """The last amount that is given for the signal, or 0."""
         amounts = _numbers_for(self.hysteresis, signal)
         return amounts[-1] if amounts else 0.0
 
+    def sensitivity_of(self, signal: str) -> float:
+        """The last that is given for the signal, or 1."""
+        amounts = _numbers_for(self.sensitivity, signal)
+        return amounts[-1] if amounts else 1.0
+
     def for_numbers(self, signal: str) -> "SignalOptions":
         """Only the options that affect one signal of numbers."""
+        if self.gives_conditions(signal):
+            return SignalOptions(
+                sensitivity=(Amounts((self.sensitivity_of(signal),)),),
+                on_delay=self.on_delay,
+                learn_span=self.learn_span,
+                derivative=self.derivative,
+                interpolate="hold" if self.interpolate == "hold" else "linear",
+                max_hole=self.max_hole,
+            )
         own_levels = self.levels_of(signal)
         hysteresis = self.hysteresis_of(signal)
         quantiles = self.quantiles_of(signal)
-        levels: tuple[Amounts, ...]
-        if own_levels:
-            levels = (Amounts(tuple(own_levels)),)
-        elif quantiles:
-            levels = ()
-        else:  # it keeps the levels of other signals, or it would get the default quantiles
-            levels = self.levels
         return replace(
             self,
-            levels=levels,
+            sensitivity=(),
+            on_delay=None,
+            levels=(Amounts(tuple(own_levels)),) if own_levels else (),
             quantiles=quantiles or None,
             learn_span=self.learn_span if quantiles else None,
             seasonal=self.seasonal and quantiles > 0,

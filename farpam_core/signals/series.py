@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from farpam_core.data.arrays import Floats, Int32s, Int64s, offsets_of
+from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s, offsets_of
 from farpam_core.data.events import Texts
 from farpam_core.signals._kernels import one_per_time, sort_readings
 from farpam_core.signals._kernels import search_ranges as search_ranges
@@ -73,6 +73,14 @@ class Series:
 
     def __len__(self) -> int:
         return len(self.entity.codes)
+
+    def only(self, is_chosen: Bools) -> "Series":
+        """Some of the series."""
+        if is_chosen.all():
+            return self
+        offsets = self.rows.offsets
+        rows = self.rows.take(*rows_between(offsets[:-1][is_chosen], offsets[1:][is_chosen]))
+        return Series(self.entity.take(is_chosen), self.signal.take(is_chosen), rows, self.states)
 
 
 def sort_into_series(readings: Readings) -> tuple[Series, Series]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from farpam_core.data.arrays import Floats
 from farpam_core.messages import Message, quoted
+from farpam_core.signals.conditions.detect import HIGH, LOW, Detection
 from farpam_core.signals.derive import Derived, SeriesEvents
 from farpam_core.signals.holes import hole_rows, joins
 from farpam_core.signals.levels import as_lists
@@ -41,6 +42,8 @@ class SignalSummary:
     highest: float | None = None
     levels: list[float] | None = None  #: None unless they are the same for all entities and months
     usual_levels: list[float] = field(default_factory=list)  #: the median of each, over entities and months
+    #: For a signal of conditions: the ends of its entities' median normal band, or [] if none has a band yet.
+    normal_band: list[float] | None = None
     marker: float | None = None  #: a value that probably stands for "missing"
     #: Sentences for the user. One that is about several signals is among the notes of the first.
     notes: list[Message] = field(default_factory=list)
@@ -58,37 +61,47 @@ class SignalSummary:
         }
 
     def _levels_text(self) -> str:
+        if self.normal_band is not None:
+            return "normal from {:.6g} to {:.6g}".format(*self.normal_band) if self.normal_band else "none"
         numbers = ", ".join(f"{level:.6g}" for level in self.usual_levels)
         if self.levels is None:
             return f"vary about {numbers}"
         return numbers or "none"
 
 
-def summarise(readings: Readings, derived: Derived) -> list[SignalSummary]:
-    """A summary of each signal, those of numbers first."""
+def summarise(readings: Readings, derived: Derived, is_renamed: bool = False) -> list[SignalSummary]:
+    """A summary of each signal, those of numbers first. `is_renamed` says that `rename` was used."""
     numbers = _summarise_numbers(derived, readings.dated)
     states = [summary for summary, _ in _signals(derived.states)]
     summaries = numbers + states
     if summaries:
         number_names = [summary.signal for summary in numbers]
         state_names = [summary.signal for summary in states]
-        summaries[0].notes += _unused_options(derived.options, number_names, state_names)
+        summaries[0].notes += _unused_options(derived.options, number_names, state_names, is_renamed)
     return summaries
 
 
 def _summarise_numbers(derived: Derived, dated: bool) -> list[SignalSummary]:
-    of_all_signals = derived.numbers.series.rows
     summaries = []
     summaries_by_remark: dict[Message, list[SignalSummary]] = defaultdict(list)
-    for summary, series in _signals(derived.numbers):
-        offsets = of_all_signals.offsets[series.start : series.stop + 1]
-        rows = slice(offsets[0], offsets[-1])
-        own = SeriesRows(offsets - offsets[0], of_all_signals.time[rows], of_all_signals.value[rows])
-        _describe_values(summary, np.sort(own.value))
-        _describe_levels(summary, derived.levels.table[series])
-        for remark in _remarks(summary, own, derived.options, dated):
-            summaries_by_remark[remark].append(summary)
-        summaries.append(summary)
+    for part in (derived.conditions, derived.crossings):
+        of_all_signals = part.series.rows
+        for summary, series in _signals(part):
+            offsets = of_all_signals.offsets[series.start : series.stop + 1]
+            rows = slice(offsets[0], offsets[-1])
+            own = SeriesRows(offsets - offsets[0], of_all_signals.time[rows], of_all_signals.value[rows])
+            _describe_values(summary, np.sort(own.value))
+            if part is derived.conditions:
+                remarks = _describe_conditions(summary, derived.detection, series)
+            else:
+                _describe_levels(summary, derived.levels.table[series])
+                remarks = list(_remarks_on_crossings(summary, own, derived.options, dated))
+            if summary.marker is not None:
+                template = "{value} is far from the rest; if it marks a missing value, give it as `missing`"
+                remarks.insert(0, Message(template, value=f"{summary.marker:.12g}"))
+            for remark in remarks:
+                summaries_by_remark[remark].append(summary)
+            summaries.append(summary)
     for remark, alike in summaries_by_remark.items():
         alike[0].notes.append(Message("{signals}: {remark}", signals=_names_of(alike), remark=remark))
     return summaries
@@ -158,18 +171,31 @@ def _describe_levels(summary: SignalSummary, table: Floats) -> None:
         summary.levels = as_lists(table[0])[0]
 
 
-def _remarks(
+def _describe_conditions(summary: SignalSummary, detection: Detection, series: slice) -> list[Message]:
+    """Fills in the normal band, and returns remarks on how the signal was taken."""
+    bands = detection.bands[series][:, [LOW, HIGH]]
+    learned = bands[~np.isnan(bands[:, 0])]
+    summary.normal_band = np.median(learned, axis=0).tolist() if len(learned) else []
+    remarks = []
+    if detection.n_markers[series].any():
+        if summary.marker is None:
+            remarks.append(Message("values such as -200 or 9999 are taken to be missing"))
+        else:
+            remarks.append(Message("{value} is taken to be missing", value=f"{summary.marker:.12g}"))
+        summary.marker = None
+    if detection.is_counter[series].any():
+        remarks.append(Message("a counter, so its band and conditions are those of its rate"))
+    if not len(learned):
+        remarks.append(Message("too few readings to learn what is normal"))
+    return remarks
+
+
+def _remarks_on_crossings(
     summary: SignalSummary, series: SeriesRows, options: SignalOptions, dated: bool
 ) -> Iterator[Message]:
-    """What the user may have overlooked about one signal of numbers."""
-    if summary.marker is not None:
-        template = "{value} is far from the rest; if it marks a missing value, give it as `missing`"
-        yield Message(template, value=f"{summary.marker:.12g}")
+    """What the user may have overlooked about one signal that has levels."""
     if not summary.usual_levels:
-        if options.quantiles_of(summary.signal):
-            yield Message("no events, as there are too few readings to learn levels from")
-        else:
-            yield Message("no events, as there are no `levels` and no `quantiles`")
+        yield Message("no events, as there are too few readings to learn levels from")
     longest = _longest_unasked_hole(series, options, dated)
     if longest is not None:
         yield Message(
@@ -191,15 +217,17 @@ def _longest_unasked_hole(series: SeriesRows, options: SignalOptions, dated: boo
     return Duration(int(lengths.max()), dated)
 
 
-def _unused_options(options: SignalOptions, numbers: list[str], states: list[str]) -> Iterator[Message]:
+def _unused_options(
+    options: SignalOptions, numbers: list[str], states: list[str], is_renamed: bool
+) -> Iterator[Message]:
     """Notes on the options that are for signals which the readings lack."""
     names_none = "`{option}` names {glob!r}, which is none of these signals"
     if numbers:
-        for option, given in (("levels", options.levels), ("hysteresis", options.hysteresis)):
-            for glob in unmatched(given, numbers):
+        for option in ("levels", "hysteresis", "sensitivity"):
+            for glob in unmatched(getattr(options, option), numbers):
                 yield Message(names_none, option=option, glob=glob)
     for glob in options.changes:
-        if not any(names_signal(glob, signal) for signal in states):
+        if not (is_renamed and states) and not any(names_signal(glob, signal) for signal in states):
             yield Message(names_none, option="changes", glob=glob)
     if not numbers:
         for_states = {*options.for_states().non_default(), "changes"}

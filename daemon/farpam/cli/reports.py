@@ -84,7 +84,7 @@ def _signals(imports: Sequence["LoadedInput"]) -> list["SignalSummary"]:
         if each.readings and each.derived:
             from farpam_core.signals.summary import summarise
 
-            summaries += summarise(each.readings, each.derived)
+            summaries += summarise(each.readings, each.derived, is_renamed="rename" in each.used_options)
     return summaries
 
 

@@ -7,7 +7,9 @@
     pattern_table    a selection as a table
     explain          the notes on it
     model_age        when a prediction model is learned again
+    pictures         what the plots share
     sweep_plot       the curves of a sweep
+    signal_plot      signals with their bands and events
 
-Only `sweep_plot` imports anything heavy, so that `--help` is quick.
+Only the two plots import anything heavy, so that `--help` is quick.
 """

@@ -10,7 +10,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from farpam.table.text import visible
+from farpam.query.pictures import as_plot_text
 from farpam_core.analysis.sweep import SweepPoint
 
 _PANELS_ACROSS = 3
@@ -32,16 +32,11 @@ class _Dimension:
 _support = attrgetter("min_support")
 
 
-def _as_text(text: str) -> str:
-    """Matplotlib takes what is between dollar signs for a formula, and SVG cannot hold control characters."""
-    return visible(text).replace("$", r"\$")
-
-
 _SUPPORT = _Dimension("support", lambda point: f"{100 * _support(point):.3g}%", _support)
 _COUNT = _Dimension("count", lambda point: f"{point.min_count:,}", attrgetter("min_count"))
 _UNCERTAINTY = _Dimension(
     "uncertainty",
-    lambda point: _as_text(",".join(map(str, point.options.uncertainty))) or "0",
+    lambda point: as_plot_text(",".join(map(str, point.options.uncertainty))) or "0",
     lambda point: max((each.width.ticks for each in point.options.uncertainty), default=0),
 )
 _WINDOW = _Dimension(

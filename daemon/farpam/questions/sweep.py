@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.util import find_spec
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from farpam.query.pictures import DOTS_PER_INCH, check_plot
 from farpam.query.question import Question
 from farpam.query.request import Request
 from farpam.table.columns import Column, ShareColumn, in_order
 from farpam.table.table import Table
-from farpam_core.errors import FarpamError, OptionError, TooManyPatternsError
+from farpam_core.errors import TooManyPatternsError
 from farpam_core.messages import Message, counted
 from farpam_core.options.analysis import SweepOptions
 from farpam_core.options.declare import Options, option
@@ -21,8 +20,6 @@ from farpam_core.options.values import path_text
 
 if TYPE_CHECKING:
     from farpam_core.analysis.sweep import SweepPoint
-
-_PICTURES = (".png", ".svg", ".pdf")
 
 
 class PlotOptions(Options):
@@ -68,12 +65,12 @@ class Sweep(Table):
 
     def plot(self, path: str | PathLike[str] | None = None) -> Any:
         """A Matplotlib figure, which is also saved if a path is given."""
-        _check_plot(path)
+        check_plot(path)
         from farpam.query.sweep_plot import draw
 
         figure = draw(self._points)
         if path is not None:
-            figure.savefig(path, dpi=150)
+            figure.savefig(path, dpi=DOTS_PER_INCH)
         return figure
 
 
@@ -87,14 +84,6 @@ def _limit_met(point: "SweepPoint") -> str | None:
     return None if point.failure is None else point.failure.cause
 
 
-def _check_plot(path: str | PathLike[str] | None) -> None:
-    if path is not None and Path(path).suffix.lower() not in _PICTURES:
-        endings = Message.verbatim(", ".join(_PICTURES))
-        raise OptionError("`plot` must end in one of {endings}, not {path!r}", endings=endings, path=path)
-    if find_spec("matplotlib") is None:
-        raise FarpamError("a plot needs Matplotlib", "install it, or farpam's extra 'plot'")
-
-
 def sweep(request: Request) -> Table:
     """Count patterns over ranges of support, uncertainty and window.
 
@@ -104,7 +93,7 @@ def sweep(request: Request) -> Table:
 
     picture = request.options(PlotOptions).plot
     if picture is not None:
-        _check_plot(picture)
+        check_plot(picture)
     ranges = request.options(SweepOptions)
     swept = SweepOptions.among(request.given)
     # Here those options hold ranges, which the options of mining of the same names cannot take.

@@ -19,6 +19,10 @@ def warnings_about_config(config: Config) -> Iterator[Message]:
     for kind in source_kinds():
         yield from kind.warnings(config)
     yield from _warnings_about_signal_options(config)
+    for source in config.sources.values():
+        if gives_readings(source.read, source.signals):
+            for warning in source.signals.warnings():
+                yield Message("source {name}: {warning}", name=source.name, warning=warning)
     yield from _warnings_about_jobs(config)
     for name, alert in config.alerts.items():
         for warning in alert.warnings(config.document["alerts"][name]):

@@ -87,6 +87,7 @@ class Daemon:
         self._notifier.starting()
         with self._notifier.pinging(), ExitStack() as stack:
             self.store = stack.enter_context(Store(self.state))
+            self.store.readings.follows_clock = not once
             self._waker = stack.enter_context(closing(LoopWaker()))
             self._queue = WriteQueue(self._waker.wake)
             self._progress = ProgressReporter(self.store, self._notifier)
@@ -258,6 +259,7 @@ class Daemon:
     def _tick(self) -> None:
         self._tick_due = time.monotonic() + min(_TICK_EVERY, self._notifier.ping_every or _TICK_EVERY)
         self._notifier.ping()
+        self._imports.look_for_silence()
         self._report_progress(is_last=False)
         self._call_parts(lambda part: part.tick())
 

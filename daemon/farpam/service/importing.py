@@ -46,6 +46,11 @@ class ImportScheduler:
         self._inbox.rescan()
         self.has_work = True
 
+    def look_for_silence(self) -> None:
+        """Makes a step due if a series has fallen silent, which takes nothing but the passing of time."""
+        if not self.has_work and self._store.readings.has_silence_to_mark():
+            self.has_work = True
+
     def advance(self) -> float:
         """Takes a step if one is due. Returns when the next will be, unless the inbox changes first."""
         if time.monotonic() < self._retry_at:

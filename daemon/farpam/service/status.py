@@ -44,7 +44,7 @@ def read_status(state: State, config: Config | None, live: Mapping[str, Any] | N
     with Reader(state) as reader, reader.consistent():
         stored = reader.status()
         notices = reader.notices()
-        levels = reader.levels()
+        levels = reader.levels(_MOST_LISTED)
         n_pending, n_failed = outbox.count_undelivered(reader)
     jobs = _jobs_status(state, config, stored.position, live["jobs"] if live else {})
     main_job = jobs.get(DEFAULT_JOB) or next(iter(jobs.values()))
@@ -69,10 +69,10 @@ def read_status(state: State, config: Config | None, live: Mapping[str, Any] | N
         "jobs": jobs,
         "n_held": len(held),
         "n_skipped": len(skipped),
-        "n_levels": len(levels),
+        "n_levels": stored.n_levels,
         "held": held[:_MOST_LISTED],
         "skipped": skipped[:_MOST_LISTED],
-        "levels": levels[:_MOST_LISTED],
+        "levels": levels,
     }
 
 

@@ -45,6 +45,35 @@ class Condition:
 
 
 @dataclass(frozen=True)
+class Renaming:
+    """Gives signals another name. Each * in `new` stands for what the same one in `old` matched."""
+
+    old: str
+    new: str
+
+    @classmethod
+    def parse(cls, value: Any) -> "Renaming":
+        old, _, new = (part.strip() for part in text(value).rpartition("="))
+        if not old or not new:
+            raise OptionError("must be OLD=NEW, such as 'Temp (SN *)=heat', not {value!r}", value=value)
+        if new.count("*") > old.count("*"):
+            raise OptionError("{value!r} has more * after the = than before it", value=value)
+        return cls(old, new)
+
+    def applied(self, signal: str) -> str | None:
+        """The signal's new name, or None if it does not match. As in headers, case does not count."""
+        pattern = "(.*?)".join(map(re.escape, self.old.split("*")))
+        found = re.fullmatch(pattern, signal, re.IGNORECASE | re.DOTALL)
+        if found is None:
+            return None
+        matched = iter(found.groups())
+        return re.sub(r"\*", lambda _: next(matched), self.new).strip() or None
+
+    def __str__(self) -> str:
+        return f"{self.old}={self.new}"
+
+
+@dataclass(frozen=True)
 class LineRange:
     """The lines of a file from `first` to `last`, counted from 1."""
 
@@ -132,6 +161,12 @@ class ReadOptions(ZoneOptions):
         repeats=True,
     )
     value: str | None = option(text, "COLUMN", "The column of readings, where event names the signal.")
+    rename: tuple[Renaming, ...] = option(
+        Renaming.parse,
+        "OLD=NEW",
+        "Another name for the signals that match. * matches any text, and in NEW gives it back.",
+        repeats=True,
+    )
     where: tuple[Condition, ...] = option(
         Condition.parse, "COLUMN=VALUE", "Read only these rows. Takes globs, and != too.", repeats=True
     )

@@ -36,6 +36,8 @@ _LARGE_TABLES = (
     "labels",
     "changes",
     "reading_blocks",
+    "reading_detectors",
+    "reading_journal",
 )
 
 

@@ -17,7 +17,7 @@ from farpam_core.times import TICK_LIMIT, Duration
 from farpam_storage.state import State
 from farpam_storage.store import database, log
 from farpam_storage.store.rows import MIDPOINT, midpoints_in, select, to_events
-from farpam_storage.store.series.readings import ReadingStore
+from farpam_storage.store.series.lookups import ReadingLookups
 
 #: Part of the format, since hashes are stored.
 _DIGEST_BYTES = 16
@@ -33,6 +33,7 @@ class StoreStatus:
     n_expired: int  #: events that `retention` deleted or turned away
     n_files: int  #: in the inbox, and read
     n_readings: int
+    n_levels: int  #: rows that `Reader.levels` has in all
     dated: bool | None  #: None until something is stored
     timezone: str
     retained_from: int | None  #: in ticks
@@ -114,7 +115,8 @@ class Reader:
                 n_rejected=self.n_rejects(),
                 n_expired=n_expired,
                 n_files=self.value("SELECT count(*) FROM places WHERE status = 'read'"),
-                n_readings=ReadingStore(connection).n_readings(),
+                n_readings=ReadingLookups(connection).n_readings(),
+                n_levels=ReadingLookups(connection).n_levels(),
                 dated=self.kind_of_time(),
                 timezone=timezone,
                 retained_from=retained_from,
@@ -145,10 +147,10 @@ class Reader:
         query = "SELECT name, status, reason FROM places WHERE name != '' ORDER BY name"
         return [Notice(*row) for row in self.query(query)]
 
-    def levels(self) -> list[dict[str, Any]]:
-        """The learned levels of the series, as `ReadingStore.levels` lists them."""
+    def levels(self, most: int | None = None) -> list[dict[str, Any]]:
+        """The learned levels of the series, as `ReadingLookups.levels` lists them."""
         with self.consistent() as connection:
-            return ReadingStore(connection).levels()
+            return ReadingLookups(connection).levels(most)
 
     # Events.
 

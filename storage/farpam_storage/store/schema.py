@@ -7,6 +7,7 @@ from farpam_storage.store.migrations.bound_rejects import bound_rejects
 from farpam_storage.store.migrations.create_alerts import create_alerts
 from farpam_storage.store.migrations.create_store import create_store
 from farpam_storage.store.migrations.find_holes import find_holes
+from farpam_storage.store.migrations.journal_readings import journal_readings
 from farpam_storage.store.migrations.key_alerts import key_alerts
 
 #: In the header of the database's file, where it tells a store from another program's database.
@@ -21,6 +22,7 @@ STEPS: list[Migration] = [
     bound_rejects,
     find_holes,
     key_alerts,
+    journal_readings,
 ]
 
 

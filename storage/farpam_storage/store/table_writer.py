@@ -91,7 +91,8 @@ class TableWriter(Reader):
         return self._forgotten
 
     def drop_caches(self) -> None:
-        """Makes `table` and `forgotten` load again, after a rollback or a change that bypassed them."""
+        """Makes all that is held in memory load again, after a rollback or a change that bypassed it."""
+        self.readings.drop_caches()
         self._table = None
         self._forgotten = None
 

@@ -44,7 +44,11 @@ class Store(TableWriter):
             self._resources = resources.pop_all()
 
     def close(self) -> None:
-        self._resources.close()
+        """If the journal cannot be emptied now, the next writer does that."""
+        with self._resources, suppress(StateError):
+            if self.readings.has_journal():
+                with self.transaction():
+                    self.readings.empty_journal()
 
     def n_writes(self) -> int:
         """How many rows this writer has changed. While it stays the same, so does the store."""
@@ -60,6 +64,8 @@ class Store(TableWriter):
             added = self.add(batch, source, source_id)
             self.note_given(source_id, batch, added.n_duplicates)
             rejects.add_posted(self, batch, source_id, name)
+            if batch.readings:
+                self.apply(self.readings.mark_silence())
         return replace(added, n_rejected=batch.n_rejected)
 
     def _has_label(self, name: str) -> bool:
@@ -92,11 +98,11 @@ class Store(TableWriter):
         return [origin for (origin,) in self.query(query, [source.name, posted(source.name)])]
 
     def settle(self) -> bool:
-        """Does some of the learning and deriving that readings wait for, and says whether there was any."""
+        """Does some of the learning and deriving that readings wait for. True if there may be more."""
         with self.consistent():
             waiting = self.readings.next_to_settle()
-        if not waiting:
-            return False
+            if not waiting and not self.readings.has_silence_to_mark():
+                return False
         with self.transaction():
             self.apply(self.readings.settle(waiting))
             # All were stored as derived. Those that rest on a provisional line belong under its origin.
@@ -104,7 +110,8 @@ class Store(TableWriter):
                 on_removal, on_return = self.readings.remove_and_restore(origin, series_ids)
                 self.apply(on_removal, is_news=False)
                 self.apply(on_return, origin, is_news=False)
-        return True
+            self.apply(self.readings.mark_silence())
+        return bool(waiting)
 
     def _provisional_origins(self, chosen: list[StoredSeries]) -> dict[int, list[int]]:
         """For each provisional line, its origin and the ids of the chosen series that it fed."""

@@ -1,11 +1,13 @@
 """`farpam events`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from farpam.cli.answers import command_inputs, show_answer
+from farpam.cli.messages import note
 from farpam.cli.options import (
     Given,
     config_option,
@@ -16,18 +18,22 @@ from farpam.cli.options import (
     state_option,
     subcommand,
 )
+from farpam.query.pictures import DOTS_PER_INCH, check_plot
 from farpam.query.request import PageOptions
 from farpam.table.columns import Column, NameColumn, TimeColumn
 from farpam.table.table import Table
+from farpam_core.errors import OptionError
 from farpam_core.messages import Message
 from farpam_core.signals.options import SignalOptions
 from farpam_storage.formats.options import ReadOptions
 
 if TYPE_CHECKING:
     from farpam_core.data.events import Events
+    from farpam_storage.formats.inputs.whole import LoadedInput
 
 #: The summary is the point of a table, and should fit on the screen with it.
 _TABLE_ROWS = 10
+_MOST_PANELS = 12
 
 
 @subcommand
@@ -42,6 +48,13 @@ _TABLE_ROWS = 10
     metavar="N",
     help="At most this many events. Default: all, or 10 in a table.",
 )
+@click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Also draw the signals, with their bands and events, into this .png, .svg or .pdf file. "
+    "Needs the extra 'plot'.",
+)
 @options(ReadOptions, "given")
 @options(SignalOptions, "given")
 def command(
@@ -51,6 +64,7 @@ def command(
     job: str | None,
     format: str,
     limit: int | None,
+    plot: Path | None,
     given: Given,
 ) -> None:
     """Show the events in files, as the daemon would import them.
@@ -60,10 +74,14 @@ def command(
 
     \b
     farpam events alarms.csv --entity turbine --event code
-    farpam events pump.csv --entity @file --signal '*' --quantiles 3 --format csv
+    farpam events pump.csv --entity @file --signal '*' --plot pump.png
     """
     from farpam.cli.reports import summarise_events
 
+    if plot is not None:
+        check_plot(plot)
+        if not files:
+            raise OptionError("`plot` draws the readings in files", "name some")
     read_options = {**given, "skip_bad_rows": True} if files else given
     with command_inputs(files, read_options, state, config, job=None) as inputs:
         if job is not None:
@@ -76,6 +94,25 @@ def command(
         paging = PageOptions(limit=limit)
         show_answer(event_table(events), format, paging, _TABLE_ROWS, as_array=True, is_paged=True)
         summarise_events(events, inputs.imports)
+        if plot is not None:
+            _save_plot(inputs.imports, plot)
+
+
+def _save_plot(imports: Sequence["LoadedInput"], path: Path) -> None:
+    from farpam.query.signal_plot import draw
+    from farpam_core.signals.histories import busiest
+
+    derived = [each.derived for each in imports if each.derived]
+    histories = [history for each in derived for history in busiest(each, _MOST_PANELS)][:_MOST_PANELS]
+    if not histories:
+        raise OptionError(
+            "`plot` draws readings of numbers, and there are none", "name them with `signal` or `value`"
+        )
+    draw(histories).savefig(path, dpi=DOTS_PER_INCH)
+    n_series = sum(len(each.conditions.series) + len(each.crossings.series) for each in derived)
+    if n_series > len(histories):
+        sentence = "The plot has the busiest {n_drawn} of {n_series:,} series: `signal` and `where` choose."
+        note(Message(sentence, n_drawn=len(histories), n_series=n_series))
 
 
 def event_table(events: "Events") -> Table:

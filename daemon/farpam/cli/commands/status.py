@@ -32,7 +32,7 @@ Line = tuple[str, str]
     metavar="SECONDS",
     help="First wait until all that is now in the inbox is in a snapshot. Fail if that takes longer.",
 )
-@click.option("--levels", is_flag=True, help="List every signal's levels instead.")
+@click.option("--levels", is_flag=True, help="List every signal's normal band or levels instead.")
 @format_option()
 def command(
     state: Path | None, config: Path | None, job: str | None, wait: str | None, levels: bool, format: str
@@ -167,7 +167,10 @@ def _levels_text(row: Status) -> str:
     text = " ".join(str(name) for name in (row["entity"], row["signal"]) if name)
     if row["month"]:
         text += f" in month {row['month']}"
-    text += f": {_numbers_text(row['levels'])}"
+    if row["normal_band"] and row["levels"]:
+        text += ": normal from {:.6g} to {:.6g}".format(*row["levels"])
+    elif row["levels"]:
+        text += f": {_numbers_text(row['levels'])}"
     if not row["final"]:
         text += " (still learning)"
     return text

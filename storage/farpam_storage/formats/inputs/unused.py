@@ -35,6 +35,7 @@ _FOR_CELLS = {
     "timezone": "dates",
     "repeated_hour": "local times in a `timezone` whose clocks change",
     "decimal": "numbers that are written as text",
+    "rename": "signals of those names",
     "missing": "readings, ends and intervals",
 }
 

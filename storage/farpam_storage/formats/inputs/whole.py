@@ -52,6 +52,7 @@ def read(data: Any, options: ReadOptions, signals: SignalOptions) -> LoadedInput
     A bad row raises an InputError, unless `skip_bad_rows` is given.
     """
     batch = read_batch(data, options, signals.changes)
+    warnings = list(batch.warnings)
     if batch.readings is None:
         check_signal_options(options, signals)
         derived = None
@@ -61,6 +62,7 @@ def read(data: Any, options: ReadOptions, signals: SignalOptions) -> LoadedInput
 
         derived = derive(batch.readings, signals)
         events = Events.concat([batch.events, derived.events])
+        warnings += derived.warnings()
     distinct = replace(events.distinct(), timezone=options.timezone or events.timezone)
     return LoadedInput(
         events=distinct.known_distinct(),
@@ -70,7 +72,7 @@ def read(data: Any, options: ReadOptions, signals: SignalOptions) -> LoadedInput
         n_rows=batch.n_rows,
         n_duplicates=len(events) - len(distinct),
         used_options=batch.used_options,
-        warnings=batch.warnings,
+        warnings=warnings,
     )
 
 

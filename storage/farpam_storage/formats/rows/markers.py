@@ -16,6 +16,8 @@ _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#num!", "#ref!")
 NO_VALUE = frozenset(
     ("", "-", "--", "?", "na", "n/a", "nan", "nat", "null", "none", "\\n", *_SPREADSHEET_ERRORS)
 )
+#: What Home Assistant gives in place of a number.
+NO_READING = ("unavailable", "unknown")
 #: The days, counted from 1970, on which real times are likely: from 1971 to 2036.
 _LIKELY_DAYS = range(365, 24_472)
 #: No zone is more than 14 hours from UTC.

@@ -1,5 +1,6 @@
 """Turns rows into readings: wide rows have a column for each signal, and long rows one reading each."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from farpam_core.data.arrays import Bools, Int64s
 from farpam_core.data.events import Texts
 from farpam_core.messages import Message
 from farpam_core.signals.readings import Readings
-from farpam_storage.formats.cells import Column
+from farpam_storage.formats.cells import Column, canonical, renamed
 from farpam_storage.formats.rows.column_names import quoted_name
 from farpam_storage.formats.rows.conversion import Conversion
 from farpam_storage.formats.rows.signal_cells import ColumnNumbers, parse_numbers
@@ -33,10 +34,40 @@ def readings_of(conversion: Conversion) -> Readings:
     entity = conversion.names(plan.entity, "entity")
     if plan.value:
         signal = conversion.names(plan.event, "signal")
-        return _long_readings(conversion, _RowKeys(entity, time, rows.is_good), signal)
+        return _renamed(conversion, _long_readings(conversion, _RowKeys(entity, time, rows.is_good), signal))
     prefix = conversion.names(plan.event, "event", is_final=False) if plan.event else None
     is_sound = rows.is_good.copy()  # as it is before any cell of a signal is refused
-    return _wide_readings(conversion, _RowKeys(entity, time, is_sound), prefix)
+    return _renamed(conversion, _wide_readings(conversion, _RowKeys(entity, time, is_sound), prefix))
+
+
+def _renamed(conversion: Conversion, readings: Readings) -> Readings:
+    """With the names that `rename` gives. The first that matches a signal counts."""
+    renamings = conversion.options.rename
+    if not renamings:
+        return readings
+
+    def new_name(signal: str) -> str:
+        names = (renaming.applied(signal) for renaming in renamings)
+        return canonical(next(filter(None, names), signal))
+
+    signal = renamed(readings.signal, new_name)
+    if signal.names != readings.signal.names:
+        conversion.used_options.add("rename")
+    if len(signal.names) < len(readings.signal.names):
+        _warn_of_merged(conversion, readings, signal)
+    return replace(readings, signal=signal)
+
+
+def _warn_of_merged(conversion: Conversion, readings: Readings, signal: Texts) -> None:
+    """One sensor may take over from another, but two that read at the same time are not one signal."""
+    order = np.lexsort((readings.time, readings.entity.codes, signal.codes))
+    is_clash = np.diff(readings.signal.codes[order]) != 0
+    for key in (signal.codes, readings.entity.codes, readings.time):
+        is_clash &= np.diff(key[order]) == 0
+    if is_clash.any():
+        name = signal.names[signal.codes[order[is_clash.argmax()]]]
+        template = "`rename` makes one signal {name} of several that are read at the same times"
+        conversion.warn(Message(template, name=quoted_name(name)))
 
 
 def _keep_rows_with_signals(conversion: Conversion) -> None:

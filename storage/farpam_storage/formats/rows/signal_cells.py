@@ -15,7 +15,7 @@ from farpam_storage.formats.inferences import name_key
 from farpam_storage.formats.rows._values import find_units
 from farpam_storage.formats.rows.column_names import quoted_name
 from farpam_storage.formats.rows.conversion import Conversion
-from farpam_storage.formats.rows.markers import is_marked_number, is_missing
+from farpam_storage.formats.rows.markers import NO_READING, is_marked_number, is_missing
 from farpam_storage.formats.rows.selection import Reason
 from farpam_storage.formats.rows.values import WHY_UNCLEAR
 
@@ -83,7 +83,7 @@ def _written_numbers(conversion: Conversion, cells: Cells, column: str, signal: 
     is_unclear = np.isinf(values)
     values[is_other_unit | is_unclear] = np.nan
     is_nan = np.isnan(values)
-    is_bad = is_nan & ~is_missing(cells, is_nan, conversion.options.missing)
+    is_bad = is_nan & ~is_missing(cells, is_nan, (*NO_READING, *conversion.options.missing))
     if not is_bad.any():
         return ColumnNumbers(values, is_bad, _NO_REASON)
 

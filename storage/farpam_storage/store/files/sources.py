@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from farpam_storage.store.reader import Reader
-from farpam_storage.store.series.readings import ReadingStore
+from farpam_storage.store.series.lookups import ReadingLookups
 from farpam_storage.store.table_writer import TableWriter
 
 
@@ -57,4 +57,4 @@ def reset(store: TableWriter, source_id: int, options: str, *, keeps_data: bool)
 
 def has_unsettled_readings(store: Reader) -> bool:
     """Whether some readings still wait to be turned into events."""
-    return ReadingStore(store.connection).has_unsettled()
+    return ReadingLookups(store.connection).has_unsettled()

@@ -1,8 +1,13 @@
 """Sensor readings, and the events that are derived from them. A series is one signal of one entity.
 
     readings      `ReadingStore`: adds and removes readings, and says which events come and go
+    lookups       the part of that which only reads
+    silence       which series have fallen silent at their ends
+    journal       where the readings of a live feed wait, until there are enough to write a block for
+    ends          tells from memory whether new readings would change any event
     edits         makes edits to many series at once
-    derived       derives the events around an edit again
+    detectors     derives conditions, from the start of an edit on
+    derived       derives the crossings and changes of state around an edit again
     changes       collects the events that came and went
     blocks        how readings and their events lie on disk
     series_table  loads and saves the series themselves

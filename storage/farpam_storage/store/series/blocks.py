@@ -11,7 +11,8 @@ says that part i has the rows from `offsets[i]` up to `offsets[i + 1]`.
 import json
 import math
 import sqlite3
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -19,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farpam_core.data.arrays import Bools, Int64s, offsets_of
-from farpam_core.signals.series import rows_between, search_ranges
+from farpam_core.signals.series import Series, number_pairs, rows_between, search_ranges
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.rows import execute_rows
 from farpam_storage.store.series.recipes import StoredSeries
@@ -39,6 +40,8 @@ INSTANT, KIND, EARLIEST, LATEST = range(_N_EVENT_FIELDS)
 BLOCK_TIMES = 144
 #: New readings with more blocks than this between them are merged in separately.
 _MOST_SKIPPED_BLOCKS = 4
+#: Excerpts are loaded together until they hold about this many readings, which keeps their arrays in cache.
+_READINGS_AT_ONCE = 100_000
 
 _BLOCK_STARTS = "SELECT first FROM reading_blocks WHERE series = wanted.series"
 #: For each edit, the blocks that it touches, `n_before` blocks before those and `n_after` blocks after.
@@ -90,15 +93,15 @@ class Excerpts:
             (edits[number].series.id, first): (readings, events) for number, first, readings, events in blocks
         }
         edit_numbers = [number for number, _, _, _ in blocks]
-        packed_readings = [readings for _, _, readings, _ in blocks]
+        packed_rows = [readings for _, _, readings, _ in blocks]
         packed_events = [events for _, _, _, events in blocks]
         block_offsets = np.searchsorted(edit_numbers, np.arange(len(edits) + 1))
 
         self.events = np.frombuffer(b"".join(packed_events), EVENT_FIELD).reshape(-1, _N_EVENT_FIELDS)
         event_bytes = _N_EVENT_FIELDS * EVENT_FIELD.itemsize
         self.event_offsets = _byte_offsets(packed_events)[block_offsets] // event_bytes
-        readings = np.frombuffer(bytearray().join(packed_readings), READING)  # a bytearray can be changed
-        self._set_readings(readings, _byte_offsets(packed_readings)[block_offsets] // READING.itemsize)
+        readings = np.frombuffer(bytearray().join(packed_rows), READING)  # a bytearray can be changed
+        self._set_readings(readings, _byte_offsets(packed_rows)[block_offsets] // READING.itemsize)
 
     def _set_readings(self, readings: ReadingRows, offsets: Int64s) -> None:
         self.readings = readings
@@ -127,6 +130,12 @@ class Excerpts:
         """Removes the other readings."""
         rows = np.flatnonzero(is_kept)
         self._set_readings(self.readings.take(rows), np.searchsorted(rows, self.offsets))
+
+    def keep_events(self, is_kept: Bools) -> None:
+        """Removes the other events."""
+        rows = np.flatnonzero(is_kept)
+        self.events = self.events[rows]
+        self.event_offsets = np.searchsorted(rows, self.event_offsets)
 
     def add_new(self) -> None:
         """Merges in the new readings of the edits, but for those that their origin has given already."""
@@ -172,10 +181,10 @@ class Excerpts:
 
         series_ids = [self.edits[number].series.id for number in excerpt.tolist()]
         keys = zip(series_ids, first_time.tolist(), strict=True)
-        packed_readings = _cut(self.readings, first_row)
+        packed_rows = _cut(self.readings, first_row)
         packed_events = _cut(self.events.astype(EVENT_FIELD), first_event)
         changed = []
-        for key, readings, events in zip(keys, packed_readings, packed_events, strict=True):
+        for key, readings, events in zip(keys, packed_rows, packed_events, strict=True):
             if self._on_disk.pop(key, None) != (readings, events):
                 changed.append((*key, readings, events))
         left_over = self._on_disk.keys()
@@ -240,3 +249,44 @@ def split_scattered(connection: sqlite3.Connection, edit: Edit) -> list[Edit]:
     n_skipped = np.diff(block_of_reading)
     parts = np.split(new, np.flatnonzero(n_skipped > _MOST_SKIPPED_BLOCKS) + 1)
     return [Edit(series, int(part["time"][0]), int(part["time"][-1]), part.tobytes()) for part in parts]
+
+
+def in_groups(edits: Iterable[Edit], key_of: Callable[[StoredSeries], Hashable]) -> Iterator[list[Edit]]:
+    """Edits whose series have the same key, in groups of a bounded size unless one edit is larger."""
+    groups: dict[Hashable, list[Edit]] = defaultdict(list)
+    sizes: dict[Hashable, int] = defaultdict(int)
+    for edit in edits:
+        key = key_of(edit.series)
+        groups[key].append(edit)
+        sizes[key] += estimated_size(edit)
+        if sizes[key] >= _READINGS_AT_ONCE:
+            del sizes[key]
+            yield groups.pop(key)
+    yield from groups.values()
+
+
+def estimated_size(edit: Edit) -> int:
+    """About how many readings its excerpt will hold, if those of the series are evenly spaced."""
+    series = edit.series
+    n_readings = len(edit.new) // READING.itemsize + BLOCK_TIMES
+    overlap = min(edit.high, series.last) - max(edit.low, series.first)
+    if overlap > 0:
+        n_readings += series.n_readings * overlap // (series.last - series.first)
+    return n_readings
+
+
+def packed_readings(origin: int, group: Series, members: list[StoredSeries]) -> ReadingRows:
+    """The group's readings as they are stored. Each stored series numbers its states in its own way."""
+    given = group.rows
+    rows = np.zeros(len(given.time), READING)
+    rows["time"] = given.time
+    rows["value"] = given.value
+    rows["origin"] = origin
+    if group.states:
+        owners = np.arange(len(members), dtype=np.int32).repeat(np.diff(given.offsets))
+        ranks = given.value.astype(np.int32)
+        pair_owners, pair_ranks, pair_of_row = number_pairs(owners, len(members), ranks, len(group.states))
+        pairs = zip(pair_owners.tolist(), pair_ranks.tolist(), strict=True)
+        numbers = np.array([members[owner].number_state(group.states[rank]) for owner, rank in pairs])
+        rows["value"] = numbers[pair_of_row]
+    return rows

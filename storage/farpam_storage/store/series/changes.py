@@ -7,6 +7,7 @@ import numpy as np
 
 from farpam_core.data.arrays import Bools, Int32s, Int64s
 from farpam_core.data.events import Events, Texts
+from farpam_core.signals.conditions.detect import NAMES
 from farpam_core.signals.crossings import kind_name
 from farpam_core.signals.series import number_pairs
 from farpam_storage.store.series.blocks import EARLIEST, KIND, LATEST
@@ -15,6 +16,8 @@ from farpam_storage.store.series.recipes import StoredSeries
 #: An event's kind is a number that `kind_name` reads in one way with `bands`, and in another without. With
 #: `bands` it is stored with this added, so that it can still be named once the options have changed.
 FIRST_BAND_KIND = 512
+#: The same is done for conditions.
+FIRST_CONDITION_KIND = 1024
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,8 @@ class ChangeCollector:
 def _name_of_kind(kind: int, states: list[str]) -> str:
     if states:
         return states[kind]
+    if kind >= FIRST_CONDITION_KIND:
+        return NAMES[kind - FIRST_CONDITION_KIND]
     return kind_name(kind % FIRST_BAND_KIND, bands=kind >= FIRST_BAND_KIND)
 
 

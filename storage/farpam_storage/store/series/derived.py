@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farpam_core.data.arrays import Bools, Int64s, offsets_of
-from farpam_core.signals.crossings import NO_BAND, UnlabelledEvents, cross, find_changes
+from farpam_core.signals.crossings import NO_BAND, cross, find_changes
 from farpam_core.signals.curves import draw, draw_states, reach
 from farpam_core.signals.levels import as_table
 from farpam_core.signals.series import SeriesRows, rows_between, search_ranges
@@ -37,10 +37,11 @@ class _Scope(NamedTuple):
     is_last: Bools  #: it ends where the series does
 
 
-class _Derivation(NamedTuple):
-    """What is derived for the scopes, each from its `start` to its `end`."""
+class Derivation(NamedTuple):
+    """What is derived for some series, each from the row after its leading ones to its end."""
 
-    found: UnlabelledEvents
+    events: Int64s  #: as blocks hold them
+    event_offsets: Int64s
     curve: SeriesRows
     bands: Bands  #: at each time of the curve
 
@@ -66,6 +67,8 @@ def _n_moved(series: StoredSeries) -> int:
 
 def margin(series: StoredSeries, carrying_on: bool = False) -> int:
     """The times needed on each side of an edit: those where the curve moves, and those that it rests on."""
+    if series.gives_conditions:  # a detector stands for all that came before
+        return 1
     n_times = _n_moved(series) + reach(series.options) + 1
     if carrying_on:
         return n_times * _CARRY_MARGINS
@@ -84,19 +87,14 @@ def rederive(excerpts: Excerpts, is_chosen: Bools, collector: ChangeCollector) -
     edits = [excerpts.edits[index] for index in chosen.tolist()]
     series = [edit.series for edit in edits]
     scope = _scope(excerpts, chosen, edits)
-    found, curve, new_bands = _derive(excerpts, series, scope)
+    new_events, new_offsets, curve, new_bands = _derive(excerpts, series, scope)
 
     # The events between the scope's first and last time are replaced, and any beyond an end of the series.
     first_on_curve = curve.offsets[:-1]
     last_on_curve = first_on_curve + scope.stop - scope.start - 1
     after = np.where(scope.is_first, -TICK_LIMIT, curve.time[first_on_curve])
     until = np.where(scope.is_last, TICK_LIMIT, curve.time[last_on_curve])
-    new_events = np.column_stack([found.instant, found.kind, found.earliest, found.latest])
-    new_offsets = np.searchsorted(found.row, curve.offsets)
-    added = _events_between(new_events, _Ranges(new_offsets[:-1], new_offsets[1:]), after, until)
-    old = _Ranges(excerpts.event_offsets[chosen], excerpts.event_offsets[chosen + 1])
-    removed = _events_between(excerpts.events, old, after, until)
-    _replace_events(excerpts, chosen, removed, new_events, added, collector)
+    replace_between(excerpts, chosen, new_events, new_offsets, after, until, collector)
 
     # Where a scope now ends in another band than before, the events after it may change too.
     last_rows = excerpts.time_starts[scope.stop - 1]
@@ -108,6 +106,22 @@ def rederive(excerpts: Excerpts, is_chosen: Bools, collector: ChangeCollector) -
         Edit(series[index], time, time)
         for index, time in zip(unfinished.tolist(), last_times.tolist(), strict=True)
     ]
+
+
+def replace_between(
+    excerpts: Excerpts,
+    chosen: Int64s,
+    new: Int64s,
+    new_offsets: Int64s,
+    after: Int64s,
+    until: Int64s,
+    collector: ChangeCollector,
+) -> None:
+    """In each chosen excerpt, replaces the events that are later than `after` and no later than `until`."""
+    added = _events_between(new, _Ranges(new_offsets[:-1], new_offsets[1:]), after, until)
+    old = _Ranges(excerpts.event_offsets[chosen], excerpts.event_offsets[chosen + 1])
+    removed = _events_between(excerpts.events, old, after, until)
+    _replace_events(excerpts, chosen, removed, new, added, collector)
 
 
 def remove_events(excerpts: Excerpts, is_chosen: Bools, collector: ChangeCollector) -> None:
@@ -150,26 +164,43 @@ def _scope(excerpts: Excerpts, chosen: Int64s, edits: list[Edit]) -> _Scope:
     )
 
 
-def _derive(excerpts: Excerpts, series: list[StoredSeries], scope: _Scope) -> _Derivation:
-    options = series[0].options
-    time_kind = series[0].time_kind
+def _derive(excerpts: Excerpts, series: list[StoredSeries], scope: _Scope) -> Derivation:
     time_starts = excerpts.time_starts
     readings = readings_between(excerpts, time_starts[scope.start - scope.n_leading], time_starts[scope.end])
-    if series[0].is_state:
-        states = _in_order_of_text(readings, series).lasts()
-        steps = draw_states(states, options, time_kind.dated).without_first(scope.n_leading)
-        return _Derivation(find_changes(steps, options), steps, np.zeros(len(steps.time), np.uint8))
-
-    curve = draw(readings.means(), options, time_kind.dated).without_first(scope.n_leading)
-    all_levels = ",".join(each.levels for each in series)  # parsed as one text, since there may be thousands
-    levels = as_table(json.loads(f"[{all_levels}]"))
-    hysteresis = np.array([each.hysteresis for each in series])
     stored_bands = excerpts.readings["band"][time_starts[scope.start]]
     first_bands = np.where(scope.is_first, NO_BAND, stored_bands).astype(np.uint8)
-    found, bands = cross(curve, levels, hysteresis, options, time_kind, first_bands)
-    if options.bands:
-        found = replace(found, kind=found.kind + FIRST_BAND_KIND)
-    return _Derivation(found, curve, bands)
+    return cross_at_levels(one_per_time(readings, series), series, scope.n_leading, first_bands)
+
+
+def one_per_time(readings: SeriesRows, series: list[StoredSeries]) -> SeriesRows:
+    """The mean of the numbers at each time, or the last of the states."""
+    if series[0].is_state:
+        return _in_order_of_text(readings, series).lasts()
+    return readings.means()
+
+
+def cross_at_levels(
+    rows: SeriesRows, series: list[StoredSeries], n_leading: Int64s, first_bands: Bands
+) -> Derivation:
+    """The crossings, or the changes of state, of series with one `method` and one row for each time.
+
+    The leading rows only shape the curve. `first_bands` has the band of the row that follows them.
+    """
+    options = series[0].options
+    time_kind = series[0].time_kind
+    if series[0].is_state:
+        curve = draw_states(rows, options, time_kind.dated).without_first(n_leading)
+        found = find_changes(curve, options)
+        bands = np.zeros(len(curve.time), np.uint8)
+    else:
+        curve = draw(rows, options, time_kind.dated).without_first(n_leading)
+        all_levels = ",".join(each.levels for each in series)  # parsed as one text: there may be thousands
+        levels = as_table(json.loads(f"[{all_levels}]"))
+        hysteresis = np.array([each.hysteresis for each in series])
+        found, bands = cross(curve, levels, hysteresis, options, time_kind, first_bands)
+    kinds = found.kind + FIRST_BAND_KIND if options.bands else found.kind
+    events = np.column_stack([found.instant, kinds, found.earliest, found.latest])
+    return Derivation(events, np.searchsorted(found.row, curve.offsets), curve, bands)
 
 
 def _in_order_of_text(readings: SeriesRows, series: list[StoredSeries]) -> SeriesRows:

@@ -1,19 +1,23 @@
 """Makes edits to many series at once, and keeps their events in step."""
 
 import sqlite3
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from itertools import compress
 
 import numpy as np
 
 from farpam_core.data.arrays import Int64s
-from farpam_storage.store.series.blocks import BLOCK_TIMES, READING, Edit, Excerpts
+from farpam_core.times import TICK_LIMIT
+from farpam_storage.store.series.blocks import INSTANT, READING, Edit, Excerpts, estimated_size, in_groups
 from farpam_storage.store.series.changes import ChangeCollector
 from farpam_storage.store.series.derived import margin, readings_between, rederive, remove_events
-from farpam_storage.store.series.recipes import StoredSeries, learn
+from farpam_storage.store.series.detectors import catch_up, discard_detectors, keep_memory
+from farpam_storage.store.series.recipes import Silence, StoredSeries, learn
 
-#: Excerpts are loaded together until they hold about this many readings, which keeps their arrays in cache.
-_READINGS_AT_ONCE = 100_000
+#: Conditions after an edit are derived at once if that takes no more readings than this, or than so many for
+#: each new one. Otherwise they wait to be settled, so that files in the wrong order stay cheap.
+MOST_REPLAYED = 100_000
+_REPLAYED_PER_NEW = 20
 
 
 def apply_edits(
@@ -27,7 +31,7 @@ def apply_edits(
     The edits are of different series. `alter` either adds or removes readings within them, but not both.
     The series' counts and ends are updated in memory, and the caller saves these.
     """
-    for group in _groups(edits, lambda series: series.method):
+    for group in in_groups(edits, lambda series: series.method):
         _apply_group(connection, group, alter, collector)
 
 
@@ -52,6 +56,11 @@ def _apply_group(
     _update_series(excerpts, growth)
     is_empty = n_rows == 0
     remove_events(excerpts, is_empty, collector)
+    if any_series.gives_conditions:
+        excerpts.save()
+        _detect_again(connection, list(compress(edits, has_changed & ~is_empty)), collector)
+        return
+
     is_current = np.array([edit.series.is_current for edit in edits], np.bool_)  # the rest wait to be settled
     unfinished = rederive(excerpts, has_changed & is_current & ~is_empty, collector)
     excerpts.save()
@@ -59,6 +68,33 @@ def _apply_group(
     while unfinished:  # the effect on the events goes on beyond these excerpts
         excerpts = Excerpts(connection, unfinished, margin(any_series, carrying_on=True))
         unfinished = rederive(excerpts, np.ones(len(unfinished), np.bool_), collector)
+        excerpts.save()
+
+
+def _detect_again(connection: sqlite3.Connection, edits: list[Edit], collector: ChangeCollector) -> None:
+    """Derives the conditions from the start of each edit on, now or when its series is settled."""
+    discard_detectors(connection, [(edit.series.id, edit.low) for edit in edits])
+    for edit in edits:
+        n_later = estimated_size(Edit(edit.series, edit.high, edit.series.last))
+        if edit.new and n_later > max(MOST_REPLAYED, _REPLAYED_PER_NEW * len(edit.new) // READING.itemsize):
+            edit.series.is_current = False
+    catch_up(connection, [edit.series for edit in edits if edit.series.is_current], collector)
+
+
+def expire_conditions(connection: sqlite3.Connection, chosen: list[StoredSeries], before: int) -> None:
+    """Removes the readings before a time from current series of conditions, and changes no later event.
+
+    The earlier events leave the blocks, and are the caller's to delete.
+    """
+    keep_memory(connection, chosen, before)
+    for edits in in_groups((Edit(series, series.first, before - 1) for series in chosen), lambda _: None):
+        excerpts = Excerpts(connection, edits, margin=1)
+        n_distinct_before = excerpts.n_distinct()
+        excerpts.keep(excerpts.time >= before)
+        _update_series(excerpts, excerpts.n_distinct() - n_distinct_before)
+        is_kept = excerpts.events[:, INSTANT] >= before
+        is_kept &= np.repeat(np.diff(excerpts.offsets) > 0, np.diff(excerpts.event_offsets))
+        excerpts.keep_events(is_kept)
         excerpts.save()
 
 
@@ -74,6 +110,8 @@ def _update_series(excerpts: Excerpts, growth: Int64s) -> None:
         if edit.low <= series.first:
             series.first = first
         if edit.high >= series.last:
+            if last != series.last:
+                series.silence = Silence.NONE
             series.last = last
         elif n_more > 0:
             series.note_late_reading(edit.high)
@@ -85,8 +123,16 @@ def derive_anew(
     connection: sqlite3.Connection, chosen: Iterable[StoredSeries], collector: ChangeCollector
 ) -> None:
     """Sets the levels of whole series, and derives again those whose levels or options have changed."""
-    edits = (Edit(series, series.first, series.last) for series in chosen)
-    for group in _groups(edits, lambda series: (series.recipe, series.method, series.is_due_to_learn)):
+    chosen = list(chosen)
+    other_recipe = [series for series in chosen if series.learned_by != series.recipe]
+    discard_detectors(connection, [(series.id, -TICK_LIMIT) for series in other_recipe])
+    of_conditions = [series for series in chosen if series.gives_conditions]
+    for series in of_conditions:
+        series.put_in_force()
+    catch_up(connection, of_conditions, collector)
+
+    edits = (Edit(series, series.first, series.last) for series in chosen if not series.gives_conditions)
+    for group in in_groups(edits, lambda series: (series.recipe, series.method, series.is_due_to_learn)):
         excerpts = Excerpts(connection, group, margin=1)  # the edits cover everything already
         members = [edit.series for edit in group]
         if members[0].is_due_to_learn:
@@ -97,27 +143,3 @@ def derive_anew(
             series.put_in_force()
         rederive(excerpts, is_stale, collector)
         excerpts.save()
-
-
-def _groups(edits: Iterable[Edit], key_of: Callable[[StoredSeries], Hashable]) -> Iterator[list[Edit]]:
-    """Edits whose series have the same key, in groups of a bounded size unless one edit is larger."""
-    groups: dict[Hashable, list[Edit]] = defaultdict(list)
-    sizes: dict[Hashable, int] = defaultdict(int)
-    for edit in edits:
-        key = key_of(edit.series)
-        groups[key].append(edit)
-        sizes[key] += _estimated_size(edit)
-        if sizes[key] >= _READINGS_AT_ONCE:
-            del sizes[key]
-            yield groups.pop(key)
-    yield from groups.values()
-
-
-def _estimated_size(edit: Edit) -> int:
-    """About how many readings its excerpt will hold, if those of the series are evenly spaced."""
-    series = edit.series
-    n_readings = len(edit.new) // READING.itemsize + BLOCK_TIMES
-    overlap = min(edit.high, series.last) - max(edit.low, series.first)
-    if overlap > 0:
-        n_readings += series.n_readings * overlap // (series.last - series.first)
-    return n_readings

@@ -10,46 +10,73 @@ interval from the first to the last reading that it gave there.
 import json
 import sqlite3
 from collections import defaultdict
-from contextlib import closing
 from typing import Any
 
 import numpy as np
 
 from farpam_core.data.arrays import Floats, Int64s
-from farpam_core.signals.levels import TimeKind, level_rows
+from farpam_core.signals.levels import TimeKind
 from farpam_core.signals.options import SignalOptions
 from farpam_core.signals.readings import Readings
 from farpam_core.signals.series import Series, sort_into_series
-from farpam_storage.store.rows import execute_rows, numbers_in, rows_as_values
+from farpam_core.times import TICKS
+from farpam_storage.store.rows import execute_rows, rows_as_values
 from farpam_storage.store.series.blocks import (
+    BLOCK_TIMES,
     READING,
     Edit,
     Excerpts,
-    ReadingRows,
     packed_parts,
+    packed_readings,
     split_scattered,
 )
 from farpam_storage.store.series.changes import ChangeCollector, DerivedChange
-from farpam_storage.store.series.edits import apply_edits, derive_anew
-from farpam_storage.store.series.recipes import NO_LEVELS, StoredSeries, recipe_for
-from farpam_storage.store.series.series_table import SeriesTable, names_in
+from farpam_storage.store.series.detectors import catch_up
+from farpam_storage.store.series.edits import apply_edits, derive_anew, expire_conditions
+from farpam_storage.store.series.journal import Journal, Waiting, recover
+from farpam_storage.store.series.lookups import ReadingLookups
+from farpam_storage.store.series.recipes import StoredSeries
+from farpam_storage.store.series.series_table import HAS_ID, IS_FED_BY, names_in
+from farpam_storage.store.series.silence import SilenceWatch
 
 _WIDEN_EXTENTS = """
 INSERT INTO reading_spans (source, series, first, last) VALUES {} ON CONFLICT (source, series)
 DO UPDATE SET first = min(first, excluded.first), last = max(last, excluded.last)"""
-_IS_FED_BY = "id IN (SELECT series FROM reading_spans WHERE source = ?)"
+#: Retention is applied often, and would otherwise rewrite a block of each series for every few readings. So a
+#: series may keep a block of expired readings, if they are under a hundredth of it and ten minutes too old.
+_IS_DUE_TO_EXPIRE = f"""first < ?1 AND (
+    ?1 - first > min({600 * TICKS}, (last - first) / 100)
+    OR ?1 - first > (last - first) / n_readings * {BLOCK_TIMES})"""
 
 #: One call of `settle` takes up this many series, or fewer once they have this many readings.
 _SETTLE_SERIES = 2000
 _SETTLE_READINGS = 200_000
 
 
-class ReadingStore:
-    """Keeps nothing in memory and never commits: call it in the transaction that applies its changes."""
+class ReadingStore(ReadingLookups):
+    """Never commits: call it in the transaction that applies its changes, and `drop_caches` on a rollback."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
-        self._series = SeriesTable(connection)
+        super().__init__(connection)
+        #: Whether readings come as they are taken, so that the clock can tell that a series is silent.
+        self.follows_clock = False
+        self._journal: Journal | None = None
+        self._watch = SilenceWatch()  #: in step with the store while there is a journal
+
+    def drop_caches(self) -> None:
+        self._journal = None
+
+    def _open_journal(self) -> Journal:
+        """The first time, what the journal on disk holds goes into the blocks."""
+        if self._journal is None:
+            self._write(recover(self._connection))
+            self._watch.reload(self._series.select("TRUE"))
+            self._journal = Journal(self._connection, self._series)
+        return self._journal
+
+    def _save(self, changed: list[StoredSeries]) -> None:
+        self._series.save(changed)
+        self._watch.note_saved(changed)
 
     # Adding.
 
@@ -60,18 +87,42 @@ class ReadingStore:
             time_kind = TimeKind(readings.dated, readings.timezone)
             time_kind.check(options)
             for group in _groups_in(readings):
-                members = self._series.find_or_make(group, options, time_kind)
-                self._add_group(origin, group, members, collector)
+                self._add_group(origin, group, options, time_kind, collector)
+            journal = self._open_journal()
+            if journal.is_full:
+                self._write(journal.empty(keeps_ends=True))
         return collector.change(n_given=len(readings))
 
     def _add_group(
-        self, origin: int, group: Series, members: list[StoredSeries], collector: ChangeCollector
+        self,
+        origin: int,
+        group: Series,
+        options: SignalOptions,
+        time_kind: TimeKind,
+        collector: ChangeCollector,
     ) -> None:
-        given = group.rows
+        journal = self._open_journal()
+        journaled = journal.take(origin, group, options, time_kind)
+        collector.growth += journaled.n_new
+        is_live = self.follows_clock and time_kind.dated
+        if is_live:
+            self._watch.note_delivery(journaled.ids, journaled.lasts)
+        self._watch.note_ends(journaled.ids, journaled.lasts, journaled.overdue)
+
+        rest = group.only(~journaled.is_taken)
+        if not len(rest):
+            return
+        self._write(journal.release(names_in(rest), bool(rest.states)))
+        members = self._series.find_or_make(rest, options, time_kind)
+        given = rest.rows
         lows = given.time[given.offsets[:-1]].tolist()
         highs = given.time[given.offsets[1:] - 1].tolist()
-        packed = packed_parts(_as_rows(origin, group, members), given.offsets)
-        edits = list(map(Edit, members, lows, highs, packed))
+        if is_live:
+            self._watch.note_delivery([series.id for series in members], highs)
+        packed = packed_parts(packed_readings(origin, rest, members), given.offsets)
+        self._add_to_blocks(origin, list(map(Edit, members, lows, highs, packed)), collector)
+
+    def _add_to_blocks(self, origin: int, edits: list[Edit], collector: ChangeCollector) -> None:
         # A series can be in only one excerpt at a time, so each part of a scattered edit takes a round.
         rounds: dict[int, list[Edit]] = defaultdict(list)
         for edit in edits:
@@ -79,16 +130,50 @@ class ReadingStore:
                 rounds[number].append(part)
         for parts in rounds.values():
             apply_edits(self._connection, parts, Excerpts.add_new, collector)
-        self._series.save(members)
+        self._save([edit.series for edit in edits])
         extents = [(origin, edit.series.id, edit.low, edit.high) for edit in edits]
         execute_rows(self._connection, _WIDEN_EXTENTS, extents)
+
+    # The journal.
+
+    def has_journal(self) -> bool:
+        """Whether readings that were added here may wait in the journal."""
+        return self._journal is not None and bool(self._journal.origins)
+
+    def empty_journal(self) -> None:
+        """Writes all the readings that wait into their blocks."""
+        self._write(self._open_journal().empty(keeps_ends=False))
+
+    def _write(self, waiting: Waiting) -> None:
+        """Readings from the journal change no event, and have been counted."""
+        for origin, by_series in waiting.items():
+            edits = []
+            for series in self._series.with_ids(by_series):
+                packed = by_series[series.id]
+                time = np.frombuffer(packed, READING)["time"]
+                edits.append(Edit(series, int(time[0]), int(time[-1]), packed))
+            self._add_to_blocks(origin, edits, ChangeCollector())
+
+    def _to_change(self, condition: str, *parameters: Any) -> list[StoredSeries]:
+        """The series that meet a condition in SQL, with all their readings in their blocks."""
+        journal = self._open_journal()
+        chosen = self._series.select(condition, *parameters)
+        has_written = False
+        for is_state in (False, True):
+            names = [(series.entity, series.signal) for series in chosen if series.is_state == is_state]
+            waiting = journal.release(names, is_state)
+            self._write(waiting)
+            has_written = has_written or bool(waiting)
+        return self._series.with_ids(series.id for series in chosen) if has_written else chosen
 
     # Removing.
 
     def drop(self, origin: int, relearn: bool = False) -> DerivedChange:
         """Removes an origin's readings. With `relearn`, levels that they shaped are learned again."""
         collector = ChangeCollector()
-        fed = self._series.select(_IS_FED_BY, origin)
+        if origin in self._open_journal().origins:
+            self.empty_journal()
+        fed = self._to_change(IS_FED_BY, origin)
         if relearn:
             for series in fed:
                 series.unlearn()
@@ -101,12 +186,13 @@ class ReadingStore:
 
         apply_edits(self._connection, self._extents(origin, fed), remove, collector)
         self._connection.execute("DELETE FROM reading_spans WHERE source = ?", [origin])
-        self._series.save(fed)
+        self._save(fed)
         return collector.change()
 
     def withdraw(self, origin: int, readings: Readings) -> DerivedChange:
         """Removes just these readings of an origin. Levels that they may have shaped are learned again."""
         collector = ChangeCollector()
+        self.empty_journal()
         for group in _groups_in(readings):
             self._withdraw_group(origin, group, collector)
         return collector.change()
@@ -135,15 +221,14 @@ class ReadingStore:
             excerpts.keep(~np.concatenate(is_given))
 
         apply_edits(self._connection, edits, remove, collector)
-        self._series.save(list(stored.values()))
+        self._save(list(stored.values()))
 
     def remove_and_restore(self, origin: int, series_ids: list[int]) -> tuple[DerivedChange, DerivedChange]:
         """Takes an origin's readings out of some series and puts them back, and returns both changes.
 
         The events that the second one adds are those that rest on these readings.
         """
-        is_chosen = "is_current AND id IN (SELECT value FROM json_each(?))"
-        fed = self._series.select(is_chosen, json.dumps(series_ids))
+        fed = self._to_change(f"is_current AND {HAS_ID}", json.dumps(series_ids))
         restoring: list[Edit] = []
 
         def remove(excerpts: Excerpts) -> None:
@@ -165,24 +250,33 @@ class ReadingStore:
         return [Edit(series, *extents[series.id]) for series in fed]
 
     def expire(self, before: int) -> DerivedChange:
-        """Removes the readings before a time."""
+        """Removes the readings before a time. A fast series keeps them until they nearly fill a block."""
+        if self._open_journal().earliest < before:
+            self.empty_journal()
+        chosen = self._to_change(_IS_DUE_TO_EXPIRE, before)
         self._connection.execute("DELETE FROM reading_spans WHERE last < ?", [before])
         collector = ChangeCollector()
-        chosen = self._series.select("first < ?", before)
-        edits = (Edit(series, series.first, before - 1) for series in chosen)
+        of_conditions = [series for series in chosen if series.gives_conditions]
+        derive_anew(
+            self._connection, [series for series in of_conditions if not series.is_current], collector
+        )
+        expire_conditions(self._connection, of_conditions, before)
+        edits = (Edit(series, series.first, before - 1) for series in chosen if not series.gives_conditions)
 
         def remove(excerpts: Excerpts) -> None:
             excerpts.keep(excerpts.time >= before)
 
         apply_edits(self._connection, edits, remove, collector)
-        self._series.save(chosen)
+        self._save(chosen)
         return collector.change()
 
     def forget(self, entity: str) -> None:
         """Deletes an entity's series without loading them. The caller deletes its events."""
+        self.empty_journal()
         its_series = "SELECT id FROM reading_series WHERE entity = ?"
-        for table in ("reading_blocks", "reading_spans"):
+        for table in ("reading_blocks", "reading_spans", "reading_detectors"):
             self._connection.execute(f"DELETE FROM {table} WHERE series IN ({its_series})", [entity])
+        self._watch.forget([id for (id,) in self._connection.execute(its_series, [entity])])
         self._connection.execute("DELETE FROM reading_series WHERE entity = ?", [entity])
 
     # Options and levels.
@@ -193,18 +287,16 @@ class ReadingStore:
         Their events change only when they are settled.
         """
         changed = []
-        for series in self._series.select(_IS_FED_BY, origin):
-            recipe = recipe_for(series.signal, series.is_state, options, timezone)
+        fed = self._to_change(IS_FED_BY, origin)
+        kept_quantiles = [series for series in fed if series.keeps_quantiles]
+        for series in fed:
+            recipe = series.recipe_under(options, timezone)
             if recipe != series.recipe:
                 series.time_kind.check(options)
-                series.follow(recipe)
                 changed.append(series)
-        self._series.save(changed)
+            series.follow(options, recipe)
+        self._save(list({*changed, *(series for series in kept_quantiles if not series.keeps_quantiles)}))
         return changed
-
-    def has_unsettled(self) -> bool:
-        """Whether any series waits for levels to be learned, or for its events to be derived anew."""
-        return bool(self._series.select("NOT is_settled LIMIT 1"))
 
     def next_to_settle(self) -> list[StoredSeries]:
         """Some of the series that wait: as many as one call of `settle` should take."""
@@ -220,68 +312,35 @@ class ReadingStore:
     def settle(self, chosen: list[StoredSeries]) -> DerivedChange:
         """Learns the levels of these series, and derives anew those whose levels or options have changed."""
         collector = ChangeCollector()
+        chosen = self._to_change(HAS_ID, json.dumps([series.id for series in chosen]))
         derive_anew(self._connection, chosen, collector)
-        self._series.save(chosen)
+        self._save(chosen)
         return collector.change()
 
-    # Looking up.
+    # Silence.
 
-    def levels(self) -> list[dict[str, Any]]:
-        """The learned levels: entity, signal, month (None for all), levels and whether they are final.
+    def has_silence_to_mark(self) -> bool:
+        """Whether `mark_silence` may have anything to do. It does not touch the database."""
+        return self._journal is None or bool(self._watch.changes())
 
-        A series that has no levels, and so no events, is listed too.
-        """
-        is_listed = "learned_by NOT NULL OR (levels = ? AND NOT is_state)"
-        rows = []
-        for series in self._series.select(f"{is_listed} ORDER BY entity, signal", NO_LEVELS):
-            is_final = bool(series.is_final) or not series.learns
-            for row in level_rows(series.entity, series.signal, json.loads(series.levels)):
-                rows.append(row | {"final": is_final})
-        return rows
-
-    def n_readings(self) -> int:
-        return int(self._connection.execute("SELECT total(n_readings) FROM reading_series").fetchone()[0])
-
-    def entities_fed_by(self, origin: int) -> list[str]:
-        """The entity of each series to which an origin has given readings."""
-        query = f"SELECT entity FROM reading_series WHERE {_IS_FED_BY}"
-        return [entity for (entity,) in self._connection.execute(query, [origin])]
-
-    def has_given(self, origin: int) -> bool:
-        """Whether any of an origin's readings is left. It may load all the series that the origin fed."""
-        query = """SELECT readings FROM reading_blocks
-            WHERE series IN (SELECT series FROM reading_spans WHERE source = ?)"""
-        with closing(self._connection.execute(query, [origin])) as blocks:
-            return any((np.frombuffer(packed, READING)["origin"] == origin).any() for (packed,) in blocks)
-
-    def times(self) -> tuple[Int64s, Int64s]:
-        """The starts of all blocks but each series' last, and the time of each reading in those last ones."""
-        last = "SELECT id, (SELECT max(first) FROM reading_blocks WHERE series = id) FROM reading_series"
-        query = f"SELECT group_concat(first) FROM reading_blocks WHERE (series, first) NOT IN ({last})"
-        earlier_starts = numbers_in(self._connection.execute(query).fetchall()[0][0])
-        query = f"SELECT readings FROM reading_blocks WHERE (series, first) IN ({last})"
-        packed = b"".join(block for (block,) in self._connection.execute(query))
-        return earlier_starts, np.frombuffer(packed, READING)["time"].astype(np.int64)
+    def mark_silence(self) -> DerivedChange:
+        """Gives `silent` to the series whose next reading is overdue, and takes it from any that are not."""
+        self._open_journal()
+        changes = self._watch.changes()
+        collector = ChangeCollector()
+        if changes:
+            chosen = self._to_change(HAS_ID, json.dumps(list(changes)))
+            for series in chosen:
+                series.silence = changes[series.id]
+            current = [series for series in chosen if series.is_current and series.gives_conditions]
+            catch_up(self._connection, current, collector)
+            self._save(chosen)
+        return collector.change()
 
 
 def _groups_in(readings: Readings) -> list[Series]:
     """Up to two *groups*: all the series of numbers, and all the series of states."""
     return [group for group in sort_into_series(readings) if len(group)]
-
-
-def _as_rows(origin: int, group: Series, members: list[StoredSeries]) -> ReadingRows:
-    """The group's readings as they are stored. Each stored series numbers its states in its own way."""
-    given = group.rows
-    rows = np.zeros(len(given.time), READING)
-    rows["time"] = given.time
-    rows["value"] = given.value
-    rows["origin"] = origin
-    if group.states:
-        for series, values in zip(members, np.split(rows["value"], given.offsets[1:-1]), strict=True):
-            used, indices = np.unique(values.astype(np.int64), return_inverse=True)
-            names = [group.states[number] for number in used.tolist()]
-            values[:] = series.number_states(names)[indices]
-    return rows
 
 
 def _reading_keys(series: StoredSeries, time: Int64s, value: Floats) -> Any:

@@ -4,17 +4,17 @@ A *recipe* is the JSON of the options and the time zone by which a series' event
 """
 
 import json
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import lru_cache
 
-import numpy as np
-
-from farpam_core.data.arrays import Int32s
 from farpam_core.data.events import Texts
+from farpam_core.signals.conditions.detect import NEVER
 from farpam_core.signals.curves import draw
 from farpam_core.signals.holes import times_without_leaps
-from farpam_core.signals.levels import TimeKind, as_lists, find_levels
+from farpam_core.signals.levels import TimeKind, as_lists, find_levels, level_rows
 from farpam_core.signals.options import SignalOptions
 from farpam_core.signals.series import SeriesRows
 from farpam_core.times import DAY, TICK_LIMIT
@@ -32,6 +32,16 @@ _FEW_READINGS = 100
 _RELEARN_SHARE = 1 / 8
 #: Thousands of series share a few recipes, so what is worked out from a recipe is cached.
 _MOST_CACHED_RECIPES = 4096
+#: What a series learned when it was given no options, in the releases that had no conditions.
+_FORMER_QUANTILES = 3
+
+
+class Silence(IntEnum):
+    """Whether a series has fallen silent after its last reading, and what showed it."""
+
+    NONE = 0
+    BY_READINGS = 1  #: of other series, which have gone on
+    BY_CLOCK = 2
 
 
 @lru_cache(maxsize=_MOST_CACHED_RECIPES)
@@ -54,8 +64,21 @@ def _timezone_of(recipe: str) -> str:
 
 
 @lru_cache(maxsize=_MOST_CACHED_RECIPES)
+def _has_no_levels(recipe: str) -> bool:
+    options = _options_of(recipe)
+    return not options.quantiles and all(each.glob is not None for each in options.levels)
+
+
+@lru_cache(maxsize=_MOST_CACHED_RECIPES)
+def _numbers_of_states(states: str) -> dict[str, int]:
+    return {name: number for number, name in enumerate(json.loads(states))}
+
+
+@lru_cache(maxsize=_MOST_CACHED_RECIPES)
 def _method_of(recipe: str) -> str:
     """The recipe without its levels and hysteresis, as text, which is quick to hash."""
+    if _has_no_levels(recipe):
+        return recipe
     options = replace(_options_of(recipe), levels=(), quantiles=None, learn_span=None, hysteresis=())
     return repr((options, _timezone_of(recipe)))
 
@@ -89,15 +112,18 @@ class StoredSeries:
     dated: bool
     recipe: str
     is_current: bool = False  #: its events follow the recipe, and are mended as its readings change
-    learned_by: str | None = None  #: the recipe by which its levels were learned, if they were
+    learned_by: str | None = None  #: the recipe by which its levels were learned or its detectors made
     states: str = "[]"  #: JSON: the text of each value, in a series of states
-    levels: str = NO_LEVELS  #: JSON: one list for the whole year, or one for each month
+    levels: str = NO_LEVELS  #: JSON: one list for the whole year, or one for each month; or its normal band
     n_learned: int = 0  #: how many readings it had when the levels were learned
     is_final: bool = False  #: the levels will not be learned again
     n_readings: int = 0  #: distinct ones
     first: int = TICK_LIMIT  #: the time of its first reading
     last: int = -TICK_LIMIT
     uncovered: int = 0  #: ticks of the holes that do not count towards `enough_time`, as of the last learning
+    overdue: int = NEVER  #: it is silent from then on, unless a reading comes
+    silence: Silence = Silence.NONE
+    keeps_quantiles: bool = False  #: it dates from when quantiles were the default, and goes on with them
 
     @property
     def options(self) -> SignalOptions:
@@ -113,6 +139,10 @@ class StoredSeries:
         return self.is_state, self.dated, _method_of(self.recipe)
 
     @property
+    def gives_conditions(self) -> bool:
+        return not self.is_state and _has_no_levels(self.recipe)
+
+    @property
     def hysteresis(self) -> float:
         options = self.options
         return options.hysteresis_of(self.signal) if options.hysteresis else 0.0
@@ -121,6 +151,15 @@ class StoredSeries:
     def learns(self) -> bool:
         """Whether its levels are learned from its readings, and not given."""
         return self.options.quantiles is not None
+
+    @property
+    def n_level_rows(self) -> int:
+        """How many rows it has in the list of what was learned. Fixed levels are not listed."""
+        if self.gives_conditions:
+            return 1
+        if not self.learns:
+            return 0
+        return len(level_rows(self.entity, self.signal, json.loads(self.levels)))
 
     @property
     def is_settled(self) -> bool:
@@ -171,31 +210,54 @@ class StoredSeries:
         if remaining < self.uncovered <= remaining + self.enough_time:
             self.uncovered = remaining
 
-    def follow(self, recipe: str) -> None:
-        """Takes on a recipe. If it is another, the series must be settled before its events follow it."""
+    def recipe_under(self, options: SignalOptions, timezone: str) -> str:
+        """The recipe that it gets from a source with these options."""
+        if self.keeps_quantiles and not _chooses_method(options):
+            options = replace(options, quantiles=_FORMER_QUANTILES)
+        return recipe_for(self.signal, bool(self.is_state), options, timezone)
+
+    def follow(self, options: SignalOptions, recipe: str) -> None:
+        """Takes on its `recipe_under` the options. If that is another, it must be settled to follow it."""
+        self.keeps_quantiles = self.keeps_quantiles and not _chooses_method(options)
         if recipe != self.recipe:
             self.recipe = recipe
             self.is_current = False
 
     def put_in_force(self) -> None:
         """Marks it as current, with the recipe's levels if those are given. The caller derives its events."""
-        if not self.learns:
-            self.levels = json.dumps([self.options.levels_of(self.signal)])
-            self.learned_by = None
+        if self.gives_conditions:
+            self.learned_by = self.recipe
+        else:
+            self.overdue = NEVER
+            self.silence = Silence.NONE
+            if not self.learns:
+                self.levels = json.dumps([self.options.levels_of(self.signal)])
+                self.learned_by = None
         self.is_current = True
 
+    def show_band(self, low: float, high: float) -> None:
+        """Notes its normal band, for the list of what was learned. The ends are NaN until it has one."""
+        self.is_final = not math.isnan(low)
+        self.levels = json.dumps([[low, high]]) if self.is_final else NO_LEVELS
+
     def unlearn(self) -> None:
-        """Has its levels learned again when it is next settled, even if they were final."""
-        if self.learns:
+        """Has all be learned again when it is next settled, even levels that were final."""
+        if self.learns or self.gives_conditions:
             self.learned_by = None
             self.is_current = False
 
-    def number_states(self, names: list[str]) -> Int32s:
-        """The values that stand for these states. New states get new values."""
-        numbers = {name: number for number, name in enumerate(json.loads(self.states))}
-        values = [numbers.setdefault(name, len(numbers)) for name in names]
-        self.states = json.dumps(list(numbers))
-        return np.array(values, np.int32)
+    def number_state(self, name: str) -> int:
+        """The value that stands for a state. A new state gets a new value."""
+        numbers = _numbers_of_states(self.states)
+        if name in numbers:
+            return numbers[name]
+        self.states = json.dumps([*numbers, name])
+        return len(numbers)
+
+
+def _chooses_method(options: SignalOptions) -> bool:
+    """Whether the options ask for levels or for conditions, and do not leave that to the default."""
+    return bool(options.levels or options.quantiles or options.sensitivity or options.on_delay)
 
 
 def learn(members: list[StoredSeries], means: SeriesRows) -> None:

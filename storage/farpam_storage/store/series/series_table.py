@@ -1,6 +1,8 @@
 """Loads, makes and saves the rows of the table `reading_series`."""
 
+import json
 import sqlite3
+from collections.abc import Iterable
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -28,11 +30,14 @@ _CHANGING_COLUMNS = (
     "first",
     "last",
     "uncovered",
+    "overdue",
+    "silence",
+    "keeps_quantiles",
 )
 #: In the order of the fields of `StoredSeries`.
 _LOADED_COLUMNS = (*_FIXED_COLUMNS, *_CHANGING_COLUMNS)
-#: `is_settled` follows from the rest. It is saved so that an index can find the series that wait.
-_SAVED_COLUMNS = (*_LOADED_COLUMNS, "is_settled")
+#: The last two follow from the rest. They are saved for the indexes of the series that wait or are listed.
+_SAVED_COLUMNS = (*_LOADED_COLUMNS, "is_settled", "n_level_rows")
 _saved_values = attrgetter(*_SAVED_COLUMNS)
 
 _SELECT = f"SELECT {', '.join(_LOADED_COLUMNS)} FROM reading_series"
@@ -40,6 +45,10 @@ _UPDATES = ", ".join(f"{name} = excluded.{name}" for name in _SAVED_COLUMNS if n
 _SAVE = f"""INSERT INTO reading_series ({", ".join(_SAVED_COLUMNS)}) VALUES {{}}
     ON CONFLICT (id) DO UPDATE SET {_UPDATES}"""
 _NAMES_AT_ONCE = 400
+
+#: Conditions for `SeriesTable.select`. The first takes a list in JSON, and the second an origin.
+HAS_ID = "id IN (SELECT value FROM json_each(?))"
+IS_FED_BY = "id IN (SELECT series FROM reading_spans WHERE source = ?)"
 
 
 def names_in(group: Series) -> list[SeriesName]:
@@ -55,11 +64,14 @@ class SeriesTable:
         rows = self._connection.execute(f"{_SELECT} WHERE {condition}", parameters)
         return [StoredSeries(*row) for row in rows]
 
+    def with_ids(self, ids: Iterable[int]) -> list[StoredSeries]:
+        return self.select(HAS_ID, json.dumps(list(ids)))
+
     def find(self, group: Series) -> dict[SeriesName, StoredSeries]:
         """Those of the group's series that are stored."""
-        return self._find(names_in(group), is_state=bool(group.states))
+        return self.find_named(names_in(group), is_state=bool(group.states))
 
-    def _find(self, names: list[SeriesName], is_state: bool) -> dict[SeriesName, StoredSeries]:
+    def find_named(self, names: list[SeriesName], is_state: bool) -> dict[SeriesName, StoredSeries]:
         found = {}
         for start in range(0, len(names), _NAMES_AT_ONCE):
             some = names[start : start + _NAMES_AT_ONCE]
@@ -73,7 +85,7 @@ class SeriesTable:
         """A series with these options for each of the group's, in its order. The caller saves them."""
         names = names_in(group)
         is_state = bool(group.states)
-        stored = self._find(names, is_state)
+        stored = self.find_named(names, is_state)
         recipes = {
             name: recipe_for(name, is_state, options, time_kind.timezone) for name in group.signal.names
         }
@@ -92,14 +104,20 @@ class SeriesTable:
                     "give `time_unit` for the numbers",
                     signal=signal,
                 )
-            series.follow(recipes[signal])
+            recipe = (
+                series.recipe_under(options, time_kind.timezone)
+                if series.keeps_quantiles
+                else recipes[signal]
+            )
+            series.follow(options, recipe)
             members.append(series)
         return members
 
     def save(self, changed: list[StoredSeries]) -> None:
-        """Writes the series. One that has no readings left is deleted, together with its extents."""
+        """Writes the series. One that has no readings left is deleted, with all that is kept of it."""
         execute_rows(self._connection, _SAVE, [_saved_values(each) for each in changed if each.n_readings])
         emptied = [(series.id,) for series in changed if not series.n_readings]
         if emptied:
             self._connection.executemany("DELETE FROM reading_series WHERE id = ?", emptied)
             self._connection.executemany("DELETE FROM reading_spans WHERE series = ?", emptied)
+            self._connection.executemany("DELETE FROM reading_detectors WHERE series = ?", emptied)
