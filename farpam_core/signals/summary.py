@@ -102,6 +102,8 @@ def _summarise_numbers(derived: Derived, dated: bool) -> list[SignalSummary]:
             for remark in remarks:
                 summaries_by_remark[remark].append(summary)
             summaries.append(summary)
+    order = {name: code for code, name in enumerate(derived.conditions.series.signal.names)}
+    summaries.sort(key=lambda summary: order[summary.signal])
     for remark, alike in summaries_by_remark.items():
         alike[0].notes.append(Message("{signals}: {remark}", signals=_names_of(alike), remark=remark))
     return summaries

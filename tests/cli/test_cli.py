@@ -197,6 +197,8 @@ def test_a_missing_value_marker_is_pointed_out(cli, command):
         "time,heat\n" + "".join(f"{time},{value}\n" for time, value in enumerate(values))
     )
     arguments = [command, "air.csv", "--entity", "@none", "--signal", "heat"]
+    assert "--missing" not in cli(*arguments).stderr  # conditions pass over it by themselves
+    arguments += ["--quantiles", "3"]
     assert "--missing" in cli(*arguments).stderr
     assert "-200" not in cli(*arguments, "--missing", "-200").stderr
 

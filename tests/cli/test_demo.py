@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import farpam
-from farpam.cli.demo.plant import CASCADES
+from farpam.cli.demo.display import CASCADES
 from farpam_core.pattern_text import pattern_text
 from farpam_storage.state import State
 
@@ -24,7 +24,7 @@ def test_the_demo_finds_every_cascade_and_stops_its_daemon(tmp_path):
     assert "Alert flooding: P07" in ran.stdout and "Alert trip-ahead: P12" in ran.stdout
     assert not State(tmp_path / "plant" / "state").is_locked()
     batch = farpam.mine(
-        tmp_path / "plant" / "inbox" / "alarms.csv",
+        sorted((tmp_path / "plant" / "inbox").iterdir()),
         config=tmp_path / "plant" / "farpam.toml",
         skip_bad_rows=True,
     )

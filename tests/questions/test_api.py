@@ -104,7 +104,7 @@ def test_a_miner_follows_updates_and_removals():
 
 
 def test_a_miner_refuses_what_it_could_not_add_up_exactly():
-    with pytest.raises(farpam.OptionError, match="crossings between two batches"):
+    with pytest.raises(farpam.OptionError, match="depend on the readings before them"):
         farpam.Miner(entity="@none", signal="heat").update({"time": [1, 2], "heat": [0.0, 5.0]})
     with pytest.raises(farpam.InputError, match="not sequences"):
         farpam.Miner().update([["a", "b"]])

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.unchecked
 
 READING = ["--signal", "heat", "--changes", "mode", "--time-unit", "s", "--max-hole", "10m"]
 MINING = ["--period", "2h", "--max-length", "2"]
+WAYS = ["linear", "cubic", "bracket"]
 HEADER = "entity,time,heat,mode\n"
 
 
@@ -36,9 +37,9 @@ def inbox(tmp_path):
     return tmp_path / "inbox"
 
 
-@pytest.mark.parametrize("interpolate", ["linear", "cubic", "bracket"])
-def test_one_run_learns_from_all_the_files_as_mine_does(cli, tmp_path, inbox, interpolate):
-    lines, state, options = sensor_lines(0), tmp_path / "state", [*READING, "--interpolate", interpolate]
+@pytest.mark.parametrize("method", ["", *(f"--quantiles 3 --interpolate {way}" for way in WAYS)])
+def test_one_run_learns_from_all_the_files_as_mine_does(cli, tmp_path, inbox, method):
+    lines, state, options = sensor_lines(0), tmp_path / "state", [*READING, *method.split()]
     (inbox / "a.csv").write_text(HEADER + "".join(lines[700:]).rstrip())
     (inbox / "b.csv").write_text(HEADER + "".join(lines[:800]))
     cli("run", "--once", "--inbox", inbox, "--state", state, *options, *MINING)
@@ -74,7 +75,7 @@ def test_restarts_late_files_half_lines_and_new_levels_end_as_one_batch(cli, tmp
 
 def test_a_live_feed_that_is_cut_anywhere_and_killed_ends_as_one_batch(cli, site):  # noqa: F811
     text = HEADER + "".join(sensor_lines(2))
-    options = [*READING, "--interpolate", "cubic", "--derivative", "--learn-span", "6h"]
+    options = [*READING, "--interpolate", "cubic", "--derivative", "--quantiles", "3", "--learn-span", "6h"]
     site.start(*options, *MINING, "--interval", "0s")
     cuts = [0, 100, 150, 2000, 2003, 9001, 20_000, len(text)]
     for start, stop in pairwise(cuts):

@@ -180,7 +180,7 @@ def test_states_are_the_same_however_a_whole_number_is_written():
 
 def test_huge_values_spoil_no_other_series():
     rows = evenly([0, 1.7e308, -1.7e308, 0], "wild") + evenly([0, 1, 2, 4])
-    options = {"interpolate": "cubic", "derivative": True}
+    options = {"interpolate": "cubic", "derivative": True, "quantiles": 3}
     alone = as_set(derived(rows[4:], **options).events)
     assert (
         {event for event in as_set(derived(rows, **options).events) if event[1][0] == "x"} == alone != set()
@@ -204,14 +204,16 @@ def test_quantiles_split_the_time_and_not_the_readings(seed):
 @pytest.mark.parametrize("n_rows", [300, 150_000])
 def test_quantiles_of_a_spline_split_its_time(n_rows):
     values = np.random.default_rng(1).normal(size=n_rows)
-    levels = derived(evenly(values), interpolate="cubic", derivative=True).levels.rows()[0]["levels"]
+    levels = derived(evenly(values), quantiles=3, interpolate="cubic", derivative=True).levels.rows()[0][
+        "levels"
+    ]
     heights = CubicSpline(np.arange(n_rows), values, bc_type="natural")(np.linspace(0, n_rows - 1, 10**6), 1)
     assert [(heights <= level).mean() for level in levels] == pytest.approx([0.25, 0.5, 0.75], abs=0.004)
 
 
 @pytest.mark.parametrize(("usual", "rare"), [(0, 1), (1, 0)])
 def test_a_signal_that_mostly_rests_at_one_end_has_one_level_and_its_events(usual, rare):
-    found = timeline([usual] * 20 + [rare] * 2 + [usual] * 20)
+    found = timeline([usual] * 20 + [rare] * 2 + [usual] * 20, quantiles=3)
     assert found == list(zip([19, 22], ["up1", "down1"][:: rare - usual], strict=True))
 
 
@@ -295,19 +297,20 @@ def test_the_summary_counts_each_signal():
     ],
 )
 def test_the_summary_points_out_a_likely_missing_value_marker(odd_values, marker):
-    [summary] = summaries(evenly([*np.random.default_rng(0).integers(500, 2000, 900).tolist(), *odd_values]))
+    values = [*np.random.default_rng(0).integers(500, 2000, 900).tolist(), *odd_values]
+    [summary] = summaries(evenly(values), quantiles=3)
     assert summary.marker == marker
     assert ["`missing`" in note for note in summary.notes] == [True] * (marker is not None)
 
 
-def test_the_summary_points_out_holes_and_signals_without_levels():
+def test_the_summary_points_out_holes_and_signals_that_are_too_short():
     rows = [*evenly([1, 2, 3, 4]), ("e", "x", 50 * TICKS, 5), *evenly([1, 2], "y")]
     assert [each.notes for each in summaries(rows, levels="x=2")] == [
         [
             "'x': holes of up to 47, whose crossings are put at the reading after them; "
             "max_hole sets what is a hole, and `interpolate` hold suits a signal logged only on change"
         ],
-        ["'y': no events, as there are no `levels` and no `quantiles`"],
+        ["'y': too few readings to learn what is normal"],
     ]
     assert summaries(rows, levels=2, max_hole=10)[0].notes == []
 
@@ -320,7 +323,7 @@ def test_a_name_that_is_no_signal_is_pointed_out_where_every_signal_has_levels()
 
 def test_the_summary_says_once_what_holds_for_several_signals():
     rows = [row for signal in "abcdef" for row in evenly([1, 2, 3, -999], signal)]
-    [note] = [note for each in summaries(rows) for note in each.notes]
+    [note] = [note for each in summaries(rows, quantiles=3) for note in each.notes]
     assert note.startswith("'a', 'b', 'c', 'd' and 2 more: -999 is far")
 
 

@@ -16,6 +16,8 @@ CENTURY = 36_500 * DAY
 
 def derived(points, **options):
     rows = [("e", "x", time, value) for time, value in points]
+    if "levels" not in options:
+        options = {"quantiles": 3} | options
     return derive(readings_of(rows, dated=True), SignalOptions.parse(options))
 
 

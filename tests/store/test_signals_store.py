@@ -2,7 +2,6 @@
 
 import json
 import random
-import sqlite3
 
 import pytest
 
@@ -10,67 +9,12 @@ from farpam_core.errors import InputError, OptionError
 from farpam_core.signals.derive import derive
 from farpam_core.signals.options import SignalOptions
 from farpam_core.times import DAY, TICKS
-from farpam_storage.store import schema
 from farpam_storage.store.migrations.find_holes import find_holes
 from farpam_storage.store.series import blocks
-from farpam_storage.store.series.readings import ReadingStore
-from signal_twin import as_set, readings_of
+from reading_feeds import ZONE, deliveries
+from signal_twin import readings_of
 
 HOUR = 3600 * TICKS
-ZONE = "Europe/Dublin"
-
-
-class Feed:
-    """A store of readings in a real file, and the events that its changes add up to."""
-
-    def __init__(self, path, **options):
-        self.path, self.options, self.events = path, SignalOptions.parse(options), set()
-        self.connection = sqlite3.connect(path)
-        for step in schema.STEPS:
-            step(self.connection)
-        self.restart()
-
-    def restart(self):
-        self.connection.commit()
-        self.connection.close()
-        self.connection = sqlite3.connect(self.path)
-        self.connection.execute("PRAGMA synchronous = OFF")
-        self.store = ReadingStore(self.connection)
-
-    def apply(self, change):
-        added, removed = as_set(change.added), as_set(change.removed)
-        assert removed <= self.events
-        assert not added & self.events
-        self.events = self.events - removed | added
-        return change
-
-    def add(self, rows, source=1):
-        return self.apply(self.store.add(source, readings_of(rows, True, ZONE), self.options))
-
-    def settle(self):
-        while self.store.has_unsettled():
-            self.apply(self.store.settle(self.store.next_to_settle()))
-
-    def configure(self, source=1, **options):
-        self.options = SignalOptions.parse(options)
-        self.store.configure(source, self.options, ZONE)
-        self.settle()
-
-    def batch(self, rows):
-        return as_set(derive(readings_of(rows, True, ZONE), self.options).events)
-
-
-@pytest.fixture
-def open_feed(tmp_path):
-    feeds = []
-
-    def opened(**options):
-        feeds.append(Feed(tmp_path / f"{len(feeds)}.db", **options))
-        return feeds[-1]
-
-    yield opened
-    for feed in feeds:
-        feed.connection.close()
 
 
 def wandering(rng, n_rows, entity="pump", signal="heat", step=HOUR):
@@ -112,19 +56,6 @@ def random_options(rng):
         "max_hole": rng.choice([None, None, "none", "5h"]),
         "bands": rng.random() < 0.3,
     }
-
-
-def deliveries(rng, rows):
-    """The rows as files of any size, some of them repeated, some late, and some picked from all over."""
-    rows, files = list(rows), []
-    files += [[rows.pop(rng.randrange(len(rows))) for _ in range(rng.randint(1, 4))] for _ in range(12)]
-    while rows:
-        n_rows = rng.choice([1, 2, 30, 200])
-        files.append(rows[:n_rows])
-        rows = rows[n_rows:]
-    files += rng.sample(files, 5)
-    rng.choice([rng.shuffle, list.reverse, lambda files: None])(files)
-    return files
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -179,7 +110,7 @@ def test_each_reading_that_makes_or_unmakes_holes_leaves_the_events_of_one_batch
 def test_a_reading_with_a_wrong_date_does_not_change_when_levels_are_final(
     open_feed, stray, options, n_needed
 ):
-    feed, rng = open_feed(**options), random.Random(5)
+    feed, rng = open_feed(quantiles=3, **options), random.Random(5)
     rows = [("pump", "heat", number * HOUR // 60, rng.gauss(20, 1)) for number in range(n_needed)]
     for some in ([("pump", "heat", stray, 90)], rows[:-5], rows[-5:-1]):
         feed.add(some)
@@ -194,7 +125,7 @@ def test_a_reading_with_a_wrong_date_does_not_change_when_levels_are_final(
 
 
 def test_a_wrong_date_that_is_taken_back_does_not_delay_final_levels(open_feed):
-    feed = open_feed(learn_span="300h")
+    feed = open_feed(quantiles=3, learn_span="300h")
     rows = [("pump", "heat", number * HOUR, number % 7) for number in range(302)]
     feed.add(rows[:-2])
     feed.add([("pump", "heat", -20_000 * DAY, 90)], source=2)
@@ -221,7 +152,7 @@ def test_a_live_feed_ends_with_the_levels_of_one_batch_under_learn_span(open_fee
 
 
 def test_levels_come_from_all_that_arrives_before_settling(open_feed):
-    feed, rows = open_feed(interpolate="cubic"), wandering(random.Random(1), 3000)
+    feed, rows = open_feed(quantiles=3, interpolate="cubic"), wandering(random.Random(1), 3000)
     for start in range(0, 3000, 1100):
         feed.add(rows[start : start + 1100])
     feed.restart()
@@ -247,8 +178,9 @@ def test_levels_are_provisional_until_there_is_enough_and_then_stay(open_feed):
     assert feed.events == feed.batch(rows)
 
 
-def test_importing_again_learns_again(open_feed):
-    feed, rows = open_feed(), wandering(random.Random(2), 1500)
+@pytest.mark.parametrize("options", [{}, {"quantiles": 3}])
+def test_importing_again_learns_again(open_feed, options):
+    feed, rows = open_feed(**options), wandering(random.Random(2), 1500)
     feed.add(rows[:100], 1)
     feed.add([(*row[:3], -200) for row in rows[100:]], 2)
     feed.settle()
@@ -274,12 +206,13 @@ def test_readings_that_arrive_between_two_changes_of_options_are_derived(open_fe
     assert feed.events == feed.batch(rows)
 
 
-def test_a_signal_without_levels_has_no_events_and_is_listed(open_feed):
-    feed = open_feed(levels={"flow": 1})
-    feed.add(wandering(random.Random(3), 300))
+def test_a_signal_without_levels_gives_conditions_and_its_band_is_listed(open_feed):
+    feed, rows = open_feed(levels={"flow": 1}), wandering(random.Random(3), 300)
+    feed.add(rows + wandering(random.Random(3), 300, signal="flow"))
     feed.settle()
-    assert feed.events == set()
-    assert [(row["signal"], row["levels"]) for row in feed.store.levels()] == [("heat", [])]
+    [shown] = feed.store.levels()
+    assert (shown["signal"], len(shown["levels"]), shown["normal_band"]) == ("heat", 2, True)
+    assert feed.store.n_levels() == 1
 
 
 def test_a_repeated_reading_counts_once_and_stays_while_any_source_has_it(open_feed):
@@ -330,7 +263,7 @@ def test_a_recipe_leaves_nothing_to_the_defaults(open_feed):
     feed.add([("pump", "heat", 0, 1), ("pump", "mode", 0, "on")])
     recipes = feed.connection.execute("SELECT recipe FROM reading_series ORDER BY signal")
     assert [json.loads(recipe)["options"] for (recipe,) in recipes] == [
-        {"interpolate": "linear", "max_hole": "auto", "quantiles": 3},
+        {"interpolate": "linear", "max_hole": "auto", "sensitivity": ["1.0"]},
         {"interpolate": "linear", "max_hole": "auto"},
     ]
 

@@ -10,6 +10,8 @@ cdef double ENDING_MARGIN = 0.5
 cdef double ENDING_NOISE = 0.6
 # One zigzag adds at most so many times the limit to the noise, so that a few spikes are not erratic.
 cdef double MOST_ZIGZAG = 4
+# While the values are wild, they must be so many times the noise further out to be high or low.
+cdef double WILD_DOUBT = 8
 # A jump shows in so many values in a row.
 cdef int64_t JUMP_VALUES = 3
 
@@ -35,6 +37,7 @@ cdef struct Judge:
     int64_t is_away  # it has been in a condition, and its mean is not yet back within its range
     double tally
     double largest_jump_away  # since the tally was last 0
+    int64_t is_wild  # it is erratic, unless it is in another condition
     double jump  # the one that is its condition, with its sign, or 0
     double jump_start
     int64_t n_since_out  # values since it was last high or low
@@ -105,6 +108,7 @@ cdef inline void accept(Judge* judge) noexcept nogil:
     learn(&judge.normal, &jumps, False)
     judge.jump = 0
     judge.condition = NORMAL
+    judge.is_wild = False
     judge.is_away = False
     judge.tally = 0
     judge.n_to_relearn = RELEARNED
@@ -116,11 +120,13 @@ cdef inline int64_t condition_of(Judge* judge, const Margins* margins) noexcept 
     cdef Recent* recent = &judge.recent
     cdef const Range* range = &judge.normal.in_force
     cdef int64_t before = judge.condition
-    recent.noise += (min(recent.zigzag, MOST_ZIGZAG * margins.noise) - recent.noise) / SMOOTHING
+    follow_noise(judge, margins.noise)
     # Wild values may be out by chance.
     cdef double mean_doubt = 3 * max(recent.noise - range.noise, 0.0)
-    cdef double doubt = max(recent.zigzag - 2 * margins.noise, mean_doubt)
-    follow_jump(judge, margins.jump + doubt)
+    cdef double doubt = max(2 * (recent.wildness - 2 * margins.noise), mean_doubt)
+    if judge.is_wild:
+        doubt = max(doubt, WILD_DOUBT * recent.noise)
+    follow_jump(judge, margins.jump + 2 * doubt)
 
     cdef Span band = around(range.reading, margins.reading, NORMAL)
     cdef bint is_near = is_within(around(band, margins.reading, NORMAL), recent.median)
@@ -145,9 +151,17 @@ cdef inline int64_t condition_of(Judge* judge, const Margins* margins) noexcept 
         return HIGH
     if recent.mean + mean_doubt < mean_band.low:
         return LOW
-    if recent.noise > margins.noise * (ENDING_NOISE if before == ERRATIC else 1):
-        return ERRATIC
-    return NORMAL
+    return ERRATIC if judge.is_wild else NORMAL
+
+
+cdef inline void follow_noise(Judge* judge, double largest_normal) noexcept nogil:
+    """The values are wild from when the noise passes its limit, until it and the single zigzags are small."""
+    cdef Recent* recent = &judge.recent
+    recent.noise += (min(recent.zigzag, MOST_ZIGZAG * largest_normal) - recent.noise) / SMOOTHING
+    if recent.noise > largest_normal:
+        judge.is_wild = True
+    elif recent.noise < ENDING_NOISE * largest_normal and recent.wildness < largest_normal:
+        judge.is_wild = False
 
 
 cdef inline void follow_jump(Judge* judge, double largest_normal) noexcept nogil:

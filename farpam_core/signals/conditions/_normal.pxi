@@ -13,7 +13,7 @@ cdef double DRIFT_SHARE = 20  # of what noise does not explain; divided by the s
 cdef double LEAST_READINGS_IN_AGE = 300
 cdef double NOISE_IN_RANGE = 2.5  # how many times the noise the mean of a steady signal ranges over
 cdef double READING_NOISES = 2
-cdef double MEAN_NOISES = 0.65
+cdef double MEAN_NOISES = 0.6
 # A margin is at least so many steps of the resolution, and this share of the values, which covers rounding.
 cdef double LEAST_STEPS = 1.5
 cdef double ROUNDING = 1e-9

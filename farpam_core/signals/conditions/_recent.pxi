@@ -5,6 +5,7 @@ from libc.stdint cimport int64_t
 
 # The moving mean and the noise are averages, with weights that fall off, over about so many readings.
 cdef int64_t SMOOTHING = 16
+cdef double WILDNESS_KEPT = 0.9  # from one reading to the next
 # A smallest step is the resolution if the values span so many of them, or if it is this share of the value.
 cdef double STEPS_IN_RANGE = 1.99
 cdef double SMALL_STEP = 0.05
@@ -23,6 +24,7 @@ cdef struct Recent:
     double median
     double most
     double zigzag  # how far the second lies outside the other two; a step or a ramp has none
+    double wildness  # the largest recent zigzag, which fades
     double[2] earlier_medians  # one and two values ago
     double jump  # of the median, over those two
 
@@ -71,6 +73,7 @@ cdef inline void take_value(Recent* recent, double value, bint stands_alone, bin
     cdef double upper = max(value, recent.before_last)
     recent.median = clip(recent.last, lower, upper)
     recent.zigzag = fabs(recent.last - recent.median)
+    recent.wildness = max(recent.zigzag, WILDNESS_KEPT * recent.wildness)
     recent.least = min(lower, recent.last)
     recent.most = max(upper, recent.last)
     if stands_alone:

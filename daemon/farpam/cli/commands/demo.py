@@ -44,8 +44,7 @@ def command(seconds: float, seed: int, keep: Path | None, no_browser: bool) -> N
 
     from rich.console import Console
 
-    from farpam.cli.demo.display import DemoDisplay
-    from farpam.cli.demo.plant import CASCADES
+    from farpam.cli.demo.display import CASCADES, DemoDisplay
     from farpam.cli.demo.workspace import running_workspace
 
     if keep is not None and keep.exists() and any(keep.iterdir()):

@@ -53,7 +53,8 @@ def command(
         if job is not None and wait is None:
             note_warning(Message("`job` is not used: all jobs share the levels."))
         with Reader(chosen) as reader:
-            write_rows(reader.levels(), format, shown={"levels": _numbers_text})
+            rows = [row | {"normal_band": "normal_band" in row} for row in reader.levels()]
+            write_rows(rows, format, shown={"levels": _numbers_text})
         return
     status = current_status(chosen)
     if job is not None:
@@ -167,7 +168,7 @@ def _levels_text(row: Status) -> str:
     text = " ".join(str(name) for name in (row["entity"], row["signal"]) if name)
     if row["month"]:
         text += f" in month {row['month']}"
-    if row["normal_band"] and row["levels"]:
+    if row.get("normal_band") and row["levels"]:
         text += ": normal from {:.6g} to {:.6g}".format(*row["levels"])
     elif row["levels"]:
         text += f": {_numbers_text(row['levels'])}"

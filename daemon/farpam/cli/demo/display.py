@@ -13,12 +13,14 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
-from farpam.cli.demo.plant import CASCADES, GARBLED, N_DAYS, N_PUMPS, Cascade, daily_logs, present_log
+from farpam.cli.demo import plant, sensors
+from farpam.cli.demo.plant import GARBLED, N_DAYS, N_PUMPS, Cascade, daily_logs, present_log
 from farpam.cli.demo.workspace import DemoWorkspace
 from farpam.query.explain import headline
 from farpam.query.selection import Selection, SelectOptions, select_patterns
 from farpam_core.pattern_text import pattern_text
 
+CASCADES = (*plant.CASCADES, sensors.CASCADE)
 #: The ranking knows nothing of what was planted. A cascade is found once it is whole among these rows.
 _RANKING = SelectOptions(sort="surprise", limit=8)
 #: Before this many days, chance alone makes patterns frequent.
@@ -51,9 +53,10 @@ class DemoDisplay:
 
     def introduce(self, *, open_browser: bool) -> None:
         self._console.print(
-            f"A simulated station of {N_PUMPS} pumps writes {N_DAYS} days of alarms to a file, and the "
-            f"farpam daemon follows it. {len(CASCADES)} fault cascades are hidden among the routine alarms, "
-            "and one begins only halfway. The daemon is told nothing about them.\n"
+            f"A simulated station of {N_PUMPS} pumps writes {N_DAYS} days of alarms to a file, and the readings "
+            f"of {sensors.N_SENSED_PUMPS} of them to another. The farpam daemon follows both. {len(CASCADES)} "
+            "fault cascades are hidden in them: one begins only halfway, and one shows only in the readings. "
+            "The daemon is told nothing about them, and is given no thresholds for the sensors.\n"
         )
         url = self._workspace.wait_for_dashboard()
         self._console.print(f"The dashboard, while this runs: {url}\n", soft_wrap=True)
@@ -65,8 +68,8 @@ class DemoDisplay:
     def play(self, seconds: float, seed: int) -> None:
         """Takes about so many seconds, or longer if the daemon needs it."""
         ends_at = time.monotonic() + seconds
-        n_events = self._play_history(seconds * _SHARE_FOR_HISTORY, seed)
-        self._play_present(n_events)
+        self._play_history(seconds * _SHARE_FOR_HISTORY, seed)
+        self._play_present()
         with self._console.status("The dashboard stays up for a few more seconds."):
             _sleep_until(ends_at)
 
@@ -75,31 +78,29 @@ class DemoDisplay:
         shown = {pattern.alarms for pattern in self._significant_patterns()}
         return [cascade for cascade in CASCADES if cascade.alarms in shown]
 
-    def _play_history(self, seconds: float, seed: int) -> int:
-        """Returns how many distinct events it has written."""
-        logs = daily_logs(int(time.time()) - _HISTORY_ENDS, seed)
+    def _play_history(self, seconds: float, seed: int) -> None:
+        end = int(time.time()) - _HISTORY_ENDS
+        days = zip(daily_logs(end, seed), sensors.daily_readings(end, seed), strict=True)
         started = time.monotonic()
         with Live(console=self._console, auto_refresh=False, transient=True) as live:
-            for day, lines in enumerate(logs, start=1):
-                self._workspace.append_alarms(lines)
+            for day, (alarms, readings) in enumerate(days, start=1):
+                self._workspace.append_alarms(alarms)
+                self._workspace.append_readings(readings)
                 if day % _DAYS_BETWEEN_GARBLED == 0:
                     self._workspace.append_alarms(GARBLED)
                 if day >= _FIRST_DAYS:
                     _sleep_until(started + seconds * day / N_DAYS)
                     self._rank_new_snapshot(day)
                     live.update(Group(_progress_bar(day), self._ranking_table()), refresh=True)
-            n_events = sum(len(set(lines.splitlines())) for lines in logs)
-            self._workspace.wait_for_events(n_events)
+            self._workspace.wait_until_mined()
             self._rank_new_snapshot(N_DAYS)
         self._console.print(self._ranking_table())
-        return n_events
 
-    def _play_present(self, n_earlier_events: int) -> None:
+    def _play_present(self) -> None:
         workspace = self._workspace
         self._console.print("\nThe log reaches the present, and the two alerts that are set go off:")
-        lines = present_log(int(time.time()))
-        workspace.append_alarms(lines)
-        workspace.wait_for_events(n_earlier_events + len(lines.splitlines()))
+        workspace.append_alarms(present_log(int(time.time())))
+        workspace.wait_until_mined()
         workspace.wait_for(lambda: len(workspace.alerts()) >= _N_ALERTS, "raise both alerts")
         for alert in workspace.alerts():
             self._console.print(f"Alert {alert['alert']}: {alert['message']}", style="yellow")

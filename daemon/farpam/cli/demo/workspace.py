@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import farpam
-from farpam.cli.demo.plant import HEADER
+from farpam.cli.demo import plant, sensors
 from farpam.service.http.access import dashboard_url
+from farpam.service.status_client import wait_until_mined
 from farpam_core.errors import FarpamError
 from farpam_core.messages import Message
 from farpam_storage.snapshots import Snapshots
@@ -26,12 +27,19 @@ interval = "250ms"
 listen = "127.0.0.1:0"  # the dashboard, on any free port
 
 entity = "pump"
-event = "alarm"
 
 period = "1d"  # one record for each pump and day
 window = "10m"  # from the first alarm of a pattern to its last
 uncertainty = "5s"  # the controllers' clocks may be this far off
 min_support = 0.01
+
+[sources.alarms]
+files = "alarms.csv"
+event = "alarm"
+
+[sources.sensors]
+files = "sensors.csv"
+signal = "*"  # with no thresholds: each learns what is normal for it
 
 [alerts.flooding]
 match = "seal leak -> sump high -> drain pump on"
@@ -57,10 +65,16 @@ class DemoWorkspace:
         return Snapshots(State(self.folder / "state"))
 
     def append_alarms(self, lines: str) -> None:
-        """Appends to the plant's alarm file, as its control system would."""
-        with (self.folder / "inbox" / "alarms.csv").open("a") as file:
+        self._append("alarms.csv", plant.HEADER, lines)
+
+    def append_readings(self, lines: str) -> None:
+        self._append("sensors.csv", sensors.HEADER, lines)
+
+    def _append(self, name: str, header: str, lines: str) -> None:
+        """Appends to a file of the inbox, as the plant's control system would."""
+        with (self.folder / "inbox" / name).open("a") as file:
             if file.tell() == 0:
-                file.write(HEADER)
+                file.write(header)
             file.write(lines)
 
     def check_daemon(self) -> None:
@@ -91,12 +105,10 @@ class DemoWorkspace:
     def alerts(self) -> list[dict[str, Any]]:
         return list(farpam.list_alerts(self.folder / "state"))
 
-    def wait_for_events(self, n_events: int) -> None:
-        def has_them() -> bool:
-            info = self.snapshots.latest_info()
-            return info is not None and info.n_events >= n_events
-
-        self.wait_for(has_them, f"publish a snapshot of {n_events:,} events")
+    def wait_until_mined(self) -> None:
+        """Until all that has been appended is in a snapshot."""
+        self.check_daemon()
+        wait_until_mined(self.snapshots.state, _PATIENCE)
 
 
 @contextmanager

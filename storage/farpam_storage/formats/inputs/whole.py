@@ -61,7 +61,7 @@ def read(data: Any, options: ReadOptions, signals: SignalOptions) -> LoadedInput
         from farpam_core.signals.derive import derive  # most inputs have no readings
 
         derived = derive(batch.readings, signals)
-        events = Events.concat([batch.events, derived.events])
+        events = Events.concat([batch.events, derived.events]) if len(batch.events) else derived.events
         warnings += derived.warnings()
     distinct = replace(events.distinct(), timezone=options.timezone or events.timezone)
     return LoadedInput(

@@ -129,9 +129,13 @@ class Journal:
         ends = self._ends[bool(group.states)]
         feed = repr((origin, options, time_kind))
         names = names_in(group)
-        unknown = [name for name in names if name not in ends]
-        stored = self._table.find_named(unknown, bool(group.states)).values()
-        ready = [series for series in stored if _goes_on(series, options, time_kind)]
+        firsts = group.rows.time[group.rows.offsets[:-1]].tolist()
+        first_of_unknown = {
+            name: first for name, first in zip(names, firsts, strict=True) if name not in ends
+        }
+        stored = self._table.find_named(list(first_of_unknown), bool(group.states))
+        in_order = [series for name, series in stored.items() if first_of_unknown[name] >= series.last]
+        ready = [series for series in in_order if _goes_on(series, options, time_kind)]
         for end in load_ends(self._connection, ready):
             if end.origin == origin:
                 end.feed = feed

@@ -27,14 +27,16 @@ class ReadingLookups:
     def levels(self, most: int | None = None) -> list[dict[str, Any]]:
         """What was learned: entity, signal, month (None for all), levels, and whether they are final.
 
-        For a series of conditions `normal_band` is true, and the levels are its ends, final once it has any.
+        A series of conditions also has `normal_band`. Its levels are the ends of that, final once it has one.
         """
         rows = []
         listed = self._series.select("n_level_rows > 0 ORDER BY entity, signal LIMIT ?", most or -1)
         for series in listed:
-            is_band = series.gives_conditions
+            marks = {"final": bool(series.is_final)}
+            if series.gives_conditions:
+                marks["normal_band"] = True
             for row in level_rows(series.entity, series.signal, json.loads(series.levels)):
-                rows.append(row | {"final": bool(series.is_final), "normal_band": is_band})
+                rows.append(row | marks)
         return rows[:most]
 
     def n_levels(self) -> int:
