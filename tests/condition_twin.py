@@ -40,7 +40,7 @@ def eventful(rng, n_rows, entity="pump", signal="heat", step=MINUTE):
 
 
 def twin_conditions(rows, options):
-    """Derives each series anew at each of its readings, from those so far, and keeps only what is new by then.
+    """Derives each series anew at each of its readings, from those so far, and keeps what is new.
 
     At its end, a series gets a marker at the time that its feed has come to, which can only show a silence.
     """

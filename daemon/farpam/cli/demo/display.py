@@ -53,10 +53,10 @@ class DemoDisplay:
 
     def introduce(self, *, open_browser: bool) -> None:
         self._console.print(
-            f"A simulated station of {N_PUMPS} pumps writes {N_DAYS} days of alarms to a file, and the readings "
-            f"of {sensors.N_SENSED_PUMPS} of them to another. The farpam daemon follows both. {len(CASCADES)} "
-            "fault cascades are hidden in them: one begins only halfway, and one shows only in the readings. "
-            "The daemon is told nothing about them, and is given no thresholds for the sensors.\n"
+            f"A simulated station of {N_PUMPS} pumps writes {N_DAYS} days of alarms to a file, and the "
+            f"readings of {sensors.N_SENSED_PUMPS} pumps to another. The farpam daemon follows both. "
+            f"{len(CASCADES)} fault cascades are hidden in them: one begins only halfway, and one shows only "
+            "in the readings. The daemon is told nothing about them, and is given no thresholds.\n"
         )
         url = self._workspace.wait_for_dashboard()
         self._console.print(f"The dashboard, while this runs: {url}\n", soft_wrap=True)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farpam_core.data.arrays import Bools, Int64s, offsets_of
+from farpam_core.data.events import Texts
 from farpam_core.signals.crossings import NO_BAND, cross, find_changes
 from farpam_core.signals.curves import draw, draw_states, reach
 from farpam_core.signals.levels import as_table
@@ -15,7 +16,7 @@ from farpam_core.signals.series import SeriesRows, rows_between, search_ranges
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.series.blocks import INSTANT, Edit, Excerpts
 from farpam_storage.store.series.changes import FIRST_BAND_KIND, ChangeCollector
-from farpam_storage.store.series.recipes import StoredSeries
+from farpam_storage.store.series.recipes import StoredSeries, hysteresis_in
 
 Bands = NDArray[np.uint8]
 
@@ -169,7 +170,7 @@ def _derive(excerpts: Excerpts, series: list[StoredSeries], scope: _Scope) -> De
     readings = readings_between(excerpts, time_starts[scope.start - scope.n_leading], time_starts[scope.end])
     stored_bands = excerpts.readings["band"][time_starts[scope.start]]
     first_bands = np.where(scope.is_first, NO_BAND, stored_bands).astype(np.uint8)
-    return cross_at_levels(one_per_time(readings, series), series, scope.n_leading, first_bands)
+    return Deriver(series).derive(one_per_time(readings, series), scope.n_leading, first_bands)
 
 
 def one_per_time(readings: SeriesRows, series: list[StoredSeries]) -> SeriesRows:
@@ -179,28 +180,31 @@ def one_per_time(readings: SeriesRows, series: list[StoredSeries]) -> SeriesRows
     return readings.means()
 
 
-def cross_at_levels(
-    rows: SeriesRows, series: list[StoredSeries], n_leading: Int64s, first_bands: Bands
-) -> Derivation:
-    """The crossings, or the changes of state, of series with one `method` and one row for each time.
+class Deriver:
+    """Finds the crossings, or the changes of state, of some series that have one `method`."""
 
-    The leading rows only shape the curve. `first_bands` has the band of the row that follows them.
-    """
-    options = series[0].options
-    time_kind = series[0].time_kind
-    if series[0].is_state:
-        curve = draw_states(rows, options, time_kind.dated).without_first(n_leading)
-        found = find_changes(curve, options)
-        bands = np.zeros(len(curve.time), np.uint8)
-    else:
-        curve = draw(rows, options, time_kind.dated).without_first(n_leading)
-        all_levels = ",".join(each.levels for each in series)  # parsed as one text: there may be thousands
-        levels = as_table(json.loads(f"[{all_levels}]"))
-        hysteresis = np.array([each.hysteresis for each in series])
-        found, bands = cross(curve, levels, hysteresis, options, time_kind, first_bands)
-    kinds = found.kind + FIRST_BAND_KIND if options.bands else found.kind
-    events = np.column_stack([found.instant, kinds, found.earliest, found.latest])
-    return Derivation(events, np.searchsorted(found.row, curve.offsets), curve, bands)
+    def __init__(self, series: list[StoredSeries]) -> None:
+        self._any_series = series[0]
+        # There may be thousands, which often share their levels. So each distinct text is parsed once.
+        texts = Texts.of([each.levels for each in series])
+        self._levels = as_table(json.loads(f"[{','.join(texts.names)}]"))[texts.codes]
+        recipes = Texts.of([each.recipe for each in series])
+        self._hysteresis = np.array([hysteresis_in(recipe) for recipe in recipes.names])[recipes.codes]
+
+    def derive(self, rows: SeriesRows, n_leading: Int64s, first_bands: Bands) -> Derivation:
+        """From one row for each time. The leading rows only shape the curve; the next has its first band."""
+        options = self._any_series.options
+        time_kind = self._any_series.time_kind
+        if self._any_series.is_state:
+            curve = draw_states(rows, options, time_kind.dated).without_first(n_leading)
+            found = find_changes(curve, options)
+            bands = np.zeros(len(curve.time), np.uint8)
+        else:
+            curve = draw(rows, options, time_kind.dated).without_first(n_leading)
+            found, bands = cross(curve, self._levels, self._hysteresis, options, time_kind, first_bands)
+        kinds = found.kind + FIRST_BAND_KIND if options.bands else found.kind
+        events = np.column_stack([found.instant, kinds, found.earliest, found.latest])
+        return Derivation(events, np.searchsorted(found.row, curve.offsets), curve, bands)
 
 
 def _in_order_of_text(readings: SeriesRows, series: list[StoredSeries]) -> SeriesRows:

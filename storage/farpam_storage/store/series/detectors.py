@@ -64,6 +64,11 @@ def unpacked(packed: Iterable[bytes]) -> Detectors:
     return np.frombuffer(b"".join(packed), np.uint8).reshape(-1, DETECTOR_BYTES)
 
 
+def packed_detectors(detectors: Detectors) -> list[bytes]:
+    packed: list[bytes] = detectors.view(f"V{DETECTOR_BYTES}").ravel().tolist()
+    return packed
+
+
 def discard_detectors(connection: sqlite3.Connection, starts: Iterable[tuple[int, int]]) -> None:
     """For each id of a series and time, deletes the detectors that have seen a reading from then on."""
     connection.executemany("DELETE FROM reading_detectors WHERE series = ? AND time >= ?", starts)
@@ -178,5 +183,5 @@ def _last_seen(readings: SeriesRows, after: Int64s) -> Int64s:
 def _save(
     connection: sqlite3.Connection, ids: list[int], times: Int64s, detectors: Detectors, *, is_kept: bool
 ) -> None:
-    rows = zip(ids, times.tolist(), detectors, strict=True)
-    execute_rows(connection, _SAVE, [(id, time, is_kept, detector.tobytes()) for id, time, detector in rows])
+    rows = zip(ids, times.tolist(), packed_detectors(detectors), strict=True)
+    execute_rows(connection, _SAVE, [(id, time, is_kept, detector) for id, time, detector in rows])

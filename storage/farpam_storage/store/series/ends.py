@@ -14,8 +14,8 @@ from farpam_core.signals.curves import reach
 from farpam_core.signals.series import SeriesRows, rows_between
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.series.blocks import READING, Edit, Excerpts, ReadingRows, in_groups, packed_parts
-from farpam_storage.store.series.derived import Bands, cross_at_levels, margin, one_per_time
-from farpam_storage.store.series.detectors import latest_detectors, unpacked
+from farpam_storage.store.series.derived import Bands, Deriver, margin, one_per_time
+from farpam_storage.store.series.detectors import latest_detectors, packed_detectors, unpacked
 from farpam_storage.store.series.recipes import NO_LEVELS, StoredSeries
 
 
@@ -81,7 +81,7 @@ def _preview_conditions(ends: list[SeriesEnd], new: list[bytes]) -> Preview:
     had_band = np.array([end.series.levels != NO_LEVELS for end in ends])
     has_band = ~np.isnan(detection.bands[:, LOW])
     is_quiet = (np.diff(detection.event_offsets) == 0) & (has_band == had_band)  # a first band is to be shown
-    return Preview(is_quiet, [detector.tobytes() for detector in detection.detectors], detection.overdue)
+    return Preview(is_quiet, packed_detectors(detection.detectors), detection.overdue)
 
 
 def _preview_crossings(ends: list[SeriesEnd], new: list[bytes]) -> Preview:
@@ -94,8 +94,9 @@ def _preview_crossings(ends: list[SeriesEnd], new: list[bytes]) -> Preview:
     is_whole = np.diff(before.offsets) < n_times
     n_leading = np.where(is_whole, 0, reach(members[0].options))
     first_bands = np.where(is_whole, NO_BAND, old_bands[before.offsets[:-1] + n_leading]).astype(np.uint8)
-    old = cross_at_levels(before, members, n_leading, first_bands)
-    now = cross_at_levels(after, members, n_leading, first_bands)
+    deriver = Deriver(members)
+    old = deriver.derive(before, n_leading, first_bands)
+    now = deriver.derive(after, n_leading, first_bands)
 
     is_quiet = np.diff(old.event_offsets) == np.diff(now.event_offsets)
     old_rows, offsets = rows_between(old.event_offsets[:-1][is_quiet], old.event_offsets[1:][is_quiet])

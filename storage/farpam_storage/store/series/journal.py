@@ -7,7 +7,8 @@ emptied. It may hold readings that have been written to their blocks since, as w
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,8 @@ class Journaled(NamedTuple):
     overdue: list[int]
 
 
-class _Arrival(NamedTuple):
+@dataclass(slots=True)  # quicker to make than a named tuple
+class _Arrival:
     """The new readings of one series."""
 
     index_in_group: int
@@ -74,13 +76,13 @@ class Journal:
         is_taken = np.zeros(len(group), np.bool_)
         accepted: list[_Arrival] = []
         overdue: list[int] = []
-        by_method: dict[Hashable, list[_Arrival]] = defaultdict(list)
+        by_recipe: dict[str, list[_Arrival]] = defaultdict(list)
         for arrival in self._arrivals(origin, group, options, time_kind):
             if arrival.packed:
-                by_method[arrival.end.series.recipe].append(arrival)
+                by_recipe[arrival.end.series.recipe].append(arrival)
             else:
                 is_taken[arrival.index_in_group] = True
-        for arrivals in by_method.values():
+        for arrivals in by_recipe.values():
             outcome = preview([each.end for each in arrivals], [each.packed for each in arrivals])
             results = zip(
                 arrivals, outcome.is_quiet.tolist(), outcome.memories, outcome.overdue.tolist(), strict=True
@@ -244,7 +246,7 @@ def _extend(arrival: _Arrival, memory: bytes) -> bool:
     series = end.series
     series.n_readings += len(arrival.packed) // READING.itemsize
     series.last = arrival.last
-    if series.learned_by and not series.is_final and series.is_due_to_learn:
+    if not series.is_final and series.learned_by and series.is_due_to_learn:
         return False
     end.memory = memory
     end.last_reading = arrival.packed[-READING.itemsize :]

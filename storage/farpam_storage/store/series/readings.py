@@ -321,12 +321,12 @@ class ReadingStore(ReadingLookups):
 
     def has_silence_to_mark(self) -> bool:
         """Whether `mark_silence` may have anything to do. It does not touch the database."""
-        return self._journal is None or bool(self._watch.changes())
+        return self._journal is None or bool(self._watch.changes(may_wait=self.follows_clock))
 
     def mark_silence(self) -> DerivedChange:
         """Gives `silent` to the series whose next reading is overdue, and takes it from any that are not."""
         self._open_journal()
-        changes = self._watch.changes()
+        changes = self._watch.changes(may_wait=self.follows_clock)
         collector = ChangeCollector()
         if changes:
             chosen = self._to_change(HAS_ID, json.dumps(list(changes)))

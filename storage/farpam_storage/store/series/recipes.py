@@ -83,6 +83,11 @@ def _method_of(recipe: str) -> str:
     return repr((options, _timezone_of(recipe)))
 
 
+def hysteresis_in(recipe: str) -> float:
+    amounts = _options_of(recipe).hysteresis
+    return amounts[0].numbers[0] if amounts else 0.0
+
+
 def _learning_options(recipe: str) -> SignalOptions:
     """The options, without the differences that have no effect on learned levels."""
     options = replace(_options_of(recipe), hysteresis=(), bands=False)
@@ -141,11 +146,6 @@ class StoredSeries:
     @property
     def gives_conditions(self) -> bool:
         return not self.is_state and _has_no_levels(self.recipe)
-
-    @property
-    def hysteresis(self) -> float:
-        options = self.options
-        return options.hysteresis_of(self.signal) if options.hysteresis else 0.0
 
     @property
     def learns(self) -> bool:

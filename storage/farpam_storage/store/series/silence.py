@@ -16,6 +16,9 @@ _DELIVERIES = 2
 LEAST_WAIT = 15.0
 #: A series is live if its last delivery came within its wait of its last reading, or so many seconds.
 _LATEST_ARRIVAL = 60.0
+#: Among more series than this, a daemon looks for silence at most once in so many seconds.
+_MANY_SERIES = 5000
+_REST = 0.5
 
 _SERIES = np.dtype(
     [
@@ -36,6 +39,7 @@ class SilenceWatch:
         self._rows = np.zeros(1, _SERIES)
         self._entities: dict[str, int] = {}
         self._dated = False
+        self._rests_until = 0.0
 
     def reload(self, stored: Sequence[StoredSeries]) -> None:
         """Takes all the series as they are stored. What it knows of their deliveries stays."""
@@ -84,11 +88,23 @@ class SilenceWatch:
         if id >= len(self._rows):
             self._rows = np.append(self._rows, np.zeros(id + 1, _SERIES))
 
-    def changes(self) -> dict[int, Silence]:
+    def changes(self, *, may_wait: bool) -> dict[int, Silence]:
         """By id, what the silence of a series should now be, wherever that is another.
 
-        A live series is silent by the clock, and only once its next delivery is late as well: readings that
-        come in batches, or over a slow link, are not yet missing.
+        With `may_wait` and very many series, it looks only now and then, so that small posts stay cheap.
+        """
+        now = time.monotonic()
+        if may_wait and now < self._rests_until:
+            return {}
+        changes = self._look()
+        if not changes and len(self._rows) > _MANY_SERIES:
+            self._rests_until = now + _REST
+        return changes
+
+    def _look(self) -> dict[int, Silence]:
+        """A live series is silent by the clock, and only once its next delivery is late as well.
+
+        Readings that come in batches, or over a slow link, are not yet missing.
         """
         ids: Int64s = np.flatnonzero(self._rows["entity"])
         rows = self._rows[ids]
