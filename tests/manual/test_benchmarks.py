@@ -50,3 +50,11 @@ def test_every_command_has_a_case_and_some_are_timed():
     ran = subprocess.run([sys.executable, script, *only], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     assert [line.split("`")[1] for line in ran.stdout.splitlines()[4:]] == ["match", "farpam status"]
+
+
+def test_the_cost_of_readings_is_measured():
+    script = generate.__file__.replace("generate.py", "sensors.py")
+    small = ["--series", "10", "--posts", "300", "--batch", "20000"]
+    ran = subprocess.run([sys.executable, script, *small], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    assert "Telegraf" in ran.stdout

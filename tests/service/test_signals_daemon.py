@@ -1,11 +1,14 @@
 """Files of readings give the same events and patterns through `events`, `mine` and the daemon."""
 
 import random
+import time
 from itertools import pairwise
 
 import pytest
 
-from daemons import site  # noqa: F401
+import farpam
+from clients import CSV, unix_client
+from daemons import until
 
 pytestmark = pytest.mark.unchecked
 
@@ -16,11 +19,11 @@ HEADER = "entity,time,heat,mode\n"
 
 
 def sensor_lines(seed):
-    rng, lines, time = random.Random(seed), [], 1_700_000_000
+    rng, lines, second = random.Random(seed), [], 1_700_000_000
     for _ in range(1500):
-        time += rng.choice([60] * 50 + [0, 3600])
+        second += rng.choice([60] * 50 + [0, 3600])
         lines.append(
-            f"{rng.choice('pq')},{time},{rng.gauss(20, 3):.1f},{rng.choice(['run'] * 9 + ['idle'])}\n"
+            f"{rng.choice('pq')},{second},{rng.gauss(20, 3):.1f},{rng.choice(['run'] * 9 + ['idle'])}\n"
         )
     return lines
 
@@ -73,7 +76,7 @@ def test_restarts_late_files_half_lines_and_new_levels_end_as_one_batch(cli, tmp
     assert events_of(cli, "--state", state) == events_of(cli, whole, *options)
 
 
-def test_a_live_feed_that_is_cut_anywhere_and_killed_ends_as_one_batch(cli, site):  # noqa: F811
+def test_a_live_feed_that_is_cut_anywhere_and_killed_ends_as_one_batch(cli, site):
     text = HEADER + "".join(sensor_lines(2))
     options = [*READING, "--interpolate", "cubic", "--derivative", "--quantiles", "3", "--learn-span", "6h"]
     site.start(*options, *MINING, "--interval", "0s")
@@ -89,3 +92,29 @@ def test_a_live_feed_that_is_cut_anywhere_and_killed_ends_as_one_batch(cli, site
         ("p", 3, True),
         ("q", 3, True),
     ]
+
+
+def test_posted_readings_survive_a_kill_and_raise_each_alert_once(cli, site, tmp_path):
+    site.config.write_text(
+        'signal = "heat"\ntime_unit = "s"\nmax_length = 1\n'
+        '[alerts.hot]\nmatch = "heat:high"\nwindow = "1m"\n'
+        '[alerts.dead]\nmatch = "heat:silent"\nwindow = "1m"\n'
+    )
+    rng, now = random.Random(1), int(time.time())
+    rows = [
+        f"pump,{now - ago},{rng.gauss(20, 1) + 30 * (ago % 100 < 10 < ago < 300):.2f}\n"
+        for ago in range(500, 0, -1)
+    ]
+    for some in (rows[:330], rows[320:]):
+        site.kill()
+        site.start("--config", site.config)
+        with unix_client(site) as client:
+            for start in range(0, len(some), 5):
+                body = "entity,time,heat\n" + "".join(some[start : start + 5])
+                client.post("/v1/events", content=body, headers=CSV).raise_for_status()
+    assert site.settled()["readings"] == len(rows)
+    (tmp_path / "all.csv").write_text("entity,time,heat\n" + "".join(rows))
+    batch = events_of(cli, tmp_path / "all.csv", "--config", site.config)
+    until(lambda: farpam.list_alerts(site.state, name="dead"))  # by the clock alone
+    assert [event for event in events_of(cli, "--state", site.state) if "silent" not in event] == batch
+    assert [alert["alert"] for alert in farpam.list_alerts(site.state)] == ["hot", "hot", "dead"]

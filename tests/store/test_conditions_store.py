@@ -1,6 +1,8 @@
 """Stored readings end with the conditions of one batch, and the journal changes nothing but the cost."""
 
+import json
 import random
+import sqlite3
 import time
 
 import pytest
@@ -8,6 +10,8 @@ import pytest
 from condition_twin import MINUTE, START, eventful, twin_conditions
 from farpam_core.signals.options import SignalOptions
 from farpam_core.times import TICKS, now_in_ticks
+from farpam_storage.store import schema
+from farpam_storage.store.migrations.journal_readings import journal_readings
 from farpam_storage.store.series import blocks, detectors, edits, silence
 from reading_feeds import ZONE, deliveries
 from signal_twin import as_set
@@ -216,3 +220,27 @@ def test_series_from_before_conditions_keep_their_quantiles_until_told_otherwise
     feed.store.configure(1, SignalOptions.parse({"sensitivity": 1}), ZONE)
     feed.configure()
     assert feed.events == feed.batch(rows + new)
+
+
+def test_the_migration_marks_the_former_default_and_counts_what_is_stored():
+    store = sqlite3.connect(":memory:")
+    for step in schema.STEPS[: schema.STEPS.index(journal_readings)]:
+        step(store)
+    series = [
+        ({"quantiles": 3}, True, [[1, 2, 3]]),
+        ({"quantiles": 1, "seasonal": True}, True, [[month] for month in range(12)]),
+        ({"levels": ["5.0"]}, False, [[5]]),
+        ({"levels": ["other=5.0"]}, False, [[]]),
+    ]
+    for number, (options, is_learned, levels) in enumerate(series):
+        recipe = json.dumps({"options": options, "timezone": "UTC"})
+        store.execute(
+            "INSERT INTO reading_series "
+            "VALUES (?1, 'pump', ?1, 0, 1, ?2, 1, ?3, '[]', ?4, 0, 1, 10, 0, 9, 1, 0)",
+            [number, recipe, recipe if is_learned else None, json.dumps(levels)],
+        )
+    journal_readings(store)
+    marks = store.execute("SELECT keeps_quantiles, is_settled FROM reading_series ORDER BY id").fetchall()
+    assert marks == [(1, 1), (0, 1), (0, 1), (0, 0)]
+    assert store.execute("SELECT n_readings, n_level_rows FROM store").fetchone() == (40, 14)
+    store.close()
