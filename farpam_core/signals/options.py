@@ -196,6 +196,10 @@ class SignalOptions(Options):
         """Whether a signal of numbers has no levels, fixed or learned."""
         return not self.quantiles and not self.levels_of(signal)
 
+    def chooses_method_of(self, signal: str) -> bool:
+        """Whether they ask for the signal's crossings or conditions, and do not leave that to the default."""
+        return not self.gives_conditions(signal) or bool(_numbers_for(self.sensitivity, signal))
+
     def hysteresis_of(self, signal: str) -> float:
         """The last amount that is given for the signal, or 0."""
         amounts = _numbers_for(self.hysteresis, signal)

@@ -62,7 +62,10 @@ class SignalSummary:
 
     def _levels_text(self) -> str:
         if self.normal_band is not None:
-            return "normal from {:.6g} to {:.6g}".format(*self.normal_band) if self.normal_band else "none"
+            if not self.normal_band:
+                return "none"
+            band = "from {:.6g} to {:.6g}".format(*self.normal_band)
+            return f"normal {band}" if self.n_entities == 1 else f"bands vary, the median {band}"
         numbers = ", ".join(f"{level:.6g}" for level in self.usual_levels)
         if self.levels is None:
             return f"vary about {numbers}"
@@ -92,7 +95,7 @@ def _summarise_numbers(derived: Derived, dated: bool) -> list[SignalSummary]:
             own = SeriesRows(offsets - offsets[0], of_all_signals.time[rows], of_all_signals.value[rows])
             _describe_values(summary, np.sort(own.value))
             if part is derived.conditions:
-                remarks = _describe_conditions(summary, derived.detection, series)
+                remarks = _describe_conditions(summary, own.value, derived.detection, series)
             else:
                 _describe_levels(summary, derived.levels.table[series])
                 remarks = list(_remarks_on_crossings(summary, own, derived.options, dated))
@@ -173,7 +176,9 @@ def _describe_levels(summary: SignalSummary, table: Floats) -> None:
         summary.levels = as_lists(table[0])[0]
 
 
-def _describe_conditions(summary: SignalSummary, detection: Detection, series: slice) -> list[Message]:
+def _describe_conditions(
+    summary: SignalSummary, values: Floats, detection: Detection, series: slice
+) -> list[Message]:
     """Fills in the normal band, and returns remarks on how the signal was taken."""
     bands = detection.bands[series][:, [LOW, HIGH]]
     learned = bands[~np.isnan(bands[:, 0])]
@@ -184,6 +189,7 @@ def _describe_conditions(summary: SignalSummary, detection: Detection, series: s
             remarks.append(Message("values such as -200 or 9999 are taken to be missing"))
         else:
             remarks.append(Message("{value} is taken to be missing", value=f"{summary.marker:.12g}"))
+            _describe_values(summary, np.sort(values[values != summary.marker]))
         summary.marker = None
     if detection.is_counter[series].any():
         remarks.append(Message("a counter, so its band and conditions are those of its rate"))

@@ -264,4 +264,65 @@ def test_options_for_crossings_are_pointed_out_where_there_are_none(noise):
 
 def test_a_detector_is_as_stores_keep_it():
     """If this fails, its fields have changed, and stored detectors need a migration."""
-    assert DETECTOR_BYTES == 896
+    assert DETECTOR_BYTES == 1032
+
+
+def conditions_of(values, rows=ROW, **options):
+    """After the first day, and without the records."""
+    return [
+        event for event in timeline(values, rows, **options) if event[1] != "extreme" and event[0] > A_DAY
+    ]
+
+
+def test_a_spike_of_two_readings_is_no_condition_and_hides_no_fault(noise):
+    values = with_faults(with_faults(70 + noise, 100, [2000], 2), 8)
+    assert_only_faults(timeline(values), "high", n_spare=1)
+    assert [event for event in conditions_of(values) if event[0] < NOONS[0]] == []
+
+
+@pytest.mark.parametrize(("usual", "size", "name"), [(0, 1, "high"), (50, -30, "low")])
+def test_a_fault_of_a_flat_signal_is_an_event_every_time(usual, size, name):
+    starts = [day * A_DAY for day in range(2, 30, 4)]
+    assert_only_faults(timeline(with_faults(usual + 0 * ROW, size, starts, 4)), name, starts, 4)
+
+
+def test_a_flat_signal_is_normal_again_after_a_noisy_fault(noise):
+    values = with_faults(0 * noise, 1) * (12 + noise / 3)
+    assert_only_faults(timeline(values), "high")
+
+
+def test_a_tank_that_refills_at_once_is_normal_and_can_overfill(noise):
+    level = 80 - 60 * (ROW % 150) / 150 + noise / 5
+    assert [name for _, name in conditions_of(with_faults(level, 25, [3000], 10))] == ["high", "normal"]
+
+
+def test_a_loop_that_hunts_is_erratic(noise):
+    values = 50 + noise / 3
+    values[3000:3600] += 5 * np.sin(np.arange(600) * 2 * np.pi / 40)
+    assert [name for _, name in conditions_of(values)][-2:] == ["erratic", "normal"]
+    assert len(conditions_of(values)) <= 6
+
+
+def test_time_counts_and_not_readings_where_only_changes_are_logged(noise):
+    values = ((DAY % 1 < 0.4) * (40 + noise)).round(1)
+    is_logged = np.diff(values, prepend=0) != 0
+    assert conditions_of(values[is_logged], ROW[is_logged], interpolate="hold") == []
+
+
+def test_on_delay_passes_without_a_reading_where_only_changes_are_logged(noise):
+    rows = np.r_[0:3001, 3100:3200]
+    values = with_faults(40 + noise, -40, [3000], 1)[rows]
+    assert conditions_of(values, rows, interpolate="hold", on_delay="1h") == [(3012, "low"), (3100, "normal")]
+
+
+def test_outages_of_all_lengths_excuse_no_later_one(noise):
+    outages = [(3000, 10), (3020, 30), (3060, 90), (3170, 40), (3230, 200), (5000, 100)]
+    rows = np.setdiff1d(ROW, np.concatenate([np.arange(start, start + length) for start, length in outages]))
+    assert rows_of(timeline(noise[rows], rows), "silent") == [start + 5 for start, _ in outages]
+
+
+def test_a_counter_may_be_read_more_often_than_it_counts_and_may_rest(noise):
+    slow = with_faults(1 + noise / 20, 2, n_rows=40).cumsum()[::5].repeat(5)
+    assert [row // A_DAY for row in rows_of(timeline(slow), "high")] == [8, 15, 22]
+    resting = ((DAY % 1 < 0.6) * (1 + noise / 20)).cumsum()
+    assert [event for event in conditions_of(resting) if event[0] > 2 * A_DAY] == []

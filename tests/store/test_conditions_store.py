@@ -8,6 +8,7 @@ import time
 import pytest
 
 from condition_twin import MINUTE, START, eventful, twin_conditions
+from daemons import until
 from farpam_core.signals.options import SignalOptions
 from farpam_core.times import TICKS, now_in_ticks
 from farpam_storage.store import schema
@@ -183,7 +184,7 @@ def live_rows(seconds_ago):
 def test_the_clock_shows_the_silence_of_a_live_series_and_a_reading_ends_it(open_feed, monkeypatch):
     monkeypatch.setattr(silence, "LEAST_WAIT", 0.05)
     feed, rows = open_feed(), live_rows(number / 100 for number in range(50, 0, -1))
-    feed.store.follows_clock = True
+    feed.store.follow_clock()
     feed.add(rows)
     time.sleep(0.1)
     feed.settle()
@@ -198,7 +199,7 @@ def test_the_clock_shows_the_silence_of_a_live_series_and_a_reading_ends_it(open
 
 def test_a_live_series_that_comes_in_batches_is_not_silent_between_them(open_feed):
     feed = open_feed()
-    feed.store.follows_clock = True
+    feed.store.follow_clock()
     feed.add(live_rows(range(7800, 4200, -10)))
     feed.add(live_rows(range(4200, 600, -10)))
     feed.add([("other", *row[1:]) for row in live_rows(range(600, 0, -10))])
@@ -213,6 +214,8 @@ def test_series_from_before_conditions_keep_their_quantiles_until_told_otherwise
     feed.settle()
     crossings = feed.batch(rows)
     feed.connection.execute("UPDATE reading_series SET keeps_quantiles = 1")
+    feed.configure(learn_span="3h")
+    feed.configure(learn_span="3h", sensitivity="other=2", levels="other=1")
     feed.configure(learn_span="3h")
     feed.add(rows[600:] + new)
     feed.settle()
@@ -244,3 +247,44 @@ def test_the_migration_marks_the_former_default_and_counts_what_is_stored():
     assert marks == [(1, 1), (0, 1), (0, 1), (0, 0)]
     assert store.execute("SELECT n_readings, n_level_rows FROM store").fetchone() == (40, 14)
     store.close()
+
+
+def test_another_sensitivity_keeps_what_expired_readings_taught(open_feed):
+    feed, rows = open_feed(learn_span="2h"), eventful(random.Random(1), 1500)
+    before = rows[1000][2]
+    feed.add(rows)
+    feed.apply(feed.store.expire(before))
+    feed.configure(learn_span="2h", sensitivity=1.01)
+    kept, expected = (
+        {event for event in each if event[2] >= before} for each in (feed.events, feed.batch(rows))
+    )
+    assert kept == expected != set()
+
+
+def test_a_sender_that_lags_is_not_silent_until_it_stops(open_feed):
+    feed = open_feed()
+    feed.store.follow_clock()
+    for minute in range(200):
+        feed.add([("fan", "heat", START + minute * MINUTE, 20.0)])
+        if minute < 100:
+            feed.add([("pump", "heat", START + (minute - 60) * MINUTE, 20.0)])
+        feed.settle()
+        assert [label for _, label, *_ in feed.events] == ["heat:silent"] * (minute >= 105)
+
+
+@pytest.mark.parametrize("upset", ["restart", "a date in the future"])
+def test_the_clock_still_shows_a_silence_after(open_feed, monkeypatch, upset):
+    monkeypatch.setattr(silence, "LEAST_WAIT", 0.2)
+    monkeypatch.setattr(silence, "LEAST_WAIT_AT_START", 0.2)
+    feed = open_feed()
+    feed.store.follow_clock()
+    if upset != "restart":
+        feed.add(live_rows([-1e9]))
+    rows = live_rows(number / 10 for number in range(300, -1, -1))
+    feed.add(rows)
+    if upset == "restart":
+        feed.restart()
+        feed.store.follow_clock()
+    feed.settle()
+    until(lambda: feed.settle() or feed.events)
+    assert min(feed.events, key=lambda event: event[2])[1:3] == ("heat:silent", rows[-1][2] + 600_000)

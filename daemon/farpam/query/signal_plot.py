@@ -27,6 +27,7 @@ _BAND_COLOUR = "#009e73"
 _MOST_POINTS = 4000
 #: The room above and below the readings, as a share of their range. A young band may be far wider.
 _ROOM = 0.3
+_LEGEND_COLUMNS = 7
 
 
 def draw(histories: Sequence[History]) -> Figure:
@@ -39,7 +40,7 @@ def draw(histories: Sequence[History]) -> Figure:
         handles, labels = axes.get_legend_handles_labels()
         legend |= dict(zip(labels, handles, strict=True))
     figure.legend(
-        legend.values(), legend.keys(), loc="outside lower center", ncols=len(legend), frameon=False
+        legend.values(), legend.keys(), loc="outside lower center", ncols=_LEGEND_COLUMNS, frameon=False
     )
     return figure
 
@@ -47,7 +48,9 @@ def draw(histories: Sequence[History]) -> Figure:
 def _draw_panel(axes: Axes, history: History) -> None:
     dated = history.events.dated
     time = _on_axis(history.time, dated)
-    axes.plot(time, history.value, color="0.45", linewidth=0.5, label="readings")
+    # Conditions know nothing of what lies between two readings.
+    style = "default" if history.trace is None else "steps-post"
+    axes.plot(time, history.value, color="0.45", linewidth=0.5, drawstyle=style, label="readings")
     axes.margins(x=0.01, y=_ROOM)
     axes.set_ylim(axes.get_ylim())
     some = slice(None, None, 1 + len(time) // _MOST_POINTS)
@@ -81,7 +84,7 @@ def _draw_bands(axes: Axes, time: Any, trace: Trace, some: slice) -> None:
         lows = np.maximum(bands[:, low], bands[:, LOW])
         highs = np.minimum(bands[:, high], bands[:, HIGH])
         axes.fill_between(time[some], lows, highs, color=_BAND_COLOUR, alpha=alpha, linewidth=0, label=label)
-    axes.plot(time, trace.mean, color="black", linewidth=0.7, label="moving mean")
+    axes.plot(time, trace.mean, color="black", linewidth=0.7, drawstyle="steps-post", label="moving mean")
 
 
 def _draw_conditions(axes: Axes, history: History) -> None:

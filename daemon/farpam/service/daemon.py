@@ -87,7 +87,8 @@ class Daemon:
         self._notifier.starting()
         with self._notifier.pinging(), ExitStack() as stack:
             self.store = stack.enter_context(Store(self.state))
-            self.store.readings.follows_clock = not once
+            if not once:
+                self.store.readings.follow_clock()
             self._waker = stack.enter_context(closing(LoopWaker()))
             self._queue = WriteQueue(self._waker.wake)
             self._progress = ProgressReporter(self.store, self._notifier)

@@ -5,7 +5,7 @@ bytes wide, and a change to a field or to its meaning needs a migration that has
 """
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN, isnan
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 from libcpp.vector cimport vector
@@ -51,6 +51,7 @@ include "_recent.pxi"
 include "_normal.pxi"
 include "_extremes.pxi"
 include "_judge.pxi"
+include "_learner.pxi"
 
 
 cdef struct Detector:
@@ -58,14 +59,17 @@ cdef struct Detector:
     int64_t n_readings
     int64_t last_time  # of the last reading that was no marker
     double last_value
-    int64_t overdue  # when the next reading will be
+    int64_t judged_time  # of the last that was judged, or was a counter's reset
+    int64_t overdue  # if no reading comes by then, it is in the condition below
+    int64_t overdue_condition
+    int64_t passed_overdue  # one that was still to come when a reading with a later date was seen, or 0
     int64_t reported  # the condition of the last event
-    int64_t since  # when the judge's condition began
+    int64_t since  # when its values stopped being normal
     int64_t generation_end  # for the lulls
     Cadence cadence
     Lulls intervals
     Meaning meaning
-    Judge judge
+    Learner learner
 
 
 cdef struct Event:
@@ -87,17 +91,15 @@ cdef inline int report(
     return 0
 
 
-cdef inline bint falls_silent(
-    const Detector* detector, int64_t time, const Settings* settings
-) noexcept nogil:
-    """Whether a silence begins before this time. A reading with a date in the future starts none today."""
-    if not detector.n_readings or detector.reported == SILENT or time <= detector.overdue:
+cdef inline bint is_overdue(const Detector* detector, int64_t time, const Settings* settings) noexcept nogil:
+    """Whether `overdue_condition` begins before this time. A date in the future starts none today."""
+    if not detector.n_readings or detector.reported == detector.overdue_condition or time <= detector.overdue:
         return False
     return not detector.last_time <= settings.now < detector.overdue
 
 
 cdef inline bint is_on_change(const Detector* detector, const Settings* settings) noexcept nogil:
-    cdef const Recent* recent = &detector.judge.recent
+    cdef const Recent* recent = &detector.learner.recent
     if settings.is_held or detector.cadence.lead < REGULAR_LEAD:
         return True
     if recent.has_repeated or detector.cadence.n_off_beat < ON_CHANGE_INTERVALS:
@@ -105,31 +107,42 @@ cdef inline bint is_on_change(const Detector* detector, const Settings* settings
     return recent.n_least_steps >= ON_CHANGE_STEPS
 
 
-cdef inline int64_t overdue_time(const Detector* detector, const Settings* settings) noexcept nogil:
+cdef inline void set_overdue(Detector* detector, const Settings* settings) noexcept nogil:
+    """A series that has no next reading falls silent. One that is logged on change stays as it is."""
     cdef double wait = settings.max_hole
+    cdef int64_t condition = detector.learner.judge.condition
+    detector.overdue = NEVER
+    detector.overdue_condition = SILENT
+    if is_on_change(detector, settings):
+        if condition != detector.reported:  # it waits for `on_delay` to pass
+            detector.overdue = detector.since + settings.on_delay
+            detector.overdue_condition = condition
+            return
+        if not settings.max_hole:
+            return
     if not settings.max_hole:
-        if is_on_change(detector, settings):
-            return NEVER
         wait = lull_limit(&detector.intervals, OVERDUE_BEATS * detector.cadence.beat)
     wait += max(settings.on_delay, 0)
-    if wait >= NEVER // 2:
-        return NEVER
-    return detector.last_time + <int64_t> wait
+    if wait < NEVER // 2:
+        detector.overdue = detector.last_time + <int64_t> wait
 
 
-cdef inline double quantity(
-    Detector* detector, int64_t interval, double value, bint derivative
-) noexcept nogil:
-    """What is judged of any reading but the first: its value or its rate. NaN for a counter's reset."""
-    cdef bint was_counter = detector.meaning.is_counter
-    note_change(&detector.meaning, detector.last_value, value)
-    if detector.meaning.is_counter != was_counter and not derivative:
-        memset(&detector.judge, 0, sizeof(Judge))
-    if not derivative and not detector.meaning.is_counter:
+cdef inline double quantity(Detector* detector, int64_t time, double value, bint derivative) noexcept nogil:
+    """What is judged of any reading but the first: its value, its rate, or NaN if it tells none."""
+    cdef Meaning* meaning = &detector.meaning
+    cdef bint was_counter = meaning.is_counter
+    cdef int64_t wait = time - detector.judged_time
+    note_change(meaning, detector.last_value, value, time - detector.last_time)
+    if meaning.is_counter != was_counter and not derivative:
+        memset(&detector.learner, 0, sizeof(Learner))
+    if not derivative and not meaning.is_counter:
         return value
-    if detector.meaning.is_counter and value < detector.last_value:
+    if meaning.is_counter and value < detector.last_value:
+        detector.judged_time = time
         return NAN
-    return (value - detector.last_value) * TICKS / interval
+    if meaning.is_counter and is_waiting(meaning):
+        return NAN
+    return (value - detector.last_value) * TICKS / wait
 
 
 cdef inline double take_reading(
@@ -138,72 +151,93 @@ cdef inline double take_reading(
     """One step, for the reading of the series and time in `at`. Returns what was judged of it, or NaN."""
     cdef bint is_missing = is_marker(&detector.meaning, value)
     detector.n_rows += 1
-    if falls_silent(detector, at.time + is_missing, settings):
-        report(detector, SILENT, Event(at.series, detector.overdue, 0), events)
+    if is_overdue(detector, at.time + is_missing, settings):
+        report(detector, detector.overdue_condition, Event(at.series, detector.overdue, 0), events)
+    elif detector.last_time <= settings.now < detector.overdue < at.time:
+        detector.passed_overdue = detector.overdue
     if is_missing:
         return NAN
 
     cdef double judged = NAN if settings.derivative else value
     cdef bint was_silent = detector.reported == SILENT
-    cdef int64_t interval = at.time - detector.last_time
     if detector.n_readings:
-        note_interval(&detector.cadence, interval, was_silent)
-        note_lull(&detector.intervals, interval, at.time, was_silent)
-        judged = quantity(detector, interval, value, settings.derivative)
-        if detector.judge.recent.n_values and interval <= settings.learn_span:  # or a date may be wrong
-            detector.judge.time_learned += interval
+        note_pace(detector, at.time, was_silent, settings)
+        judged = quantity(detector, at.time, value, settings.derivative)
+    else:
+        detector.judged_time = at.time
     note_value(&detector.meaning, value)
     detector.n_readings += 1
     detector.last_time = at.time
     detector.last_value = value
-    cdef double per_day = readings_a_day(&detector.cadence, settings.dated)
-    if detector.n_readings >= detector.generation_end:
-        age_lulls(&detector.intervals)
-        age_lulls(&detector.judge.recent.runs)
-        detector.generation_end = end_of_generation(detector.n_readings, per_day)
 
-    cdef int64_t before = detector.judge.condition
-    if judged == judged and take_judged(detector, judged, was_silent, per_day, settings):
+    cdef int64_t before = detector.learner.judge.condition
+    if not isnan(judged) and take_judged(detector, judged, was_silent, settings):
         events.push_back(Event(at.series, at.time, EXTREME))
-    cdef int64_t condition = detector.judge.condition
-    if condition != before:
+    cdef int64_t condition = detector.learner.judge.condition
+    if before == NORMAL:
         detector.since = at.time
     if condition == NORMAL or at.time - detector.since >= settings.on_delay:
         report(detector, condition, at, events)
     elif was_silent:
         report(detector, NORMAL, at, events)
-    detector.overdue = overdue_time(detector, settings)
+    set_overdue(detector, settings)
     return judged
 
 
-cdef inline bint take_judged(
-    Detector* detector, double value, bint was_silent, double per_day, const Settings* settings
+cdef inline void note_pace(
+    Detector* detector, int64_t time, bint was_silent, const Settings* settings
 ) noexcept nogil:
-    """Passes a value to the judge, and says whether it is extreme."""
-    cdef Judge* judge = &detector.judge
-    if not judge.recent.n_values:
-        start_recent(&judge.recent, value)
-        start_normal(&judge.normal)
-    cdef bint is_hasty = 0 <= settings.on_delay < 2 * detector.cadence.beat
+    """Takes account of the interval that leads to a reading."""
+    cdef Cadence* cadence = &detector.cadence
+    cdef Learner* learner = &detector.learner
+    cdef int64_t interval = time - detector.last_time
+    cdef double per_day
+    # What is usual grows by a beat at a time, so that ever longer outages do not each excuse the next.
+    cdef double most_growth = INFINITY if is_on_change(detector, settings) else cadence.beat
+    note_interval(cadence, interval, was_silent)
+    note_lull(&detector.intervals, interval, time, was_silent, most_growth)
+    if learner.recent.n_values and interval <= settings.learn_span:  # or a date may be wrong
+        learner.time_learned += interval
+    if detector.n_readings >= detector.generation_end:
+        age_lulls(&detector.intervals)
+        age_lulls(&learner.recent.runs)
+        per_day = readings_a_day(cadence, settings.dated)
+        detector.generation_end = end_of_generation(detector.n_readings, per_day)
+
+
+cdef inline bint take_judged(
+    Detector* detector, double value, bint was_silent, const Settings* settings
+) noexcept nogil:
+    """Passes what is judged of the last reading to the learner, and says whether it is extreme."""
+    cdef Learner* learner = &detector.learner
+    cdef const Cadence* cadence = &detector.cadence
+    cdef double per_day = readings_a_day(cadence, settings.dated)
+    cdef double wait = cadence.mean_interval if was_silent else detector.last_time - detector.judged_time
+    detector.judged_time = detector.last_time
+    if learner.recent.n_values:
+        pass_time(learner, wait / cadence.mean_interval / per_day, per_day)
+    else:
+        start_learner(learner, value)
+    cdef bint is_hasty = 0 <= settings.on_delay < 2 * cadence.beat
     cdef bint is_sparse = is_on_change(detector, settings) and detector.n_readings > 2 * REGULAR_LEAD
-    take_value(&judge.recent, value, was_silent or is_hasty or is_sparse, not detector.meaning.is_counter)
-    judge_value(judge, settings, per_day)
-    cdef bint is_record = is_extreme(&judge.extremes, &judge.recent)
-    return is_record and judge.recent.n_values > WARM_UP
+    take_value(&learner.recent, value, was_silent or is_hasty or is_sparse)
+    learn_or_judge(learner, settings, per_day)
+    cdef bint is_record = is_extreme(&learner.extremes, &learner.recent)
+    return is_record and learner.recent.n_values > WARM_UP
 
 
 cdef inline void write_bands(
     const Detector* detector, const Settings* settings, double* bands
 ) noexcept nogil:
     """The ends of the band for readings, and of that for their mean. NaN until there are any."""
-    cdef const Judge* judge = &detector.judge
+    cdef const Learner* learner = &detector.learner
     cdef Span reading = Span(NAN, NAN)
     cdef Span mean = Span(NAN, NAN)
     cdef Margins margins
-    if judge.is_warm:
-        margins = margins_of(&judge.normal, &judge.recent, settings.sensitivity)
-        reading = around(judge.normal.in_force.reading, margins.reading, NORMAL)
-        mean = around(judge.normal.in_force.mean, margins.mean, NORMAL)
+    if learner.is_warm:
+        margins = margins_of(&learner.normal, &learner.recent, settings.sensitivity)
+        reading = around(learner.normal.in_force.reading, margins.reading, NORMAL)
+        mean = around(learner.normal.in_force.mean, margins.mean, NORMAL)
     bands[0] = reading.low
     bands[1] = reading.high
     bands[2] = mean.low
@@ -249,16 +283,18 @@ def run_detectors(
                     kept.push_back(detector)
                 if trace.shape[0]:
                     trace[row, 0] = judged
-                    trace[row, 1] = detector.judge.recent.mean if judged == judged else NAN
+                    trace[row, 1] = NAN if isnan(judged) else detector.learner.recent.mean
                     trace[row, 2] = detector.meaning.is_counter
                     write_bands(&detector, &settings, &trace[row, 3])
 
-            # A silence at the end is not remembered, since a reading may yet come that is in time.
+            # What is overdue at the end is not remembered, since a reading may yet come in time.
             overdue[series] = detector.overdue
-            if falls_silent(&detector, present[series], &settings):
-                events.push_back(Event(series, detector.overdue, SILENT))
-            if detector.reported == SILENT or not detector.n_readings:
+            if is_overdue(&detector, present[series], &settings):
+                events.push_back(Event(series, detector.overdue, detector.overdue_condition))
+            if detector.reported == detector.overdue_condition or not detector.n_readings:
                 overdue[series] = NEVER
+            if detector.passed_overdue:
+                overdue[series] = detector.passed_overdue
             write_bands(&detector, &settings, &bands[series, 0])
             is_counter[series] = detector.meaning.is_counter
             n_markers[series] = detector.n_rows - detector.n_readings

@@ -19,6 +19,8 @@ cdef int64_t COUNTER_SCORE = 20
 cdef int64_t MOST_COUNTER_SCORE = 200
 cdef int64_t RESET_COST = 5
 cdef int64_t FALL_COST = 50
+# A counter may be read more often than it counts. It has stopped only after so many times its usual wait.
+cdef double IDLE_WAITS = 3
 
 
 cdef struct Meaning:
@@ -27,6 +29,8 @@ cdef struct Meaning:
     int64_t counter_score
     int64_t was_rising  # at its last change
     int64_t is_counter
+    double wait  # ticks since its last change
+    double usual_wait  # from one change to the next
 
 
 cdef inline bint is_marker(const Meaning* meaning, double value) noexcept nogil:
@@ -49,15 +53,27 @@ cdef inline void note_value(Meaning* meaning, double value) noexcept nogil:
     meaning.highest = max(meaning.highest, value)
 
 
-cdef inline void note_change(Meaning* meaning, double before, double value) noexcept nogil:
-    """Keeps `is_counter` up to date."""
+cdef inline void note_change(Meaning* meaning, double before, double value, double interval) noexcept nogil:
+    """Keeps `is_counter` and the waits up to date."""
+    meaning.wait += interval
+    if value == before:
+        return
+    if not meaning.usual_wait:
+        meaning.usual_wait = meaning.wait
+    meaning.usual_wait += (min(meaning.wait, IDLE_WAITS * meaning.usual_wait) - meaning.usual_wait) / 8
+    meaning.wait = 0
     if value > before:
         meaning.counter_score = min(meaning.counter_score + meaning.was_rising, MOST_COUNTER_SCORE)
         meaning.was_rising = True
-    elif value < before:
+    else:
         meaning.counter_score -= RESET_COST if 0 <= value < before / 2 else FALL_COST
         meaning.was_rising = False
     if meaning.counter_score >= COUNTER_SCORE:
         meaning.is_counter = True
     elif meaning.counter_score < 0:
         meaning.is_counter = False
+
+
+cdef inline bint is_waiting(const Meaning* meaning) noexcept nogil:
+    """Whether a counter has not moved at its last reading, but may only be yet to count."""
+    return 0 < meaning.wait <= IDLE_WAITS * meaning.usual_wait

@@ -97,25 +97,20 @@ cdef inline void drop_stages(Normal* normal) noexcept nogil:
     normal.n_in_stage = 0
 
 
-cdef inline Range range_of(const Recent* recent) noexcept nogil:
+cdef inline Range range_of(const Recent* recent, double mean, double noise) noexcept nogil:
+    """That of the last value alone."""
     cdef Range range
     clear_range(&range)
     widen(&range.reading, recent.median, recent.median)
     range.jump = recent.jump
     if recent.n_values > SMOOTHING:  # or else the averages are of too few values
-        widen(&range.mean, recent.mean, recent.mean)
-        range.noise = recent.noise
+        widen(&range.mean, mean, mean)
+        range.noise = noise
     return range
 
 
-cdef inline void learn_at_once(Normal* normal, const Recent* recent, bint is_drift) noexcept nogil:
-    cdef Range range = range_of(recent)
-    learn(normal, &range, is_drift)
-
-
-cdef inline void learn_in_stages(Normal* normal, const Recent* recent, double per_day) noexcept nogil:
-    cdef Range range = range_of(recent)
-    merge(&normal.stage, &range)
+cdef inline void learn_in_stages(Normal* normal, const Range* range, double per_day) noexcept nogil:
+    merge(&normal.stage, range)
     normal.n_in_stage += 1
     if normal.n_in_stage < max(<double> SMOOTHING, min(STAGE_SHARE * normal.n_learned, per_day)):
         return
@@ -170,7 +165,7 @@ cdef inline Margins margins_of(
     cdef double n_swings = max(normal.n_swings, 1.0)
     cdef double shared = width * (LEAST_SHARE + EARLY_SHARE / sqrt(n_swings))
     shared += drift * DRIFT_SHARE / (n_swings * n_swings) / (1 + normal.age * normal.age)
-    cdef double rounding = ROUNDING * max(fabs(range.reading.low), fabs(range.reading.high)) + 1e-300
+    cdef double rounding = ROUNDING * max(fabs(range.reading.low), fabs(range.reading.high))
     cdef double least = max(LEAST_STEPS * resolution(recent), rounding)
     cdef Margins margins
     margins.reading = max(shared + READING_NOISES * range.noise, least) / sensitivity

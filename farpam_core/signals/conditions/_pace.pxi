@@ -16,9 +16,11 @@ cdef int64_t REGULAR_LEAD = 16
 cdef int64_t MOST_LEAD = 48
 # A lull is overlong once it has lasted so many times the longest usual one, and a little more.
 cdef double OVERLONG = 3
-# Overlong lulls become usual when so many in a row have each come within `FREQUENT` lengths of the last.
+# Overlong lulls become usual when so many in a row have each come within `FREQUENT` lengths of the last,
+# and been as long to within the factor `ALIKE`.
 cdef int64_t N_FREQUENT = 2
 cdef double FREQUENT = 4
+cdef double ALIKE = 1.5
 
 
 cdef struct Cadence:
@@ -38,7 +40,7 @@ cdef inline void note_interval(Cadence* cadence, double interval, bint was_silen
         cadence.n_off_beat += 1
     else:
         cadence.beat = interval
-    if not was_silence:
+    if not was_silence or not cadence.n_intervals:
         cadence.n_intervals += 1
         cadence.mean_interval += (interval - cadence.mean_interval) / min(cadence.n_intervals, 64)
 
@@ -69,12 +71,16 @@ cdef inline double lull_limit(const Lulls* lulls, double allowance) noexcept nog
     return OVERLONG * max(lulls.longest_recent, lulls.longest_older) + allowance
 
 
-cdef inline void note_lull(Lulls* lulls, double length, double end, bint was_overlong) noexcept nogil:
-    """An outage teaches nothing. Lulls that take much of the time, such as the nights, become usual."""
-    cdef double usual = length
+cdef inline void note_lull(
+    Lulls* lulls, double length, double end, bint was_overlong, double most_growth
+) noexcept nogil:
+    """An outage teaches nothing. Like lulls that take much of the time, as nights do, become usual."""
+    cdef double usual = min(length, max(lulls.longest_recent, lulls.longest_older) + most_growth)
+    cdef bint is_alike
     if was_overlong:
         usual = min(length, lulls.last_length)
-        if end - length - lulls.last_end < FREQUENT * usual:
+        is_alike = max(length, lulls.last_length) < ALIKE * usual
+        if is_alike and end - length - lulls.last_end < FREQUENT * usual:
             lulls.n_frequent += 1
         else:
             lulls.n_frequent = 0

@@ -13,6 +13,10 @@ cdef double SMALL_STEP = 0.05
 cdef double STUCK_ALLOWANCE = 8
 # One that repeats as often as it changes gets so many more, and one that repeats less in proportion.
 cdef double QUANTISED_ALLOWANCE = 160
+# Only a series that has changed so many times, and more often than it has repeated, can be stuck. A run counts
+# for at most so many repeats, so that a sensor that was stuck for long can be again.
+cdef int64_t LEAST_CHANGES = 30
+cdef int64_t LONGEST_COUNTED_RUN = 100
 
 
 cdef struct Recent:
@@ -36,7 +40,7 @@ cdef struct Recent:
     double least_step
     int64_t n_least_steps  # changes by about that much
     int64_t n_changes
-    int64_t n_repeats  # in the usual runs that have ended
+    int64_t n_repeats  # in the runs that have ended
     int64_t has_repeated
     int64_t run  # repeats of the last value
     Lulls runs
@@ -52,16 +56,16 @@ cdef inline void start_recent(Recent* recent, double value) noexcept nogil:
     recent.least_step = INFINITY
 
 
-cdef inline void take_value(Recent* recent, double value, bint stands_alone, bint may_rest) noexcept nogil:
+cdef inline void take_value(Recent* recent, double value, bint stands_alone) noexcept nogil:
     """A value that `stands_alone` needs no others to confirm it.
 
-    With `may_rest`, repeats of the lowest or highest value are no run: the machine is idle, or flat out.
+    Repeats of the lowest or highest value are no run: the machine is idle, or flat out.
     """
     if value != recent.last:
         note_step(recent, fabs(value - recent.last))
     elif recent.n_values:
         recent.has_repeated = True
-        if not may_rest or recent.lowest < value < recent.highest:
+        if recent.lowest < value < recent.highest:
             recent.run += 1
     recent.n_values += 1
     recent.lowest = min(recent.lowest, value)
@@ -81,6 +85,8 @@ cdef inline void take_value(Recent* recent, double value, bint stands_alone, bin
         recent.median = value
         recent.most = value
     recent.jump = fabs(recent.median - recent.earlier_medians[1])
+    average_in(&recent.mean, value, recent.n_values, SMOOTHING)
+    average_in(&recent.noise, recent.zigzag, recent.n_values, SMOOTHING)
     recent.before_last = recent.last
     recent.last = value
 
@@ -88,9 +94,8 @@ cdef inline void take_value(Recent* recent, double value, bint stands_alone, bin
 cdef inline void note_step(Recent* recent, double step) noexcept nogil:
     cdef bint was_stuck = is_stuck(recent)
     if recent.run:
-        note_lull(&recent.runs, recent.run, recent.n_values, was_stuck)
-    if not was_stuck:
-        recent.n_repeats += recent.run
+        note_lull(&recent.runs, recent.run, recent.n_values, was_stuck, INFINITY)
+    recent.n_repeats += min(recent.run, LONGEST_COUNTED_RUN)
     recent.run = 0
     recent.n_changes += 1
     if 1.5 * step < recent.least_step:
@@ -101,7 +106,7 @@ cdef inline void note_step(Recent* recent, double step) noexcept nogil:
 
 
 cdef inline bint is_stuck(const Recent* recent) noexcept nogil:
-    if recent.n_repeats >= recent.n_changes:  # it is expected to stand still
+    if recent.n_changes < max(recent.n_repeats, LEAST_CHANGES):  # it is expected to stand still
         return False
     cdef double allowance = STUCK_ALLOWANCE + QUANTISED_ALLOWANCE * recent.n_repeats / recent.n_changes
     return recent.run > lull_limit(&recent.runs, allowance)

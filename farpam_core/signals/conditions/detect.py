@@ -43,7 +43,7 @@ class Detection:
     kind: Int32s  #: an index into `NAMES`
     # For each series, after its last reading.
     detectors: Detectors
-    overdue: Int64s  #: it falls silent if no reading comes by then
+    overdue: Int64s  #: if no reading comes by then, it falls silent, or its `on_delay` is over
     bands: Floats  #: NaN while they are being learned
     is_counter: Bools  #: its rate is judged, and not its value
     n_markers: Int64s  #: readings that were taken to stand for no value

@@ -37,6 +37,8 @@ def command(state: Path | None, config: Path | None, format: str, given: Given) 
         write_fields(outcome, format)
     if outcome["events"]:
         note(Message("Forgot {events}.", events=counted(outcome["events"], "event")))
+    elif len(unknown) < len(set(arguments.entity)):
+        note("Forgot readings, which had given no events.")
     else:
         note("No event had exactly that entity.")
     if len(arguments.entity) > 1:

@@ -20,6 +20,7 @@ _STATEMENTS = (
     )""",
     f"ALTER TABLE reading_series ADD COLUMN overdue INTEGER NOT NULL DEFAULT {_NEVER}",
     "ALTER TABLE reading_series ADD COLUMN silence INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE reading_series ADD COLUMN live_wait REAL NOT NULL DEFAULT 0",
     "ALTER TABLE reading_series ADD COLUMN keeps_quantiles INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE reading_series ADD COLUMN n_level_rows INTEGER NOT NULL DEFAULT 0",
     "CREATE INDEX reading_series_listed ON reading_series (entity, signal) WHERE n_level_rows > 0",

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farpam_core.data.arrays import Int64s
+from farpam_core.data.present import last_past_tick
 from farpam_core.signals.conditions.detect import (
     DETECTOR_BYTES,
     HIGH,
@@ -108,7 +109,8 @@ def _go_through(
     is_end = highs >= np.array([series.last for series in members])
     is_silent = np.array([series.silence != Silence.NONE for series in members]) & is_end
     readings = _readings_within(excerpts, after, highs)
-    detection = _detect(members, readings, starts, np.where(is_silent, TICK_LIMIT, -TICK_LIMIT))
+    now = last_past_tick(bool(members[0].dated))
+    detection = _detect(members, readings, starts, np.where(is_silent, now, -TICK_LIMIT))
 
     time = detection.time
     events = np.column_stack([time, detection.kind + FIRST_CONDITION_KIND, time, time])
@@ -124,10 +126,15 @@ def _go_through(
     owners = np.searchsorted(readings.offsets, detection.kept_rows, side="right") - 1
     kept_ids = [ids[owner] for owner in owners.tolist()]
     _save(connection, kept_ids, readings.time[detection.kept_rows], detection.kept, is_kept=True)
-    _save(connection, ids, _last_seen(readings, after), detection.detectors, is_kept=False)
+    times = _last_seen(readings, after)
+    _save(connection, ids, times, detection.detectors, is_kept=False)
     bands = detection.bands[:, [LOW, HIGH]].tolist()
-    for series, overdue, band in zip(members, detection.overdue.tolist(), bands, strict=True):
+    for series, last_seen, overdue, band in zip(
+        members, times.tolist(), detection.overdue.tolist(), bands, strict=True
+    ):
         series.overdue = overdue
+        if overdue >= now and series.last <= last_seen:
+            series.silence = Silence.NONE
         series.show_band(*band)
 
 

@@ -125,7 +125,11 @@ def derive_anew(
     """Sets the levels of whole series, and derives again those whose levels or options have changed."""
     chosen = list(chosen)
     other_recipe = [series for series in chosen if series.learned_by != series.recipe]
-    discard_detectors(connection, [(series.id, -TICK_LIMIT) for series in other_recipe])
+    # A detector from before the first reading has what the expired ones taught.
+    spoilt = [
+        (series.id, series.first if series.suits_its_detectors else -TICK_LIMIT) for series in other_recipe
+    ]
+    discard_detectors(connection, spoilt)
     of_conditions = [series for series in chosen if series.gives_conditions]
     for series in of_conditions:
         series.put_in_force()

@@ -31,7 +31,7 @@ from farpam_storage.store.series.blocks import (
     split_scattered,
 )
 from farpam_storage.store.series.changes import ChangeCollector, DerivedChange
-from farpam_storage.store.series.detectors import catch_up
+from farpam_storage.store.series.detectors import catch_up, discard_detectors
 from farpam_storage.store.series.edits import apply_edits, derive_anew, expire_conditions
 from farpam_storage.store.series.journal import Journal, Waiting, recover
 from farpam_storage.store.series.lookups import ReadingLookups
@@ -58,10 +58,12 @@ class ReadingStore(ReadingLookups):
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         super().__init__(connection)
-        #: Whether readings come as they are taken, so that the clock can tell that a series is silent.
-        self.follows_clock = False
         self._journal: Journal | None = None
         self._watch = SilenceWatch()  #: in step with the store while there is a journal
+
+    def follow_clock(self) -> None:
+        """Lets the clock tell that a series is silent, for a daemon that gets readings as they are taken."""
+        self._watch.follows_clock = True
 
     def drop_caches(self) -> None:
         self._journal = None
@@ -75,6 +77,7 @@ class ReadingStore(ReadingLookups):
         return self._journal
 
     def _save(self, changed: list[StoredSeries]) -> None:
+        self._watch.fill_in_waits(changed)
         self._series.save(changed)
         self._watch.note_saved(changed)
 
@@ -104,9 +107,7 @@ class ReadingStore(ReadingLookups):
         journal = self._open_journal()
         journaled = journal.take(origin, group, options, time_kind)
         collector.growth += journaled.n_new
-        is_live = self.follows_clock and time_kind.dated
-        if is_live:
-            self._watch.note_delivery(journaled.ids, journaled.lasts)
+        self._watch.note_delivery(journaled.ids, journaled.lasts, time_kind.dated)
         self._watch.note_ends(journaled.ids, journaled.lasts, journaled.overdue)
 
         rest = group.only(~journaled.is_taken)
@@ -117,8 +118,7 @@ class ReadingStore(ReadingLookups):
         given = rest.rows
         lows = given.time[given.offsets[:-1]].tolist()
         highs = given.time[given.offsets[1:] - 1].tolist()
-        if is_live:
-            self._watch.note_delivery([series.id for series in members], highs)
+        self._watch.note_delivery([series.id for series in members], highs, time_kind.dated)
         packed = packed_parts(packed_readings(origin, rest, members), given.offsets)
         self._add_to_blocks(origin, list(map(Edit, members, lows, highs, packed)), collector)
 
@@ -321,18 +321,20 @@ class ReadingStore(ReadingLookups):
 
     def has_silence_to_mark(self) -> bool:
         """Whether `mark_silence` may have anything to do. It does not touch the database."""
-        return self._journal is None or bool(self._watch.changes(may_wait=self.follows_clock))
+        return self._journal is None or bool(self._watch.changes())
 
     def mark_silence(self) -> DerivedChange:
         """Gives `silent` to the series whose next reading is overdue, and takes it from any that are not."""
         self._open_journal()
-        changes = self._watch.changes(may_wait=self.follows_clock)
+        changes = self._watch.changes()
         collector = ChangeCollector()
         if changes:
             chosen = self._to_change(HAS_ID, json.dumps(list(changes)))
             for series in chosen:
                 series.silence = changes[series.id]
             current = [series for series in chosen if series.is_current and series.gives_conditions]
+            # Only readings with a date in the future can be later than this.
+            discard_detectors(self._connection, [(series.id, series.overdue) for series in current])
             catch_up(self._connection, current, collector)
             self._save(chosen)
         return collector.change()

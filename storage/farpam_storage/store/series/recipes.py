@@ -128,6 +128,7 @@ class StoredSeries:
     uncovered: int = 0  #: ticks of the holes that do not count towards `enough_time`, as of the last learning
     overdue: int = NEVER  #: it is silent from then on, unless a reading comes
     silence: Silence = Silence.NONE
+    live_wait: float = 0  #: if it arrives as it is read, the seconds after which its next delivery is late
     keeps_quantiles: bool = False  #: it dates from when quantiles were the default, and goes on with them
 
     @property
@@ -160,6 +161,14 @@ class StoredSeries:
         if not self.learns:
             return 0
         return len(level_rows(self.entity, self.signal, json.loads(self.levels)))
+
+    @property
+    def suits_its_detectors(self) -> bool:
+        """Whether what its detectors have learned holds under its recipe, even if they judged by another."""
+        if self.learned_by is None or not self.gives_conditions or not _has_no_levels(self.learned_by):
+            return False
+        earlier = _options_of(self.learned_by)
+        return (earlier.learn_span, earlier.derivative) == (self.options.learn_span, self.options.derivative)
 
     @property
     def is_settled(self) -> bool:
@@ -212,13 +221,13 @@ class StoredSeries:
 
     def recipe_under(self, options: SignalOptions, timezone: str) -> str:
         """The recipe that it gets from a source with these options."""
-        if self.keeps_quantiles and not _chooses_method(options):
+        if self.keeps_quantiles and not options.chooses_method_of(self.signal):
             options = replace(options, quantiles=_FORMER_QUANTILES)
         return recipe_for(self.signal, bool(self.is_state), options, timezone)
 
     def follow(self, options: SignalOptions, recipe: str) -> None:
         """Takes on its `recipe_under` the options. If that is another, it must be settled to follow it."""
-        self.keeps_quantiles = self.keeps_quantiles and not _chooses_method(options)
+        self.keeps_quantiles = self.keeps_quantiles and not options.chooses_method_of(self.signal)
         if recipe != self.recipe:
             self.recipe = recipe
             self.is_current = False
@@ -253,11 +262,6 @@ class StoredSeries:
             return numbers[name]
         self.states = json.dumps([*numbers, name])
         return len(numbers)
-
-
-def _chooses_method(options: SignalOptions) -> bool:
-    """Whether the options ask for levels or for conditions, and do not leave that to the default."""
-    return bool(options.levels or options.quantiles or options.sensitivity or options.on_delay)
 
 
 def learn(members: list[StoredSeries], means: SeriesRows) -> None:

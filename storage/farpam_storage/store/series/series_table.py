@@ -32,6 +32,7 @@ _CHANGING_COLUMNS = (
     "uncovered",
     "overdue",
     "silence",
+    "live_wait",
     "keeps_quantiles",
 )
 #: In the order of the fields of `StoredSeries`.
