@@ -264,7 +264,7 @@ def test_options_for_crossings_are_pointed_out_where_there_are_none(noise):
 
 def test_a_detector_is_as_stores_keep_it():
     """If this fails, its fields have changed, and stored detectors need a migration."""
-    assert DETECTOR_BYTES == 1032
+    assert DETECTOR_BYTES == 1040
 
 
 def conditions_of(values, rows=ROW, **options):
@@ -326,3 +326,9 @@ def test_a_counter_may_be_read_more_often_than_it_counts_and_may_rest(noise):
     assert [row // A_DAY for row in rows_of(timeline(slow), "high")] == [8, 15, 22]
     resting = ((DAY % 1 < 0.6) * (1 + noise / 20)).cumsum()
     assert [event for event in conditions_of(resting) if event[0] > 2 * A_DAY] == []
+
+
+def test_a_machine_that_is_seldom_on_is_soon_normal_and_can_be_overloaded(noise):
+    values = ((DAY % 1 >= 0.5) & (DAY % 1 < 0.6)) * with_faults(12 + noise / 3, 12, NOONS[1:])
+    events = [(int(row // A_DAY), name) for row, name in conditions_of(values) if row > 8 * A_DAY]
+    assert events == [(15, "high"), (15, "normal"), (22, "high"), (22, "normal")]

@@ -264,12 +264,13 @@ def test_another_sensitivity_keeps_what_expired_readings_taught(open_feed):
 def test_a_sender_that_lags_is_not_silent_until_it_stops(open_feed):
     feed = open_feed()
     feed.store.follow_clock()
-    for minute in range(200):
-        feed.add([("fan", "heat", START + minute * MINUTE, 20.0)])
-        if minute < 100:
-            feed.add([("pump", "heat", START + (minute - 60) * MINUTE, 20.0)])
+    start = now_in_ticks() - 1000 * TICKS
+    for second in range(200):
+        feed.add([("fan", "heat", start + second * TICKS, 20.0)])
+        if second < 100:
+            feed.add([("pump", "heat", start + (second - 60) * TICKS, 20.0)])
         feed.settle()
-        assert [label for _, label, *_ in feed.events] == ["heat:silent"] * (minute >= 105)
+        assert [label for _, label, *_ in feed.events] == ["heat:silent"] * (second >= 105)
 
 
 @pytest.mark.parametrize("upset", ["restart", "a date in the future"])
@@ -278,10 +279,11 @@ def test_the_clock_still_shows_a_silence_after(open_feed, monkeypatch, upset):
     monkeypatch.setattr(silence, "LEAST_WAIT_AT_START", 0.2)
     feed = open_feed()
     feed.store.follow_clock()
+    rows = live_rows(number / 10 for number in range(300, -1, -1))
+    feed.add(rows[:-1])
     if upset != "restart":
         feed.add(live_rows([-1e9]))
-    rows = live_rows(number / 10 for number in range(300, -1, -1))
-    feed.add(rows)
+    feed.add(rows[-1:])
     if upset == "restart":
         feed.restart()
         feed.store.follow_clock()

@@ -13,6 +13,10 @@ cdef double RECOVERY = 0.25
 cdef double PATIENCE_SHARE = 0.25
 cdef double LEAST_PATIENCE_DAYS = 1.0 / 24
 cdef double MOST_PATIENCE_DAYS = 3
+# A series that has only ever stood still may be a machine that is seldom on. Each spell in which it varied
+# adds so many times its length once it is over, but no more than this share of the patience.
+cdef double RUN_WEIGHT = 9
+cdef double MOST_RUN_SHARE = 0.5
 
 
 # All that starts afresh when a series turns out to be a counter, or not to be one.
@@ -25,6 +29,7 @@ cdef struct Learner:
     int64_t time_learned  # ticks of `learn_span` that have passed
     double history  # in days, like the tally
     int64_t is_away  # it has been in a condition, and its averages are not yet back within their ranges
+    double days_away  # in this spell
     double tally
     Range refused  # what was not learned, since the tally was last 0
 
@@ -44,12 +49,26 @@ cdef inline void pass_time(Learner* learner, double days, double per_day) noexce
         learner.tally = max(learner.tally - RECOVERY * days, 0.0)
         return
     learner.tally += days
-    cdef double most = max(MOST_PATIENCE_DAYS, WARM_UP / per_day)
-    if learner.tally > clip(PATIENCE_SHARE * learner.history, LEAST_PATIENCE_DAYS, most):
+    learner.days_away += days
+    if learner.tally > patience(learner, per_day):
         learn(&learner.normal, &learner.refused, False)
         acquit(&learner.judge, &learner.recent)
         learner.is_away = False
+        learner.days_away = 0
         learner.tally = 0
+
+
+cdef inline double patience(const Learner* learner, double per_day) noexcept nogil:
+    cdef double most = max(MOST_PATIENCE_DAYS, WARM_UP / per_day)
+    return clip(PATIENCE_SHARE * learner.history, LEAST_PATIENCE_DAYS, most)
+
+
+cdef inline void end_spell(Learner* learner, double per_day) noexcept nogil:
+    cdef Span normal = learner.normal.in_force.reading
+    if normal.low == normal.high and learner.refused.noise > 0:
+        learner.tally += min(RUN_WEIGHT * learner.days_away, MOST_RUN_SHARE * patience(learner, per_day))
+    learner.is_away = False
+    learner.days_away = 0
 
 
 cdef inline void learn_or_judge(Learner* learner, const Settings* settings, double per_day) noexcept nogil:
@@ -76,8 +95,8 @@ cdef inline void learn_or_judge(Learner* learner, const Settings* settings, doub
         merge(&learner.refused, &normal.last_stage)
         merge(&learner.refused, &normal.stage)
         drop_stages(normal)
-    elif has_recovered(judge, &normal.in_force, &margins):
-        learner.is_away = False
+    elif learner.is_away and has_recovered(judge, &normal.in_force, &margins):
+        end_spell(learner, per_day)
 
     if learner.is_away:
         merge(&learner.refused, &seen)

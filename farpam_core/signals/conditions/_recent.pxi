@@ -13,8 +13,8 @@ cdef double SMALL_STEP = 0.05
 cdef double STUCK_ALLOWANCE = 8
 # One that repeats as often as it changes gets so many more, and one that repeats less in proportion.
 cdef double QUANTISED_ALLOWANCE = 160
-# Only a series that has changed so many times, and more often than it has repeated, can be stuck. A run counts
-# for at most so many repeats, so that a sensor that was stuck for long can be again.
+# Only a series that has changed so many times, and more often than it has repeated, can be stuck. A run
+# counts for at most so many repeats, so that a sensor that was stuck for long can be again.
 cdef int64_t LEAST_CHANGES = 30
 cdef int64_t LONGEST_COUNTED_RUN = 100
 

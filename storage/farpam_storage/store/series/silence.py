@@ -21,6 +21,8 @@ LEAST_WAIT = 15.0
 LEAST_WAIT_AT_START = 60.0
 #: A series is live if its last delivery came within its wait of its last reading, or so many seconds.
 _LATEST_ARRIVAL = 60.0
+#: A series can lag only behind others that have come to within so many ticks of the clock.
+_LIVE_FEED = 3600 * TICKS
 #: Among more series than this, a daemon looks only once in so many seconds, to keep small posts cheap.
 _MANY_SERIES = 5000
 _REST = 0.5
@@ -106,7 +108,9 @@ class SilenceWatch:
         is_later = ~is_known | (last > rows["last"]) | (rows["last"] > last_past_tick(dated))
 
         gap = np.where(rows["arrived"] > 0, now - rows["arrived"], 0)
-        covered = np.where(is_known & dated, last - rows["last"], 0) / TICKS
+        covered = (
+            np.where(is_known & dated, np.minimum(last, last_past_tick(dated)) - rows["last"], 0) / TICKS
+        )
         # A longer wait is forgotten by halves. Deliveries within a second are parts of one.
         remembered = rows["wait"] / 2 ** np.minimum(gap, 1)
         wait = np.maximum(_DELIVERIES * np.maximum(gap, covered), np.maximum(remembered, LEAST_WAIT))
@@ -114,7 +118,9 @@ class SilenceWatch:
         rows["is_live"] = dated & (age < np.maximum(wait, _LATEST_ARRIVAL))
         rows["arrived"] = now
         rows["wait"] = np.where(rows["is_live"], wait, np.maximum(_DELIVERIES * gap, LEAST_WAIT))
-        rows["lag"] = np.where(is_known, np.maximum(rows["present"] - last, 0), 0)
+        # History that is loaded in any order is to have the events of one batch at once.
+        is_feed_live = dated & (rows["present"] > last_past_tick(dated) - _LIVE_FEED)
+        rows["lag"] = np.where(is_known & is_feed_live, np.maximum(rows["present"] - last, 0), 0)
         self._rows[np.array(ids)[is_later]] = rows[is_later]
 
     def _make_room(self, ids: list[int]) -> None:
