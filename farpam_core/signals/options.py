@@ -156,14 +156,19 @@ class SignalOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        is_all_fixed = any(each.glob is None for each in self.levels)
-        if self.quantiles is None and ((self.levels and self.seasonal) or (is_all_fixed and self.learn_span)):
+        needs_quantiles = (self.levels and self.seasonal) or (self.has_levels_for_all and self.learn_span)
+        if self.quantiles is None and needs_quantiles:
             raise OptionError("`learn_span` and `seasonal` say how levels are learned", "give `quantiles`")
+
+    @property
+    def has_levels_for_all(self) -> bool:
+        """Whether no signal of numbers gives conditions, whatever its name."""
+        return bool(self.quantiles) or any(each.glob is None for each in self.levels)
 
     def warnings(self) -> list[Message]:
         """A sentence for each option that is for conditions, or for crossings, where there are none."""
         given = self.non_default()
-        if self.quantiles or any(each.glob is None for each in self.levels):
+        if self.has_levels_for_all:
             template = "`{name}` is not used: it is for conditions, and every signal has levels."
             return [Message(template, name=name) for name in ("sensitivity", "on_delay") if name in given]
         if self.levels:

@@ -4,7 +4,6 @@ A detector that is all zeros has seen no reading. Stores keep detectors as their
 bytes wide, and a change to a field or to its meaning needs a migration that has the series derived anew.
 """
 
-from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, NAN, isnan
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t
 from libc.string cimport memcpy, memset
@@ -45,6 +44,7 @@ cdef struct Settings:
     bint is_held
 
 
+include "../_interrupts.pxi"
 include "_pace.pxi"
 include "_meaning.pxi"
 include "_recent.pxi"
@@ -274,9 +274,7 @@ def run_detectors(
             memcpy(&detector, &detectors[series, 0], sizeof(Detector))
             settings.sensitivity = sensitivity[series]
             for row in range(offsets[series], offsets[series + 1]):
-                if (row + 1) % ROWS_PER_CHECK == 0:
-                    with gil:
-                        PyErr_CheckSignals()
+                check_interrupt_at(row)
                 judged = take_reading(&detector, Event(series, time[row], 0), value[row], &settings, events)
                 if keep_every and detector.n_rows % keep_every == 0:
                     kept_rows.push_back(row)

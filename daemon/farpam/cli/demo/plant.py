@@ -12,12 +12,12 @@ HEADER = "time,pump,alarm\n"
 #: A line from a controller whose clock was reset.
 GARBLED = "0000-00-00T00:00:00,P07,battery test\n"
 
-_DAY = 86_400
+SECONDS_A_DAY = 86_400
 _ALARMS_A_DAY = 30  # for each pump
 #: The least and the most seconds from one alarm of a cascade to the next.
 _STEP_SECONDS = (10, 120)
 #: A cascade starts by this second of its day, so that it ends on the same day.
-_LATEST_ONSET = _DAY - 3600
+_LATEST_ONSET = SECONDS_A_DAY - 3600
 #: The share of the cascades' alarms that never reach the log.
 _SHARE_LOST = 0.05
 #: How often an alarm of a cascade goes off by itself, where the commonest routine alarm has 1/2.
@@ -80,11 +80,11 @@ def daily_logs(end: int, seed: int) -> list[str]:
     in_time_order = table[0].argsort()
     seconds, pump, alarm = table[:, in_time_order]
 
-    start = np.datetime64(end - N_DAYS * _DAY, "s")
+    start = np.datetime64(end - N_DAYS * SECONDS_A_DAY, "s")
     times = np.datetime_as_string(start + seconds)
     pump_cells = np.array([f",P{number:02}," for number in range(1, N_PUMPS + 1)])
     lines = times + pump_cells[pump] + np.array(_ALARMS)[alarm] + "\n"
-    day_starts = seconds.searchsorted(np.arange(1, N_DAYS) * _DAY)
+    day_starts = seconds.searchsorted(np.arange(1, N_DAYS) * SECONDS_A_DAY)
     return ["".join(day.tolist()) for day in np.split(lines, day_starts)]
 
 
@@ -95,7 +95,7 @@ def _routine_alarms(rng: np.random.Generator) -> Int64s:
     stray_weights = np.full(len(_ALARMS) - len(_ROUTINE), _STRAY_WEIGHT)
     weights = np.concatenate([routine_weights, stray_weights])
     alarm = rng.choice(len(_ALARMS), size, p=weights / weights.sum())
-    seconds = rng.integers(N_DAYS * _DAY, size=size)
+    seconds = rng.integers(N_DAYS * SECONDS_A_DAY, size=size)
     pump = rng.integers(N_PUMPS, size=size)
     return np.stack([seconds, pump, alarm])
 
@@ -104,7 +104,7 @@ def _cascade_alarms(cascade: Cascade, rng: np.random.Generator) -> Int64s:
     """The same, for the alarms of all the occurrences of one cascade."""
     occurs = rng.random((N_DAYS - cascade.first_day, N_PUMPS)) < cascade.chance
     day, pump = occurs.nonzero()
-    onset = (cascade.first_day + day) * _DAY + rng.integers(_LATEST_ONSET, size=len(day))
+    onset = (cascade.first_day + day) * SECONDS_A_DAY + rng.integers(_LATEST_ONSET, size=len(day))
     # From here on, there is a row for each occurrence and a column for each of its steps.
     gaps = rng.integers(*_STEP_SECONDS, size=(len(day), len(cascade.alarms)))
     seconds = onset[:, None] + gaps.cumsum(axis=1)

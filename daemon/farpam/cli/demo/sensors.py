@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farpam.cli.demo.plant import N_DAYS, Cascade
+from farpam.cli.demo.plant import N_DAYS, SECONDS_A_DAY, Cascade
 from farpam_core.data.arrays import Floats
 
 N_SENSED_PUMPS = 6
-_DAY = 86_400
 _SECONDS_APART = 180
-_READINGS_A_DAY = _DAY // _SECONDS_APART
+_READINGS_A_DAY = SECONDS_A_DAY // _SECONDS_APART
 #: The least and the most readings for which each sensor shows the fault.
 _FAULT_READINGS = (10, 40)
 #: The fault starts within the first half of a day, so that it ends on the same day.
@@ -40,7 +39,7 @@ CASCADE = Cascade(
 def daily_readings(end: int, seed: int) -> list[str]:
     """The CSV lines of each of the days before `end`, which is in seconds since the epoch."""
     values = _values(np.random.default_rng(seed))
-    start = np.datetime64(end - N_DAYS * _DAY, "s")
+    start = np.datetime64(end - N_DAYS * SECONDS_A_DAY, "s")
     times = np.datetime_as_string(start + np.arange(len(values)) * _SECONDS_APART)
     lines = [
         f"{time},P{pump:02},{shake:.2f},{current:.1f},{pressure:.2f}\n"

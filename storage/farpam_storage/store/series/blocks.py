@@ -99,9 +99,9 @@ class Excerpts:
 
         self.events = np.frombuffer(b"".join(packed_events), EVENT_FIELD).reshape(-1, _N_EVENT_FIELDS)
         event_bytes = _N_EVENT_FIELDS * EVENT_FIELD.itemsize
-        self.event_offsets = _byte_offsets(packed_events)[block_offsets] // event_bytes
+        self.event_offsets = byte_offsets(packed_events)[block_offsets] // event_bytes
         readings = np.frombuffer(bytearray().join(packed_rows), READING)  # a bytearray can be changed
-        self._set_readings(readings, _byte_offsets(packed_rows)[block_offsets] // READING.itemsize)
+        self._set_readings(readings, byte_offsets(packed_rows)[block_offsets] // READING.itemsize)
 
     def _set_readings(self, readings: ReadingRows, offsets: Int64s) -> None:
         self.readings = readings
@@ -144,7 +144,7 @@ class Excerpts:
             parts.append(old)
             parts.append(edit.new)
         readings = np.frombuffer(bytearray().join(parts), READING)
-        offsets = self.offsets + _byte_offsets([edit.new for edit in self.edits]) // READING.itemsize
+        offsets = self.offsets + byte_offsets([edit.new for edit in self.edits]) // READING.itemsize
         _sort_each(readings, offsets)
         self._set_readings(readings, offsets)
         self._drop_copies()
@@ -202,7 +202,7 @@ def _load_parameters(edits: Sequence[Edit], margin: int) -> dict[str, str | int]
     return {"edits": wanted, "n_before": n_before, "n_after": n_blocks}
 
 
-def _byte_offsets(parts: Sequence[memoryview | bytes]) -> Int64s:
+def byte_offsets(parts: Sequence[memoryview | bytes]) -> Int64s:
     return offsets_of(np.fromiter(map(len, parts), np.int64, len(parts)))
 
 

@@ -61,8 +61,24 @@ def latest_detectors(
     return [stored.get(series.id, _NEW) for series in chosen]
 
 
-def unpacked(packed: Iterable[bytes]) -> Detectors:
-    return np.frombuffer(b"".join(packed), np.uint8).reshape(-1, DETECTOR_BYTES)
+def go_on(
+    any_series: StoredSeries,
+    packed: list[bytes],
+    readings: SeriesRows,
+    present: Int64s | int = -TICK_LIMIT,
+    now: int | None = None,
+) -> Detection:
+    """`detect`, from the packed detectors of some series that have one `method`."""
+    return detect(
+        readings,
+        np.frombuffer(b"".join(packed), np.uint8).reshape(-1, DETECTOR_BYTES),
+        any_series.options,
+        dated=bool(any_series.dated),
+        sensitivity=any_series.options.sensitivity_of(any_series.signal),
+        present=present,
+        now=now,
+        keep_every=KEEP_EVERY,
+    )
 
 
 def packed_detectors(detectors: Detectors) -> list[bytes]:
@@ -110,7 +126,8 @@ def _go_through(
     is_silent = np.array([series.silence != Silence.NONE for series in members]) & is_end
     readings = _readings_within(excerpts, after, highs)
     now = last_past_tick(bool(members[0].dated))
-    detection = _detect(members, readings, starts, np.where(is_silent, now, -TICK_LIMIT))
+    present = np.where(is_silent, now, -TICK_LIMIT)
+    detection = go_on(members[0], [start.packed for start in starts], readings, present)
 
     time = detection.time
     events = np.column_stack([time, detection.kind + FIRST_CONDITION_KIND, time, time])
@@ -126,33 +143,28 @@ def _go_through(
     owners = np.searchsorted(readings.offsets, detection.kept_rows, side="right") - 1
     kept_ids = [ids[owner] for owner in owners.tolist()]
     _save(connection, kept_ids, readings.time[detection.kept_rows], detection.kept, is_kept=True)
-    times = _last_seen(readings, after)
-    _save(connection, ids, times, detection.detectors, is_kept=False)
+    _save(connection, ids, _last_seen(readings, after), detection.detectors, is_kept=False)
     bands = detection.bands[:, [LOW, HIGH]].tolist()
-    for series, last_seen, overdue, band in zip(
-        members, times.tolist(), detection.overdue.tolist(), bands, strict=True
-    ):
+    for edit, overdue, band in zip(edits, detection.overdue.tolist(), bands, strict=True):
+        series = edit.series
         series.overdue = overdue
-        if overdue >= now and series.last <= last_seen:
+        if overdue >= now and edit.high >= series.last:
             series.silence = Silence.NONE
         series.show_band(*band)
 
 
-def keep_memory(connection: sqlite3.Connection, chosen: Iterable[StoredSeries], before: int) -> None:
-    """For current series that are to lose their readings before a time: keeps what those have taught."""
-    spans = (Edit(series, series.first, before - 1) for series in chosen)
-    for edits in in_groups(spans, lambda series: series.method):
-        members = [edit.series for edit in edits]
-        starts = latest_detectors(connection, members, until=before - 1)
-        after = np.array([start.time for start in starts])
-        excerpts = Excerpts(connection, edits, margin=1)
-        readings = _readings_within(excerpts, after, np.full(len(edits), before - 1))
-        detection = _detect(members, readings, starts, -TICK_LIMIT)
-        ids = [series.id for series in members]
-        connection.executemany(
-            "DELETE FROM reading_detectors WHERE series = ? AND time < ?", [(id, before) for id in ids]
-        )
-        _save(connection, ids, _last_seen(readings, after), detection.detectors, is_kept=True)
+def keep_memory(connection: sqlite3.Connection, excerpts: Excerpts, before: int) -> None:
+    """Keeps what the readings before a time have taught, for current series that are about to lose them."""
+    members = [edit.series for edit in excerpts.edits]
+    starts = latest_detectors(connection, members, until=before - 1)
+    after = np.array([start.time for start in starts])
+    readings = _readings_within(excerpts, after, np.full(len(members), before - 1))
+    detection = go_on(members[0], [start.packed for start in starts], readings)
+    ids = [series.id for series in members]
+    connection.executemany(
+        "DELETE FROM reading_detectors WHERE series = ? AND time < ?", [(id, before) for id in ids]
+    )
+    _save(connection, ids, _last_seen(readings, after), detection.detectors, is_kept=True)
 
 
 def _readings_within(excerpts: Excerpts, after: Int64s, until: Int64s) -> SeriesRows:
@@ -162,21 +174,6 @@ def _readings_within(excerpts: Excerpts, after: Int64s, until: Int64s) -> Series
     starts = search_ranges(excerpts.time, begin, end, after + 1)
     stops = search_ranges(excerpts.time, starts, end, until + 1)
     return readings_between(excerpts, starts, stops).means()
-
-
-def _detect(
-    members: list[StoredSeries], readings: SeriesRows, starts: list[StoredDetector], present: Int64s | int
-) -> Detection:
-    series = members[0]
-    return detect(
-        readings,
-        unpacked(start.packed for start in starts),
-        series.options,
-        dated=bool(series.dated),
-        sensitivity=series.options.sensitivity_of(series.signal),
-        present=present,
-        keep_every=KEEP_EVERY,
-    )
 
 
 def _last_seen(readings: SeriesRows, after: Int64s) -> Int64s:

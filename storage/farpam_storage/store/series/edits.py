@@ -86,9 +86,10 @@ def expire_conditions(connection: sqlite3.Connection, chosen: list[StoredSeries]
 
     The earlier events leave the blocks, and are the caller's to delete.
     """
-    keep_memory(connection, chosen, before)
-    for edits in in_groups((Edit(series, series.first, before - 1) for series in chosen), lambda _: None):
-        excerpts = Excerpts(connection, edits, margin=1)
+    edits = (Edit(series, series.first, before - 1) for series in chosen)
+    for group in in_groups(edits, lambda series: series.method):
+        excerpts = Excerpts(connection, group, margin=1)
+        keep_memory(connection, excerpts, before)
         n_distinct_before = excerpts.n_distinct()
         excerpts.keep(excerpts.time >= before)
         _update_series(excerpts, excerpts.n_distinct() - n_distinct_before)

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farpam_core.data.arrays import Bools, Floats, Int64s, offsets_of
-from farpam_core.signals.conditions.detect import LOW, NEVER, detect
+from farpam_core.data.arrays import Bools, Int64s
+from farpam_core.signals.conditions.detect import LOW, NEVER
 from farpam_core.signals.crossings import NO_BAND
 from farpam_core.signals.curves import reach
 from farpam_core.signals.series import SeriesRows, rows_between
 from farpam_core.times import TICK_LIMIT
-from farpam_storage.store.series.blocks import READING, Edit, Excerpts, ReadingRows, in_groups, packed_parts
-from farpam_storage.store.series.derived import Bands, Deriver, margin, one_per_time
-from farpam_storage.store.series.detectors import latest_detectors, packed_detectors, unpacked
+from farpam_storage.store.series.blocks import READING, Edit, Excerpts, byte_offsets, in_groups, packed_parts
+from farpam_storage.store.series.derived import Bands, Deriver, margin, one_per_time, readings_between
+from farpam_storage.store.series.detectors import go_on, latest_detectors, packed_detectors
 from farpam_storage.store.series.recipes import NO_LEVELS, StoredSeries
 
 
@@ -48,9 +48,8 @@ def load_ends(connection: sqlite3.Connection, chosen: Iterable[StoredSeries]) ->
         if members[0].gives_conditions:
             memories = [detector.packed for detector in latest_detectors(connection, members)]
         else:
-            rows = one_per_time(
-                SeriesRows(excerpts.offsets, excerpts.time, _values(excerpts.readings)), members
-            )
+            readings = readings_between(excerpts, excerpts.offsets[:-1], excerpts.offsets[1:])
+            rows = one_per_time(readings, members)
             bands = excerpts.readings["band"][excerpts.time_starts[:-1]]
             memories = _last_times(rows, bands, margin(members[0]))
         last_readings = excerpts.readings[excerpts.offsets[1:] - 1]
@@ -67,17 +66,9 @@ def preview(ends: list[SeriesEnd], new: list[bytes]) -> Preview:
 
 
 def _preview_conditions(ends: list[SeriesEnd], new: list[bytes]) -> Preview:
-    series = ends[0].series
     readings, _ = _unpacked(new)
-    detection = detect(
-        readings.means(),
-        unpacked(end.memory for end in ends),
-        series.options,
-        dated=bool(series.dated),
-        sensitivity=series.options.sensitivity_of(series.signal),
-        present=-TICK_LIMIT,
-        now=TICK_LIMIT,  # so that what is quiet now is quiet at any later time
-    )
+    # With no time in the future, what is quiet now is quiet at any later time.
+    detection = go_on(ends[0].series, [end.memory for end in ends], readings.means(), now=TICK_LIMIT)
     had_band = np.array([end.series.levels != NO_LEVELS for end in ends])
     has_band = ~np.isnan(detection.bands[:, LOW])
     is_quiet = (np.diff(detection.event_offsets) == 0) & (has_band == had_band)  # a first band is to be shown
@@ -114,12 +105,8 @@ def _preview_crossings(ends: list[SeriesEnd], new: list[bytes]) -> Preview:
 def _unpacked(parts: list[bytes]) -> tuple[SeriesRows, Bands]:
     """The readings, as a series for each part, and their bands."""
     rows = np.frombuffer(b"".join(parts), READING)
-    offsets = offsets_of(np.fromiter(map(len, parts), np.int64, len(parts))) // READING.itemsize
-    return SeriesRows(offsets, rows["time"].astype(np.int64), _values(rows)), rows["band"]
-
-
-def _values(rows: ReadingRows) -> Floats:
-    return rows["value"].astype(np.float64)
+    offsets = byte_offsets(parts) // READING.itemsize
+    return SeriesRows(offsets, rows["time"].astype(np.int64), rows["value"].astype(np.float64)), rows["band"]
 
 
 def _last_times(series: SeriesRows, bands: Bands, n_times: int) -> list[bytes]:

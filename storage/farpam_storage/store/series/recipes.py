@@ -65,8 +65,7 @@ def _timezone_of(recipe: str) -> str:
 
 @lru_cache(maxsize=_MOST_CACHED_RECIPES)
 def _has_no_levels(recipe: str) -> bool:
-    options = _options_of(recipe)
-    return not options.quantiles and all(each.glob is not None for each in options.levels)
+    return not _options_of(recipe).has_levels_for_all
 
 
 @lru_cache(maxsize=_MOST_CACHED_RECIPES)

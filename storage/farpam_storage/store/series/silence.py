@@ -104,22 +104,21 @@ class SilenceWatch:
         rows = self._rows[ids]
         last = np.array(lasts)
         now = time.monotonic()
+        clock = last_past_tick(dated)
         is_known = rows["entity"] > 0
-        is_later = ~is_known | (last > rows["last"]) | (rows["last"] > last_past_tick(dated))
+        is_later = ~is_known | (last > rows["last"]) | (rows["last"] > clock)
 
         gap = np.where(rows["arrived"] > 0, now - rows["arrived"], 0)
-        covered = (
-            np.where(is_known & dated, np.minimum(last, last_past_tick(dated)) - rows["last"], 0) / TICKS
-        )
+        covered = np.where(is_known & dated, np.minimum(last, clock) - rows["last"], 0) / TICKS
         # A longer wait is forgotten by halves. Deliveries within a second are parts of one.
         remembered = rows["wait"] / 2 ** np.minimum(gap, 1)
         wait = np.maximum(_DELIVERIES * np.maximum(gap, covered), np.maximum(remembered, LEAST_WAIT))
-        age = np.abs(last_past_tick(dated) - last) / TICKS
+        age = np.abs(clock - last) / TICKS
         rows["is_live"] = dated & (age < np.maximum(wait, _LATEST_ARRIVAL))
         rows["arrived"] = now
         rows["wait"] = np.where(rows["is_live"], wait, np.maximum(_DELIVERIES * gap, LEAST_WAIT))
         # History that is loaded in any order is to have the events of one batch at once.
-        is_feed_live = dated & (rows["present"] > last_past_tick(dated) - _LIVE_FEED)
+        is_feed_live = dated & (rows["present"] > clock - _LIVE_FEED)
         rows["lag"] = np.where(is_known & is_feed_live, np.maximum(rows["present"] - last, 0), 0)
         self._rows[np.array(ids)[is_later]] = rows[is_later]
 
