@@ -126,9 +126,9 @@ class Daemon:
     def submit(self, work: Callable[[], T]) -> Future[T]:
         return self._queue.submit(work)
 
-    def post(self, source: Source, batch: Batch) -> Future[Added]:
+    def post(self, source: Source, batch: Batch, *, is_news: bool = True) -> Future[Added]:
         def store_rows() -> Added:
-            added = self.store.post(source, batch)
+            added = self.store.post(source, batch, is_news=is_news)
             self._imports.has_work = True  # its next step derives the events of any readings
             return added
 

@@ -46,10 +46,11 @@ class DaemonInterface(Protocol):
     def submit(self, work: Callable[[], T]) -> Future[T]:
         """Runs the function on the writer's thread. Raises OverloadedError or StoppingError."""
 
-    def post(self, source: Source, batch: Batch) -> Future[Added]:
+    def post(self, source: Source, batch: Batch, *, is_news: bool = True) -> Future[Added]:
         """Submits rows for storing. They are durable once the future has its result.
 
         After any error nothing was stored. Posting the same rows again stores nothing twice.
+        Unless `is_news`, they are history and raise no alert.
         """
 
     def admin(self, name: str, arguments: Mapping[str, Any]) -> Future[dict[str, Any]]:

@@ -52,6 +52,7 @@ class TableWriter(Reader):
         self.on_reimport: list[Callable[[], None]] = []
         #: Called with each warning about rows that are stored all the same.
         self.on_warning: list[Callable[[Source, Message], None]] = []
+        self.is_taking_history = False  #: whether what the listeners are told of now is no news
         self._is_writing = False
         self._table: EventTable | None = None
         self._forgotten: Forgotten | None = None
@@ -77,6 +78,15 @@ class TableWriter(Reader):
             raise
         finally:
             self._is_writing = False
+
+    @contextmanager
+    def taking_history(self) -> Iterator[None]:
+        """What is stored within the block is no news, whatever its times."""
+        self.is_taking_history = True
+        try:
+            yield
+        finally:
+            self.is_taking_history = False
 
     @property
     def table(self) -> EventTable:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
 
 from farpam_core.data.present import last_past_tick
@@ -54,10 +54,13 @@ class Store(TableWriter):
         """How many rows this writer has changed. While it stays the same, so does the store."""
         return self.connection.total_changes
 
-    def post(self, source: Source, batch: Batch) -> Added:
-        """Stores rows that came from no file. Posting them again adds only to the duplicates."""
+    def post(self, source: Source, batch: Batch, *, is_news: bool = True) -> Added:
+        """Stores rows that came from no file. Posting them again adds only to the duplicates.
+
+        Unless `is_news`, they are history and raise no alert.
+        """
         name = posted(source.name)
-        with self.transaction():
+        with self.transaction(), nullcontext() if is_news else self.taking_history():
             source_id = self.source_id_of(name, source.stored_options)
             self.check_kind_of_time(batch)
             batch = with_ends(batch, self._has_label)

@@ -84,6 +84,8 @@ class AlertService(DaemonPart):
     # What the store calls, inside its transactions.
 
     def _added(self, events: Events) -> None:
+        if self.daemon.store.is_taking_history:
+            return
         have_work = [monitor.added(self.daemon.store, events) for monitor in self._monitors()]
         if any(have_work):
             self._wake_after_commit()
