@@ -20,12 +20,13 @@ from farpam_core.data.records import cut
 from farpam_core.errors import InputError
 from farpam_core.mining.mine import mine
 from farpam_core.options.declare import split_options
-from farpam_core.options.mining import MiningOptions
+from farpam_core.options.mining import MiningOptions, ScopeOptions
 from farpam_storage.formats.cells import canonical, spell
 
 _GROUPS = MiningOptions, SelectOptions, CellOptions
 #: A sample is one record, so nothing may cut it or leave it out.
-_NOT_TAKEN = ("period", "origin", "session_gap", "horizon", "min_events", "timezone", "unfold", "offset")
+_CUTTING = ("period", "origin", "session_gap", "horizon", "min_events", "timezone")
+_NOT_TAKEN = (*ScopeOptions.specs(), *_CUTTING, "unfold", "offset")
 _OPTIONS = [name for group in _GROUPS for name in group.specs() if name not in _NOT_TAKEN]
 _SIGNATURE = Signature(
     [Parameter("self", Parameter.POSITIONAL_OR_KEYWORD)]

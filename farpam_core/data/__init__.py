@@ -1,6 +1,7 @@
 """Events, records and patterns as arrays.
 
 events     columns of entity, label and time, which `_sorting` puts in order
+scope      which events are in a scope, by their entities and times
 records    events cut into the records that patterns are counted in
 labels     which labels are mined, and under what names
 periods    the periods that cut an entity's events into records

@@ -138,6 +138,10 @@ class Events:
             id=self.id.take(rows) if self.id else None,
         )
 
+    def compact(self) -> "Events":
+        """The same events, without the names of entities and labels that none of them has."""
+        return replace(self, entity=self.entity.compact(), label=self.label.compact())
+
     def distinct(self) -> "Events":
         """Each event once, ordered by entity code and then by midpoint."""
         if "_is_distinct" in self.__dict__:

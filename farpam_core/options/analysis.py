@@ -8,7 +8,7 @@ from typing import Any
 
 from farpam_core.errors import OptionError
 from farpam_core.options.declare import Options, option
-from farpam_core.options.mining import MiningOptions, strict_ties
+from farpam_core.options.mining import MiningOptions, Scope, strict_ties
 from farpam_core.options.values import choice, share, text, whole
 from farpam_core.times import Duration
 
@@ -64,6 +64,11 @@ class CompareOptions(MiningOptions):
             raise OptionError("`against` needs `entities`")
         if bool(self.outcome) == bool(self.entities):
             raise OptionError("give either `outcome` or `entities`, to say which records make the group")
+
+    @property
+    def scope(self) -> Scope:
+        """Here `entities` is the group, and no part of the scope."""
+        return replace(super().scope, entities=())
 
 
 def _several(parse: Callable[[str], Any]) -> Callable[[Any], tuple[Any, ...]]:

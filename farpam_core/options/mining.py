@@ -1,17 +1,19 @@
 """The options that say what is mined, in the groups that questions take and inherit.
 
-RecordOptions = CuttingOptions + ConstraintOptions + ResourceOptions
+RecordOptions = ScopeOptions + CuttingOptions + ConstraintOptions + ResourceOptions
 MiningOptions = RecordOptions + SearchOptions
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
 from farpam_core.errors import OptionError
+from farpam_core.messages import closest, quoted
 from farpam_core.options.declare import Options, flag, option
 from farpam_core.options.values import byte_size, choice, positive_duration, share, text, whole, zone_name
-from farpam_core.times import Duration
+from farpam_core.times import TICK_LIMIT, Duration, parse_instant
 
 DEFAULT_SUPPORT = Decimal("0.1")
 #: The threshold under `count_by=occurrences`, where no share of the records can set one.
@@ -67,6 +69,72 @@ class ZoneOptions(Options):
     timezone: str | None = option(
         zone_name, "ZONE", "Zone of times without an offset, and of the days of a period. Default: UTC."
     )
+
+
+class ScopeOptions(Options):
+    """Which events there are at all. The others make no records, and play no part in a horizon.
+
+    A scope is applied once, where events are fetched. The algorithms take events that are in scope already,
+    since they cut events of their own making, with other entities and times.
+    """
+
+    heading = "Scope"
+
+    sources: tuple[str, ...] = option(text, "NAME", "Only the events of this source.", repeats=True)
+    entities: tuple[str, ...] = option(text, "GLOB", "Only the entities that match.", repeats=True)
+    from_time: str | None = option(text, "TIME", "Only the events at this time or later.")
+    to_time: str | None = option(text, "TIME", "Only the events before this time.")
+
+    @property
+    def has_times(self) -> bool:
+        return self.from_time is not None or self.to_time is not None
+
+    @property
+    def scope(self) -> "Scope":
+        """The scope alone, without the options of any other group."""
+        return Scope(
+            sources=tuple(sorted(set(self.sources))),
+            entities=self.entities,
+            from_time=self.from_time,
+            to_time=self.to_time,
+            timezone=self.timezone if self.has_times and isinstance(self, ZoneOptions) else None,
+        )
+
+    def check_sources(self, known: Collection[str]) -> None:
+        """Raises OptionError for a name in `sources` that is not among these."""
+        for name in self.sources:
+            if name in known:
+                continue
+            near = closest(name, list(known))
+            remedy = "did you mean {near[0]!r}?" if near else "choose from {known}"
+            raise OptionError(
+                "`sources`: there is no source {name!r}",
+                remedy if known else None,
+                name=name,
+                near=near,
+                known=quoted(known),
+            )
+
+
+class Scope(ScopeOptions, ZoneOptions):
+    """A scope with the zone of its times. Two that are equal choose the same events."""
+
+    def ticks(self, dated: bool, timezone: str) -> tuple[int, int]:
+        """The first midpoint in the range, and the first after it. `timezone` is that of the events."""
+        timezone = self.timezone or timezone
+        start = -TICK_LIMIT
+        stop = TICK_LIMIT
+        if self.from_time is not None:
+            start = parse_instant(self.from_time, dated, timezone, "from_time")
+        if self.to_time is not None:
+            stop = parse_instant(self.to_time, dated, timezone, "to_time")
+        if start >= stop:
+            raise OptionError("`from_time` must be before `to_time`")
+        return start, stop
+
+
+#: The scope of all events.
+EVERYTHING = Scope()
 
 
 class CuttingOptions(ZoneOptions):
@@ -248,13 +316,14 @@ class SearchOptions(CountOptions, SupportOptions):
         return max(_LEAST_THRESHOLD, rounded_up)
 
 
-class RecordOptions(ResourceOptions, ConstraintOptions, CuttingOptions):
+class RecordOptions(ResourceOptions, ConstraintOptions, CuttingOptions, ScopeOptions):
     """All that it takes to count a pattern."""
 
     def meaning(self) -> dict[str, Any]:
         """The options that can change a pattern's count, as `stored` gives them."""
         stored = self.stored()
-        return CuttingOptions.among(stored) | ConstraintOptions.among(stored)
+        scope = ScopeOptions.among(self.scope.stored())
+        return scope | CuttingOptions.among(stored) | ConstraintOptions.among(stored)
 
 
 class MiningOptions(SearchOptions, RecordOptions):

@@ -2,6 +2,8 @@
 
 Options of sources and of jobs may also stand at the top level, where they are the defaults for every
 `[sources.NAME]` and `[jobs.NAME]`. Options from the command line win over all of them. Imports nothing heavy.
+
+The exception is a job's option `sources`, since at the top level that name holds the tables.
 """
 
 import json
@@ -87,10 +89,12 @@ def config_of_store(state: Path) -> Config:
 def with_options(config: Config, given: Values) -> Config:
     """The configuration with these options laid over the top level and over every table."""
     given = _with_absolute_paths(given, Path())
-    document = overlay(config.document, given)
+    document = overlay(config.document, _without_sources(given))
+    if "sources" in given:  # it can stand only in a job's table
+        document["jobs"] = _tables(document, "jobs")
     for section, groups in (("sources", _SOURCE_GROUPS), ("jobs", _JOB_GROUPS)):
-        if section in config.document:
-            tables = _tables(config.document, section)
+        if section in document:
+            tables = _tables(document, section)
             overrides = _among(given, *groups)
             document[section] = {name: overlay(table, overrides) for name, table in tables.items()}
     return _parse(document)
@@ -99,7 +103,11 @@ def with_options(config: Config, given: Values) -> Config:
 def without_sources(config: Config) -> Config:
     """The configuration with the default source, and none of its options for parsing rows."""
     dropped = {"sources", *specs_of(*_SOURCE_GROUPS)}
-    return _parse({name: value for name, value in config.document.items() if name not in dropped})
+    document = {name: value for name, value in config.document.items() if name not in dropped}
+    for section in ("jobs", "alerts"):
+        if document.get(section):
+            document[section] = {name: _without_sources(table) for name, table in document[section].items()}
+    return _parse(document)
 
 
 def with_only_job(config: Config, name: str) -> Config:
@@ -124,8 +132,13 @@ def _parse_file(path: Path) -> Config:
 def _parse(document: Values) -> Config:
     declared = specs_of(*_daemon_groups(), *_SOURCE_GROUPS, *_JOB_GROUPS)
     refuse_unknown(document, ["sources", "jobs", "alerts", *declared])
+    if isinstance(document.get("sources"), str | list):
+        raise OptionError(
+            "sources: write each as a table with a name, [sources.NAME]",
+            "to mine only some of them, put `sources` in a [jobs.NAME] table",
+        )
     sources = {name: _source(name, document, table) for name, table in _tables(document, "sources").items()}
-    jobs = {name: _job(name, document, table) for name, table in _tables(document, "jobs").items()}
+    jobs = {name: _job(name, document, table, sources) for name, table in _tables(document, "jobs").items()}
     jobs = _in_zone_of_sources(jobs, sources)
     config = Config(
         daemon=DaemonOptions.parse_among(document),
@@ -160,11 +173,14 @@ def _source(name: str, top: Values, table: Values) -> Source:
         return Source(name, files, read, signals)
 
 
-def _job(name: str, top: Values, table: Values) -> Job:
+def _job(name: str, top: Values, table: Values, source_names: Collection[str]) -> Job:
+    top = _without_sources(top)
     with _errors_in_table("jobs", name, top, table):
         values = overlay(_among(top, *_JOB_GROUPS), table)
         mining, schedule = split_options(values, *_JOB_GROUPS)
-        return Job.of(name, ContrastOptions.typed(mining), ScheduleOptions.parse(schedule))
+        job = Job.of(name, ContrastOptions.typed(mining), ScheduleOptions.parse(schedule))
+        job.mining.check_sources(source_names)
+        return job
 
 
 def _in_zone_of_sources(jobs: dict[str, Job], sources: Mapping[str, Source]) -> dict[str, Job]:
@@ -213,6 +229,10 @@ def _with_absolute_paths(values: Values, folder: Path) -> dict[str, Any]:
         if spec.parse is path_text and isinstance(value, str | Path) and value != "":
             absolute[name] = str((folder / value).absolute())
     return absolute
+
+
+def _without_sources(values: Values) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if name != "sources"}
 
 
 def _among(values: Values, *groups: type[Options]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ The modules are in layers, listed here from the top. Each imports only from the 
     reader           `Reader`: what any process may look up
     series/          sensor readings, and the events that are derived from them
     events           the table of events
+    given            which of the configuration's sources gave an event
     buckets          the cuts of time by which that table is clustered
     log              the change log, which replicas follow
     rows             moves many rows at a time between arrays and SQLite

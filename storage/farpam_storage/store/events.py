@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from farpam_core.data.arrays import Bools, Int64s
-from farpam_core.data.events import Events, Texts
+from farpam_core.data.events import Events
 from farpam_storage.store import log
 from farpam_storage.store.buckets import Buckets
 from farpam_storage.store.origins import DERIVED, is_unfinished_line
@@ -25,6 +25,7 @@ from farpam_storage.store.rows import (
     insert,
     numbers_in,
     select,
+    to_rows,
 )
 
 #: For an event that is stored already, this calls back into Python to note it in `EventTable._duplicates`.
@@ -150,11 +151,7 @@ class EventTable:
         return rows
 
     def _as_rows(self, events: Events, add_names: bool) -> EventRows:
-        ids = events.id.compact() if events.id else Texts.repeat("", len(events))
-        entity = self._entities.numbers(events.entity, add=add_names)
-        label = self._labels.numbers(events.label, add=add_names)
-        width = events.latest - events.earliest
-        return EventRows(np.column_stack([entity, label, events.earliest, width, ids.codes]), ids.names)
+        return to_rows(events, self._entities, self._labels, add_names)
 
     def _insert(self, rows: EventRows, origin: int) -> None:
         """Inserts in the order of the primary key, so that each page is visited once. Fills `_duplicates`."""

@@ -17,3 +17,8 @@ def of_unfinished_line(file_id: int) -> int:
 
 def is_unfinished_line(origin: int) -> bool:
     return origin < 0
+
+
+def posted(name: str) -> str:
+    """The name under which a source's posted rows are stored, so that no import of files replaces them."""
+    return f"{name} (posted)"

@@ -236,6 +236,15 @@ class NameTable:
         self._numbers.update(numbered)
 
 
+def to_rows(events: Events, entities: NameTable, labels: NameTable, add_names: bool) -> EventRows:
+    """The reverse of `to_events`. A new name is stored if `add_names`, and else matches no row."""
+    ids = events.id.compact() if events.id else Texts.repeat("", len(events))
+    entity = entities.numbers(events.entity, add=add_names)
+    label = labels.numbers(events.label, add=add_names)
+    width = events.latest - events.earliest
+    return EventRows(np.column_stack([entity, label, events.earliest, width, ids.codes]), ids.names)
+
+
 def among(rows: Int64s, others: Int64s) -> Bools:
     """Which rows of one matrix with the columns of KEY are also in another."""
     is_found = np.isin(rows[:, EARLIEST], others[:, EARLIEST])  # quick, and rules out most

@@ -15,6 +15,7 @@ from farpam_storage.sources import Source
 from farpam_storage.state import State, StateError
 from farpam_storage.store import database, rejects
 from farpam_storage.store.alerts import alerted
+from farpam_storage.store.origins import posted
 from farpam_storage.store.reader import Notice
 from farpam_storage.store.series.recipes import StoredSeries
 from farpam_storage.store.table_writer import Added, TableWriter
@@ -140,11 +141,6 @@ class Store(TableWriter):
         in_use = {notice.reason for notice in stored}
         self._reasons = {text: reason for text, reason in self._reasons.items() if text in in_use}
         return [notice._replace(reason=self._reasons.get(notice.reason, notice.reason)) for notice in stored]
-
-
-def posted(name: str) -> str:
-    """The name under which a source's posted rows are stored, so that no import of files replaces them."""
-    return f"{name} (posted)"
 
 
 def _last_times(changed: list[StoredSeries]) -> dict[str, int]:
