@@ -149,6 +149,13 @@ def format_time(ticks: int, dated: bool) -> str:
     return (EPOCH + timedelta(microseconds=ticks)).isoformat().replace("+00:00", "Z")
 
 
+def plain_time(ticks: int, dated: bool) -> str | float:
+    """Text in ISO 8601, or a plain number."""
+    if dated:
+        return format_time(ticks, dated=True)
+    return ticks / TICKS if ticks % TICKS else ticks // TICKS
+
+
 def format_clock_time(seconds: float) -> str:
     """A value of `time.time`, in ISO 8601."""
     return format_time(round(seconds * TICKS), dated=True)

@@ -3,12 +3,14 @@
 A group of options is a subclass of `Options` whose fields are made by `option` or `flag`. The interfaces give
 *loose* values: text, numbers, lists and mappings. `Options.typed` checks those and makes them *typed* values,
 such as a `Duration`. Groups are combined by inheriting from several, and a group may declare an option again
-to give it another default or help.
+to give it another default or help. A field that is named after a keyword of Python ends in an underscore, which
+is no part of the option's name.
 """
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields, replace
 from functools import cache
+from keyword import iskeyword
 from typing import Any, ClassVar, Self, dataclass_transform
 
 from farpam_core.errors import OptionError
@@ -94,7 +96,7 @@ class Options(_Group):
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
         """The options with these loose values, and the defaults for the rest."""
-        return cls(**cls.typed(values))
+        return cls(**{_field_name(name): value for name, value in cls.typed(values).items()})
 
     @classmethod
     def among(cls, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -109,7 +111,7 @@ class Options(_Group):
 
     def values_by_name(self) -> dict[str, Any]:
         """Every option's typed value."""
-        return {name: getattr(self, name) for name in self.specs()}
+        return {name: getattr(self, _field_name(name)) for name in self.specs()}
 
     def non_default(self) -> dict[str, Any]:
         """The options that differ from their defaults, as plain data. For showing, not for passing on."""
@@ -135,7 +137,14 @@ def _specs_of(group: type[Options]) -> dict[str, Spec]:
         own = vars(ancestor)  # a heading is not inherited
         for name in own.get("__dataclass_fields__", ()):
             headings.setdefault(name, own.get("heading", Options.heading))
-    return {each.name: replace(each.metadata["spec"], heading=headings[each.name]) for each in fields(group)}
+    return {
+        each.name.removesuffix("_"): replace(each.metadata["spec"], heading=headings[each.name])
+        for each in fields(group)
+    }
+
+
+def _field_name(option: str) -> str:
+    return f"{option}_" if iskeyword(option) else option
 
 
 def specs_of(*groups: type[Options]) -> dict[str, Spec]:

@@ -61,3 +61,13 @@ class ModelAge:
 def rest_after(learning_seconds: float) -> float:
     """The seconds to wait after learning for this long, to keep learning within its share of the time."""
     return learning_seconds / _TIME_SHARE
+
+
+def learning_sizes(n_events: int) -> list[int]:
+    """At how many events one who watches a store grow to this size learns again, if that is quick."""
+    sizes = []
+    size = 1
+    while size < n_events:
+        sizes.append(size)
+        size = int(_BACKGROUND_GROWTH * size) + 1
+    return sizes

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from farpam.query.question import Question
 from farpam.query.request import Request
 from farpam.table.columns import Column, ShareColumn
-from farpam.table.plain import Row, duration_text, plain_time
+from farpam.table.plain import Row, duration_text
 from farpam.table.table import RowTable, Table
 from farpam_core.messages import counted
 from farpam_core.options.prediction import PredictOptions
-from farpam_core.times import TICKS, format_time
+from farpam_core.times import TICKS, format_time, plain_time
 
 if TYPE_CHECKING:
     from farpam_core.analysis.predict.backtest import Backtest

@@ -23,13 +23,6 @@ def rows_of(columns: Mapping[str, Sequence[Any]]) -> list[Row]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def plain_time(ticks: int, dated: bool) -> str | float:
-    """Text in ISO 8601, or a plain number."""
-    if dated:
-        return format_time(ticks, dated=True)
-    return ticks / TICKS if ticks % TICKS else ticks // TICKS
-
-
 def plain_times(ticks: "NDArray[Any]", dated: bool) -> list[Any]:
     if not dated:
         return plain_durations(ticks)

@@ -220,6 +220,13 @@ def _copy_small_tables(copy: sqlite3.Connection) -> None:
     copy.execute("COMMIT")
 
 
+def open_in_memory() -> sqlite3.Connection:
+    """An empty store, which lasts as long as the connection."""
+    connection = _StoreConnection(":memory:")
+    schema.migrate(connection)
+    return connection
+
+
 def open_for_writing(state: State) -> sqlite3.Connection:
     """Checks the store, and makes or migrates it if need be. The caller holds the state folder's lock."""
     path = state.database

@@ -7,6 +7,7 @@ from farpam_storage.store.migrations.bound_rejects import bound_rejects
 from farpam_storage.store.migrations.create_alerts import create_alerts
 from farpam_storage.store.migrations.create_store import create_store
 from farpam_storage.store.migrations.find_holes import find_holes
+from farpam_storage.store.migrations.follow_episodes import follow_episodes
 from farpam_storage.store.migrations.journal_readings import journal_readings
 from farpam_storage.store.migrations.key_alerts import key_alerts
 
@@ -23,6 +24,7 @@ STEPS: list[Migration] = [
     find_holes,
     key_alerts,
     journal_readings,
+    follow_episodes,
 ]
 
 

@@ -20,6 +20,7 @@ from farpam_storage.store.reader import Reader
 from farpam_storage.store.rows import to_events
 from farpam_storage.store.series.changes import DerivedChange
 from farpam_storage.store.series.readings import ReadingStore
+from farpam_storage.store.series.stored import stored_readings
 
 EventListener = Callable[[Events], None]
 
@@ -34,6 +35,16 @@ class Added:
     n_repeats: int = 0  #: of the duplicates, the events that repeat another of the same batch
 
 
+@dataclass(frozen=True)
+class Arrival:
+    """Rows as a source gives them, whether or not they are stored already. No event here is derived."""
+
+    source: str
+    events: Events
+    readings: Readings | None
+    is_finished: bool  #: otherwise they are of a last line that may still grow
+
+
 class TableWriter(Reader):
     """The part of `writer.Store` that rejects and upkeep build on.
 
@@ -44,12 +55,19 @@ class TableWriter(Reader):
     def __init__(self, state: State, connection: sqlite3.Connection) -> None:
         super().__init__(state, connection)
         self.readings = ReadingStore(connection)
+        #: Called with rows that are about to be stored.
+        self.on_arrival: list[Callable[[Arrival], None]] = []
         #: Called with the events that are stored for the first time, and not just provisionally.
         self.on_added: list[EventListener] = []
         #: Called with events that are taken back, and with those that stand for them at another time.
         self.on_changed: list[EventListener] = []
         #: Called when sources have been imported anew.
         self.on_reimport: list[Callable[[], None]] = []
+        #: Called when writes are rolled back, with `n_commits` as it was when they were made.
+        self.on_undone: list[Callable[[], None]] = []
+        #: Called when entities have been forgotten, so that no name of theirs stays in memory.
+        self.on_forgotten: list[Callable[[], None]] = []
+        self.n_commits = 0
         #: Called with each warning about rows that are stored all the same.
         self.on_warning: list[Callable[[Source, Message], None]] = []
         self.is_taking_history = False  #: whether what the listeners are told of now is no news
@@ -72,8 +90,9 @@ class TableWriter(Reader):
                 self.connection.execute("BEGIN IMMEDIATE")
                 yield self.connection
                 self.connection.execute("COMMIT")
+            self.n_commits += 1
         except BaseException:
-            self.drop_caches()
+            self.note_undone()
             self.connection.rollback()
             raise
         finally:
@@ -105,6 +124,12 @@ class TableWriter(Reader):
         self.readings.drop_caches()
         self._table = None
         self._forgotten = None
+
+    def note_undone(self) -> None:
+        """For when all or a part of the transaction is rolled back."""
+        self.drop_caches()
+        for listener in self.on_undone:
+            listener()
 
     # Sources.
 
@@ -167,13 +192,15 @@ class TableWriter(Reader):
             self._announce_warnings(source, batch)
         # An unfinished line does not count as expired, since the first digits of a time may look ancient.
         events = self.admitted(batch.events, count=is_finished)
+        readings = self._admitted_readings(batch.readings) if batch.readings else None
+        self._announce_arrival(Arrival(source.name, events, readings, is_finished))
+
         distinct = events.distinct() if len(events) > 1 else events
         n_new, news = self.table.add(distinct, origin)
         if is_finished:
             self._announce_added(news)
         n_duplicates = len(events) - n_new
 
-        readings = self._admitted_readings(batch.readings) if batch.readings else None
         if readings:
             change = self.readings.add(origin, readings, source.signals)
             self.apply(change, DERIVED if is_finished else origin, is_news=is_finished)
@@ -232,6 +259,7 @@ class TableWriter(Reader):
         origin = origins.of_unfinished_line(file_id)
         entities = self.readings.entities_fed_by(origin)
         if entities:
+            self._announce_readings_of_tail(file_id)
             derived = self.table.stored_under(origin, entities)
             self._announce_added(to_events(self.connection, [derived], self.is_dated()))
 
@@ -239,6 +267,19 @@ class TableWriter(Reader):
         """Tells the listeners that any event may have been replaced."""
         for listener in self.on_reimport:
             listener()
+
+    def _announce_readings_of_tail(self, file_id: int) -> None:
+        if not self.on_arrival:
+            return
+        query = "SELECT name FROM tails JOIN sources ON sources.id = source WHERE stream = ?"
+        source = self.value(query, [file_id])
+        origin = origins.of_unfinished_line(file_id)
+        for readings in stored_readings(self.connection, origins=[origin], last_ticks=0):
+            self._announce_arrival(Arrival(source, Events.empty(readings.dated), readings, is_finished=True))
+
+    def _announce_arrival(self, arrival: Arrival) -> None:
+        for listener in self.on_arrival:
+            listener(arrival)
 
     def _announce_added(self, events: Events) -> None:
         if len(events):

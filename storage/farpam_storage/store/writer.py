@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import replace
+from pathlib import Path
 
 from farpam_core.data.present import last_past_tick
 from farpam_core.messages import Message
@@ -21,7 +22,7 @@ from farpam_storage.store.series.recipes import StoredSeries
 from farpam_storage.store.table_writer import Added, TableWriter
 from farpam_storage.store.upkeep import forgetting, retention, scrubbing
 
-__all__ = ["Added", "Store", "posted"]
+__all__ = ["Added", "ScratchStore", "Store", "posted"]
 
 
 class Store(TableWriter):
@@ -82,6 +83,8 @@ class Store(TableWriter):
     def forget(self, *entities: str) -> int:
         """Removes every trace of some entities and keeps them out. Returns how many events they had."""
         n_events = forgetting.forget(self, entities)
+        for listener in self.on_forgotten:
+            listener()
         scrubbing.scrub(self)
         return n_events
 
@@ -141,6 +144,17 @@ class Store(TableWriter):
         in_use = {notice.reason for notice in stored}
         self._reasons = {text: reason for text, reason in self._reasons.items() if text in in_use}
         return [notice._replace(reason=self._reasons.get(notice.reason, notice.reason)) for notice in stored]
+
+
+class ScratchStore(Store):
+    """An empty store in memory, for trying alerts out. It has no folder, and so takes no lock."""
+
+    def __init__(self, dated: bool) -> None:
+        TableWriter.__init__(self, State(Path()), database.open_in_memory())
+        self.query("UPDATE store SET dated = ?", [dated])
+
+    def close(self) -> None:
+        self.connection.close()
 
 
 def _last_times(changed: list[StoredSeries]) -> dict[str, int]:

@@ -2,20 +2,24 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from farpam.jobs import Job
 from farpam.service.alerts.settings import AlertSettings
+from farpam.service.alerts.wording import COMMON_FIELDS, check_template
 from farpam.service.durations import have_units
+from farpam_core.errors import OptionError
 from farpam_core.messages import Message
 from farpam_core.options.declare import Options
-from farpam_core.options.mining import RecordOptions
+from farpam_core.options.mining import RecordOptions, ScopeOptions
 from farpam_core.options.resolve import resolve
-from farpam_core.times import Duration, parse_instant
+from farpam_core.times import Duration, now_in_ticks, parse_instant
 
 if TYPE_CHECKING:
     from farpam.service.alerts.monitors.base import Monitor, MonitorContext
+    from farpam.service.alerts.names import SeenNames
 
 OwnOptions = TypeVar("OwnOptions", bound=Options)
 
@@ -34,6 +38,10 @@ class Alert(AlertSettings, Generic[OwnOptions]):
     own_group: ClassVar[type[Options]]
     #: The options for records that a table of this kind may give.
     record_group: ClassVar[type[RecordOptions]] = RecordOptions
+    #: The fields of its alerts' `details` that a `message` may use, each with an example of its value.
+    fields: ClassVar[dict[str, Any]] = {}
+    needs_job: ClassVar[bool] = False  #: otherwise, among several jobs, it may go by the top level's options
+    needs_readings: ClassVar[bool] = False
 
     own: OwnOptions  #: the table's values for `own_group`
 
@@ -49,11 +57,44 @@ class Alert(AlertSettings, Generic[OwnOptions]):
 
     def check(self) -> None:
         """Raises an OptionError if options of different groups do not go together."""
-        have_units(self._durations())  # refuses a mixture
+        dated = have_units(self.durations())  # refuses a mixture
+        if dated is not None:
+            self.check_times(dated)
+        if self.options.message is not None:
+            check_template(self.options.message, COMMON_FIELDS | self.fields)
         origin = self.record_options.origin
         period = self.record_options.period
         if origin is not None and period is not None:
             parse_instant(origin, period.has_unit, self.record_options.timezone or "UTC", "origin")
+
+    def check_receivers(self) -> None:
+        """Raises OptionError if one could not be used. It may be slow, so it is no part of parsing."""
+        for receiver in self.options.receivers:
+            if receiver.kind == "notify":
+                from farpam.service.alerts.receivers import notify
+
+                notify.check(receiver)
+
+    def obstacles(self) -> Iterator[Message]:
+        """Why it can never fire, whatever the data: each as the end of a sentence."""
+        scope = self.record_options.scope
+        if scope.to_time is not None and have_units(self.durations()) is not False:
+            with suppress(OptionError):  # the times are plain numbers
+                _, stop = scope.ticks(dated=True, timezone="UTC")
+                if stop < now_in_ticks():
+                    yield Message("`to_time` has passed")
+
+    def doubts(self, names: "SeenNames") -> Iterator[Message]:
+        """A sentence for each thing that it names and that its sources have never given."""
+        yield from names.about_entities(self.record_options.entities)
+
+    @property
+    def threshold(self) -> float | None:
+        """The number that decides how readily it fires, if it has one. A replay tries others."""
+        return None
+
+    def with_threshold(self, threshold: float) -> Self:
+        raise NotImplementedError
 
     def warnings(self, table: Mapping[str, Any]) -> Iterator[Message]:
         """A sentence for each option that does nothing in `table`, which this alert was parsed from."""
@@ -65,13 +106,29 @@ class Alert(AlertSettings, Generic[OwnOptions]):
     def monitor(self, context: "MonitorContext") -> "Monitor":
         """Makes what watches the store for this alert. Anything heavy is best imported here."""
 
-    def _durations(self) -> Iterator[tuple[str, Duration | None]]:
-        """The options that are lengths of the events' own time, each with its name."""
-        if self.record_options.clock == "time":
-            yield "window", self.record_options.window
-            yield "max_gap", self.record_options.max_gap
+    def durations(self) -> Iterator[tuple[str, Duration | None]]:
+        yield from super().durations()
         for name, value in self.own.values_by_name().items():
             if isinstance(value, Duration):
                 yield name, value
-        yield "max_age", self.options.max_age
-        yield "period", self.record_options.period
+
+
+class StateAlert(Alert[OwnOptions]):
+    """A kind that judges the present state of each entity, and so has few options for records."""
+
+    is_momentary = False
+    #: The options for records that a table may give beside its scope, and those that it takes from its job.
+    record_names: ClassVar[tuple[str, ...]] = ()
+    inherited_names: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def resolve_record_options(cls, own: OwnOptions, given: Mapping[str, Any], job: Job) -> RecordOptions:
+        always = {*ScopeOptions.specs(), "timezone"}
+        for name in given.keys() - always - set(cls.record_names):
+            raise OptionError("`{name}` has no meaning for `{key}`", name=name, key=cls.key)
+        inherited = {name: job.values[name] for name in job.values.keys() & {*always, *cls.inherited_names}}
+        return resolve(RecordOptions, job=inherited, table=given).options
+
+    @property
+    def stored_options(self) -> dict[str, Any]:
+        return super().stored_options | self.own.stored()

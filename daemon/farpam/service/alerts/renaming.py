@@ -6,7 +6,7 @@
 from collections.abc import Mapping
 
 from farpam.service.alerts.settings import AlertSettings
-from farpam_storage.store.alerts import states
+from farpam_storage.store.alerts import raised, states
 from farpam_storage.store.alerts.states import AlertState
 from farpam_storage.store.writer import Store
 
@@ -15,11 +15,13 @@ def hand_over(store: Store, wanted: Mapping[str, AlertSettings]) -> None:
     """Gives each renamed alert its state, and pauses those that are no longer wanted.
 
     A paused alert keeps its state, since it may only be missing from one run, as under `--job`.
+    What it has firing is resolved, though there is nobody to tell.
     """
     states.rename(store, _new_names(states.load_all(store), wanted))
     for name, state in states.load_all(store).items():
         if name not in wanted and not state.get("is_paused"):
             states.update(store, name, is_paused=True)
+            raised.resolve_silently(store, name)
 
 
 def _new_names(stored: Mapping[str, AlertState], wanted: Mapping[str, AlertSettings]) -> dict[str, str]:

@@ -1,21 +1,28 @@
-"""The daemon's part that raises and sends alerts. It keeps a runner for each, so none holds up another."""
+"""The daemon's part that raises and sends alerts. It tells the monitors what the store and the clock do."""
 
 import logging
 import time
 from contextlib import suppress
 from typing import Any
 
+from farpam.service.alerts.doubts import Reviewer
+from farpam.service.alerts.looking import Looker
 from farpam.service.alerts.monitors.base import Monitor, MonitorContext
+from farpam.service.alerts.monitors.news import LastSeen, News
 from farpam.service.alerts.renaming import hand_over
-from farpam.service.alerts.runner import AlertRunner
+from farpam.service.alerts.sending import Sending
+from farpam.service.options import Config
 from farpam.service.parts import DaemonInterface, DaemonPart
 from farpam.service.problems import Problem
 from farpam.service.writer import OverloadedError, StoppingError
 from farpam_core.data.events import Events
 from farpam_core.data.present import CLOCK_ERROR, last_past_tick
+from farpam_core.errors import OptionError
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.snapshots import SnapshotInfo
-from farpam_storage.store.alerts import alerted, outbox, recent
+from farpam_storage.store.alerts import alerted, raised, recent
+from farpam_storage.store.alerts.raised import Firing
+from farpam_storage.store.table_writer import Arrival
 
 log = logging.getLogger(__name__)
 
@@ -28,27 +35,51 @@ class AlertService(DaemonPart):
 
     def __init__(self, daemon: DaemonInterface) -> None:
         super().__init__(daemon)
-        started_at = None if daemon.once else time.monotonic()
-        self._context = MonitorContext(daemon.state, started_at, self._count_alerts)
-        self._runners: dict[str, AlertRunner] = {}
+        self._context = MonitorContext(
+            daemon.state,
+            started_at=None if daemon.once else time.monotonic(),
+            count_alerts=self._count_alerts,
+            on_delivery=self._note_delivery,
+        )
+        self._monitors: dict[str, Monitor] = {}
+        self._last_seen = LastSeen(daemon.store)
+        self._looker = Looker(daemon)
+        self._sending = Sending(daemon)
+        self._reviewer = Reviewer(daemon)
+        self._firing: dict[str, Firing] = {}
+        self._n_writes_counted: int | None = None  # the store's writes when the alerts were last counted
         self._has_logged_history = False
-        self._n_writes_counted: int | None = None  # the store's writes when the backlogs were last counted
+        # Who is to be woken after the transaction.
+        self._with_checks: set[Monitor] = set()
+        self._with_deliveries: set[str] = set()
+        self._is_waking_submitted = False
         self._configure()
+        daemon.store.on_arrival.append(self._arrived)
         daemon.store.on_added.append(self._added)
         daemon.store.on_changed.append(self._changed)
         daemon.store.on_reimport.append(self._reimported)
+        daemon.store.on_undone.append(self._undone)
+        daemon.store.on_forgotten.append(self._forgotten)
         daemon.store.holds.append(self._needed_from)
 
     # What the daemon calls.
 
+    @staticmethod
+    def check(config: Config) -> None:
+        for name, alert in config.alerts.items():
+            try:
+                alert.check_receivers()
+            except OptionError as error:
+                table = f"[alerts.{name}] "
+                raise error.in_configuration(table) from None
+
     def start(self) -> None:
-        with self.daemon.store.transaction():
-            for runner in self._runners.values():
-                runner.retry_failed()
+        self._sending.configure(self.daemon.config.alerts)
+        self._count()
         if not self.daemon.once:
-            for runner in self._runners.values():
-                runner.start()
-            self._update_backlogs()
+            self._sending.wake(self._monitors)
+            self._sending.report_backlogs()
+            self._reviewer.wake()
 
     def reload(self) -> None:
         self._configure()
@@ -56,44 +87,52 @@ class AlertService(DaemonPart):
 
     def tick(self) -> None:
         self._advance_time()
-        self._update_backlogs()
-        self._wake()
+        if not self.daemon.once:
+            self._resolve_due()
+            self._sending.report_backlogs()
+            self._wake_all()
 
     def published(self, info: SnapshotInfo) -> None:
         self._advance_time()
-        self._wake()
+        if not self.daemon.once:
+            self._wake_all()
 
     def status(self) -> dict[str, Any]:
-        return {"alerts": {name: runner.status() for name, runner in sorted(self._runners.items())}}
+        return {"alerts": {name: self._status_of(monitor) for name, monitor in sorted(self._monitors.items())}}
 
     def problems(self) -> list[Problem]:
-        return [problem for runner in self._runners.values() for problem in runner.problems()]
+        of_monitors = [problem for monitor in self._monitors.values() for problem in monitor.problems()]
+        return [self._looker.thread.problem, *of_monitors, *self._sending.problems()]
 
     def stop(self) -> None:
         """A single run has no threads, and does all its looking and sending here."""
         if self.daemon.once and self.daemon.has_caught_up:
             self._advance_time()
-            for runner in self._runners.values():
-                runner.run_once()
-        for runner in self._runners.values():
-            runner.stop()
+            self._looker.run_once()
+            self._resolve_due()
+            self._sending.run_once()
         deadline = time.monotonic() + _LAST_POSTS
-        for runner in self._runners.values():
-            runner.finish(deadline)
+        self._reviewer.thread.stop()
+        self._looker.thread.stop()
+        self._sending.stop(deadline)
+        self._looker.thread.join(deadline)
 
     # What the store calls, inside its transactions.
 
+    def _arrived(self, arrival: Arrival) -> None:
+        if not self.daemon.store.is_taking_history:
+            for monitor in self._monitors.values():
+                monitor.arrived(self.daemon.store, arrival)
+
     def _added(self, events: Events) -> None:
-        if self.daemon.store.is_taking_history:
-            return
-        have_work = [monitor.added(self.daemon.store, events) for monitor in self._monitors()]
-        if any(have_work):
-            self._wake_after_commit()
+        news = News(events, self._last_seen)
+        if not self.daemon.store.is_taking_history:
+            self._wake_later([each for each in self._monitors.values() if each.added(self.daemon.store, news)])
 
     def _changed(self, events: Events) -> None:
-        have_work = [monitor.changed(self.daemon.store, events) for monitor in self._monitors()]
-        if any(have_work):
-            self._wake_after_commit()
+        news = News(events, self._last_seen)
+        if not self.daemon.store.is_taking_history:
+            self._wake_later([each for each in self._monitors.values() if each.changed(self.daemon.store, news)])
 
     def _reimported(self) -> None:
         """An occurrence that has had its alert may have moved, as far as its entity's last credible event."""
@@ -101,37 +140,58 @@ class AlertService(DaemonPart):
         credible_until = last_past_tick(dated=True) + CLOCK_ERROR if store.is_dated() else store.present(0)
         if credible_until is not None:
             alerted.allow_moves(store, recent.last_times(store, credible_until))
-        for monitor in self._monitors():
+        self._last_seen.clear()
+        for monitor in self._monitors.values():
             monitor.reimported(store)
+
+    def _undone(self) -> None:
+        for monitor in self._monitors.values():
+            monitor.undone(self.daemon.store)
+
+    def _forgotten(self) -> None:
+        self._last_seen.clear()
+        for monitor in self._monitors.values():
+            monitor.clear_memory()
 
     def _needed_from(self) -> int:
         """The time from which `retention` must keep the events."""
-        times = [monitor.needed_from(self.daemon.store) for monitor in self._monitors()]
+        times = [monitor.needed_from(self.daemon.store) for monitor in self._monitors.values()]
         return min(times, default=TICK_LIMIT)
 
     # The rest.
 
     def _configure(self) -> None:
-        """Gives each alert of the configuration a runner, and keeps those whose alerts are unchanged."""
+        """Gives each alert of the configuration a monitor, and keeps those whose alerts are unchanged."""
         wanted = self.daemon.config.alerts
         store = self.daemon.store
-        runners = {}
+        monitors = {}
         with store.transaction():
             hand_over(store, wanted)
             for name, alert in wanted.items():
-                runner = self._runners.get(name)
-                if runner is None or runner.alert != alert:
-                    runner = AlertRunner(alert.monitor(self._context), self.daemon)
-                runner.monitor.arm(store)
-                runners[name] = runner
-        for name, runner in self._runners.items():
-            if runners.get(name) is not runner:
-                runner.stop()
-        self._runners = runners
+                monitor = self._monitors.get(name)
+                if monitor is None or monitor.alert != alert:
+                    monitor = alert.monitor(self._context)
+                monitor.arm(store)
+                monitors[name] = monitor
+        self._monitors = monitors
+        self._looker.configure(monitors)
+        self._last_seen.follow({label for monitor in monitors.values() for label in monitor.needed_labels})
         self._n_writes_counted = None
 
-    def _monitors(self) -> list[Monitor]:
-        return [runner.monitor for runner in self._runners.values()]
+    def _status_of(self, monitor: Monitor) -> dict[str, Any]:
+        name = monitor.alert.name
+        firing = self._firing.get(name)
+        texts = [problem.text for problem in monitor.problems()]
+        return {
+            "kind": monitor.alert.kind,
+            "history": monitor.n_history,
+            "firing": firing.n_alerts if firing else 0,
+            "raised": monitor.episodes.n_raised,
+            "repeats": monitor.episodes.n_repeats,
+            "warnings": self._reviewer.doubts.get(name, []),
+            "problem": next((text for text in texts if text), None),
+            **self._sending.status(name),
+        }
 
     def _count_alerts(self, kind: str) -> int:
         kinds = [alert.kind for alert in self.daemon.config.alerts.values()]
@@ -141,30 +201,47 @@ class AlertService(DaemonPart):
         """Time stands still while the inbox is imported, since what seems overdue may be waiting there."""
         if self.daemon.is_importing:
             return
-        for monitor in self._monitors():
+        for monitor in self._monitors.values():
             monitor.caught_up(self.daemon.store)
             if monitor.n_history and not self._has_logged_history:
                 log.info("events too old to raise alerts: %s", f"{monitor.n_history:,}")
                 self._has_logged_history = True
 
-    def _update_backlogs(self) -> None:
-        store = self.daemon.store
-        if self._runners and self._n_writes_counted != store.n_writes():
-            self._n_writes_counted = store.n_writes()
-            pending = outbox.delivery_backlogs(store, "pending")
-            failed = outbox.delivery_backlogs(store, "failed")
-            for name, runner in self._runners.items():
-                runner.pending = pending.get(name)
-                runner.failed = failed.get(name)
-        if not self.daemon.once:
-            for runner in self._runners.values():
-                runner.report_backlog()
+    def _resolve_due(self) -> None:
+        self._count()
+        for name, firing in self._firing.items():
+            if name in self._monitors and firing.next_due is not None:
+                self._monitors[name].resolve_due(self.daemon.store, firing.next_due)
+        self._count()
 
-    def _wake_after_commit(self) -> None:
-        """The threads cannot see the events until then. Work that is submitted runs after the transaction."""
-        with suppress(OverloadedError, StoppingError):  # the next tick wakes them instead
-            self.daemon.submit(self._wake)
+    def _count(self) -> None:
+        """Counts the firing alerts and the backlogs, if they can have changed."""
+        store = self.daemon.store
+        if self._monitors and self._n_writes_counted != store.n_writes():
+            self._n_writes_counted = store.n_writes()
+            self._firing = raised.firing_by_sender(store)
+            self._sending.count_backlogs()
+
+    def _note_delivery(self, name: str) -> None:
+        self._with_deliveries.add(name)
+        self._wake_later([])
+
+    def _wake_later(self, monitors: list[Monitor]) -> None:
+        """The threads cannot see a transaction before its end. Work that is submitted runs after that."""
+        self._with_checks.update(monitors)
+        has_anyone_to_wake = self._with_checks or self._with_deliveries
+        if has_anyone_to_wake and not self._is_waking_submitted and not self.daemon.once:
+            with suppress(OverloadedError, StoppingError):  # the next tick wakes them instead
+                self.daemon.submit(self._wake)
+                self._is_waking_submitted = True
+
+    def _wake_all(self) -> None:
+        self._with_checks.update(self._monitors.values())
+        self._wake()
 
     def _wake(self) -> None:
-        for runner in self._runners.values():
-            runner.wake()
+        self._is_waking_submitted = False
+        self._looker.wake(self._with_checks)
+        self._sending.wake(self._with_deliveries)
+        self._with_checks.clear()
+        self._with_deliveries.clear()

@@ -1,64 +1,40 @@
 """What every `[alerts.NAME]` table has, whatever its kind. Imports nothing heavy."""
 
-import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
-from urllib.parse import urlsplit
 
-from farpam_core.errors import OptionError
-from farpam_core.options.declare import Options, option
+from farpam.service.alerts.receivers.options import ReceiverOptions
+from farpam_core.options.declare import option
 from farpam_core.options.mining import RecordOptions
-from farpam_core.options.values import positive_duration, text
-from farpam_core.times import Duration
+from farpam_core.options.values import choice, positive_duration, text
+from farpam_core.times import TICKS, Duration
 
-_VISIBLE_ASCII = re.compile(r"[!-~]+")
-_HEADER = re.compile(r"[A-Za-z0-9_-]+=[ -~]*")
-
-
-def _url(value: Any) -> str:
-    """Its errors never quote the value: the address of a webhook is often its password."""
-    if not _is_http_address(value):
-        raise OptionError("must be an address that starts with http:// or https://, without spaces")
-    address = text(value)
-    if urlsplit(address).username is not None:
-        raise OptionError("cannot hold a user's name", "give headers = { Authorization = ... }")
-    return address
+#: Of a momentary alert that has no window, if the events have dates.
+_DEFAULT_COOLDOWN = 600 * TICKS
 
 
-def _is_http_address(value: Any) -> bool:
-    if not isinstance(value, str) or not _VISIBLE_ASCII.fullmatch(value):
-        return False
-    try:
-        url = urlsplit(value)
-        host = (url.hostname or "").encode("idna")
-        port = url.port
-    except ValueError:  # each of the three steps refuses something that is malformed
-        return False
-    return url.scheme in ("http", "https") and host != b"" and port != 0
+class AlertOptions(ReceiverOptions):
+    """The options that all kinds of alert have: which events are news, what to say, and whom to tell."""
 
-
-def _header(value: Any) -> str:
-    if not isinstance(value, str) or not _HEADER.fullmatch(value):
-        raise OptionError("must be a table of names and plain ASCII values, such as { Authorization = ... }")
-    return value
-
-
-class AlertOptions(Options):
-    """The options that all kinds of alert have: which events are news, and whom to tell."""
-
+    severity: str = option(
+        choice("info", "warning", "critical"),
+        "info|warning|critical",
+        "How urgent it is. Default: warning.",
+        default="warning",
+    )
+    message: str | None = option(text, "TEMPLATE", "What to say, with fields such as {entity} and {message}.")
+    cooldown: Duration | None = option(
+        Duration.parse,
+        "DURATION",
+        "It is resolved after this long without a repeat; 0 gives an alert for each. "
+        "Default: its window, or 10m; for limit, silence and rate, 0.",
+    )
     max_age: Duration | None = option(
         positive_duration, "DURATION", "An event that is older when it arrives is history. Default: 1d."
     )
     job: str | None = option(text, "NAME", "The job whose options and snapshots it goes by.")
-    webhook: str | None = option(_url, "URL", "Where to post each alert, as JSON.")
-    headers: tuple[str, ...] = option(_header, "NAME=VALUE", "Further headers for the webhook.", repeats=True)
-    timeout: Duration | None = option(positive_duration, "DURATION", "Most time for one post. Default: 10s.")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if (self.headers or self.timeout) and not self.webhook:
-            raise OptionError("`headers` and `timeout` need `webhook`")
 
 
 @dataclass(frozen=True)
@@ -70,11 +46,13 @@ class AlertSettings(ABC):
     """
 
     kind: ClassVar[str]  #: the `kind` of each alert that is raised
+    #: Whether it is about moments, such as a match, and not about conditions that last, such as a limit.
+    is_momentary: ClassVar[bool] = True
 
     name: str
     job: str  #: the name of the job that it goes by
     options: AlertOptions
-    record_options: RecordOptions  #: what the records are, and when one contains a pattern
+    record_options: RecordOptions  #: its scope, what the records are, and when one contains a pattern
 
     @property
     @abstractmethod
@@ -98,3 +76,30 @@ class AlertSettings(ABC):
         if window is None or self.record_options.clock != "time":
             return None
         return window.ticks
+
+    def durations(self) -> Iterator[tuple[str, Duration | None]]:
+        """The options that are lengths of the events' own time, each with its name."""
+        if self.record_options.clock == "time":
+            yield "window", self.record_options.window
+            yield "max_gap", self.record_options.max_gap
+        yield "max_age", self.options.max_age
+        yield "cooldown", self.options.cooldown
+        yield "period", self.record_options.period
+
+    def check_times(self, dated: bool) -> None:
+        """Raises OptionError unless its options suit dates, or else plain numbers."""
+        for name, duration in self.durations():
+            if duration is not None:
+                duration.on_clock(dated, name)
+        self.record_options.scope.ticks(dated, "UTC")
+
+    def cooldown(self, dated: bool) -> int:
+        """The ticks without a repeat after which an alert is resolved."""
+        if self.options.cooldown is not None:
+            return self.options.cooldown.ticks
+        if not self.is_momentary:
+            return 0
+        window = self.record_options.window
+        if window is not None and window.ticks and self.record_options.clock == "time":
+            return window.ticks
+        return _DEFAULT_COOLDOWN if dated else 0

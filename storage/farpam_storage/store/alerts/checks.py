@@ -40,6 +40,11 @@ def earliest_since(reader: Reader, name: str) -> int | None:
     return since
 
 
+def earliest_due(reader: Reader, name: str) -> int | None:
+    due: int | None = reader.value("SELECT min(due) FROM alert_checks WHERE name = ?", [name])
+    return due
+
+
 def add(store: TableWriter, name: str, checks: Iterable[EntityCheck]) -> None:
     insert = "INSERT INTO alert_checks (name, entity, since, due) VALUES {}"
     with store.transaction() as connection:

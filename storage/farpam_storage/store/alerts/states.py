@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Mapping
 from typing import Any
 
+from farpam_storage.store.alerts import raised
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.table_writer import TableWriter
 
@@ -47,10 +48,12 @@ def rename(store: TableWriter, new_names: Mapping[str, str]) -> None:
             _move(connection, old, f"new {new}")
         for new in new_names.values():
             remove(store, new)
+            raised.resolve_silently(store, new)
             _move(connection, f"new {new}", new)
 
 
 def _move(connection: sqlite3.Connection, old: str, new: str) -> None:
     for table in _TABLES:
         connection.execute(f"UPDATE {table} SET name = ? WHERE name = ?", [new, old])
-    connection.execute("UPDATE alerts SET sender = ? WHERE sender = ?", [new, old])
+    for table in ("alerts", "deliveries"):
+        connection.execute(f"UPDATE {table} SET sender = ? WHERE sender = ?", [new, old])

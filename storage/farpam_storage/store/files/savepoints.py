@@ -25,6 +25,6 @@ def savepoint(store: TableWriter) -> Iterator[None]:
             raise StateError("a write to {path} was given up", path=store.state.database) from error
         store.query("ROLLBACK TO attempt")
         store.query("RELEASE attempt")
-        store.drop_caches()
+        store.note_undone()
         raise
     store.query("RELEASE attempt")

@@ -10,6 +10,7 @@ statement, so even the comments inside one stay as they are.
     find_holes        4: the options of series are spelled out
     key_alerts        5: which occurrences have had their alert
     journal_readings  6: conditions, and the journal of readings
+    follow_episodes   7: alerts that fire and are resolved, and their deliveries
 
 The docstring of the package `store` translates the names on disk that differ from those in Python.
 """

@@ -198,6 +198,15 @@ class Journal:
 
 def recover(connection: sqlite3.Connection) -> Waiting:
     """Empties a journal of which nothing is in memory, as after a crash, and gives all its readings."""
+    waiting = journal_readings(connection)
+    if waiting:
+        connection.execute("DELETE FROM reading_journal")
+        connection.execute("UPDATE store SET n_only_in_journal = 0")
+    return waiting
+
+
+def journal_readings(connection: sqlite3.Connection) -> Waiting:
+    """All that the journal on disk holds."""
     rows_by_origin = defaultdict(list)
     for origin, packed in connection.execute("SELECT source, readings FROM reading_journal ORDER BY id"):
         rows_by_origin[origin].append(packed)
@@ -212,9 +221,6 @@ def recover(connection: sqlite3.Connection) -> Waiting:
         ids, counts = np.unique(entries["series"], return_counts=True)
         parts = map(bytes, packed_parts(readings, offsets_of(counts)))
         waiting[origin] = dict(zip(ids.tolist(), parts, strict=True))
-    if waiting:
-        connection.execute("DELETE FROM reading_journal")
-        connection.execute("UPDATE store SET n_only_in_journal = 0")
     return waiting
 
 

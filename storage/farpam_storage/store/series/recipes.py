@@ -54,7 +54,7 @@ def recipe_for(signal: str, is_state: bool, options: SignalOptions, timezone: st
 
 
 @lru_cache(maxsize=_MOST_CACHED_RECIPES)
-def _options_of(recipe: str) -> SignalOptions:
+def options_of(recipe: str) -> SignalOptions:
     return SignalOptions.from_stored(json.loads(recipe)["options"])
 
 
@@ -65,7 +65,7 @@ def _timezone_of(recipe: str) -> str:
 
 @lru_cache(maxsize=_MOST_CACHED_RECIPES)
 def _has_no_levels(recipe: str) -> bool:
-    return not _options_of(recipe).has_levels_for_all
+    return not options_of(recipe).has_levels_for_all
 
 
 @lru_cache(maxsize=_MOST_CACHED_RECIPES)
@@ -78,18 +78,18 @@ def _method_of(recipe: str) -> str:
     """The recipe without its levels and hysteresis, as text, which is quick to hash."""
     if _has_no_levels(recipe):
         return recipe
-    options = replace(_options_of(recipe), levels=(), quantiles=None, learn_span=None, hysteresis=())
+    options = replace(options_of(recipe), levels=(), quantiles=None, learn_span=None, hysteresis=())
     return repr((options, _timezone_of(recipe)))
 
 
 def hysteresis_in(recipe: str) -> float:
-    amounts = _options_of(recipe).hysteresis
+    amounts = options_of(recipe).hysteresis
     return amounts[0].numbers[0] if amounts else 0.0
 
 
 def _learning_options(recipe: str) -> SignalOptions:
     """The options, without the differences that have no effect on learned levels."""
-    options = replace(_options_of(recipe), hysteresis=(), bands=False)
+    options = replace(options_of(recipe), hysteresis=(), bands=False)
     if options.interpolate == "bracket":
         return replace(options, interpolate="linear")
     return options
@@ -132,7 +132,7 @@ class StoredSeries:
 
     @property
     def options(self) -> SignalOptions:
-        return _options_of(self.recipe)
+        return options_of(self.recipe)
 
     @property
     def time_kind(self) -> TimeKind:
@@ -166,7 +166,7 @@ class StoredSeries:
         """Whether what its detectors have learned holds under its recipe, even if they judged by another."""
         if self.learned_by is None or not self.gives_conditions or not _has_no_levels(self.learned_by):
             return False
-        earlier = _options_of(self.learned_by)
+        earlier = options_of(self.learned_by)
         return (earlier.learn_span, earlier.derivative) == (self.options.learn_span, self.options.derivative)
 
     @property

@@ -17,7 +17,7 @@ from farpam_storage.formats.cells import canonical
 from farpam_storage.formats.names import printable
 from farpam_storage.snapshots import Snapshots
 from farpam_storage.store import log
-from farpam_storage.store.alerts import outbox
+from farpam_storage.store.alerts import raised
 from farpam_storage.store.forgotten import WHOLE_NAME
 from farpam_storage.store.mentions import hashed_words
 from farpam_storage.store.reader import Reader
@@ -42,7 +42,7 @@ def forget(store: TableWriter, entities: Sequence[str]) -> int:
         names |= _stored_spellings(store, names)
         for name in names:
             store.readings.forget(name)
-            outbox.forget_entity(store, name)
+            raised.forget_entity(store, name)
         n_events = _delete_events(store, names)
         _delete_rejects(store)
         _mask_names(store)

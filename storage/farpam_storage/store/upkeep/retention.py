@@ -15,7 +15,7 @@ from farpam_core.data.arrays import Int64s
 from farpam_core.data.present import FOLLOWERS, last_past_tick
 from farpam_core.times import TICK_LIMIT, TICKS, Duration
 from farpam_storage.store import log, rejects
-from farpam_storage.store.alerts import outbox
+from farpam_storage.store.alerts import raised
 from farpam_storage.store.rows import MIDPOINT, midpoints_in, to_events
 from farpam_storage.store.series.blocks import BLOCK_TIMES
 from farpam_storage.store.table_writer import TableWriter
@@ -65,7 +65,7 @@ def retain(store: TableWriter, duration: Duration | None, holds: Iterable[Callab
                 store.query("UPDATE store SET retained_from = ?", [cutoff])
                 store.apply(store.readings.expire(cutoff), is_news=False)
             has_more = _expire_events(store, cutoff)
-            outbox.expire_before(store, cutoff)
+            raised.expire_before(store, cutoff)
         if dated:  # a reject has no time of its own but that at which it came
             rejects.expire(store, time.time() - ticks / TICKS)
         if log.drop_older(connection, _LOG_SECONDS):

@@ -4,6 +4,9 @@
     absence     a label fails to follow a pattern in time
     prediction  a label becomes likely
     support     a pattern's support rises or falls
+    limit       a signal is past a limit
+    silence     an entity has stopped reporting
+    rate        an entity has too many events
 
 To add a kind, add a file that sets `KIND` to a subclass of `Alert`. All these files are imported to parse any
 `[alerts.NAME]` table. A monitor needs NumPy, so it has a file in `monitors`, which `Alert.monitor` imports.

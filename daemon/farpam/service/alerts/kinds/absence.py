@@ -1,6 +1,6 @@
 """`match = "a -> !b"`: an alert when b has not followed in time. Imports nothing heavy."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from farpam.service.alerts.kinds.match import PatternAlert
 from farpam_core.errors import OptionError
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 class AbsenceAlert(PatternAlert):
     kind = "absence"
+    fields: ClassVar[dict[str, Any]] = {"pattern": "", "deadline": ""}
 
     @classmethod
     def accepts(cls, value: WrittenPattern) -> bool:
@@ -30,7 +31,7 @@ class AbsenceAlert(PatternAlert):
     def monitor(self, context: "MonitorContext") -> "Monitor":
         from farpam.service.alerts.monitors.absence import AbsenceMonitor
 
-        return AbsenceMonitor(self, self.own.match, self.own.grace, context.started_at)
+        return AbsenceMonitor(self, context, self.own.match, self.own.grace)
 
 
 KIND = AbsenceAlert

@@ -1,7 +1,7 @@
 """`match = "a -> b"`: an alert whenever an event completes the pattern. Imports nothing heavy."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from farpam.jobs import Job
 from farpam.service.alerts.alert import Alert
@@ -14,6 +14,7 @@ from farpam_core.times import TICK_LIMIT, Duration
 
 if TYPE_CHECKING:
     from farpam.service.alerts.monitors.base import Monitor, MonitorContext
+    from farpam.service.alerts.names import SeenNames
 
 #: The options of a job that could make a match go unnoticed.
 _NOT_INHERITED = ("horizon", "min_events", "include", "exclude")
@@ -37,6 +38,7 @@ class PatternAlert(Alert[PatternAlertOptions]):
 
     key = "match"
     own_group = PatternAlertOptions
+    fields: ClassVar[dict[str, Any]] = {"pattern": ""}
 
     @classmethod
     def resolve_record_options(
@@ -73,6 +75,21 @@ class PatternAlert(Alert[PatternAlertOptions]):
         by_gaps = min(self.n_gaps * max_gap.ticks, TICK_LIMIT)
         return by_gaps if by_window is None else min(by_window, by_gaps)
 
+    def obstacles(self) -> Iterator[Message]:
+        yield from super().obstacles()
+        options = self.record_options
+        n_gaps = len(self.own.match.steps) - 1
+        least_gap = options.min_gap.ticks if options.min_gap else int(options.ties != "any")
+        if options.max_gap is not None and n_gaps and least_gap > options.max_gap.ticks:
+            yield Message("its steps cannot be as close as `max_gap`")
+        elif options.window is not None and n_gaps * least_gap > options.window.ticks:
+            yield Message("its steps cannot fit in the `window`")
+
+    def doubts(self, names: "SeenNames") -> Iterator[Message]:
+        yield from super().doubts(names)
+        pattern = self.own.match
+        yield from names.about_labels([*pattern.labels, *pattern.absent_labels], self.record_options)
+
     def warnings(self, table: Mapping[str, Any]) -> Iterator[Message]:
         from farpam.query.option_warnings import CUT_RECORDS, warnings_about_match
 
@@ -95,13 +112,13 @@ class MatchAlert(PatternAlert):
 
     def warnings(self, table: Mapping[str, Any]) -> Iterator[Message]:
         yield from super().warnings(table)
-        if "grace" in table:
+        if "grace" in table and not self.own.match.between:
             yield Message("`grace` is not used: only a pattern with '!' waits for an overdue event.")
 
     def monitor(self, context: "MonitorContext") -> "Monitor":
         from farpam.service.alerts.monitors.match import MatchMonitor
 
-        return MatchMonitor(self, self.own.match)
+        return MatchMonitor(self, context, self.own.match, self.own.grace)
 
 
 KIND = MatchAlert

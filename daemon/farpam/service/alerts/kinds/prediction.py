@@ -1,8 +1,9 @@
 """`predict = GLOB`: an alert when such a label becomes likely. Imports nothing heavy."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from farpam.jobs import Job
 from farpam.service.alerts.alert import Alert
@@ -16,6 +17,7 @@ from farpam_core.options.values import share, text
 
 if TYPE_CHECKING:
     from farpam.service.alerts.monitors.base import Monitor, MonitorContext
+    from farpam.service.alerts.names import SeenNames
 
 
 class PredictionAlertOptions(Options):
@@ -32,6 +34,7 @@ class PredictionAlert(Alert[PredictionAlertOptions]):
     key = "predict"
     own_group = PredictionAlertOptions
     record_group = LearningOptions
+    fields: ClassVar[dict[str, Any]] = {"event": "", "probability": 0.0, "until": ""}
 
     record_options: PredictOptions
 
@@ -46,6 +49,22 @@ class PredictionAlert(Alert[PredictionAlertOptions]):
     def watched(self) -> list[str]:
         return list(self.own.predict)
 
+    @property
+    def threshold(self) -> float:
+        return float(self.own.probability)
+
+    def with_threshold(self, threshold: float) -> Self:
+        probability = Decimal(str(threshold))
+        return replace(
+            self,
+            own=replace(self.own, probability=probability),
+            record_options=replace(self.record_options, min_probability=probability),
+        )
+
+    def doubts(self, names: "SeenNames") -> Iterator[Message]:
+        yield from super().doubts(names)
+        yield from names.about_globs(self.own.predict, self.record_options)
+
     def check(self) -> None:
         if self.record_options.window is None:
             raise OptionError("`predict` needs a `window`, to say how far to look ahead")
@@ -59,7 +78,7 @@ class PredictionAlert(Alert[PredictionAlertOptions]):
     def monitor(self, context: "MonitorContext") -> "Monitor":
         from farpam.service.alerts.monitors.prediction import PredictionMonitor
 
-        return PredictionMonitor(self, self.record_options, context)
+        return PredictionMonitor(self, context, self.record_options)
 
 
 KIND = PredictionAlert

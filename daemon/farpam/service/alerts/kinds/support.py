@@ -1,12 +1,13 @@
 """`support = "a -> b"`: an alert when the pattern's support rises or falls. Imports nothing heavy."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from farpam.jobs import Job
 from farpam.service.alerts.alert import Alert
 from farpam_core.errors import OptionError
+from farpam_core.messages import Message
 from farpam_core.options.declare import Options, option
 from farpam_core.options.mining import RecordOptions
 from farpam_core.options.values import share
@@ -14,6 +15,7 @@ from farpam_core.pattern_text import WrittenPattern
 
 if TYPE_CHECKING:
     from farpam.service.alerts.monitors.base import Monitor, MonitorContext
+    from farpam.service.alerts.names import SeenNames
 
 
 class SupportAlertOptions(Options):
@@ -28,15 +30,18 @@ class SupportAlert(Alert[SupportAlertOptions]):
     kind = "support"
     key = "support"
     own_group = SupportAlertOptions
+    needs_job = True
+    fields: ClassVar[dict[str, Any]] = {"pattern": "", "change": ""}
 
     @classmethod
     def resolve_record_options(
         cls, own: SupportAlertOptions, given: Mapping[str, Any], job: Job
     ) -> RecordOptions:
         """The counts come from the job's snapshots, so its options stand as they are."""
-        if given:
+        own_values = [name for name, value in given.items() if value != job.values.get(name)]
+        if own_values:
             raise OptionError(
-                "`support` goes by the snapshots of its job, so `{name}` belongs there", name=min(given)
+                "`support` goes by the snapshots of its job, so `{name}` belongs there", name=min(own_values)
             )
         if job.mining.counts_occurrences:
             raise OptionError(
@@ -51,18 +56,22 @@ class SupportAlert(Alert[SupportAlertOptions]):
         return [str(self.own.support)]
 
     def check(self) -> None:
-        """It leaves out the usual check of durations, since those are the job's."""
+        super().check()
         if self.own.rises is None and self.own.falls is None:
             raise OptionError("`support` needs `rises` or `falls`, such as 0.1 for a tenth of the records")
-        if self.own.support.absent is not None:
+        if self.own.support.absent_labels:
             raise OptionError("`support` is of a pattern in the snapshots, and those have no '!'")
         if self.own.support.has_sets and self.record_options.ties != "together":
             raise OptionError("`support`: a step with several labels needs `ties=together` in its job")
 
+    def doubts(self, names: "SeenNames") -> Iterator[Message]:
+        yield from super().doubts(names)
+        yield from names.about_labels(self.own.support.labels, self.record_options)
+
     def monitor(self, context: "MonitorContext") -> "Monitor":
         from farpam.service.alerts.monitors.support import SupportMonitor
 
-        return SupportMonitor(self, context.state, self.own.support, self.own.rises, self.own.falls)
+        return SupportMonitor(self, context, self.own.support, self.own.rises, self.own.falls)
 
 
 KIND = SupportAlert

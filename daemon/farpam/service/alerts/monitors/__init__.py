@@ -3,6 +3,8 @@
 The files:
 
     base          what all monitors share: which events are news, and what time it is
+    news          new events, in the form in which many monitors can each pick out a few
+    history       what a replay gives in place of a store
     occurrences   what those on an entity's events share: checks, and which occurrences are new
     surroundings  the stored events around a change
     findings      what a look at some entities finds
@@ -13,4 +15,8 @@ The files:
     prediction    a label becomes likely
     learner       the worker that learns what to predict
     support       a pattern's support rises or falls
+    states        what those that judge the present state share
+    limit         a signal is past a limit
+    silence       an entity has stopped reporting
+    rate          an entity has too many events
 """

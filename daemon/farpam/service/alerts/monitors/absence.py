@@ -1,6 +1,7 @@
 """Watches for a label that fails to follow a pattern in time."""
 
-import time
+from dataclasses import replace
+from farpam.service.alerts.monitors.base import MonitorContext
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,8 @@ from farpam_core.data.records import Records
 from farpam_core.matching.occurrences import starts
 from farpam_core.pattern_text import WrittenPattern, label_text, pattern_text
 from farpam_core.times import TICK_LIMIT, TICKS, Duration
-from farpam_storage.store.alerts.outbox import RaisedAlert
+from farpam.service.alerts.episodes import Happening
 from farpam_storage.store.reader import Reader
-
-_DEFAULT_GRACE = 10 * TICKS
-#: After a start, senders get the grace to bring what they held back meanwhile, but no more seconds than this.
-_LONGEST_CATCHING_UP = 600.0
-
 
 class AbsenceMonitor(PatternMonitor):
     """An occurrence is the pattern without its absent label. It is *answered* if that label follows in time.
@@ -30,45 +26,30 @@ class AbsenceMonitor(PatternMonitor):
     """
 
     def __init__(
-        self, alert: AlertSettings, pattern: WrittenPattern, grace: Duration | None, started_at: float | None
+        self, alert: AlertSettings, context: MonitorContext, pattern: WrittenPattern, grace: Duration | None
     ) -> None:
-        """`started_at` is when the daemon started, by the monotonic clock; None if it takes no posts."""
-        super().__init__(alert, pattern)
+        super().__init__(alert, context, pattern, grace)
         assert pattern.absent is not None
         self._absent = pattern.absent
-        self._grace = grace
-        self._started_at = started_at
 
     @property
     def delay(self) -> int:
         return self.alert.time_limit or 0
 
-    def counts_when_provisional(self, labels: Texts) -> Bools:
-        """The absent label does, since it only prevents alerts, unless it is a step of the pattern too."""
-        if self._absent in self.pattern.labels:
-            return super().counts_when_provisional(labels)
-        return self.are_among(labels, [self._absent])
-
-    def due_by(self, reader: Reader, may_wait: bool) -> int | None:
-        if self._started_at is not None and reader.is_dated():
-            catching_up = min(self._grace_ticks(dated=True) / TICKS, _LONGEST_CATCHING_UP)
-            if time.monotonic() < self._started_at + catching_up:
-                return None
-        return self.now
-
     def find(self, reader: Reader, events: Events) -> FoundOccurrences:
         records = self.records_of(events)
-        begun = starts(records, self.pattern.steps, self.limits)
-        answered_rows = starts(records, [*self.pattern.steps, self._absent], self.limits)[:, 0]
+        begun = starts(records, self.pattern.steps, self.limits, self.pattern.between)
+        with_answer = [*self.pattern.steps, self._absent]
+        answered_rows = starts(records, with_answer, self.limits, self.pattern.between)[:, 0]
         unanswered_first = np.argsort(np.isin(begun[:, 0], answered_rows), kind="stable")
         witnesses = first_for_each_start(records, begun[unanswered_first])
         times = records.events.midpoints[witnesses[:, 0]]
 
         overdue_from = self._last_chances(records, witnesses).clip(max=TICK_LIMIT) + 1
-        due = overdue_from + self._grace_ticks(events.dated)
+        due = overdue_from + self.grace_ticks(events.dated)
         due[np.isin(witnesses[:, 0], answered_rows)] = NEVER
 
-        def make_alerts(indices: Int64s) -> list[RaisedAlert]:
+        def make_alerts(indices: Int64s) -> list[Happening]:
             chosen = witnesses[indices]
             details = self._details(records, chosen)
             return self.alerts_for(reader, records, chosen, times[indices], self._summary(), details)
@@ -83,18 +64,13 @@ class AbsenceMonitor(PatternMonitor):
     def _summary(self) -> str:
         options = self.alert.record_options
         limit = options.window or options.max_gap
-        steps = pattern_text(self.pattern.steps)
+        steps = replace(self.pattern, absent=None)
         return f"{steps} was not followed by {label_text(self._absent)} within {limit}"
 
     def _details(self, records: Records, witnesses: Int32s) -> list[dict[str, Any]]:
         columns = absence_columns(records, witnesses, self._absent)
         rows = zip(witness_rows(records, witnesses), columns["deadline"], columns["came"], strict=True)
         return [{"witness": witness, "deadline": deadline, "came": came} for witness, deadline, came in rows]
-
-    def _grace_ticks(self, dated: bool) -> int:
-        if self._grace is not None:
-            return self._grace.on_clock(dated, "grace")
-        return _DEFAULT_GRACE if dated else 0
 
     def _last_chances(self, records: Records, witnesses: Int32s) -> Int64s:
         """For each witness, a time after which no event can answer its first one.

@@ -1,21 +1,28 @@
 """What all monitors share: the stored state, which events are news, and what time it is."""
 
 import json
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from farpam.service.alerts.episodes import Episodes, Happening
+from farpam.service.alerts.monitors.history import History
+from farpam.service.alerts.monitors.news import News
 from farpam.service.alerts.settings import AlertSettings
+from farpam.service.alerts.wording import filled
 from farpam.service.problems import Problem
+from farpam_core.data.arrays import Bools
 from farpam_core.data.events import Events, Texts
 from farpam_core.data.present import last_past_tick
+from farpam_core.data.scope import in_scope
+from farpam_core.errors import OptionError
 from farpam_core.times import DAY, TICK_LIMIT, TICKS
 from farpam_storage.state import State
-from farpam_storage.store.alerts import outbox, states
-from farpam_storage.store.alerts.outbox import RaisedAlert
+from farpam_storage.store.alerts import states
+from farpam_storage.store.alerts.raised import RaisedAlert
 from farpam_storage.store.reader import Reader
+from farpam_storage.store.table_writer import Arrival
 from farpam_storage.store.writer import Store
 
 _DEFAULT_MAX_AGE = DAY
@@ -33,12 +40,15 @@ class MonitorContext:
     state: State
     started_at: float | None  #: by the monotonic clock; None for a single run, which takes no posts
     count_alerts: Callable[[str], int]  #: how many alerts of a kind the configuration has now
+    on_delivery: Callable[[str], None] = lambda name: None  #: gets an alert's name if it has more to send
+    #: The sources whose rows may be held up on their way, as by a broker that is down. For any thread.
+    sources_behind: Callable[[], Collection[str]] = tuple
 
 
 class Monitor(ABC):
     """Watches the store for one alert.
 
-    `look` and `close` run on its own thread, `problems` on any, and the rest on the writer's.
+    `look` and `close` run on the thread that all monitors look on, `problems` on any, and the rest on the writer's.
 
     An alert is *armed* at the time from which events are news. Earlier events are *history*, and raise no
     alert. The stored state has these keys, and a subclass may add its own:
@@ -53,34 +63,50 @@ class Monitor(ABC):
     belongs in the store's `checks`, which also hold deadlines, or in `alerted`.
     """
 
-    def __init__(self, alert: AlertSettings) -> None:
+    def __init__(self, alert: AlertSettings, context: MonitorContext) -> None:
         self.alert = alert
+        self.context = context
+        self.episodes = Episodes(alert, context.on_delivery)
+        self.look_problem = Problem(f"[alerts.{alert.name}]", "alerts")  #: what `look` has raised
+        self.may_have_more = True  #: whether to look again at once after the last look's conclusion
+        self.is_replaying = False
         self.n_history = 0  #: events that were too old to alert on, since the daemon started
         #: The events' own time when the inbox was last seen to be all imported, so that what had not come by
         #: then was really missing. It is the clock for dates, and the store's present for plain numbers.
         self.now: int | None = None
-        self._now_position: int | None = None  # of the store, when `now` was taken from its events
+        self._present: tuple[int, int | None] | None = None  # of the store, with its position then
+        self._times_problem = Problem(f"[alerts.{alert.name}] cannot be used", "alerts")
+        self.scope = alert.record_options.scope
         self._armed_dated: int | None = None
         self._armed_plain: int | None = None
 
     # What a subclass gives.
 
     @abstractmethod
+    def replay(self, store: Store, history: History) -> None:
+        """Raises in an empty store the alerts that it would have raised as the history came in."""
+
+    def thresholds_to_try(self, history: History) -> list[float]:
+        """Other values for the alert's `threshold` that are worth a replay."""
+        return []
+
     def look(self, reader: Reader, may_wait: bool) -> Conclusion | None:
         """Does a bounded part of the work that is due, and returns None if there is none.
 
         It is called about once a second, and at once after a conclusion or when `added` asks for it.
         `may_wait` says that this is a single run, so that no later call can take up unfinished work.
         """
+        return None
 
-    def added(self, store: Store, events: Events) -> bool:
-        """Called in the transaction that stores new events, so it must not fail. True if `look` has work.
+    def arrived(self, store: Store, arrival: Arrival) -> None:
+        """Called in the transaction that is about to store some rows, so it must not fail."""
+        return
 
-        Of readings, it hears only through the events that are derived from them.
-        """
+    def added(self, store: Store, news: News) -> bool:
+        """Called in the transaction that stores new events, so it must not fail. True if `look` has work."""
         return False
 
-    def changed(self, store: Store, events: Events) -> bool:
+    def changed(self, store: Store, news: News) -> bool:
         """The same for events that were taken back, and for those that replace them at another time."""
         return False
 
@@ -92,6 +118,14 @@ class Monitor(ABC):
         """Called when any event may have been replaced."""
         return
 
+    def undone(self, store: Store) -> None:
+        """Called when the store's last writes are rolled back."""
+        return
+
+    def clear_memory(self) -> None:
+        """Called when it must hold no entity's name in memory that is not in the store."""
+        return
+
     def options_changed(self, store: Store) -> None:
         """Called when the alert's `stored_options` differ from those that it last went by."""
         return
@@ -101,8 +135,21 @@ class Monitor(ABC):
         return TICK_LIMIT
 
     def problems(self) -> list[Problem]:
-        """What keeps failing although `look` goes on. An error that `look` raises is reported anyway."""
-        return []
+        """What keeps failing."""
+        return [self.look_problem, self._times_problem]
+
+    def looked_until(self, store: Store) -> int:
+        """The time up to which it has found all that there is to find."""
+        return TICK_LIMIT
+
+    def present(self, store: Reader) -> int | None:
+        """What time it is, if the times are plain numbers."""
+        return self.present_of_store(store)
+
+    @property
+    def needed_labels(self) -> Collection[str]:
+        """Those of which it asks `News.last_seen`."""
+        return ()
 
     def close(self) -> None:
         """Releases what `look` has acquired."""
@@ -119,6 +166,7 @@ class Monitor(ABC):
         """Takes up the stored state, or starts one. Call it inside a transaction."""
         state = states.load(store, self.alert.name)
         if state.get("subject") != self.alert.subject:
+            self.episodes.resolve_all(store, last_past_tick(dated=True) if store.is_dated() else None)
             states.remove(store, self.alert.name)
             armed = last_past_tick(dated=True) - _RUN_UP
             # It starts as paused, since the store may hold news already.
@@ -141,15 +189,25 @@ class Monitor(ABC):
         if store.is_dated():
             self.now = last_past_tick(dated=True)
             return
-        position = store.position()
-        if position == self._now_position:
-            return
-        time_limit = self.alert.time_limit or 0
-        self.now = store.present(time_limit)
+        self.now = self.present(store)
         # If it is armed beyond the present, that came from a time which has turned out to be stray.
         if self.now is not None and (self._armed_plain is None or self._armed_plain > self.now):
-            self._arm_for_plain_numbers(store, self.now - time_limit)
-        self._now_position = position
+            self._arm_for_plain_numbers(store, self.now - (self.alert.time_limit or 0))
+
+    def resolve_due(self, store: Store, first_due: int) -> None:
+        """Resolves the alerts that have had no repeat for long enough. None is due before `first_due`."""
+        if self.now is not None and self.now > first_due:
+            with store.transaction():
+                self.episodes.resolve_due(store, min(self.now, self.looked_until(store)))
+
+    def run_over(self, store: Store, history: History) -> None:
+        """Makes a replay, in which every event is news."""
+        self.alert.check_times(history.dated)
+        self.is_replaying = True
+        self._armed_dated = self._armed_plain = -TICK_LIMIT
+        with store.transaction():
+            self.replay(store, history)
+            self.episodes.resolve_due(store, history.end)
 
     def _arm_for_plain_numbers(self, store: Store, armed: int) -> None:
         before = self._armed_plain
@@ -166,9 +224,9 @@ class Monitor(ABC):
 
     def news_from(self, dated: bool) -> int | None:
         """The time before which events are history, or None if that cannot be told yet."""
-        armed = self._armed_dated if dated else self._armed_plain
-        if armed is None:
-            return None
+        armed = self.armed(dated)
+        if armed is None or self.is_replaying:
+            return armed
         max_age = self.alert.options.max_age
         if dated:
             age = max_age.ticks if max_age else _DEFAULT_MAX_AGE
@@ -179,15 +237,47 @@ class Monitor(ABC):
             return armed
         return max(armed, oldest - self.delay)
 
-    def count_history(self, events: Events) -> int:
+    def armed(self, dated: bool) -> int | None:
+        return self._armed_dated if dated else self._armed_plain
+
+    def live_clock(self, dated: bool) -> int | None:
+        """The time by the clock, if the events go by that."""
+        return last_past_tick(dated) if dated and not self.is_replaying else None
+
+    def present_of_store(self, store: Reader) -> int | None:
+        position = store.position()
+        if self._present is None or self._present[0] != position:
+            self._present = position, store.present(self.alert.time_limit or 0)
+        return self._present[1]
+
+    def suits(self, dated: bool) -> bool:
+        """Whether its options suit dates, or else plain numbers. If not, that is a problem."""
+        try:
+            self.alert.check_times(dated)
+        except OptionError as error:
+            self._times_problem.report(error)
+            return False
+        self._times_problem.clear()
+        return True
+
+    def takes_source(self, name: str) -> bool:
+        return self.is_replaying or not self.scope.sources or name in self.scope.sources
+
+    def in_scope(self, events: Events) -> Bools:
+        """By their entities and times."""
+        return in_scope(events, self.scope)
+
+    def count_history(self, news: News) -> int:
         """How many of these new events are too old to alert on, which are added to `n_history`.
 
         Until the alert is armed, all count as too old, but none is added: they may yet turn out to be news.
         """
-        news_from = self.news_from(events.dated)
+        news_from = self.news_from(news.events.dated)
         if news_from is None:
-            return len(events)
-        n_old = int((events.latest < news_from).sum())
+            return len(news.events)
+        if news.first_end >= news_from:
+            return 0
+        n_old = int((news.events.latest < news_from).sum())
         self.n_history += n_old
         return n_old
 
@@ -207,24 +297,35 @@ class Monitor(ABC):
         time: Any,
         message: str,
         details: Mapping[str, Any],
-    ) -> RaisedAlert:
-        """An alert for `raise_alerts`. `time`, `message` and `details` are what users see of it.
+    ) -> Happening:
+        """A moment for `raise_alerts`. `time`, `message` and `details` are what users see of it.
 
         Its id comes from the entity, the ticks and `key`, which tells it from others with those two.
         """
-        identity = json.dumps([self.alert.name, self.alert.subject, entity, ticks, key])
-        body = {"kind": self.alert.kind, "time": time, "message": message, "details": details}
-        return RaisedAlert(reader.digest(identity).hex(), entity, ticks, body)
+        name = self.alert.name
+        options = self.alert.options
+        if options.message is not None:
+            fields = {"alert": name, "entity": entity or "", "severity": options.severity, "time": time}
+            message = filled(options.message, {**details, **fields, "message": message})
+        body = {
+            "kind": self.alert.kind,
+            "severity": options.severity,
+            "time": time,
+            "message": message,
+            "details": details,
+        }
+        identity = json.dumps([name, self.alert.subject, entity, ticks, key])
+        alert = RaisedAlert(reader.digest(identity).hex(), entity, ticks, body)
+        return Happening(entity, began=ticks, last=ticks, until=ticks, alert=alert, n_times=1)
 
-    def raise_alerts(self, store: Store, alerts: Sequence[RaisedAlert]) -> None:
-        """Puts the alerts in the outbox, except for any whose id is there already.
-
-        Those of an entity that was forgotten after the look are left out too.
-        """
-        forgotten = forgotten_among(store, {each.entity for each in alerts if each.entity is not None})
-        kept = [each for each in alerts if each.entity not in forgotten]
-        has_webhook = self.alert.options.webhook is not None
-        outbox.add(store, self.alert.name, kept, time.time(), to_send=has_webhook)
+    def raise_alerts(self, store: Store, happenings: Sequence[Happening]) -> None:
+        """Each entity's must be in order. Those of an entity that was forgotten meanwhile are left out."""
+        if not happenings:
+            return
+        forgotten = forgotten_among(store, {each.entity for each in happenings if each.entity is not None})
+        kept = [each for each in happenings if each.entity not in forgotten]
+        with store.transaction():
+            self.episodes.note(store, kept, self.live_clock(store.is_dated()))
 
 
 def forgotten_among(store: Store, entities: Iterable[str]) -> set[str]:

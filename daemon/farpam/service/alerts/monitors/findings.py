@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from farpam_core.data.arrays import Int64s
+from farpam_core.data.arrays import Bools, Int64s
 from farpam_core.data.events import Texts
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.alerts.alerted import AlertedOccurrence, Occurrence
 from farpam_storage.store.alerts.checks import EntityCheck
-from farpam_storage.store.alerts.outbox import RaisedAlert
+from farpam.service.alerts.episodes import Happening
 
 #: When the alert is due for an occurrence that needs none.
 NEVER = np.iinfo(np.int64).max
@@ -22,15 +22,26 @@ class FoundOccurrences:
 
     occurrences: list[Occurrence]
     latest: Int64s  #: for each, the last time at which one of its events can have happened
-    make_alerts: Callable[[Int64s], list[RaisedAlert]]  #: for the occurrences with these indices
+    make_alerts: Callable[[Int64s], list[Happening]]  #: for the occurrences with these indices
     due: Int64s | None = None  #: for each, when its alert is due, or NEVER; None if all are due at once
+
+    def are_due(self, indices: Int64s, now: int) -> Bools:
+        return np.ones(len(indices), np.bool_) if self.due is None else self.due[indices] <= now
+
+    def happenings(self, indices: Int64s) -> list[Happening]:
+        """The alerts for these occurrences, each at the moment at which it is due."""
+        happenings = self.make_alerts(indices) if len(indices) else []
+        if self.due is not None:
+            for happening, due in zip(happenings, self.due[indices].tolist(), strict=True):
+                happening.began = happening.last = happening.until = due
+        return happenings
 
 
 @dataclass
 class LookFindings:
     """What a look leaves to be stored."""
 
-    raised: list[RaisedAlert] = field(default_factory=list)
+    raised: list[Happening] = field(default_factory=list)
     alerted: list[AlertedOccurrence] = field(default_factory=list)  #: the new ones, and those that moved
     checks: list[EntityCheck] = field(default_factory=list)  #: for what has to be looked at again
 

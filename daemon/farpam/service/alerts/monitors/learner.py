@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from farpam_core.data.events import Events
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
@@ -135,15 +137,25 @@ def _serve(channel: Connection) -> None:
     """Runs in the worker, and answers one request."""
     request = channel.recv()
     try:
-        reply = _LearningReply(model=_learn(request))
+        reply = _LearningReply(model=learn_from(_events_for(request), request.options))
     except Exception as error:
         reply = _LearningReply(failure=cause_of(error))
     channel.send(reply)
 
 
-def _learn(request: _LearningRequest) -> Model | None:
+def _events_for(request: _LearningRequest) -> Events:
     options = request.options
-    events = stored_events(State(request.state_folder), request.job, options.horizon)
+    return stored_events(State(request.state_folder), request.job, options.horizon, options.scope)
+
+
+def as_learned(options: PredictOptions) -> PredictOptions:
+    """The options without a `min_probability` that has no effect on the model."""
+    is_low = options.min_probability is not None and float(options.min_probability) < prediction.DEFAULT_PROBABILITY
+    return options if is_low else replace(options, min_probability=None)
+
+
+def learn_from(events: Events, options: PredictOptions) -> Model | None:
+    """None if no event has a label to predict."""
     records = prediction.timelines(events, options)
     del events  # the records have their own copy, and learning needs the memory
     if not labels_matching(records, options.then).any():

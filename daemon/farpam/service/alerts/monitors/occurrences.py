@@ -7,10 +7,16 @@ their alert get one, or a new check if their alert is due later.
 
 from abc import abstractmethod
 from dataclasses import replace
+from functools import cached_property
+from itertools import compress
+from operator import attrgetter
 
 import numpy as np
 
-from farpam.service.alerts.monitors.base import Conclusion, Monitor, forgotten_among
+from farpam.service.alerts.monitors.base import Conclusion, Monitor, MonitorContext, forgotten_among
+from farpam.service.alerts.monitors.history import History
+from farpam.service.alerts.monitors.news import LastSeen, News, Sighting
+from farpam_core.data.labels import matching
 from farpam.service.alerts.monitors.findings import NEVER, FoundOccurrences, LookFindings, checks_for
 from farpam.service.alerts.monitors.pairing import pair
 from farpam.service.alerts.monitors.surroundings import (
@@ -33,19 +39,22 @@ from farpam_storage.store.reader import Reader
 from farpam_storage.store.writer import Store
 
 _CHECKS_AT_ONCE = 2000
+_MOST_KNOWN_LABELS = 10_000
 
 
 class OccurrenceMonitor(Monitor):
     """A subclass must give `reach` and `find`. The rest has defaults."""
 
-    def __init__(self, alert: AlertSettings) -> None:
-        super().__init__(alert)
+    def __init__(self, alert: AlertSettings, context: MonitorContext) -> None:
+        super().__init__(alert, context)
         self.limits = replace(Limits.of(alert.record_options), n_threads=1)
         self._set_aside_error: Exception | None = None  # why an entity was last set aside
         self._set_aside_problem = Problem(f"[alerts.{alert.name}] cannot look at some entities", "alerts")
+        self._known_labels: set[str] = set()  # those of which it has worked out whether they are relevant
+        self._relevant_labels: set[str] = set()
 
     def problems(self) -> list[Problem]:
-        return [self._set_aside_problem]
+        return [*super().problems(), self._set_aside_problem]
 
     # What a subclass gives.
 
@@ -71,6 +80,17 @@ class OccurrenceMonitor(Monitor):
         """Which of these labels can bear on an occurrence."""
         return np.ones(len(labels.codes), np.bool_)
 
+    def may_bring_about(self, sighting: Sighting, last_seen: LastSeen) -> bool:
+        """False if it is plain without a look that these new events give no new occurrence."""
+        return True
+
+    def needed_back_to(self, reader: Reader, entities: list[str], since: int) -> int | None:
+        """If it can tell: no earlier event bears on the occurrences that end at `since` or later.
+
+        Those must be the only ones that can have changed.
+        """
+        return None
+
     def counts_when_provisional(self, labels: Texts) -> Bools:
         """Which labels count even on a line that may still grow. None of them may cause an alert."""
         return np.zeros(len(labels.codes), np.bool_)
@@ -91,11 +111,15 @@ class OccurrenceMonitor(Monitor):
         """From what time occurrences are looked for again when events are replaced rather than added."""
         return self.news_from(dated)
 
-    @property
-    def _margin(self) -> int:
-        """The reach, with room for the uncertainty that the options give the events at both ends."""
-        widest = max((each.width.ticks for each in self.alert.record_options.uncertainty), default=0)
-        return min(self.reach + 2 * widest, UNBOUNDED)
+    @cached_property
+    def margin(self) -> int:
+        """The reach, with room for the uncertainty."""
+        return min(self.reach + self.uncertainty, UNBOUNDED)
+
+    @cached_property
+    def uncertainty(self) -> int:
+        """The most ticks by which the options can bring two events closer."""
+        return 2 * max((each.width.ticks for each in self.alert.record_options.uncertainty), default=0)
 
     # Leaving checks, on the writer's thread.
 
@@ -107,12 +131,20 @@ class OccurrenceMonitor(Monitor):
     def options_changed(self, store: Store) -> None:
         checks.make_all_due(store, self.alert.name)  # a deadline may now be sooner
 
-    def added(self, store: Store, events: Events) -> bool:
-        self.count_history(events)
-        return self._check_around(store, events, self.news_from(events.dated))
+    def added(self, store: Store, news: News) -> bool:
+        self.count_history(news)
+        return self._check_around(store, news, self.news_from(news.events.dated), are_new=True)
 
-    def changed(self, store: Store, events: Events) -> bool:
-        return self._check_around(store, events, self.revised_from(events.dated))
+    def changed(self, store: Store, news: News) -> bool:
+        return self._check_around(store, news, self.revised_from(news.events.dated), are_new=False)
+
+    def clear_memory(self) -> None:
+        self._known_labels.clear()
+        self._relevant_labels.clear()
+
+    def looked_until(self, store: Store) -> int:
+        due = checks.earliest_due(store, self.alert.name)
+        return TICK_LIMIT if due is None else due
 
     def check_all(self, store: Store) -> None:
         self._check_since(store, self.news_from(store.is_dated()))
@@ -126,36 +158,55 @@ class OccurrenceMonitor(Monitor):
         if since is None or news_from is None:
             return TICK_LIMIT
         # With an unbounded reach, holding the margin too would keep every event from ever expiring.
-        margin = self._margin if self.reach < UNBOUNDED else 0
+        margin = self.margin if self.reach < UNBOUNDED else 0
         return max(max(since, news_from) - margin, -TICK_LIMIT)
 
-    def _check_around(self, store: Store, events: Events, news_from: int | None) -> bool:
+    def _check_around(self, store: Store, news: News, news_from: int | None, *, are_new: bool) -> bool:
         """Leaves checks for the events that matter, and says whether any do.
 
         An event that is history still matters if it is near enough to begin something that is news.
         """
-        if news_from is None:
+        if news_from is None or news.last_end < news_from - self.margin:
             return False
-        is_near = events.latest >= max(news_from - self._margin, -TICK_LIMIT)
-        if not is_near.any():
-            return False
-        events = events.take(is_near & self.is_relevant(events.label))
-        since = np.maximum(events.earliest, news_from)
-        checks.add(store, self.alert.name, checks_for(events.entity, since, due=since))
-        return len(events) > 0
+        changed_since: dict[str, int] = {}
+        for label in self._relevant_among(news.labels):
+            for sighting in news.by_label[label]:
+                is_near = sighting.latest >= news_from - self.margin
+                if is_near and (not are_new or self.may_bring_about(sighting, news.last_seen)):
+                    since = max(sighting.earliest, news_from)
+                    changed_since[sighting.entity] = min(changed_since.get(sighting.entity, since), since)
+        entities = self._in_scope_among(list(changed_since))
+        if entities:
+            new_checks = [EntityCheck(each, changed_since[each], due=changed_since[each]) for each in entities]
+            checks.add(store, self.alert.name, new_checks)
+        return bool(entities)
+
+    def _relevant_among(self, labels: frozenset[str]) -> set[str]:
+        if not labels <= self._known_labels:
+            if len(self._known_labels) > _MOST_KNOWN_LABELS:
+                self.clear_memory()
+            unknown = Texts.of(labels - self._known_labels)
+            self._relevant_labels.update(unknown.take(self.is_relevant(unknown)).tolist())
+            self._known_labels.update(labels)
+        return self._relevant_labels & labels
+
+    def _in_scope_among(self, entities: list[str]) -> list[str]:
+        globs = self.scope.entities
+        return list(compress(entities, matching(entities, globs))) if globs and entities else entities
 
     def _check_since(self, store: Store, since: int | None) -> None:
         if since is not None:
-            entities = recent.entities_since(store, since)
+            entities = self._in_scope_among(recent.entities_since(store, since))
             checks.add(store, self.alert.name, [EntityCheck(entity, since, due=since) for entity in entities])
 
-    # Making the checks, on the alert's own thread.
+    # Making the checks, on the thread that looks.
 
     def look(self, reader: Reader, may_wait: bool) -> Conclusion | None:
         now = self.due_by(reader, may_wait)
         if now is None or self.news_from(reader.is_dated()) is None:
             return None
         due_checks = checks.due_by(reader, self.alert.name, now, _CHECKS_AT_ONCE)
+        self.may_have_more = len(due_checks) == _CHECKS_AT_ONCE
         if not due_checks:
             return None
         changed_since: dict[str, int] = {}
@@ -170,13 +221,26 @@ class OccurrenceMonitor(Monitor):
             checks.remove(store, due_checks)
             checks.add(store, self.alert.name, new_checks)
             alerted.save(store, self.alert.name, new_alerted)
-            self.raise_alerts(store, sorted(findings.raised, key=lambda each: each.ticks))
+            self.raise_alerts(store, sorted(findings.raised, key=attrgetter("began")))
             if self._set_aside_error is None:
                 self._set_aside_problem.clear()
             else:
                 self._set_aside_problem.report(self._set_aside_error)
 
         return conclude
+
+    def replay(self, store: Store, history: History) -> None:
+        events = history.events(self.scope.sources)
+        self.replay_on(store, events.take(self.in_scope(events)), -TICK_LIMIT, history.end)
+
+    def replay_on(self, store: Store, events: Events, since: int, until: int) -> None:
+        """Raises the occurrences among the events that end at `since` or later, and are due by `until`."""
+        events = events.take(self.is_relevant(events.label))
+        found = self.find(store, events) if len(events) else None
+        if found is not None:
+            indices = np.flatnonzero((found.latest >= since) & (found.latest <= until))
+            happenings = found.happenings(indices[found.are_due(indices, until)])
+            self.raise_alerts(store, sorted(happenings, key=attrgetter("began")))
 
     def _examine_or_set_aside(self, reader: Reader, changed_since: dict[str, int], now: int) -> LookFindings:
         """An entity whose events the options cannot deal with is found by halving, and stops no other."""
@@ -228,11 +292,17 @@ class OccurrenceMonitor(Monitor):
     def _load_surroundings(self, reader: Reader, entities: list[str], since: int) -> Surroundings:
         with reader.consistent():
             readings = recent.reading_intervals(reader, entities)
-            loaded, margin = load_events(reader, entities, self.relevant_labels(reader), since, self._margin)
+            labels = self.relevant_labels(reader)
+            sources = self.scope.sources
+            back_to = self.needed_back_to(reader, entities, since)
+            if back_to is None:
+                loaded, margin = load_events(reader, entities, labels, sources, since, self.margin)
+            else:
+                loaded, margin = recent.events_of(reader, entities, labels, back_to, sources), 0
             events = loaded.events
             is_used = ~loaded.is_provisional | self.counts_when_provisional(events.label)
-            is_used &= ~is_stray_crossing(loaded, readings)
-            horizon_start = reader.horizon_start(self.horizon)
+            is_used &= self.in_scope(events) & ~is_stray_crossing(loaded, readings)
+            horizon_start = reader.horizon_start(self.horizon, self.scope)
             if horizon_start is not None:
                 is_used &= events.midpoints >= horizon_start
             affected_from = max(since - margin, -TICK_LIMIT)
@@ -248,11 +318,11 @@ class OccurrenceMonitor(Monitor):
 def _raise_or_wait(found: FoundOccurrences, new: list[int], around: Surroundings, now: int) -> LookFindings:
     """Alerts for those of the `new` occurrences that are due, and checks for those that will be."""
     findings = LookFindings()
-    to_raise = np.array(new, np.int64)
+    indices = np.array(new, np.int64)
+    is_due = found.are_due(indices, now)
+    to_raise = indices[is_due]
     if found.due is not None:
-        due = found.due[to_raise]
-        waiting = to_raise[(due > now) & (due != NEVER)]
-        to_raise = to_raise[due <= now]
+        waiting = indices[~is_due & (found.due[indices] != NEVER)]
         if len(waiting):
             entities = Texts.of(found.occurrences[index].entity for index in waiting.tolist())
             findings.checks = checks_for(entities, found.latest[waiting], found.due[waiting])
@@ -260,6 +330,5 @@ def _raise_or_wait(found: FoundOccurrences, new: list[int], around: Surroundings
         occurrence = found.occurrences[index]
         known_until = around.known_until(occurrence.entity, int(found.latest[index]))
         findings.alerted.append(AlertedOccurrence(None, occurrence, known_until))
-    if len(to_raise):
-        findings.raised = found.make_alerts(to_raise)
+    findings.raised = found.happenings(to_raise)
     return findings

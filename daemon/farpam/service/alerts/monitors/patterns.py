@@ -3,6 +3,11 @@
 A *witness* is the events of one occurrence, as their rows in the records: one for each label of the pattern.
 """
 
+import time
+from functools import cached_property
+from farpam.service.alerts.monitors.base import MonitorContext
+from farpam.service.alerts.monitors.news import LastSeen, Sighting
+from farpam_core.times import TICK_LIMIT, TICKS, Duration
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -21,19 +26,68 @@ from farpam_core.data.records import Records, cut
 from farpam_core.pattern_text import WrittenPattern
 from farpam_storage.store.alerts import recent
 from farpam_storage.store.alerts.alerted import Occurrence
-from farpam_storage.store.alerts.outbox import RaisedAlert
+from farpam.service.alerts.episodes import Happening
 from farpam_storage.store.reader import Reader
+
+
+_DEFAULT_GRACE = 10 * TICKS
+#: After a start, senders get the grace to bring what they held back meanwhile, but no more seconds than this.
+#: A source that is behind gets as many.
+_LONGEST_CATCHING_UP = 600.0
 
 
 class PatternMonitor(OccurrenceMonitor):
     """Knows which events bear on a pattern, and makes alerts of witnesses. A subclass gives `find`."""
 
-    def __init__(self, alert: AlertSettings, pattern: WrittenPattern) -> None:
-        super().__init__(alert)
+    def __init__(
+        self, alert: AlertSettings, context: MonitorContext, pattern: WrittenPattern, grace: Duration | None
+    ) -> None:
+        super().__init__(alert, context)
         self.pattern = pattern
-        self._labels = list(pattern.labels)
-        if pattern.absent is not None:
-            self._labels.append(pattern.absent)
+        self._grace = grace
+        self._labels = [*pattern.labels, *pattern.absent_labels]
+        self._level_at = time.monotonic()  # when none of its sources was last seen to be behind
+
+    @cached_property
+    def needed_labels(self) -> list[str]:
+        """Those of the steps, if they are stored under these names and no others bear on an occurrence."""
+        return [] if self._needs_all_labels or self.alert.record_options.group else self.pattern.labels
+
+    def may_bring_about(self, sighting: Sighting, last_seen: LastSeen) -> bool:
+        """Each step needs an event within the margin, and the last step one that is not before these."""
+        if not self.needed_labels:
+            return True
+        entity, earliest, _ = sighting
+        if last_seen.time_of(self.needed_labels[-1], entity) < earliest - self.uncertainty:
+            return False
+        return all(last_seen.time_of(label, entity) >= earliest - self.margin for label in self.needed_labels)
+
+    def counts_when_provisional(self, labels: Texts) -> Bools:
+        """An absent label does, since it only prevents alerts, unless it is a step of the pattern too."""
+        absent = [label for label in self.pattern.absent_labels if label not in self.pattern.labels]
+        return self.are_among(labels, absent) if absent else super().counts_when_provisional(labels)
+
+    def due_by(self, reader: Reader, may_wait: bool) -> int | None:
+        """A label is missing only once the clock says so, and nothing may be holding it up."""
+        if not self.pattern.absent_labels:
+            return TICK_LIMIT
+        started_at = self.context.started_at
+        if started_at is not None and reader.is_dated():
+            catching_up = min(self.grace_ticks(dated=True) / TICKS, _LONGEST_CATCHING_UP)
+            if time.monotonic() < started_at + catching_up or self._waits_for_sources():
+                return None
+        return self.now
+
+    def _waits_for_sources(self) -> bool:
+        if not any(self.takes_source(name) for name in self.context.sources_behind()):
+            self._level_at = time.monotonic()
+            return False
+        return time.monotonic() < self._level_at + _LONGEST_CATCHING_UP
+
+    def grace_ticks(self, dated: bool) -> int:
+        if self._grace is not None:
+            return self._grace.on_clock(dated, "grace")
+        return _DEFAULT_GRACE if dated else 0
 
     @property
     def reach(self) -> int:
@@ -92,7 +146,7 @@ class PatternMonitor(OccurrenceMonitor):
         ticks: Int64s,
         summary: str,
         details: Sequence[dict[str, Any]],
-    ) -> list[RaisedAlert]:
+    ) -> list[Happening]:
         """An alert for each witness, with its time from `ticks` and its own `details`."""
         events = records.events
         entities = events.entity.take(witnesses[:, 0]).tolist()

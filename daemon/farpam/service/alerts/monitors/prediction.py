@@ -1,14 +1,19 @@
 """Watches for a label to become likely."""
 
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from farpam.questions.predict import forecast_columns
 from farpam.service.alerts.monitors.base import MonitorContext
 from farpam.service.alerts.monitors.findings import FoundOccurrences
-from farpam.service.alerts.monitors.learner import Learner
+from farpam.service.alerts.monitors.learner import Learner, as_learned, learn_from
+from farpam.service.alerts.monitors.history import History
+from farpam.query.model_age import learning_sizes
+from farpam_storage.store.writer import Store
 from farpam.service.alerts.monitors.occurrences import OccurrenceMonitor
-from farpam.service.alerts.monitors.surroundings import UNBOUNDED
+from farpam.service.alerts.monitors.surroundings import MARGINS_LOADED, UNBOUNDED
 from farpam.service.alerts.settings import AlertSettings
 from farpam.service.problems import Problem
 from farpam.table.plain import rows_of
@@ -20,15 +25,15 @@ from farpam_core.options.prediction import PredictOptions
 from farpam_core.pattern_text import label_text, pattern_text
 from farpam_core.times import TICK_LIMIT, Duration
 from farpam_storage.store.alerts.alerted import Occurrence
-from farpam_storage.store.alerts.outbox import RaisedAlert
+from farpam.service.alerts.episodes import Happening
 from farpam_storage.store.reader import Reader
 
 
 class PredictionMonitor(OccurrenceMonitor):
     """An occurrence is a warning. It lasts from when it is given for as long as it stands: one window."""
 
-    def __init__(self, alert: AlertSettings, options: PredictOptions, context: MonitorContext) -> None:
-        super().__init__(alert)
+    def __init__(self, alert: AlertSettings, context: MonitorContext, options: PredictOptions) -> None:
+        super().__init__(alert, context)
         self._options = options
         self._learner = Learner(context.state, alert.job, options, lambda: context.count_alerts(alert.kind))
         self._relearning_problem = Problem(f"[alerts.{alert.name}] predicts from an old model", "alerts")
@@ -77,6 +82,23 @@ class PredictionMonitor(OccurrenceMonitor):
     def close(self) -> None:
         self._learner.close()
 
+    def replay(self, store: Store, history: History) -> None:
+        """Each stretch of the history is judged by a model of what came before it, as it would have been."""
+        events = history.events(self.scope.sources)
+        events = events.take(self.in_scope(events))
+        events = events.take(events.midpoints.argsort(kind="stable"))
+        times = events.midpoints
+        starts = list(dict.fromkeys(times[learning_sizes(len(events))].tolist()))
+        for start, stop in pairwise([*starts, history.end + 1]):
+            earlier = events.take(slice(times.searchsorted(start)))
+            key = (as_learned(self._options), start)
+            self._learner.model = history.remember(key, partial(learn_from, earlier, self._options))
+            first, last = times.searchsorted([max(start - MARGINS_LOADED * self.margin, -TICK_LIMIT), stop])
+            self.replay_on(store, events.take(slice(first, last)), start, stop - 1)
+
+    def thresholds_to_try(self, history: History) -> list[float]:
+        return [tenths / 10 for tenths in range(1, 10)]
+
     def find(self, reader: Reader, events: Events) -> FoundOccurrences | None:
         model = self._learner.model
         if model is None:
@@ -95,7 +117,7 @@ class PredictionMonitor(OccurrenceMonitor):
             for entity, label, time in zip(entities, warnings.label.tolist(), times, strict=True)
         ]
 
-        def make_alerts(indices: Int64s) -> list[RaisedAlert]:
+        def make_alerts(indices: Int64s) -> list[Happening]:
             forecasts = rows_of(forecast_columns(warnings.take(indices), records))
             return [
                 self._alert_for(reader, forecast, times[index])
@@ -104,7 +126,7 @@ class PredictionMonitor(OccurrenceMonitor):
 
         return FoundOccurrences(occurrences, records.events.latest[rows], make_alerts)
 
-    def _alert_for(self, reader: Reader, forecast: dict[str, Any], ticks: int) -> RaisedAlert:
+    def _alert_for(self, reader: Reader, forecast: dict[str, Any], ticks: int) -> Happening:
         """`forecast` is a row as `farpam predict` lists it."""
         details = dict(forecast)
         entity = details.pop("entity")

@@ -5,9 +5,14 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from farpam.query.explain import FEW_RECORDS
-from farpam.service.alerts.monitors.base import Conclusion, Monitor
+from farpam.service.alerts.monitors.base import Conclusion, Monitor, MonitorContext
 from farpam.service.alerts.settings import AlertSettings
-from farpam.table.plain import plain_time
+import numpy as np
+from farpam_core.times import plain_time
+from farpam_core.data.records import cut
+from farpam_core.matching.patterns import find
+from farpam.service.alerts.monitors.history import History
+from farpam.service.alerts.monitors.news import News
 from farpam_core.analysis.counts import RARE, UNSTATED, count_of
 from farpam_core.data.events import Events
 from farpam_core.data.result import Result
@@ -16,12 +21,14 @@ from farpam_core.pattern_text import WrittenPattern
 from farpam_storage.snapshot_cache import SnapshotKey
 from farpam_storage.snapshots import SnapshotInfo, Snapshots
 from farpam_storage.state import State
-from farpam_storage.store.alerts.outbox import RaisedAlert
+from farpam.service.alerts.episodes import Happening
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.writer import Store
 
 #: Once so large a share of the events has come as history, the support is that of other data: it starts anew.
 _MUCH_HISTORY = 0.01
+#: A replay counts the pattern at so many times.
+_N_REPLAYED = 200
 
 
 class _Support(NamedTuple):
@@ -58,6 +65,7 @@ class SupportMonitor(Monitor):
     """Compares each new snapshot with the support at the last alert. Its stored state also has:
 
     level             the `_Support` at the last alert, or at the start
+    change            whether it "rose" or "fell" at the last alert
     n_history         how many events have come as history since then
     history_position  the store's position after the last of those
     """
@@ -65,13 +73,13 @@ class SupportMonitor(Monitor):
     def __init__(
         self,
         alert: AlertSettings,
-        state: State,
+        context: MonitorContext,
         pattern: WrittenPattern,
         rises: Decimal | None,
         falls: Decimal | None,
     ) -> None:
-        super().__init__(alert)
-        self._snapshots = Snapshots(state, alert.job)
+        super().__init__(alert, context)
+        self._snapshots = Snapshots(context.state, alert.job)
         self._pattern = pattern
         self._rises = rises
         self._falls = falls
@@ -80,8 +88,8 @@ class SupportMonitor(Monitor):
     def options_changed(self, store: Store) -> None:
         self.update_state(store, level=None)
 
-    def added(self, store: Store, events: Events) -> bool:
-        n_old = self.count_history(events)
+    def added(self, store: Store, news: News) -> bool:
+        n_old = self.count_history(news)
         if n_old:
             n_history = self.load_state(store).get("n_history", 0) + n_old
             self.update_state(store, n_history=n_history, history_position=store.position())
@@ -91,7 +99,7 @@ class SupportMonitor(Monitor):
         latest = SnapshotKey.find(self._snapshots.state, self._snapshots.job)  # a confirmation changes it too
         if not latest.id or latest == self._seen:
             return None
-        snapshot = self._snapshots.load()
+        snapshot = latest.load()
         support = self._support_in(snapshot.info, snapshot.result)
 
         def conclude(store: Store) -> None:
@@ -100,6 +108,24 @@ class SupportMonitor(Monitor):
             self._seen = latest
 
         return conclude
+
+    def replay(self, store: Store, history: History) -> None:
+        """It counts the pattern at evenly spaced events, in place of snapshots, and so knows any support."""
+        events = history.events(self.scope.sources)
+        events = events.take(self.in_scope(events))
+        if not len(events):
+            return
+        times = np.unique(np.quantile(events.midpoints, np.linspace(0, 1, _N_REPLAYED), method="lower"))
+        for number, ticks in enumerate(times.tolist(), start=1):
+            records = cut(events.take(events.midpoints <= ticks), self.alert.record_options)
+            if len(records) < FEW_RECORDS:
+                continue
+            count = len(find(records, self._pattern.steps).records)
+            support = _Support(number, len(records), least=count, most=count)
+            if self.load_state(store).get("level"):
+                self._raise_if_changed(store, support, ticks)
+            else:
+                self._start_from(store, support)
 
     def _support_in(self, info: SnapshotInfo, result: Result) -> _Support | None:
         """None if the snapshot says nothing, as when it was mined under other options or has few records."""
@@ -131,11 +157,20 @@ class SupportMonitor(Monitor):
             if is_history_mined:
                 self._start_from(store, support)
             return
+        self._raise_if_changed(store, support, store.present(self.alert.time_limit or 0, self.scope) or 0)
+
+    def _raise_if_changed(self, store: Store, support: _Support, ticks: int) -> None:
+        """A change the other way is no repeat, so it ends the alert that is firing."""
+        state = self.load_state(store)
         before = _Support(**state["level"])
         change = self._change(before, support)
-        if change is not None:
-            self.raise_alerts(store, [self._alert_for(store, info, change, before, support)])
-            self._start_from(store, support)
+        if change is None:
+            return
+        if change != state.get("change"):
+            self.episodes.resolve_all(store, ticks)
+        self.raise_alerts(store, [self._alert_for(store, ticks, change, before, support)])
+        self._start_from(store, support)
+        self.update_state(store, change=change)
 
     def _start_from(self, store: Store, support: _Support) -> None:
         self.update_state(store, level=support._asdict(), n_history=0)
@@ -147,16 +182,13 @@ class SupportMonitor(Monitor):
             return "fell"
         return None
 
-    def _alert_for(
-        self, reader: Reader, info: SnapshotInfo, change: str, before: _Support, after: _Support
-    ) -> RaisedAlert:
-        ticks = reader.present(self.alert.time_limit or 0) or 0
+    def _alert_for(self, reader: Reader, ticks: int, change: str, before: _Support, after: _Support) -> Happening:
         return self.make_alert(
             reader,
             entity=None,
             ticks=ticks,
-            key=info.id,
-            time=plain_time(ticks, info.dated),
+            key=after.snapshot,
+            time=plain_time(ticks, reader.is_dated()),
             message=f"the support of {self._pattern} {change} from {before.text()} to {after.text()}",
             details={
                 "pattern": str(self._pattern),

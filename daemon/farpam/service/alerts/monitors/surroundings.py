@@ -19,7 +19,7 @@ UNBOUNDED = 2 * TICK_LIMIT
 #: How many margins of events are loaded from before a change. An occurrence that the change bears on ends up
 #: to one margin before it, and begins up to two before it. The third shows whether an earlier occurrence has
 #: the same first event.
-_MARGINS_LOADED = 3
+MARGINS_LOADED = 3
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,12 @@ class Surroundings:
 
 
 def load_events(
-    reader: Reader, entities: Sequence[str], labels: Sequence[str] | None, since: int, least_margin: int
+    reader: Reader,
+    entities: Sequence[str],
+    labels: Sequence[str] | None,
+    sources: Sequence[str],
+    since: int,
+    least_margin: int,
 ) -> tuple[RecentEvents, int]:
     """The events that decide which occurrences there are from `since` on, and the margin that was needed.
 
@@ -53,7 +58,7 @@ def load_events(
     """
     margin = least_margin
     while True:
-        loaded = recent.events_of(reader, entities, labels, since - _MARGINS_LOADED * margin)
+        loaded = recent.events_of(reader, entities, labels, since - MARGINS_LOADED * margin, sources)
         widest = int((loaded.events.latest - loaded.events.earliest).max(initial=0))
         needed = least_margin + 2 * widest
         if margin >= min(needed, UNBOUNDED):

@@ -1,4 +1,4 @@
-"""Posts an alert. `http.client` knows no proxy and follows no redirect, so it reaches no other address."""
+"""Posts JSON. `http.client` knows no proxy and follows no redirect, so it reaches no other address."""
 
 import json
 import socket
@@ -8,47 +8,30 @@ from contextlib import closing, suppress
 from datetime import MAXYEAR
 from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
-from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from ssl import SSLError
 from threading import Event, Timer
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
-from farpam.service.alerts.settings import AlertOptions
+from farpam.service.alerts.receivers.receiver import Attempt
 from farpam_core.messages import Message
-from farpam_core.times import TICKS
-from farpam_storage.store.alerts.outbox import PostOutcome
 
-# These three are in seconds.
-_DEFAULT_TIMEOUT = 10.0
-_LONGEST_TIMEOUT = 3600.0
+#: In seconds.
 _LONGEST_RETRY_AFTER = 3600.0
 
 _SUCCESSES = range(200, 300)
 _CLIENT_ERRORS = range(400, 500)
 #: The client errors that are no refusal, since the same post may be taken later.
 _TEMPORARY = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS)
-#: The fields of an alert that tell of its delivery. They are left out, so that each try has the same body.
-_NOT_SENT = ("delivery", "attempts", "error")
 _TIMED_OUT = Message("timed out")
 
 
-class PostResult(NamedTuple):
-    outcome: PostOutcome
-    error: Message | None = None  #: why it was not sent, in words that quote neither address nor response
-    retry_after: float = 0.0  #: the seconds for which the receiver asks to be left alone
-
-
-def post(alert: Mapping[str, Any], options: AlertOptions) -> PostResult:
-    """Makes one try to post the alert to the webhook of the options, within their timeout."""
-    assert options.webhook is not None
-    url = urlsplit(options.webhook)
-    seconds = _DEFAULT_TIMEOUT
-    if options.timeout is not None:
-        seconds = min(options.timeout.ticks / TICKS, _LONGEST_TIMEOUT)
-    body = json.dumps({name: value for name, value in alert.items() if name not in _NOT_SENT}).encode()
-    headers = {"Content-Type": "application/json", "User-Agent": "farpam", "Idempotency-Key": alert["id"]}
-    headers |= dict(header.split("=", 1) for header in options.headers)
+def post(address: str, document: Any, headers: Mapping[str, str], seconds: float) -> Attempt:
+    """Makes one try, which ends within so many seconds."""
+    url = urlsplit(address)
+    body = json.dumps(document).encode()
+    headers = {"Content-Type": "application/json", "User-Agent": "farpam", **headers}
 
     connection_class = HTTPSConnection if url.scheme == "https" else HTTPConnection
     with closing(connection_class(url.netloc, timeout=seconds)) as connection:
@@ -60,9 +43,9 @@ def post(alert: Mapping[str, Any], options: AlertOptions) -> PostResult:
         try:
             connection.request("POST", _path_and_query(url), body, headers)
             with connection.getresponse() as response:
-                return _result_of(response)
+                return attempt_of(response.status, response.getheader("Retry-After", ""))
         except (OSError, HTTPException) as error:
-            return PostResult("not taken", _TIMED_OUT if was_cut_off.is_set() else _cause(error))
+            return Attempt("not taken", _TIMED_OUT if was_cut_off.is_set() else _cause(error))
         finally:
             timer.cancel()
 
@@ -83,15 +66,15 @@ def _cause(error: OSError | HTTPException) -> Message:
     return Message("the answer was not HTTP")
 
 
-def _result_of(response: HTTPResponse) -> PostResult:
-    status = response.status
+def attempt_of(status: int, retry_after: str) -> Attempt:
+    """What a response says, given its Retry-After header, which may be empty."""
     if status in _SUCCESSES:
-        return PostResult("sent")
+        return Attempt("sent")
     is_refusal = status in _CLIENT_ERRORS and status not in _TEMPORARY
-    return PostResult(
+    return Attempt(
         outcome="refused" if is_refusal else "not taken",
         error=Message("the receiver answered {status}", status=status),
-        retry_after=min(_seconds_until(response.getheader("Retry-After", "")), _LONGEST_RETRY_AFTER),
+        retry_after=min(_seconds_until(retry_after), _LONGEST_RETRY_AFTER),
     )
 
 

@@ -1,0 +1,258 @@
+"""Watches for an entity that used to report to fall silent.
+
+A *report* is a reading, or an event that was not derived from readings. A *gap* is the time between two.
+"""
+
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from heapq import nlargest
+from operator import attrgetter
+
+import numpy as np
+
+from farpam.service.alerts.episodes import Happening
+from farpam.service.alerts.monitors.base import MonitorContext
+from farpam.service.alerts.monitors.history import History
+from farpam.service.alerts.monitors.states import StateMonitor
+from farpam.service.alerts.settings import AlertSettings
+from farpam.table.plain import duration_text
+from farpam_core.data.arrays import first_of_each
+from farpam_core.data.events import Events, Texts
+from farpam_core.data.present import CLOCK_ERROR, last_past_tick
+from farpam_core.signals.readings import Readings
+from farpam_core.times import DAY, TICK_LIMIT, TICKS, Duration, plain_time
+from farpam_storage.store.alerts import heard, recent
+from farpam_storage.store.alerts.raised import Episode
+from farpam_storage.store.table_writer import Arrival
+from farpam_storage.store.writer import Store
+
+#: Under "auto", an entity may be silent for `_TIMES_USUAL` times the `_RANK`th longest of its latest gaps.
+#: So two outages do not become what is usual.
+_TIMES_USUAL = 3
+_RANK = 3
+_MOST_GAPS = 100
+_LEAST_GAPS = 10
+#: With dates it is never less than this, and reports that are closer than a second count as one.
+_LEAST_WAIT = 15 * TICKS
+#: After a start, "auto" learns from about so many events, and knows the entities of so many days.
+_EVENTS_LOADED = 1_000_000
+_LONGEST_RECALLED = 30 * DAY
+#: After a start, senders that post get up to so many seconds to bring what they held back.
+_LONGEST_CATCHING_UP = 60.0
+_NEVER = 2 * TICK_LIMIT
+
+
+@dataclass(slots=True)
+class _Entity:
+    last: int  #: the time of its latest report
+    heard: int  #: when that arrived, or `last` if that is all that is known
+    gaps: deque[int] | None = None  #: the latest, under "auto"
+    is_raised: bool = False  #: its present silence has an alert
+    is_judged: bool = False  #: it has one, or is too old for one
+    is_followed: bool = False  #: it reported when the daemon stopped, so no silence since then is too old
+    #: Silences that were over before they were seen, as in a backlog: when each began, was due, and ended.
+    past_silences: list[tuple[int, int, int]] = field(default_factory=list)
+
+
+class SilenceMonitor(StateMonitor):
+    def __init__(self, alert: AlertSettings, context: MonitorContext, duration: Duration | None) -> None:
+        """No `duration` stands for "auto"."""
+        super().__init__(alert, context)
+        self._duration = duration
+        self._waits_until = 0.0  # for senders, by the monotonic clock
+        self.start_memory()
+
+    def start_memory(self) -> None:
+        self._entities: dict[str, _Entity] = {}
+        self._next_due = -TICK_LIMIT  # nothing is to be judged before then
+
+    def load(self, store: Store, lasting: list[Episode], judged_from: int | None) -> None:
+        sources = self.scope.sources
+        if self._duration is None:
+            since = recent.start_of_latest(store, _EVENTS_LOADED)
+            self._take(heard.reported_events(store, sources, since))
+            for readings in heard.readings(store, sources, last_ticks=0):
+                self._take(_as_events(readings))
+        longest = self._duration.ticks if self._duration else _LONGEST_RECALLED
+        since = max((store.present(0) or 0) - longest - self.max_age, -TICK_LIMIT)
+        reports = heard.last_reports(store, sources, since, until=last_past_tick(self.dated))
+        names = {name for name, _ in reports}
+        reports += [(each.entity, each.began) for each in lasting if each.entity and each.entity not in names]
+        times = np.array([time for _, time in reports], np.int64)
+        entities = Texts.of(name for name, _ in reports)
+        self._take(Events(entities, entities, times, times, self.dated))
+
+        firing = {episode.entity: episode for episode in lasting}
+        for name, entity in self._entities.items():
+            entity.heard = entity.last
+            entity.past_silences.clear()
+            if name in firing and entity.last <= firing[name].began:
+                del firing[name]
+                entity.is_raised = entity.is_judged = True
+            elif judged_from is not None:
+                entity.is_followed = entity.last + self._wait(entity) >= judged_from
+                entity.is_judged = not entity.is_followed
+        self.raise_alerts(store, [Happening.end(name, self._end_of(each)) for name, each in firing.items()])
+
+        started_at = self.context.started_at
+        if started_at is not None and self.dated and heard.has_posts_of(store, sources):
+            self._waits_until = started_at + min(longest / TICKS, _LONGEST_CATCHING_UP)
+
+    def _end_of(self, episode: Episode) -> int:
+        """For an alert whose entity has reported since, or has left the scope."""
+        entity = self._entities.get(episode.entity or "")
+        return episode.began if entity is None else entity.last
+
+    def arrived(self, store: Store, arrival: Arrival) -> None:
+        """A line that may still grow counts too, since it only prevents alerts."""
+        if not self.takes_source(arrival.source) or not self.remember(store):
+            return
+        reports = arrival.events
+        if arrival.readings:
+            reports = Events.concat([reports, _as_events(arrival.readings)])
+        self.raise_alerts(store, self._take(reports))
+
+    def take_history(self, store: Store, history: History) -> None:
+        sources = self.scope.sources
+        arrival = Arrival("", history.reported_events(sources), history.readings(sources, "*"), is_finished=True)
+        self.arrived(store, arrival)
+
+    def judge(self, store: Store, now: int) -> list[Happening]:
+        if now < self._next_due or self._is_waiting_for_senders:
+            return []
+        self._next_due = _NEVER
+        news_from = self.news_from(self.dated)
+        assert news_from is not None
+        stands_from = now - self.max_age if self.dated else news_from
+        happenings = []
+        for name, entity in self._entities.items():
+            for last, due, end in entity.past_silences:
+                happenings += [self._begin(store, name, last, due), Happening.end(name, end)]
+            entity.past_silences.clear()
+            if entity.is_judged:
+                continue
+            wait = self._wait(entity)
+            if now <= entity.heard + wait:
+                self._next_due = min(self._next_due, entity.heard + wait)
+                continue
+            entity.is_judged = True
+            if entity.is_followed or entity.last + wait >= stands_from:
+                entity.is_raised = True
+                happenings.append(self._begin(store, name, entity.last, entity.last + wait))
+        return sorted(happenings, key=attrgetter("began"))
+
+    def sweep(self, retained_from: int, now: int) -> list[Happening]:
+        """An entity is known for as long as it has a row in the store, or may yet be raised."""
+        gone = [name for name, each in self._entities.items() if each.is_judged and each.last < retained_from]
+        return [Happening.end(name, now) for name in gone if self._entities.pop(name).is_raised]
+
+    @property
+    def _is_waiting_for_senders(self) -> bool:
+        return time.monotonic() < self._waits_until
+
+    @property
+    def _least_wait(self) -> int:
+        if self._duration is not None:
+            return self._duration.ticks
+        return _LEAST_WAIT if self.dated else 0
+
+    def _wait(self, entity: _Entity) -> int:
+        """For how long the entity may be silent now."""
+        if entity.gaps is None:
+            return self._least_wait
+        if len(entity.gaps) < _LEAST_GAPS:
+            return _NEVER
+        return max(_TIMES_USUAL * nlargest(_RANK, entity.gaps)[-1], self._least_wait)
+
+    def _take(self, reports: Events) -> list[Happening]:
+        """Brings the memory up to date, and ends the silences that have had their alert."""
+        clock = last_past_tick(self.dated)
+        reports = reports.take(self.in_scope(reports) & (reports.midpoints <= clock + CLOCK_ERROR))
+        if not len(reports):
+            return []
+        self.note_times(reports.midpoints)
+        news_from = self.news_from(self.dated)
+        if news_from is None or self._is_waiting_for_senders:  # a gap is then the daemon's own
+            news_from = _NEVER
+        arrival_time = self.arrival_time
+        happenings = []
+        for name, times, is_after_skip in self._times_by_entity(reports, clock, news_from):
+            entity = self._entities.get(name)
+            if entity is None:
+                gaps = None if self._duration else deque[int](maxlen=_MOST_GAPS)
+                entity = self._entities[name] = _Entity(times[0], times[0], gaps)
+            elif times[-1] > entity.last:
+                entity.heard = max(entity.heard, arrival_time)
+            # Rows that come late, as from a second file, may fill a gap.
+            entity.past_silences = [each for each in entity.past_silences if each[-1] <= times[0]]
+            for report_time, is_skipped_to in zip(times, is_after_skip, strict=True):
+                if report_time > entity.last:
+                    if entity.is_raised:
+                        happenings.append(Happening.end(name, report_time))
+                    self._report(entity, report_time, is_skipped_to, news_from)
+            self._next_due = min(self._next_due, entity.heard + self._least_wait)
+        return happenings
+
+    def _report(self, entity: _Entity, time: int, is_after_skip: bool, news_from: int) -> None:
+        gap = time - entity.last
+        if not is_after_skip:
+            if gap > self._least_wait and time >= news_from and not entity.is_judged and self._is_long(entity, gap):
+                due = entity.last + self._wait(entity)
+                if due >= news_from:
+                    entity.past_silences.append((entity.last, due, time))
+                    self._next_due = -TICK_LIMIT
+            if entity.gaps is not None and (gap >= TICKS or not self.dated):
+                entity.gaps.append(gap)
+        entity.last = time
+        entity.heard = max(entity.heard, time)
+        entity.is_raised = entity.is_judged = False
+
+    def _is_long(self, entity: _Entity, gap: int) -> bool:
+        """The last few gaps settle most cases, which is far quicker than ranking them all."""
+        gaps = entity.gaps
+        if gaps is not None and len(gaps) >= _RANK:
+            least_of_last = min(gaps[-1], gaps[-2], gaps[-3])
+            if gap <= _TIMES_USUAL * least_of_last:
+                return False
+        return gap > self._wait(entity)
+
+    def _times_by_entity(
+        self, reports: Events, clock: int, news_from: int
+    ) -> list[tuple[str, list[int], list[bool]]]:
+        """Each entity with the times that matter, in order, and for each whether the one before is left out."""
+        order = np.lexsort((reports.midpoints, reports.entity.codes))
+        codes = reports.entity.codes[order]
+        times = reports.midpoints[order].clip(max=clock)
+        is_first = np.append(True, np.diff(codes) != 0)
+        is_last = np.append(is_first[1:], True)
+        gaps = np.diff(times, prepend=times[0])
+        if self._duration is not None:
+            ends_gap = gaps > self._least_wait
+            is_kept = ends_gap | np.append(ends_gap[1:], False)
+        else:
+            ends_gap = gaps >= (TICKS if self.dated else 1)
+            # The gaps that count are those just before the news, or before the entity's last report.
+            n_gaps = ends_gap.cumsum()
+            stops = np.flatnonzero(is_last | (times >= news_from))
+            is_recent = n_gaps[stops[stops.searchsorted(np.arange(len(times)))]] - n_gaps <= _MOST_GAPS
+            is_kept = (ends_gap | np.append(ends_gap[1:], False)) & is_recent
+        is_kept |= is_first | is_last
+        is_after_skip = np.append(False, ~is_kept[:-1])[is_kept].tolist()
+        kept_times = times[is_kept].tolist()
+        firsts = first_of_each(codes[is_kept]).tolist()
+        names = reports.entity.take(order[is_first]).tolist()
+        return [
+            (name, kept_times[start:stop], is_after_skip[start:stop])
+            for name, start, stop in zip(names, firsts, [*firsts[1:], len(kept_times)], strict=True)
+        ]
+
+    def _begin(self, store: Store, name: str, last: int, due: int) -> Happening:
+        seconds = (due - last) / TICKS
+        since = plain_time(last, self.dated)
+        summary = f"silent for more than {duration_text(seconds, self.dated)}, since {since}"
+        return self.condition(store, name, due, summary, {"since": since, "silence": seconds})
+
+
+def _as_events(readings: Readings) -> Events:
+    return Events(readings.entity, readings.signal, readings.time, readings.time, readings.dated)
