@@ -162,13 +162,18 @@ def rough_duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
 
 
+def is_number(text: str) -> bool:
+    """Whether a time that is given as an option is written as a plain number."""
+    return _NUMBER.fullmatch(text) is not None
+
+
 def parse_instant(text: str, dated: bool, timezone: str, option: str) -> int:
     """The ticks of one time that is given as an option: ISO 8601 for dated times, else a number.
 
     A date without an offset is in `timezone`. `option` is the option's name, for the error.
     """
     if not dated:
-        if not _NUMBER.fullmatch(text) or abs(Decimal(text)) * TICKS >= TICK_LIMIT:
+        if not is_number(text) or abs(Decimal(text)) * TICKS >= TICK_LIMIT:
             raise OptionError(
                 "`{name}` must be a plain number like the times, not {text!r}", name=option, text=text
             )

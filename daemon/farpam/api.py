@@ -10,9 +10,10 @@ from farpam.query.explain import unmatched_filters
 from farpam.query.selection import FilterOptions, SelectOptions, ranked, select_patterns
 from farpam_core.data.events import Events
 from farpam_core.data.result import Result
+from farpam_core.data.scope import narrowed
 from farpam_core.errors import FarpamError, InputError, OptionError
 from farpam_core.options.declare import refuse_unknown
-from farpam_core.options.mining import MiningOptions
+from farpam_core.options.mining import MiningOptions, ScopeOptions
 from farpam_core.options.resolve import overlay
 
 if TYPE_CHECKING:
@@ -21,21 +22,26 @@ if TYPE_CHECKING:
 AnyPath = str | PathLike[str]
 
 
-@takes_options(READ_SPECS)
+@takes_options({**READ_SPECS, **ScopeOptions.specs()})
 def read(
-    data: Any = None, *, state: AnyPath | None = None, config: AnyPath | None = None, **options: Any
+    data: Any = None,
+    *,
+    state: AnyPath | None = None,
+    config: AnyPath | None = None,
+    job: str | None = None,
+    **options: Any,
 ) -> Events:
     """Reads events once, to be mined many times.
 
     `data` is a path or a list of paths; a pandas, Polars or Arrow table; a dict of columns; a list of dicts;
     or a list of sequences of labels. With `state` instead, gives the events that the daemon has stored.
+    With `job`, it starts from that job's scope.
     A bad row raises an `InputError` that names it, unless `skip_bad_rows` is true.
     """
-    if options.pop("job", None) is not None:
-        warn("`job` is not used: all jobs have the same events.")
-    refuse_unknown(options, READ_SPECS)
-    with open_inputs(data, options, {"state": state, "config": config}) as inputs:
-        return inputs.events()
+    refuse_unknown(options, [*READ_SPECS, *ScopeOptions.specs()])
+    read_options = {name: value for name, value in options.items() if name in READ_SPECS}
+    with open_inputs(data, read_options, {"state": state, "config": config, "job": job}) as inputs:
+        return inputs.events(scope=inputs.scope_of(options))
 
 
 @takes_options(SelectOptions.specs())
@@ -71,12 +77,15 @@ class Miner:
 
         refuse_unknown(options, [*READ_SPECS, *MiningOptions.specs()])
         self._read_options = {name: value for name, value in options.items() if name in READ_SPECS}
-        self._miner = incremental.IncrementalMiner(MiningOptions.parse_among(options))
+        mining = MiningOptions.parse_among(options)
+        if mining.sources:
+            raise OptionError("a Miner has no `sources`", "give them to `farpam.read`, and it the events")
+        self._miner = incremental.IncrementalMiner(mining)
 
     @takes_options(READ_SPECS)
     def update(self, data: Any, **read_options: Any) -> None:
-        """Adds events, or those of files or a table. One that is already held changes nothing."""
-        self._miner.update(self._events(data, read_options))
+        """Adds events, or those of files or a table. One that is held or out of scope changes nothing."""
+        self._miner.update(narrowed(self._events(data, read_options), self._miner.options))
 
     @takes_options(READ_SPECS)
     def remove(self, data: Any, **read_options: Any) -> None:

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from farpam.jobs import Job
+from farpam.query.option_warnings import warnings_about_entities
 from farpam.query.request import Inputs
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message
 from farpam_core.options.declare import specs_of
+from farpam_core.options.mining import EVERYTHING, Scope
 from farpam_core.options.resolve import resolve
 from farpam_core.signals.options import SignalOptions
 from farpam_core.times import Duration
@@ -124,28 +126,59 @@ class LocalInputs(Inputs):
         other.data = data
         return other
 
-    def events(self, horizon: Duration | None = None) -> "Events":
-        from farpam_core.data.events import Events
+    def scope_of(self, values: Mapping[str, Any]) -> Scope:
+        """For the events themselves: the scope among these loose values, over that of a job that is named."""
+        of_job = EVERYTHING
+        if self.job_name is not None:
+            if self.config is not None:
+                of_job = self.config.job(self.job_name).mining.scope
+            if of_job == EVERYTHING:
+                self.warn(Message("`job` is not used: without a scope, a job has all the events."))
+        given = Scope.typed(Scope.among(values))
+        return resolve(Scope, job=of_job.values_by_name(), given=given).options.scope
+
+    def events(self, horizon: Duration | None = None, scope: Scope = EVERYTHING) -> "Events":
+        from farpam_core.data.scope import narrowed
 
         if self.data is None:
-            return self._stored_events(horizon)
+            return self._stored_events(horizon, scope)
+        events = self._events_of_data(scope)
+        for sentence in warnings_about_entities(scope, events.entity.names):
+            self.warn(sentence)
+        return narrowed(events, scope)
+
+    def _events_of_data(self, scope: Scope) -> "Events":
+        """Those of the scope's sources."""
+        from farpam_core.data.events import Events
+
+        if scope.sources:
+            self._check_sources_of_data(scope)
         if isinstance(self.data, Events):
             self.refuse_read_options()
             zone = ReadOptions.parse(self.read_options).timezone
             return replace(self.data, timezone=zone) if zone else self.data
-        imports = self._read()
+        imports = self._read(scope.sources)
         self.imports += imports
         self._warn_about(imports)
         return Events.concat([each.events for each in imports])
 
-    def _stored_events(self, horizon: Duration | None) -> "Events":
+    def _check_sources_of_data(self, scope: Scope) -> None:
+        from farpam_core.data.events import Events
+
+        if isinstance(self.data, Events):
+            raise OptionError("`sources` chooses what is read, but these events are read already")
+        if self.config is None:
+            raise OptionError("`sources` names parts of a configuration, so with files it needs `config`")
+        scope.check_sources(self.config.sources)
+
+    def _stored_events(self, horizon: Duration | None, scope: Scope) -> "Events":
         from farpam_storage.replica import stored_events
 
         if self._state_folder() is None:
             raise OptionError("give files to read, or `state` for the events that the daemon has stored")
         self.refuse_read_options()
-        job = self.job_name or min(self.state.jobs(), default=DEFAULT_JOB)  # any job's checkpoint will do
-        return stored_events(self.state, job, horizon)
+        self.check_against_store(scope, self.config.sources if scope.sources and self.config else ())
+        return stored_events(self.state, self.job_name or DEFAULT_JOB, horizon, scope)
 
     def refuse_read_options(self) -> None:
         unused = self.read_options.keys() - {"timezone"}
@@ -154,12 +187,15 @@ class LocalInputs(Inputs):
                 "`{name}` says how files are read, but these events are read already", name=min(unused)
             )
 
-    def _read(self) -> list["LoadedInput"]:
+    def _read(self, only_sources: tuple[str, ...]) -> list["LoadedInput"]:
         if self.config is None:
             return [self._import(self.data, Source())]
         parts_of_source: dict[str, list[Any]] = {}
         for part in self.data if isinstance(self.data, list | tuple) else [self.data]:
             parts_of_source.setdefault(self._source_of(part, self.config).name, []).append(part)
+        if only_sources and not parts_of_source.keys() <= set(only_sources):
+            wanted = {name: parts for name, parts in parts_of_source.items() if name in only_sources}
+            return [self._import(parts, self.config.sources[name]) for name, parts in wanted.items()]
         if len(parts_of_source) == 1:
             (name,) = parts_of_source
             return [self._import(self.data, self.config.sources[name])]  # whole, as it may be a table

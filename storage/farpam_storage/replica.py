@@ -2,6 +2,8 @@
 
 A replica is first loaded from the job's checkpoint if there is one, and else from the tables. After that it
 replays the change log, so keeping up costs as much as the changes and not as much as the store.
+
+A replica may have a scope, and then holds only the events in it.
 """
 
 from collections.abc import Callable
@@ -9,7 +11,9 @@ from contextlib import suppress
 from typing import Generic, Protocol, TypeVar
 
 from farpam_core.data.events import Events
+from farpam_core.data.scope import narrowed
 from farpam_core.mining.incremental.history import EventHistory
+from farpam_core.options.mining import EVERYTHING, Scope
 from farpam_core.times import TICK_LIMIT, Duration
 from farpam_storage.checkpoint import Checkpoint
 from farpam_storage.state import State, StateError
@@ -17,28 +21,28 @@ from farpam_storage.store.reader import Reader
 from farpam_storage.store.rows import without
 
 
-def stored_events(state: State, job: str, horizon: Duration | None) -> Events:
-    """The stored events, read once. With a `horizon`, those that it does not need are left out."""
+def stored_events(state: State, job: str, horizon: Duration | None, scope: Scope = EVERYTHING) -> Events:
+    """The stored events in scope, read once. With a `horizon`, those that it does not need are left out."""
     with Reader(state) as reader, reader.consistent():
-        return load_events(reader, job, reader.needed_from(horizon))
+        return load_events(reader, job, reader.needed_from(horizon, scope), scope)
 
 
-def load_events(reader: Reader, job: str, since: int | None = None) -> Events:
-    """Just what `reader.events(since)` gives, but quickly if the job has a checkpoint that can be used."""
+def load_events(reader: Reader, job: str, since: int | None = None, scope: Scope = EVERYTHING) -> Events:
+    """Just what `reader.events` gives, but quickly if there is a checkpoint that can be used."""
     with reader.consistent():
         events = None
         with suppress(StateError):  # an entry of the log may be damaged while the tables are sound
-            events = _updated_checkpoint(reader, job, since)
+            events = _updated_checkpoint(reader, Checkpoint.serving(reader.state, job, scope), since)
         if events is None:
-            return reader.events(since)
+            return reader.events(since, scope=scope)
         if since is not None:
             events = events.take(events.midpoints >= since)
-        return reader.in_zone(events)
+        return narrowed(reader.in_zone(events), scope)
 
 
-def _updated_checkpoint(reader: Reader, job: str, since: int | None) -> Events | None:
+def _updated_checkpoint(reader: Reader, checkpoint: Checkpoint, since: int | None) -> Events | None:
     """The checkpoint's events with the changes since. None if any event from `since` on might be missing."""
-    saved = Checkpoint(reader.state, job).load()
+    saved = checkpoint.load()
     if saved is None or _as_time(since) < _as_time(saved.since):
         return None
     changes = reader.changes(saved.position)
@@ -46,7 +50,8 @@ def _updated_checkpoint(reader: Reader, job: str, since: int | None) -> Events |
         return None
     # An event that was removed and added again is among the added, and must not be there twice.
     unchanged = without(saved.events, Events.concat([changes.removed, changes.added]))
-    return Events.concat([unchanged, changes.added])
+    added = reader.in_scope(changes.added.distinct(), checkpoint.scope)
+    return Events.concat([unchanged, added])
 
 
 def _as_time(since: int | None) -> int:
@@ -74,12 +79,15 @@ Holder = TypeVar("Holder", bound=EventHolder)
 class Replica(Generic[Holder]):
     """Keeps a holder in step with the store: from the change log where that is enough, and else anew."""
 
-    def __init__(self, job: str, fill: Callable[[Events, int | None], Holder]) -> None:
+    def __init__(
+        self, job: str, fill: Callable[[Events, int | None], Holder], scope: Scope = EVERYTHING
+    ) -> None:
         """`fill(events, since)` makes a holder. It gets the stored events from `since` on, or all if None."""
         self.position = 0  #: of the change log, up to which the holder has the changes
         self.holder: Holder | None = None
         self._job = job
         self._fill = fill
+        self._scope = scope
         self._dated_and_zone: tuple[bool, str] | None = None  #: of the holder's events
 
     def catch_up(self, reader: Reader, horizon: Duration | None) -> Holder:
@@ -101,18 +109,22 @@ class Replica(Generic[Holder]):
 
     def _apply_changes(self, holder: Holder, reader: Reader) -> bool:
         """Returns False if the change log is not enough to bring the holder up to date."""
-        changes = reader.changes(self.position)
-        if changes is None or (changes.added.dated, changes.added.timezone) != self._dated_and_zone:
-            return False
+        with reader.consistent():
+            changes = reader.changes(self.position)
+            if changes is None or (changes.added.dated, changes.added.timezone) != self._dated_and_zone:
+                return False
+            added = reader.in_scope(changes.added, self._scope)
         holder.remove(changes.removed)
-        holder.update(changes.added)
+        if self._scope.sources:  # the others may be events that its sources no longer give
+            holder.remove(without(changes.added, added))
+        holder.update(added)
         self.position = changes.position
         return not holder.needs_reload
 
     def _load(self, reader: Reader, horizon: Duration | None) -> Holder:
         with reader.consistent():
-            since = reader.needed_from(horizon)
-            events = load_events(reader, self._job, since)
+            since = reader.needed_from(horizon, self._scope)
+            events = load_events(reader, self._job, since, self._scope)
             self.position = reader.position()
         self._dated_and_zone = (events.dated, events.timezone)
         return self._fill(events, since)
@@ -147,14 +159,15 @@ class _PlainHolder:
 class EventReplica:
     """The plain events, for a process that is asked for them again and again."""
 
-    def __init__(self, state: State, job: str) -> None:
+    def __init__(self, state: State, job: str, scope: Scope = EVERYTHING) -> None:
         self._state = state
-        self._replica = Replica(job, _PlainHolder)
+        self._scope = scope
+        self._replica = Replica(job, _PlainHolder, scope)
 
     def events(self, horizon: Duration | None) -> Events:
         """What `stored_events` would give now."""
         with Reader(self._state) as reader, reader.consistent():
-            start = _as_time(reader.needed_from(horizon))
+            start = _as_time(reader.needed_from(horizon, self._scope))
             if self._replica.holder is not None and start < self._replica.holder.since:
                 self._replica.discard()
             holder = self._replica.catch_up(reader, horizon)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from farpam_core.messages import SEE_LABELS, Message, counted, did_you_mean
-from farpam_core.options.mining import RecordOptions
+from farpam_core.options.mining import RecordOptions, Scope
 from farpam_core.options.onsets import MatchOptions
 from farpam_core.options.prediction import LearningOptions, PredictOptions
 from farpam_core.pattern_text import WrittenPattern
@@ -36,6 +36,23 @@ def warnings_about_events(options: RecordOptions, events: "Events") -> Iterator[
             "`horizon` leaves out {events} in the future, or far beyond the rest: check their times.",
             events=counted(n_beyond, "event"),
         )
+
+
+def warnings_about_entities(scope: Scope, entities: Sequence[str]) -> Iterator[Message]:
+    """A sentence for each glob of the scope that matches none of the entities that there are."""
+    for glob in unmatched_entities(scope, entities):
+        hint = did_you_mean(glob, entities)
+        yield Message("`entities`: no entity matches {glob!r}{hint}", glob=glob, hint=hint)
+
+
+def unmatched_entities(scope: Scope, entities: Sequence[str]) -> list[str]:
+    """Where there are no entities at all, no glob is to blame."""
+    from farpam_core.data.labels import matching
+
+    if not entities:
+        return []
+    names = set(entities)  # a scope may list thousands by name
+    return [glob for glob in scope.entities if glob not in names and not matching(entities, [glob]).any()]
 
 
 def _n_beyond_the_present(events: "Events", horizon: Duration) -> int:
@@ -86,7 +103,7 @@ def warnings_about(
     `is_stored` says that the events come from the store.
     """
     unused = unused_options(options)
-    if is_stored and options.period is None:
+    if is_stored and options.period is None and not options.has_times:
         unused["timezone"] = Message(
             "stored times are read already, and there is no `period` to count days for"
         )

@@ -6,11 +6,16 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from farpam.jobs import Job
-from farpam.query.option_warnings import unused_options, warnings_about, warnings_about_events
+from farpam.query.option_warnings import (
+    unused_options,
+    warnings_about,
+    warnings_about_entities,
+    warnings_about_events,
+)
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message
 from farpam_core.options.declare import Options, flag, option
-from farpam_core.options.mining import MiningOptions, RecordOptions
+from farpam_core.options.mining import EVERYTHING, MiningOptions, RecordOptions, Scope
 from farpam_core.options.onsets import ContrastOptions, MatchOptions, OnsetOptions
 from farpam_core.options.resolve import resolve
 from farpam_core.options.values import whole
@@ -76,8 +81,8 @@ class Inputs(ABC):
         """Whether the configuration has any."""
 
     @abstractmethod
-    def events(self, horizon: Duration | None = None) -> "Events":
-        """All the events. With a `horizon`, older ones may be left in the store."""
+    def events(self, horizon: Duration | None = None, scope: Scope = EVERYTHING) -> "Events":
+        """The events in scope. With a `horizon`, older ones may be left in the store."""
 
     @abstractmethod
     def snapshots(self) -> "Snapshots":
@@ -90,6 +95,18 @@ class Inputs(ABC):
     def snapshot(self, id: int | None) -> "Snapshot":
         """That snapshot of the job, or its newest."""
         return self.snapshots().load(id)
+
+    def check_against_store(self, scope: Scope, configured_sources: Collection[str]) -> None:
+        """Refuses a source that is neither configured nor stored, and warns of globs that match no entity."""
+        from farpam_storage.store.reader import Reader
+
+        if not scope.sources and not scope.entities:
+            return
+        with Reader(self.state) as reader:
+            scope.check_sources(dict.fromkeys([*configured_sources, *reader.source_names()]))
+            entities = reader.entity_names() if scope.entities else []
+        for sentence in warnings_about_entities(scope, entities):
+            self.warn(sentence)
 
     def with_data(self, data: Any) -> "Inputs":
         """Inputs of other data, to be read in the same way."""
@@ -157,10 +174,18 @@ class Request:
         """For mining as a job does: all the records, or the spans around onsets."""
         return self.options(ContrastOptions if self.has_onsets else MiningOptions)
 
-    def events(self, options: RecordOptions, inputs: Inputs | None = None) -> "Events":
-        """The events to ask about. It warns of those of the options that would do nothing."""
+    def events(
+        self, options: RecordOptions, inputs: Inputs | None = None, scope: Scope | None = None
+    ) -> "Events":
+        """The events to ask about: those in the scope of the options, unless another is given.
+
+        It warns of those of the options that would do nothing.
+        """
         inputs = inputs or self.inputs
-        events = inputs.events(options.horizon)
+        scope = scope or options.scope
+        events = inputs.events(options.horizon, scope)
+        if not len(events) and scope != EVERYTHING:
+            inputs.warn(Message("no event is in scope."))
         for sentence in warnings_about_events(options, events):
             inputs.warn(sentence)
         for sentence in warnings_about(options, self.given, is_stored=inputs.data is None):

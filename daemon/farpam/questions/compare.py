@@ -1,6 +1,7 @@
 """`compare`: the patterns that tell two groups apart."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ from farpam_core.options.values import path_text
 
 if TYPE_CHECKING:
     from farpam_core.analysis.compare.comparison import Comparison
+    from farpam_core.data.events import Events
 
 #: If one side's records have this many times the events of the other's, the user is told what that does.
 _UNEVEN = 1.25
@@ -55,9 +57,9 @@ def compare(request: Request) -> Table:
     job = request.inputs.job()
     if job is not None and OnsetOptions.among(job.values):
         request.inputs.warn(Message("the job's `before` or `after` is not used: whole records are compared."))
-    options = request.options(CompareOptions)
+    options = request.options(CompareOptions, not_inherited=["entities"])
     filters = request.options(SelectOptions)
-    comparison = compare_groups(request.events(options), options, request.progress)
+    comparison = compare_groups(_events(request, options), options, request.progress)
     selection = select_patterns(comparison, filters)
     assert isinstance(selection.page, Comparison)
     about = {
@@ -70,6 +72,12 @@ def compare(request: Request) -> Table:
     table = PatternTable(selection, columns, about, [*_notes(comparison, about), *about_filters(selection)])
     table.for_reading = in_order(table.columns, *_SHOWN, "telling", "pattern")
     return table
+
+
+def _events(request: Request, options: CompareOptions) -> "Events":
+    """A job's `entities` narrow the events, as for any question. Only those that are given make the group."""
+    of_job = request.inherited().get("entities", ())
+    return request.events(options, scope=replace(options.scope, entities=of_job))
 
 
 def _add_names_from_files(request: Request) -> None:

@@ -17,7 +17,7 @@ from farpam.table.table import Table
 from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import counted
 from farpam_core.options.declare import Options, option
-from farpam_core.options.mining import MiningOptions, RecordOptions, SearchOptions
+from farpam_core.options.mining import MiningOptions, RecordOptions, ScopeOptions, SearchOptions
 from farpam_core.options.onsets import MatchOptions, OnsetOptions
 from farpam_core.options.resolve import resolve
 from farpam_core.options.values import choice, path_text, text
@@ -206,7 +206,7 @@ def _mined_patterns(request: Request) -> tuple["Records", "Result"]:
 
 
 def _records_for(patterns: Patterns, request: Request) -> "Records":
-    """A result brings its own options along. Those that are given win."""
+    """A result brings its own options along, but for the scope of its events. Those that are given win."""
     from farpam_core.analysis.onsets.spans import records_of
 
     unused = SearchOptions.among(request.given) | SelectOptions.among(request.given)
@@ -219,9 +219,10 @@ def _records_for(patterns: Patterns, request: Request) -> "Records":
                 raise OptionError("a feature cannot ask for an absence, as {text!r} does", text=str(pattern))
         options = request.match_options(MatchOptions)
     else:
-        options = resolve(
-            RecordOptions, result=patterns.options.values_by_name(), given=request.given
-        ).options
+        of_result = patterns.options.values_by_name() | ScopeOptions().values_by_name()
+        has_one_job = request.inputs.job_name is not None or len(request.inputs.jobs) == 1
+        of_job = ScopeOptions.among(request.inherited()) if has_one_job else {}
+        options = resolve(RecordOptions, result=of_result, job=of_job, given=request.given).options
         if patterns.options.ties == "together" and options.ties != "together":
             raise OptionError("these patterns have steps of several labels, so they need `ties=together`")
     return records_of(request.events(options), options)

@@ -11,7 +11,7 @@ from farpam_core.data.records import Constraints
 from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import Message
 from farpam_core.options.mining import MiningOptions
-from farpam_core.times import Duration, parse_instant
+from farpam_core.times import Duration, is_number, parse_instant
 from farpam_storage.state import State
 from farpam_storage.store import database
 
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def check_jobs(config: Config) -> None:
-    """Raises OptionError if a job's durations and `origin` could suit no data."""
+    """Raises OptionError if a job's durations and times could suit no data."""
     for job in config.jobs.values():
         try:
             _check_kind_of_time(job.mining, config.daemon.retention)
@@ -70,6 +70,9 @@ def _check_kind_of_time(mining: MiningOptions, retention: Duration | None) -> No
     dated = have_units([*durations_of(mining), ("retention", retention)])
     if dated is not None and mining.origin is not None:
         parse_instant(mining.origin, dated, mining.timezone or "UTC", "origin")
+    first_time = mining.to_time if mining.from_time is None else mining.from_time
+    if first_time is not None:
+        mining.scope.ticks(not is_number(first_time) if dated is None else dated, "UTC")
 
 
 def _folders_written_in(config: Config) -> Iterator[Path]:

@@ -70,6 +70,11 @@ class _NameCodes:
                 self.names.append(name)
         return Texts(column.numbered(self.numbers), self.names)
 
+    def knows(self, column: Texts) -> Bools:
+        """Which rows have a text that is numbered already."""
+        column = column.compact()
+        return np.array([name in self.numbers for name in column.names], np.bool_)[column.codes]
+
 
 class EventHistory:
     """Events, with the changes to them since `settle` was last called."""
@@ -109,8 +114,14 @@ class EventHistory:
 
     def remove(self, events: Events) -> None:
         """Events that are not held are ignored."""
-        if len(events) and len(self) and events.dated == self.dated:
-            self._change(self._encode(events), add=False)
+        if not len(events) or not len(self) or events.dated != self.dated:
+            return
+        # Numbering the names of events that were never held would make `settle` start afresh ever so often.
+        may_be_held = self._entities.knows(events.entity) & self._labels.knows(events.label)
+        if events.id is not None:
+            may_be_held &= self._ids.knows(events.id)
+        if may_be_held.any():
+            self._change(self._encode(events.take(may_be_held)), add=False)
 
     def remove_entity(self, name: str) -> None:
         """Removes an entity's events. Its name goes too, when the history is next settled."""

@@ -12,6 +12,7 @@ The modules are in layers, listed here from the top. Each imports only from the 
     forgotten        keeps forgotten entities out
     mentions         finds their names in text
     reader           `Reader`: what any process may look up
+    scoped           selects the events of a scope
     series/          sensor readings, and the events that are derived from them
     events           the table of events
     given            which of the configuration's sources gave an event

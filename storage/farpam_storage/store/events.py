@@ -2,6 +2,9 @@
 
 An event is stored once, under one origin (see origins.py). Any other origins that gave it are in the table
 `other_givers`, and the event is deleted only when the last of them takes it back.
+
+An event is *shared anew* if it stays stored while a source begins or ceases to give it (see given.py). It is
+then logged as added once more, so that a replica with a scope looks up whose it is.
 """
 
 import sqlite3
@@ -12,7 +15,7 @@ import numpy as np
 
 from farpam_core.data.arrays import Bools, Int64s
 from farpam_core.data.events import Events
-from farpam_storage.store import log
+from farpam_storage.store import given, log
 from farpam_storage.store.buckets import Buckets
 from farpam_storage.store.origins import DERIVED, is_unfinished_line
 from farpam_storage.store.rows import (
@@ -25,6 +28,7 @@ from farpam_storage.store.rows import (
     insert,
     numbers_in,
     select,
+    to_events,
     to_rows,
 )
 
@@ -65,15 +69,16 @@ class Insertion(NamedTuple):
 
     n_new: int  #: how many were not stored before
     news: Events  #: to announce: those, and the ones that only an unfinished line had given until now
+    shared: Events  #: the others that are shared anew
 
 
 class EventTable:
     """Works inside the caller's transaction, and must be dropped when that is rolled back."""
 
-    def __init__(self, connection: sqlite3.Connection, on_withdrawn: Callable[[Events], None]) -> None:
-        """`on_withdrawn` is called with the events that `withdraw` deletes."""
+    def __init__(self, connection: sqlite3.Connection, on_changed: Callable[[Events], None]) -> None:
+        """`on_changed` is called with the events that `withdraw` deletes, or leaves to other sources."""
         self._connection = connection
-        self._on_withdrawn = on_withdrawn
+        self._on_changed = on_changed
         self._entities = NameTable(connection, "entities")
         self._labels = NameTable(connection, "labels")
         self.buckets = Buckets(connection)
@@ -85,24 +90,30 @@ class EventTable:
     def __len__(self) -> int:
         return int(self.buckets.sizes.sum())
 
-    def add(self, events: Events, origin: int) -> Insertion:
-        """Stores events, which must be distinct, and logs the new ones."""
+    def add(self, events: Events, origin: int, source: str | None = None) -> Insertion:
+        """Stores events, which must be distinct, and logs those that are new or shared anew.
+
+        `source` is the name of the origin's source. Derived events have none.
+        """
+        shared = events.take(slice(0))
         if not len(events):
-            return Insertion(0, events)
+            return Insertion(0, events, shared)
         rows = self._as_rows(events, add_names=True)
         self.buckets.make_room(rows)
         self._insert(rows, origin)
         new = events
         news = events
         if self._duplicates:
-            is_new, is_taken_over = self._note_other_origins(rows, origin)
+            is_new, is_taken_over, is_shared = self._note_other_origins(events, rows, origin, source)
+            self.log_shared(events.take(is_shared))
+            shared = events.take(is_shared & ~is_taken_over)
             new = events.take(is_new)
             news = events.take(is_new | is_taken_over)
             rows = rows.take(is_new)
         if len(new):
             self.buckets.note_added(rows)
             log.append(self._connection, new, is_removal=False, n_stored=len(self))
-        return Insertion(len(new), news)
+        return Insertion(len(new), news, shared)
 
     def withdraw(self, events: Events, origin: int) -> int:
         """Takes back what one origin gave of these events. Returns how many went, as no other gave them."""
@@ -115,8 +126,25 @@ class EventTable:
         if len(gone):
             self.buckets.note_deleted(rows.take(deleted))
             log.append(self._connection, gone, is_removal=True, n_stored=len(self))
-        self._on_withdrawn(gone)
+        self._on_changed(gone)
+        if len(gone) < len(events):
+            shared = self._left_to_others(events, origin)
+            self.log_shared(shared)
+            self._on_changed(shared)
         return len(gone)
+
+    def log_shared(self, events: Events) -> None:
+        """Logs stored events as shared anew."""
+        if len(events):
+            log.append(self._connection, events, is_removal=False, n_stored=len(self))
+
+    def _left_to_others(self, events: Events, origin: int) -> Events:
+        """Of the events that an origin took back, those that are stored but no longer given by its source."""
+        stored = events.take(given.among(self._connection, events, sources=()))
+        source = given.source_of(self._connection, origin)
+        if source is None:
+            return stored
+        return stored.take(~given.among(self._connection, stored, [source]))
 
     def withdraw_all(self, origin: int) -> None:
         """Takes back all that one origin gave. It restarts the change log, so replicas load anew."""
@@ -135,10 +163,20 @@ class EventTable:
 
     def stored_under(self, origin: int, entities: Sequence[str]) -> EventRows:
         """Those of some entities' events that are stored under this origin."""
+        return self._rows_of(entities, f"giver = {origin}")
+
+    def of_signals(self, entities: Sequence[str], signals: Sequence[str], dated: bool) -> Events:
+        """Those of some entities' events whose labels can be derived from one of these signals."""
+        prefixes = tuple(f"{signal}:" for signal in signals)
+        labels = self._connection.execute("SELECT id, name FROM labels")
+        numbers = ",".join(str(number) for number, name in labels if name.startswith(prefixes))
+        return to_events(self._connection, [self._rows_of(entities, f"+label IN ({numbers})")], dated)
+
+    def _rows_of(self, entities: Sequence[str], condition: str) -> EventRows:
         # Naming every bucket lets SQLite use the primary key, which starts with the bucket.
         clauses = f"""FROM stored_events WHERE stretch IN (SELECT id FROM stretches)
-            AND entity IN ({self._entities.known_numbers(entities)}) AND giver = ?"""
-        rows, _ = select(self._connection, clauses, [origin])
+            AND entity IN ({self._entities.known_numbers(entities)}) AND {condition}"""
+        rows, _ = select(self._connection, clauses)
         return rows
 
     def delete_where(self, bucket: int, condition: str, parameter: int | str) -> EventRows:
@@ -161,10 +199,13 @@ class EventTable:
         self._duplicates.clear()
         insert(self._connection, _ADD, rows.take(order), buckets[order], origin)
 
-    def _note_other_origins(self, rows: EventRows, origin: int) -> tuple[Bools, Bools]:
+    def _note_other_origins(
+        self, events: Events, rows: EventRows, origin: int, source: str | None
+    ) -> tuple[Bools, Bools, Bools]:
         """Records the second origin of each of `_duplicates`.
 
-        Returns which of the rows are new, and which were taken over from an unfinished line.
+        Returns which of the rows are new, which were taken over from an unfinished line, and which are
+        shared anew.
         """
         *numbers, ids, stored_origins = zip(*self._duplicates, strict=True)
         code_of = {id: code for code, id in enumerate(rows.ids)}
@@ -177,10 +218,26 @@ class EventTable:
             was_taken_over = old_origins < 0  # as in _ADD
         second_origins = np.where(was_taken_over, old_origins, origin)
         has_second = old_origins != origin
+        is_taken_over = among(rows.values, duplicates.values[was_taken_over])
+        is_shared = among(rows.values, duplicates.values[self._are_of_others(old_origins, origin, source)])
+        if source is not None:  # it may have given them before, as one of their other origins
+            may_be_repeated = is_shared & ~is_taken_over
+            is_shared[may_be_repeated] = ~given.among(
+                self._connection, events.take(may_be_repeated), [source]
+            )
         insert(self._connection, _ADD_OTHER_ORIGIN, duplicates.take(has_second), second_origins[has_second])
 
         is_new = ~among(rows.values, duplicates.values)
-        return is_new, among(rows.values, duplicates.values[was_taken_over])
+        return is_new, is_taken_over, is_shared
+
+    def _are_of_others(self, origins: Int64s, own_origin: int, source: str | None) -> Bools:
+        """Which of these origins do not belong to the source."""
+        others = [
+            origin
+            for origin in np.unique(origins).tolist()
+            if origin != own_origin and given.source_of(self._connection, origin) != source
+        ]
+        return np.isin(origins, others)
 
     def _hand_over_shared(self, origin: int) -> None:
         """Stores under another origin each of this origin's events that has one."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from farpam_core.data.arrays import Bools
 from farpam_core.data.events import Events
-from farpam_storage.store.origins import DERIVED, posted
+from farpam_storage.store.origins import DERIVED, configured_name, posted
 from farpam_storage.store.rows import ID, KEY, NameTable, numbers_in, to_rows
 
 #: The events that `among` looks up with one statement.
@@ -86,6 +86,23 @@ def among(connection: sqlite3.Connection, events: Events, sources: Sequence[str]
         found = connection.execute(query, some.ravel().tolist()).fetchall()[0][0]
         is_given[numbers_in(found)] = True
     return is_given
+
+
+def source_of(connection: sqlite3.Connection, origin: int) -> str | None:
+    """The name of an origin's source. None for `DERIVED`, and for the line of a file that is not known."""
+    query = """SELECT name FROM sources WHERE id = iif(?1 > 0, ?1,
+        (SELECT source FROM tails WHERE stream = -?1 UNION ALL SELECT source FROM streams WHERE id = -?1))"""
+    rows = connection.execute(query, [origin]).fetchall()
+    return configured_name(rows[0][0]) if rows else None
+
+
+def fed_otherwise(
+    connection: sqlite3.Connection, series_ids: Sequence[int], source: str, origin: int
+) -> set[int]:
+    """Those of the series that the source feeds under another origin than this one."""
+    query = f"""SELECT series FROM reading_spans WHERE series IN (SELECT value FROM json_each(?))
+        AND source != ? AND +source IN ({_all_origins(connection, [source])})"""
+    return {series for (series,) in connection.execute(query, [json.dumps(series_ids), origin])}
 
 
 def _finished_origins(connection: sqlite3.Connection, sources: Sequence[str]) -> str:

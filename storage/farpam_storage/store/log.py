@@ -32,6 +32,7 @@ class LoggedChanges:
     """What takes a copy of the events to `position`. No event is in both sets.
 
     An event that was removed and then added again is among the added, although the copy has it already.
+    So is one whose sources have changed, and that may be there more than once.
     """
 
     position: int

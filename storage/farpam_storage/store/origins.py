@@ -8,6 +8,7 @@ The numbers are part of the format, in the column `giver`:
 """
 
 DERIVED = 0
+_POSTED = " (posted)"
 
 
 def of_unfinished_line(file_id: int) -> int:
@@ -21,4 +22,9 @@ def is_unfinished_line(origin: int) -> bool:
 
 def posted(name: str) -> str:
     """The name under which a source's posted rows are stored, so that no import of files replaces them."""
-    return f"{name} (posted)"
+    return name + _POSTED
+
+
+def configured_name(stored_name: str) -> str:
+    """The name of the source to which a row of `sources` belongs, be it for its files or for its posts."""
+    return stored_name.removesuffix(_POSTED)

@@ -13,10 +13,14 @@ import numpy as np
 from farpam_core.data.arrays import Int64s
 from farpam_core.data.events import Events
 from farpam_core.data.present import N_LATEST, last_past_tick, latest_times, present
+from farpam_core.data.scope import narrowed
+from farpam_core.options.mining import EVERYTHING, Scope
 from farpam_core.times import TICK_LIMIT, Duration
 from farpam_storage.state import State
-from farpam_storage.store import database, log
-from farpam_storage.store.rows import MIDPOINT, midpoints_in, select, to_events
+from farpam_storage.store import database, given, log
+from farpam_storage.store.origins import configured_name
+from farpam_storage.store.rows import to_events
+from farpam_storage.store.scoped import ScopedRows
 from farpam_storage.store.series.lookups import ReadingLookups
 
 #: Part of the format, since hashes are stored.
@@ -154,24 +158,42 @@ class Reader:
 
     # Events.
 
-    def events(self, since: int | None = None, entity: str | None = None) -> Events:
-        """All events, provisional ones too, or those with midpoints from `since` on, or of one entity."""
-        since = -TICK_LIMIT if since is None else max(since, -TICK_LIMIT)
-        clauses = f"FROM stored_events WHERE stretch = ? AND {MIDPOINT} >= ?"
-        parameters = [since]
+    def events(
+        self, since: int | None = None, entity: str | None = None, scope: Scope = EVERYTHING
+    ) -> Events:
+        """The events in scope, provisional ones too: all, or those from `since` on, or of one entity."""
         with self.consistent() as connection:
+            scoped = self._scoped_rows(scope, since=since)
             if entity is not None:
-                clauses += " AND entity = ?"
-                parameters.append(self.value("SELECT id FROM entities WHERE name = ?", [entity]))
-            buckets = self._buckets_from(since)
-            parts = (select(connection, clauses, [bucket, *parameters])[0] for bucket in buckets)
+                scoped.keep_to(entity)
+            parts = map(scoped.rows_in, scoped.buckets())
             return self.in_zone(to_events(connection, parts, self.is_dated()))
 
-    def _buckets_from(self, time: int) -> list[int]:
-        """The bucket that holds this time and the later ones, in order, without those that are empty."""
-        query = """SELECT id FROM stretches
-            WHERE n_events AND start >= (SELECT max(start) FROM stretches WHERE start <= ?) ORDER BY start"""
-        return [bucket for (bucket,) in self.query(query, [time])]
+    def in_scope(self, events: Events, scope: Scope) -> Events:
+        """Those of some stored events that are in scope now. The cost follows their number."""
+        events = narrowed(self.in_zone(events), scope)
+        if not scope.sources:
+            return events
+        with self.consistent() as connection:
+            return events.take(given.among(connection, events, scope.sources)).compact()
+
+    def _scoped_rows(self, scope: Scope, since: int | None = None, until: int = TICK_LIMIT) -> ScopedRows:
+        """The rows of a scope with midpoints from `since` to `until`, both included."""
+        start = -TICK_LIMIT
+        stop = TICK_LIMIT
+        if scope.has_times and self.n_events():  # an empty store has no kind of time yet
+            start, stop = scope.ticks(self.is_dated(), self.value("SELECT timezone FROM store"))
+        if since is not None:
+            start = max(start, since)
+        return ScopedRows(self.connection, scope, start, min(stop, until + 1))
+
+    def entity_names(self) -> list[str]:
+        return [name for (name,) in self.query("SELECT name FROM entities")]
+
+    def source_names(self) -> list[str]:
+        """Those of the sources that the store knows, whether or not they are still configured."""
+        names = (configured_name(name) for (name,) in self.query("SELECT name FROM sources"))
+        return list(dict.fromkeys(names))
 
     def in_zone(self, events: Events) -> Events:
         """The same events, with the time zone of the store."""
@@ -203,24 +225,24 @@ class Reader:
         """The time before which `retention` has deleted events, or is about to. Else the earliest tick."""
         return int(self.value("SELECT coalesce(retained_from, ?) FROM store", [-TICK_LIMIT]))
 
-    def present(self, look_back: int) -> int | None:
+    def present(self, look_back: int, scope: Scope = EVERYTHING) -> int | None:
         """The latest time that is neither in the future nor stray, as `farpam_core.data.present` defines it.
 
         `look_back` is the length of time, in ticks, that the caller will count back from it.
         """
         with self.consistent():
-            return present(self._latest_times(), self.is_dated(), look_back)
+            return present(self._latest_times(scope), self.is_dated(), look_back)
 
-    def horizon_start(self, horizon: Duration | None) -> int | None:
+    def horizon_start(self, horizon: Duration | None, scope: Scope = EVERYTHING) -> int | None:
         """The first midpoint within the horizon; None without a horizon or a present."""
         if horizon is None:
             return None
-        now = self.present(horizon.ticks)
+        now = self.present(horizon.ticks, scope)
         if now is None:
             return None
         return now - horizon.ticks
 
-    def needed_from(self, horizon: Duration | None) -> int | None:
+    def needed_from(self, horizon: Duration | None, scope: Scope = EVERYTHING) -> int | None:
         """The time from which events must be loaded for a horizon, or None for all of them.
 
         That may be before `horizon_start`, since it covers the times that decide what the present is.
@@ -228,19 +250,19 @@ class Reader:
         if horizon is None:
             return None
         with self.consistent():
-            times = self._latest_times()
+            times = self._latest_times(scope)
             now = present(times, self.is_dated(), horizon.ticks)
         if now is None:
             return None
         return min(now - horizon.ticks, int(times[0]))
 
-    def _latest_times(self) -> Int64s:
-        """The midpoints that the present depends on, in order."""
+    def _latest_times(self, scope: Scope) -> Int64s:
+        """The midpoints that the present of a scope depends on, in order."""
         now = last_past_tick(self.is_dated())
-        newest_first = "SELECT id FROM stretches WHERE n_events AND start <= ? ORDER BY start DESC"
+        scoped = self._scoped_rows(scope, until=now)
         times = np.empty(0, np.int64)
-        for (bucket,) in self.query(newest_first, [now]):
-            times = np.append(times, midpoints_in(self.connection, bucket))
+        for bucket in reversed(scoped.buckets()):
+            times = np.append(times, scoped.midpoints_in(bucket))
             times = latest_times(times, now, N_LATEST)
             if len(times) == N_LATEST:
                 break

@@ -133,9 +133,9 @@ def _ids_in(json_array: str, n_rows: int) -> Texts:
     return Texts.of(json.loads(json_array))
 
 
-def midpoints_in(connection: sqlite3.Connection, bucket: int) -> Int64s:
-    """The midpoints of all the events in one bucket, in no order."""
-    query = f"SELECT group_concat({MIDPOINT}) FROM stored_events WHERE stretch = ?"
+def midpoints_in(connection: sqlite3.Connection, bucket: int, condition: str = "TRUE") -> Int64s:
+    """The midpoints of the events in one bucket that meet a condition, in no order."""
+    query = f"SELECT group_concat({MIDPOINT}) FROM stored_events WHERE stretch = ? AND {condition}"
     return numbers_in(connection.execute(query, [bucket]).fetchall()[0][0])
 
 

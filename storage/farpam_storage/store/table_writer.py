@@ -12,7 +12,7 @@ from farpam_core.signals.readings import Readings
 from farpam_storage.formats.batch import Batch
 from farpam_storage.sources import Source
 from farpam_storage.state import State
-from farpam_storage.store import database, log, origins
+from farpam_storage.store import database, given, log, origins
 from farpam_storage.store.events import EventTable
 from farpam_storage.store.forgotten import Forgotten
 from farpam_storage.store.origins import DERIVED
@@ -20,6 +20,7 @@ from farpam_storage.store.reader import Reader
 from farpam_storage.store.rows import to_events
 from farpam_storage.store.series.changes import DerivedChange
 from farpam_storage.store.series.readings import ReadingStore
+from farpam_storage.store.series.recipes import StoredSeries
 
 EventListener = Callable[[Events], None]
 
@@ -46,7 +47,8 @@ class TableWriter(Reader):
         self.readings = ReadingStore(connection)
         #: Called with the events that are stored for the first time, and not just provisionally.
         self.on_added: list[EventListener] = []
-        #: Called with events that are taken back, and with those that stand for them at another time.
+        #: Called with events that are taken back, with those that stand for them at another time, and with
+        #: stored ones that a source has begun or ceased to give.
         self.on_changed: list[EventListener] = []
         #: Called when sources have been imported anew.
         self.on_reimport: list[Callable[[], None]] = []
@@ -91,7 +93,7 @@ class TableWriter(Reader):
     @property
     def table(self) -> EventTable:
         if self._table is None:
-            self._table = EventTable(self.connection, on_withdrawn=self._announce_changed)
+            self._table = EventTable(self.connection, on_changed=self._announce_changed)
         return self._table
 
     @property
@@ -168,27 +170,33 @@ class TableWriter(Reader):
         # An unfinished line does not count as expired, since the first digits of a time may look ancient.
         events = self.admitted(batch.events, count=is_finished)
         distinct = events.distinct() if len(events) > 1 else events
-        n_new, news = self.table.add(distinct, origin)
+        n_new, news, shared = self.table.add(distinct, origin, source.name)
         if is_finished:
             self._announce_added(news)
+            self._announce_changed(shared)
         n_duplicates = len(events) - n_new
 
         readings = self._admitted_readings(batch.readings) if batch.readings else None
         if readings:
             change = self.readings.add(origin, readings, source.signals)
-            self.apply(change, DERIVED if is_finished else origin, is_news=is_finished)
+            self.apply(change, DERIVED if is_finished else origin, is_news=is_finished, source=source.name)
             n_new += change.n_new
             n_duplicates += change.n_duplicates
         return Added(n_new, n_duplicates, n_repeats=len(events) - len(distinct))
 
-    def apply(self, change: DerivedChange, origin: int = DERIVED, is_news: bool = True) -> None:
+    def apply(
+        self, change: DerivedChange, origin: int = DERIVED, is_news: bool = True, source: str | None = None
+    ) -> None:
         """Brings the derived events into line with a change of readings.
 
         An added event that stands for a removed one at another time has *moved*, and goes to `on_changed`.
         The others are stored under `origin`. They go to `on_added` if `is_news`, and else to `on_changed`,
-        unless they rest on an unfinished line.
+        unless they rest on an unfinished line. `source` names the source of readings that were added.
         """
         self.table.withdraw(change.removed, DERIVED)
+        for feeder, series in change.refed.items():
+            if series:
+                self._share_anew(series, feeder, source or given.source_of(self.connection, feeder))
         if not len(change.added):
             return
         moved = self.admitted(change.added.take(change.is_moved))
@@ -200,6 +208,19 @@ class TableWriter(Reader):
             self._announce_added(insertion.news)
         elif origin == DERIVED:
             self._announce_changed(new)
+
+    def _share_anew(self, refed: list[StoredSeries], origin: int, source: str | None) -> None:
+        """Where a source has begun or ceased to feed a series along with this origin, tells of its events."""
+        if source is not None:
+            unchanged = given.fed_otherwise(self.connection, [each.id for each in refed], source, origin)
+            refed = [each for each in refed if each.id not in unchanged]
+        if not refed:
+            return
+        entities = list({each.entity for each in refed})
+        signals = list({each.signal for each in refed})
+        shared = self.table.of_signals(entities, signals, self.is_dated())
+        self.table.log_shared(shared)
+        self._announce_changed(shared)
 
     def admitted(self, events: Events, count: bool = True) -> Events:
         """The events without those of forgotten entities, and without those that are past `retention`.

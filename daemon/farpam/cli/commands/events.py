@@ -24,6 +24,7 @@ from farpam.table.columns import Column, NameColumn, TimeColumn
 from farpam.table.table import Table
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message
+from farpam_core.options.mining import ScopeOptions
 from farpam_core.signals.options import SignalOptions
 from farpam_storage.formats.options import ReadOptions
 
@@ -55,6 +56,7 @@ _MOST_PANELS = 12
     help="Also draw the signals, with their bands and events, into this .png, .svg or .pdf file. "
     "Needs the extra 'plot'.",
 )
+@options(ScopeOptions, "given_scope")
 @options(ReadOptions, "given")
 @options(SignalOptions, "given")
 def command(
@@ -66,11 +68,12 @@ def command(
     limit: int | None,
     plot: Path | None,
     given: Given,
+    given_scope: Given,
 ) -> None:
     """Show the events in files, as the daemon would import them.
 
     Each distinct event is written once. A summary of labels, signals, duplicates and bad rows goes to
-    standard error. With --state, it shows what is stored.
+    standard error. With --state, it shows what is stored. With --job, it starts from that job's scope.
 
     \b
     farpam events alarms.csv --entity turbine --event code
@@ -83,14 +86,13 @@ def command(
         if not files:
             raise OptionError("`plot` draws the readings in files", "name some")
     read_options = {**given, "skip_bad_rows": True} if files else given
-    with command_inputs(files, read_options, state, config, job=None) as inputs:
-        if job is not None:
-            inputs.warn(Message("`job` is not used: all jobs have the same events."))
-        if not files and "timezone" in given:
+    with command_inputs(files, read_options, state, config, job) as inputs:
+        scope = inputs.scope_of(given | given_scope)
+        if not files and "timezone" in given and not scope.has_times:
             inputs.warn(
                 Message("`timezone` is not used: stored times are read already, and are shown in UTC.")
             )
-        events = inputs.events().distinct()
+        events = inputs.events(scope=scope).distinct()
         paging = PageOptions(limit=limit)
         show_answer(event_table(events), format, paging, _TABLE_ROWS, as_array=True, is_paged=True)
         summarise_events(events, inputs.imports)

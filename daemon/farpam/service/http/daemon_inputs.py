@@ -2,7 +2,7 @@
 
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from farpam.jobs import Job
@@ -10,6 +10,8 @@ from farpam.query.model_age import ModelAge
 from farpam.query.request import Inputs
 from farpam.service.options import Config
 from farpam_core.data.events import Events
+from farpam_core.data.scope import narrowed
+from farpam_core.options.mining import EVERYTHING, Scope
 from farpam_core.times import Duration
 from farpam_storage.replica import EventReplica
 from farpam_storage.snapshot_cache import SnapshotKey
@@ -21,6 +23,8 @@ T = TypeVar("T")
 
 #: Enough for the dashboard's views of one pattern, and for paging through an answer.
 _MOST_REMEMBERED = 4
+#: The scopes whose events are kept in step with the store, so that questions of a few jobs can take turns.
+_MOST_REPLICAS = 3
 
 
 class StoreVersion(NamedTuple):
@@ -35,14 +39,14 @@ class StoreVersion(NamedTuple):
 class _Memory:
     """What the worker for questions of events keeps from one question to the next.
 
-    The events and results hold for one version of the store. The replica and the model outlast it.
+    The events and results hold for one version of the store. The replicas and the model outlast it.
     There is no lock, since the worker answers one question at a time.
     """
 
     def __init__(self) -> None:
         self._version: StoreVersion | None = None
-        self._replica: EventReplica | None = None
-        self._events: dict[Duration | None, Events] = {}  #: by horizon; at most one
+        self._replicas: OrderedDict[Scope, EventReplica] = OrderedDict()  #: the least recently used first
+        self._events: dict[tuple[Duration | None, Scope], Events] = {}  #: by horizon and scope; at most one
         self._results: OrderedDict[Hashable, Any] = OrderedDict()  #: the least recently used first
         self._model: tuple[Hashable, ModelAge, Any] | None = None  #: with its key and its age
 
@@ -51,14 +55,23 @@ class _Memory:
             self._version = version
             self._let_events_go()
 
-    def events(self, state: State, job: str, horizon: Duration | None) -> Events:
-        """The events are the same for every job. `job` only says whose checkpoint they may be loaded from."""
-        if horizon not in self._events:
+    def events(self, state: State, job: str, horizon: Duration | None, scope: Scope) -> Events:
+        """`job` only says whose checkpoint the events are first sought in."""
+        key = (horizon, scope)
+        if key not in self._events:
             self._let_events_go()  # first, so that two copies are never held
-            if self._replica is None:
-                self._replica = EventReplica(state, job)
-            self._events[horizon] = self._replica.events(horizon)
-        return self._events[horizon]
+            # Without a horizon to go by them, one replica serves any entities and times.
+            held_scope = Scope(sources=scope.sources) if horizon is None else scope
+            self._events[key] = narrowed(self._replica(state, job, held_scope).events(horizon), scope)
+        return self._events[key]
+
+    def _replica(self, state: State, job: str, scope: Scope) -> EventReplica:
+        if scope not in self._replicas:
+            self._replicas[scope] = EventReplica(state, job, scope)
+        self._replicas.move_to_end(scope)
+        if len(self._replicas) > _MOST_REPLICAS:
+            self._replicas.popitem(last=False)
+        return self._replicas[scope]
 
     def result(self, key: Hashable, compute: Callable[[], T]) -> T:
         if key not in self._results:
@@ -96,12 +109,14 @@ _memory = _Memory()
 class DaemonInputs(Inputs):
     """The inputs of one question. They can be pickled, to be sent to a worker, unless they have a reader."""
 
-    def __init__(self, config: Config, job_name: str | None) -> None:
+    def __init__(self, config: Config, job_name: str | None, source_names: Collection[str] = ()) -> None:
+        """`source_names` are those of the configuration, which may come without its sources."""
         super().__init__()
         self.job_name = job_name
         self.version: StoreVersion | None = None  #: is set for a question of events
         self.store_reader: Reader | None = None  #: is set for a question of the store's other records
         self._config = config
+        self._source_names = source_names
 
     @property
     def state(self) -> State:
@@ -129,8 +144,9 @@ class DaemonInputs(Inputs):
     def has_alerts(self) -> bool:
         return bool(self._config.alerts)
 
-    def events(self, horizon: Duration | None = None) -> Events:
-        return self._current_memory().events(self.state, self.job_or_first().name, horizon)
+    def events(self, horizon: Duration | None = None, scope: Scope = EVERYTHING) -> Events:
+        self.check_against_store(scope, self._source_names)
+        return self._current_memory().events(self.state, self.job_or_first().name, horizon, scope)
 
     def snapshots(self) -> Snapshots:
         return Snapshots(self.state, self.job().name)

@@ -7,7 +7,7 @@ from threading import Thread
 import numpy as np
 
 from farpam.jobs import Job
-from farpam.query.option_warnings import unmatched_globs
+from farpam.query.option_warnings import unmatched_entities, unmatched_globs
 from farpam.service.problems import Problem
 from farpam.service.status import answers_job
 from farpam_core.analysis.onsets.contrast import Contrast
@@ -35,11 +35,12 @@ class SnapshotPublisher:
     def __init__(self, state: State, job: Job) -> None:
         self._job = job
         self._reader = Reader(state)
-        self._replica = Replica(job.name, self._new_miner)
+        self._replica = Replica(job.name, self._new_miner, job.mining.scope)
         self._snapshots = Snapshots(state, job.name)
-        self._has_seen_events = False
+        self._has_store_had_events = False
+        self._has_seen_events = False  #: any in the job's scope
         self._clock_offset = time.time() - time.monotonic()
-        self._checkpoint = Checkpoint(state, job.name)
+        self._checkpoint = Checkpoint(state, job.name, job.mining.scope)
         self._checkpoint_thread: Thread | None = None
         self._checkpoint_retry_at = 0.0
         # It shows only in the log, as the daemon's status knows no problem of this process.
@@ -76,24 +77,38 @@ class SnapshotPublisher:
         horizon = self._job.mining.horizon
         if self._has_clock_gone_back() and horizon:
             self._replica.discard()
-        if not self._has_seen_events:
+        if not self._has_store_had_events:
             # Starting an empty replica anew costs nothing, and has `_new_miner` check the first events.
             self._replica.discard()
+            self._check_entities()
         try:
-            return self._replica.catch_up(self._reader, horizon).result()
+            miner = self._replica.catch_up(self._reader, horizon)
+            if not self._has_seen_events:  # the first in its scope may come with the change log
+                self._check_labels(miner.events())
+            return miner.result()
         except BaseException:
             self._replica.discard()  # a miner that fails half way is not used again
             raise
 
     def _new_miner(self, events: Events, since: int | None) -> IncrementalMiner:
-        if len(events) and not self._has_seen_events:
-            self._has_seen_events = True
-            self._warn_of_unmatched_globs(events)
+        self._check_labels(events)
         miner = job_miner(self._job.mining, self._job.schedule.max_time)
         miner.update(events, since)
         return miner
 
-    def _warn_of_unmatched_globs(self, events: Events) -> None:
+    def _check_entities(self) -> None:
+        """Warns of unmatched globs, once the store has events."""
+        self._has_store_had_events = self._reader.n_events() > 0
+        scope = self._job.mining.scope
+        if self._has_store_had_events and scope.entities:
+            for glob in unmatched_entities(scope, self._reader.entity_names()):
+                log.warning("job %s: `entities`: so far, no entity matches %r", self._job.name, glob)
+
+    def _check_labels(self, events: Events) -> None:
+        """Warns of unmatched globs, if these are the job's first events."""
+        if self._has_seen_events or not len(events):
+            return
+        self._has_seen_events = True
         for option, glob, _ in unmatched_globs(self._job.mining, events.label.names):
             log.warning("job %s: `%s`: so far, no label matches %r", self._job.name, option, glob)
 

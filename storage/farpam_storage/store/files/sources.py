@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from farpam_storage.store import log
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.series.lookups import ReadingLookups
 from farpam_storage.store.table_writer import TableWriter
@@ -33,8 +34,9 @@ def named(store: Reader, name: str) -> SourceRow | None:
 
 
 def rename(store: TableWriter, old_name: str, new_name: str) -> None:
-    """Does nothing if the new name is taken."""
-    store.query("UPDATE OR IGNORE sources SET name = ? WHERE name = ?", [new_name, old_name])
+    """Does nothing if the new name is taken. Replicas load anew, since a scope goes by the name."""
+    if store.query("UPDATE OR IGNORE sources SET name = ? WHERE name = ? RETURNING id", [new_name, old_name]):
+        log.restart(store.connection)
 
 
 def set_options(store: TableWriter, source_id: int, options: str) -> None:

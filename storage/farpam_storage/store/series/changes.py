@@ -1,6 +1,8 @@
 """Collects the derived events that come and go while series are edited, and gives the net change."""
 
 import json
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +31,8 @@ class DerivedChange:
     is_moved: Bools  #: which added events stand for a removed one at another time, and so are no news
     n_new: int  #: of the readings that were given, those that were not stored before
     n_duplicates: int  #: and the others
+    #: By origin, the series that it has begun or ceased to feed, and that may keep earlier events.
+    refed: Mapping[int, list[StoredSeries]]
 
 
 class ChangeCollector:
@@ -36,6 +40,7 @@ class ChangeCollector:
 
     def __init__(self) -> None:
         self.growth = 0  #: the distinct readings that were added, less those that were removed
+        self.refed: dict[int, list[StoredSeries]] = defaultdict(list)  #: as in `DerivedChange`
         # The events are kept as the arrays in which they come. In each, those of one series are adjacent.
         self._arrays: list[Int64s] = []
         self._are_added: list[bool] = []  #: for each array
@@ -55,7 +60,8 @@ class ChangeCollector:
         """The net change. `n_given` is the number of readings that were given to be added, if any were."""
         added, removed = self._net()
         n_new = self.growth if n_given else 0
-        return DerivedChange(added, removed, _are_moved(added, removed), n_new, n_duplicates=n_given - n_new)
+        n_duplicates = n_given - n_new
+        return DerivedChange(added, removed, _are_moved(added, removed), n_new, n_duplicates, self.refed)
 
     def _net(self) -> tuple[Events, Events]:
         """The added and the removed events, without those that cancel out.

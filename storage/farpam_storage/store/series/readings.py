@@ -115,12 +115,19 @@ class ReadingStore(ReadingLookups):
             return
         self._write(journal.release(names_in(rest), bool(rest.states)))
         members = self._series.find_or_make(rest, options, time_kind)
+        collector.refed[origin] += self._fed_only_by_others(origin, members)
         given = rest.rows
         lows = given.time[given.offsets[:-1]].tolist()
         highs = given.time[given.offsets[1:] - 1].tolist()
         self._watch.note_delivery([series.id for series in members], highs, time_kind.dated)
         packed = packed_parts(packed_readings(origin, rest, members), given.offsets)
         self._add_to_blocks(origin, list(map(Edit, members, lows, highs, packed)), collector)
+
+    def _fed_only_by_others(self, origin: int, members: list[StoredSeries]) -> list[StoredSeries]:
+        query = """SELECT value FROM json_each(?)
+            WHERE NOT EXISTS (SELECT 1 FROM reading_spans WHERE source = ? AND series = value)"""
+        fed = {series.id: series for series in members if series.n_readings}
+        return [fed[id] for (id,) in self._connection.execute(query, [json.dumps(list(fed)), origin])]
 
     def _add_to_blocks(self, origin: int, edits: list[Edit], collector: ChangeCollector) -> None:
         # A series can be in only one excerpt at a time, so each part of a scattered edit takes a round.
@@ -186,6 +193,7 @@ class ReadingStore(ReadingLookups):
 
         apply_edits(self._connection, self._extents(origin, fed), remove, collector)
         self._connection.execute("DELETE FROM reading_spans WHERE source = ?", [origin])
+        collector.refed[origin] += [series for series in fed if series.n_readings]
         self._save(fed)
         return collector.change()
 
@@ -254,8 +262,8 @@ class ReadingStore(ReadingLookups):
         if self._open_journal().earliest < before:
             self.empty_journal()
         chosen = self._to_change(_IS_DUE_TO_EXPIRE, before)
-        self._connection.execute("DELETE FROM reading_spans WHERE last < ?", [before])
         collector = ChangeCollector()
+        self._expire_extents(before, collector)
         of_conditions = [series for series in chosen if series.gives_conditions]
         derive_anew(
             self._connection, [series for series in of_conditions if not series.is_current], collector
@@ -269,6 +277,13 @@ class ReadingStore(ReadingLookups):
         apply_edits(self._connection, edits, remove, collector)
         self._save(chosen)
         return collector.change()
+
+    def _expire_extents(self, before: int, collector: ChangeCollector) -> None:
+        query = "DELETE FROM reading_spans WHERE last < ? RETURNING source, series"
+        expired = self._connection.execute(query, [before]).fetchall()
+        by_id = {series.id: series for series in self._series.with_ids(id for _, id in expired)}
+        for origin, id in expired:
+            collector.refed[origin].append(by_id[id])
 
     def forget(self, entity: str) -> None:
         """Deletes an entity's series without loading them. The caller deletes its events."""

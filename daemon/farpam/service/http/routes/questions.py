@@ -76,9 +76,10 @@ def _parse(
         values.setdefault("limit", limits.PAGE_ROWS)
     format = values.pop("format", "json")
     config = backend.daemon.config
+    source_names = list(config.sources)
     if question.of != "store":  # it may go to a worker, which needs only the jobs and the state folder
         config = replace(config, sources={}, alerts={}, document={})
-    inputs = DaemonInputs(config, values.pop("job", None))
+    inputs = DaemonInputs(config, values.pop("job", None), source_names)
     if question.of == "events":  # the job's limits hold even where its other options do not, as for `mine`
         values |= inputs.job_or_first().inherited(ResourceOptions)
     return HttpQuestion(question.name, values, format, inputs, request.path, request.pairs)
