@@ -77,7 +77,10 @@ def compare(request: Request) -> Table:
 def _events(request: Request, options: CompareOptions) -> "Events":
     """A job's `entities` narrow the events, as for any question. Only those that are given make the group."""
     of_job = request.inherited().get("entities", ())
-    return request.events(options, scope=replace(options.scope, entities=of_job))
+    events = request.events(options, scope=replace(options.scope, entities=of_job))
+    if of_job:
+        request.used_from_job["entities"] = list(of_job)
+    return events
 
 
 def _add_names_from_files(request: Request) -> None:
