@@ -9,6 +9,7 @@ from itertools import pairwise, product
 from math import inf
 
 FINE = 100  # times are scaled by this, so that 1 stands for "any amount more"
+JUST = 1 / 64  # the same, as a time
 
 
 def records_of(rows, period=None, session_gap=None, horizon=None, min_events=1, **_):
@@ -118,3 +119,52 @@ def mine(rows, **options):
 
     frequent = [item for item in counts.items() if item[1] >= options.get("min_count", 1)]
     return sorted(frequent, key=order)[: options.get("top")]
+
+
+def occurs_without(chosen, between, record, options):
+    """Whether these steps, each a list of places in the record, can be given times with no event between.
+
+    `between` has the absent labels of each gap. Each such event must be wholly before the gap or after it.
+    """
+    margin = JUST if options.get("ties", "any") == "any" else 0
+    obstacles = [
+        (gap, event)
+        for gap, labels in enumerate(between)
+        for place, event in enumerate(record)
+        if event[0] in labels and place not in chosen[gap] + chosen[gap + 1]
+    ]
+
+    def avoids(steps, obstacles):
+        if not occurs(steps, record, options):
+            return False
+        if not obstacles:
+            return True
+        gap, (_, earliest, latest) = obstacles[0]
+        for step, bound in [(gap, ("", latest + margin, inf)), (gap + 1, ("", -inf, earliest - margin))]:
+            if avoids([*steps[:step], [*steps[step], bound], *steps[step + 1 :]], obstacles[1:]):
+                return True
+        return False
+
+    return avoids([[record[place] for place in step] for step in chosen], obstacles)
+
+
+def choices_without(steps, between, record, options):
+    """Every occurrence of the steps, each a list of labels, as a place in the record for each label."""
+    labels = [label for step in steps for label in step]
+    found = []
+    for places in product(*([i for i, event in enumerate(record) if event[0] == label] for label in labels)):
+        rest = iter(places)
+        chosen = [[next(rest) for _ in step] for step in steps]
+        if len(set(places)) == len(places) and occurs_without(chosen, between, record, options):
+            found.append(places)
+    return found
+
+
+def most_segments(choices, record):
+    """The most of these occurrences that can each have a segment, if the cuts are between events' ends."""
+    ends = [[record[place][2] for place in places] for places in choices]
+    most = {-inf: 0}  # by where the last segment ends
+    for each in sorted(ends, key=max):
+        before = max(count for end, count in most.items() if end < min(each))
+        most[max(each)] = max(most.get(max(each), 0), before + 1)
+    return max(most.values())

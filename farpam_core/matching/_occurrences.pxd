@@ -4,6 +4,7 @@ from libc.stdint cimport int32_t, int64_t
 from farpam_core.data._layout cimport NO_LIMIT, Layout, window_of
 from farpam_core.matching._matcher cimport Frontier, Matcher, Matchers, State
 from farpam_core.runtime._control cimport Buffer, reserve_array
+from farpam_core.runtime.intrinsics cimport expect
 
 
 cdef struct Run:  # the triples of one label in one record
@@ -37,6 +38,11 @@ cdef inline void* extend(Output* output, size_t size, Matcher* matcher) except N
     cdef char* added = data + output.size
     output.size += size
     return added
+
+
+cdef inline int32_t row_of(const Matcher* matcher, int32_t triple) noexcept nogil:
+    expect(matcher.timeline.row != NULL, "the layout keeps its rows")
+    return matcher.timeline.row[matcher.triples.event[triple]]
 
 
 cdef inline Frontier start_at(Matcher* matcher, int32_t record, int32_t triple, State* state) noexcept nogil:

@@ -14,7 +14,6 @@ import numpy as np
 from farpam_core.data._layout cimport Layout, Triples
 from farpam_core.matching._matcher cimport Frontier, Matcher, Matchers, Slot, State, advance, contains
 from farpam_core.runtime._control cimport Mark, charge, close_buffer, poll, release, take_array, take_zeros
-from farpam_core.runtime.intrinsics cimport expect
 
 
 @cython.final
@@ -68,11 +67,6 @@ cdef int index_runs(Index* index, Layout layout) except -1:
             index.runs[next_place[label]] = Run(record, triples.run_start[run], triples.run_start[run + 1])
             next_place[label] += 1
     return 0
-
-
-cdef inline int32_t row_of(const Matcher* matcher, int32_t triple) noexcept nogil:
-    expect(matcher.timeline.row != NULL, "the layout keeps its rows")
-    return matcher.timeline.row[matcher.triples.event[triple]]
 
 
 def one_per_record(Layout layout, const int32_t[::1] symbols):

@@ -7,21 +7,25 @@ from farpam_core.data._layout import Layout
 from farpam_core.data.arrays import Int32s, Int64s
 from farpam_core.data.records import Records
 from farpam_core.matching._occurrences import one_per_start
+from farpam_core.matching.between import Between, witnesses_without
 from farpam_core.matching.patterns import PatternSteps, spell_out, translate
 from farpam_core.runtime._control import Control
 from farpam_core.runtime.limits import Limits
 
 
-def starts(records: Records, pattern: PatternSteps, limits: Limits) -> Int32s:
+def starts(records: Records, pattern: PatternSteps, limits: Limits, between: Between = ()) -> Int32s:
     """A matrix of rows of `Records`: one witness for each event from which the pattern can be completed."""
+    if any(between):
+        return witnesses_without(records, pattern, between, limits)
     labels, offsets, symbols = spell_out([pattern], records.options.ties)
     _, rows = witnesses(records, labels, offsets, symbols, limits)
     return rows.reshape(-1, len(symbols))
 
 
-def completions(records: Records, pattern: PatternSteps, limits: Limits) -> Int32s:
+def completions(records: Records, pattern: PatternSteps, limits: Limits, between: Between = ()) -> Int32s:
     """A matrix of rows of `Records`: one witness for each event that completes the pattern."""
-    backwards = starts(mirrored(records), pattern[::-1], limits)
+    other_gaps = [()] * (len(pattern) - 1 - len(between))
+    backwards = starts(mirrored(records), pattern[::-1], limits, [*between, *other_gaps][::-1])
     return backwards[:, ::-1]
 
 

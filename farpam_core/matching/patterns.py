@@ -100,7 +100,7 @@ def spell_out(patterns: Sequence[PatternSteps], ties: str) -> tuple[list[str], I
     offsets = [0]
     symbols = []
     for pattern in patterns:
-        for step in _checked_steps(pattern, ties):
+        for step in checked_steps(pattern, ties):
             for place, label in enumerate(step):
                 symbol = numbers.setdefault(label, len(numbers))
                 if place > 0:
@@ -110,7 +110,7 @@ def spell_out(patterns: Sequence[PatternSteps], ties: str) -> tuple[list[str], I
     return list(numbers), np.array(offsets, np.int64), np.array(symbols, np.int32)
 
 
-def _checked_steps(pattern: PatternSteps, ties: str) -> list[list[str]]:
+def checked_steps(pattern: PatternSteps, ties: str) -> list[list[str]]:
     """The distinct labels of each step, sorted."""
     steps = [[step] if isinstance(step, str) else sorted(set(step)) for step in pattern]
     if not steps or not all(steps):
