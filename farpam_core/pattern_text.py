@@ -1,13 +1,15 @@
-"""Patterns as people write them: `a -> b & c -> !d`.
+"""Patterns as people write them: `a -> !x -> b & c -> !d`.
 
-`->` or `→` goes from one step to the next, `&` joins labels at one time, and `!` marks a last label that must
-not follow. A label that could be mistaken for any of that is written in double quotes, as a JSON string.
+`->` or `→` goes from one step to the next, and `&` joins labels at one time. `!` marks a label that must not
+come between two steps, or a last label that must not follow. A label that could be mistaken for any of that
+is written in double quotes, as a JSON string.
 """
 
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from farpam_core.errors import OptionError
@@ -28,6 +30,8 @@ class WrittenPattern:
 
     steps: tuple[tuple[str, ...], ...]  #: the labels of each step, sorted
     absent: str | None = None  #: the label that must not follow them
+    #: For each gap between steps, the labels that must not come there, sorted. Empty if no gap has any.
+    between: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
     def parse(cls, value: Any) -> "WrittenPattern":
@@ -45,15 +49,26 @@ class WrittenPattern:
         return [label for step in self.steps for label in step]
 
     @property
+    def absent_labels(self) -> list[str]:
+        """The labels marked `!`, in order."""
+        labels = [label for gap in self.between for label in gap]
+        if self.absent is not None:
+            labels.append(self.absent)
+        return labels
+
+    @property
     def has_sets(self) -> bool:
         """Whether some step has several labels."""
         return any(len(step) > 1 for step in self.steps)
 
     def __str__(self) -> str:
-        written = pattern_text(self.steps)
-        if self.absent is None:
-            return written
-        return f"{written} -> !{label_text(self.absent)}"
+        parts = []
+        for step, absent in zip_longest(self.steps, self.between, fillvalue=()):
+            parts.append(_step_text(step))
+            parts += [f"!{label_text(label)}" for label in absent]
+        if self.absent is not None:
+            parts.append(f"!{label_text(self.absent)}")
+        return " -> ".join(parts)
 
 
 def _labels_of_step(step: Any) -> list[str]:
@@ -96,28 +111,38 @@ class _Token(NamedTuple):
     start: int  #: its place in the text, or that of its `!`
     is_absent: bool  #: it comes after `!`
     joins_step: bool  #: it comes after `&`
-    is_last: bool
 
 
 def _parse(written: str) -> WrittenPattern:
     steps: list[list[str]] = []
-    absent = None
+    absences: list[list[_Token]] = []  # those after each step
     for token in _tokens(written):
+        if token.is_absent and not steps:
+            raise _misplaced_absence(token, "a pattern cannot begin with '!'")
+        if token.joins_step and (token.is_absent or absences[-1]):
+            raise _misplaced_absence(token, "a label marked '!' stands alone, as in 'a -> !b -> !c -> d'")
         if token.is_absent:
-            if not steps or token.joins_step or not token.is_last:
-                raise _syntax_error(
-                    token.start,
-                    "'!' can only mark one label at the end, as in 'a -> !b'; "
-                    "write an awkward label in double quotes",
-                )
-            absent = token.label
+            absences[-1].append(token)
         elif token.joins_step:
             if token.label in steps[-1]:
                 raise _syntax_error(token.start, "a step has {label!r} twice", label=token.label)
             steps[-1].append(token.label)
         else:
             steps.append([token.label])
-    return WrittenPattern(tuple(tuple(sorted(step)) for step in steps), absent)
+            absences.append([])
+    *gaps, at_end = absences
+    if len(at_end) > 1:
+        raise _misplaced_absence(at_end[1], "'!' can only mark one label at the end, as in 'a -> !b'")
+    between = tuple(tuple(sorted({token.label for token in gap})) for gap in gaps)
+    return WrittenPattern(
+        steps=tuple(tuple(sorted(step)) for step in steps),
+        absent=at_end[0].label if at_end else None,
+        between=between if any(between) else (),
+    )
+
+
+def _misplaced_absence(token: _Token, mistake: str) -> OptionError:
+    return _syntax_error(token.start, mistake + "; write an awkward label in double quotes")
 
 
 def _tokens(written: str) -> Iterator[_Token]:
@@ -129,9 +154,8 @@ def _tokens(written: str) -> Iterator[_Token]:
         label_start = _skip_spaces(written, start + 1) if is_absent else start
         read_label = _quoted_label if written.startswith('"', label_start) else _bare_label
         label, separator = read_label(written, label_start)
-        is_last = separator[0] == ""
-        yield _Token(label, start, is_absent, joins_step, is_last)
-        if is_last:
+        yield _Token(label, start, is_absent, joins_step)
+        if separator[0] == "":
             return
         at = separator.end()
         joins_step = separator[0] == "&"

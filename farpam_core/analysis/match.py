@@ -1,4 +1,4 @@
-"""The records that contain a pattern, or in which a label failed to follow it.
+"""The records that contain a pattern, or in which a label failed to follow it or to come between its steps.
 
 A *witness* is the rows of the events that make one occurrence of the pattern, in its order.
 """
@@ -11,6 +11,7 @@ from farpam_core.analysis.features import counted_occurrences
 from farpam_core.data.arrays import Floats, Int32s, Int64s, first_of_each
 from farpam_core.data.records import Records
 from farpam_core.errors import OptionError
+from farpam_core.matching.between import witnesses_without
 from farpam_core.matching.occurrences import record_of, starts
 from farpam_core.matching.patterns import RecordMatches, find
 from farpam_core.pattern_text import WrittenPattern
@@ -26,7 +27,7 @@ class FoundMatches:
     pattern: WrittenPattern
     records: Records  #: all that were searched
     found: Int64s  #: the records that match, rising
-    rows: Int32s  #: for each, its witness, which is in strict order if any of its occurrences is
+    rows: Int32s  #: for each, its witness; without a `!`, in strict order if any of its occurrences is
     strict_count: int  #: the count if events at one time do not follow each other
     occurrences: Int32s | None = None  #: if those are counted, a witness for each, by record and time
 
@@ -67,7 +68,7 @@ def find_matches(
     strict = found
     if records.constraints.ties == "any":
         strict = _matches(_in_strict_order(records), pattern, limits, end_to_end)
-        if pattern.absent is None:  # a witness in strict order is the more convincing
+        if not pattern.absent_labels:  # a witness in strict order is the more convincing
             found.rows[found.records.searchsorted(strict.records)] = strict.rows
     return FoundMatches(pattern, records, found.records, found.rows, len(strict.records))
 
@@ -87,12 +88,16 @@ def _in_strict_order(records: Records) -> Records:
 
 
 def _matches(records: Records, pattern: WrittenPattern, limits: Limits, end_to_end: bool) -> RecordMatches:
-    if pattern.absent is None:
-        return find(records, pattern.steps)
-    return _first_in_each_record(records, _not_followed(records, pattern, limits, end_to_end))
+    if pattern.absent is not None:
+        return _first_in_each_record(records, _not_followed(records, pattern, limits, end_to_end))
+    if pattern.between:
+        return _first_in_each_record(records, starts(records, pattern.steps, limits, pattern.between))
+    return find(records, pattern.steps)
 
 
 def _occurrences(records: Records, pattern: WrittenPattern, limits: Limits) -> Int32s:
+    if pattern.absent is None and pattern.between:
+        return witnesses_without(records, pattern.steps, pattern.between, limits, is_disjoint=True)
     if pattern.absent is None:
         return counted_occurrences(records, pattern.steps, find(records, pattern.steps).records, limits)
     # The steps are counted as usual, once the events that may not begin them have been taken out.
@@ -107,6 +112,10 @@ def _occurrences(records: Records, pattern: WrittenPattern, limits: Limits) -> I
         return witnesses
     is_kept = records.label != records.labels.index(first_label)
     is_kept[witnesses[:, 0]] = True
+    if pattern.between:  # the other events stay, since they may lie between two steps
+        return witnesses_without(
+            records, pattern.steps, pattern.between, limits, is_disjoint=True, may_start=is_kept
+        )
     kept = np.flatnonzero(is_kept).astype(np.int32)
     found = np.unique(record_of(records, witnesses[:, 0]))
     return kept[counted_occurrences(_with_rows(records, kept), pattern.steps, found, limits)]
@@ -126,10 +135,15 @@ def _with_rows(records: Records, rows: Int32s) -> Records:
 def _not_followed(records: Records, pattern: WrittenPattern, limits: Limits, end_to_end: bool) -> Int32s:
     """A witness for each event from which the steps can be completed, but not with the absent label next."""
     assert pattern.absent is not None
-    begun = starts(records, pattern.steps, limits)
+    begun = starts(records, pattern.steps, limits, pattern.between)
     has_deadline = records.options.clock == "time" and records.constraints.reach is not None
     searched = _by_entity(records) if end_to_end and has_deadline else records
-    followed = starts(searched, [*pattern.steps, pattern.absent], limits)
+    if pattern.between and len(searched) < len(records):
+        # An uncertain event of the next record, or the one before, may lie between the steps. That must not
+        # pass for the last label failing to follow.
+        still_begun = starts(searched, pattern.steps, limits, pattern.between)
+        begun = begun[np.isin(begun[:, 0], still_begun[:, 0], assume_unique=True)]
+    followed = starts(searched, [*pattern.steps, pattern.absent], limits, pattern.between)
     return begun[~np.isin(begun[:, 0], followed[:, 0], assume_unique=True)]
 
 

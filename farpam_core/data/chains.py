@@ -27,7 +27,7 @@ def globs_of(chain: str, labels: Sequence[str]) -> list[str]:
     if chain in labels or not is_written_as_pattern:
         return [chain]
     written = WrittenPattern.parse(chain)
-    if written.has_sets or written.absent is not None:
+    if written.has_sets or written.absent_labels:
         raise OptionError(
             "a filter has one label or glob a step", "put one that holds & or ! in double quotes"
         )

@@ -1,6 +1,7 @@
 """The text of a pattern: what is printed reads back, and anything else gets a clear error."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -25,15 +26,23 @@ def test_reading(written, steps, absent):
     assert WrittenPattern.parse(written) == WrittenPattern(tuple(map(tuple, steps)), absent)
 
 
+def test_reading_labels_between_steps():
+    pattern = WrittenPattern.parse("a -> !y -> !x -> !y -> b -> c & d -> !z -> e -> !f")
+    assert pattern.between == (("x", "y"), (), ("z",))
+    assert (pattern.labels, pattern.absent_labels) == (list("abcde"), list("xyzf"))
+
+
 @pytest.mark.parametrize(
     ("written", "message"),
     [
         ("", "character 1 .* label is missing"),
         ("a -> ", "character 6 .* label is missing"),
         ("a & -> b", "label is missing"),
-        ("!a", "only mark one label at the end"),
-        ("a -> !b -> c", "character 6 .* only mark one label at the end"),
-        ("a -> b & !c", "only mark one label at the end"),
+        ("!a", "cannot begin with '!'"),
+        ("!a -> b", "cannot begin with '!'"),
+        ("a -> !b -> !c", "character 12 .* only mark one label at the end"),
+        ("a -> b & !c", "marked '!' stands alone"),
+        ("a -> !b & c -> d", "character 11 .* marked '!' stands alone"),
         ("a & a", "has 'a' twice"),
         ('a -> "b', "quote is not closed"),
         ('"a" b', "must follow a quoted label"),
@@ -59,6 +68,8 @@ def test_any_labels_read_back():
         pattern = WrittenPattern(steps, rng.choice([None, label()]))
         assert str(pattern).isprintable()
         assert str(pattern).startswith(pattern_text(steps))
+        assert WrittenPattern.parse(str(pattern)) == pattern
+        pattern = replace(pattern, between=tuple((label(),) for _ in steps[1:]))
         assert WrittenPattern.parse(str(pattern)) == pattern
 
 

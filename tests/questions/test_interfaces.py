@@ -58,6 +58,7 @@ CASES = [
     ("features", {"pattern": ["leak -> trip", "door"], "job": "short"}),
     ("match", {"pattern": "leak -> alarm -> trip", "offset": 3, "newest": True}),
     ("match", {"pattern": "leak -> !trip", "window": "5m", "job": "short"}),
+    ("match", {"pattern": "leak -> !door -> trip", "window": "5m"}),
     ("mine", {"period": "1w", "max_length": 2, "sort": "length"}),
     ("mine", {"job": "default", "before": "trip", "lookback": "5m"}),
     ("patterns", {}),

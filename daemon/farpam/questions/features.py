@@ -215,7 +215,7 @@ def _records_for(patterns: Patterns, request: Request) -> "Records":
     options: RecordOptions
     if isinstance(patterns, list):
         for pattern in patterns:
-            if pattern.absent is not None:
+            if pattern.absent_labels:
                 raise OptionError("a feature cannot ask for an absence, as {text!r} does", text=str(pattern))
         options = request.match_options(MatchOptions)
     else:

@@ -27,7 +27,9 @@ if TYPE_CHECKING:
 
 class PatternOptions(Options):
     pattern: WrittenPattern = option(
-        WrittenPattern.parse, "PATTERN", "A pattern like 'a -> b -> c', or 'a -> !b' for b not following."
+        WrittenPattern.parse,
+        "PATTERN",
+        "A pattern like 'a -> b -> c', 'a -> !b' for b not following, or 'a -> !b -> c' for no b between.",
     )
 
 
@@ -45,8 +47,8 @@ def match(request: Request) -> Table:
     """List the records that contain a pattern, each with a witness.
 
     Their number is the pattern's count, whether it is frequent or not; under `count_by=occurrences`, the sum
-    of their occurrences is. & joins labels at one time, and a last label marked ! must not follow in time.
-    For the store, the daemon's options for records apply.
+    of their occurrences is. & joins labels at one time. A label marked ! must not come between the steps
+    around it or, if it is last, follow in time. For the store, the daemon's options for records apply.
     """
     matched = locate_pattern(request)
     matches = matched.matches
@@ -122,9 +124,7 @@ def locate_pattern(request: Request) -> Matched:
 
 def about_matches(matched: Matched) -> Row:
     matches = matched.matches
-    labels = [*matches.pattern.labels]
-    if matches.pattern.absent is not None:
-        labels.append(matches.pattern.absent)
+    labels = matches.pattern.labels + matches.pattern.absent_labels
     about = {
         "pattern": str(matches.pattern),
         "count": matches.count,
