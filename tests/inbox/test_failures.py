@@ -181,7 +181,8 @@ def dies(feed, tmp_path):
         feed.write(name, HEADER + lines([1], entity))
 
     def run(stage):
-        environment = os.environ | {"PYTHONPATH": str(tmp_path), "KILL_IN": stage}
+        search_path = os.pathsep.join([str(tmp_path), *sys.path])
+        environment = os.environ | {"PYTHONPATH": search_path, "KILL_IN": stage}
         with feed.stopped():
             command = [sys.executable, "-c", IMPORT, feed.inbox, feed.state.folder]
             status = subprocess.run(command, env=environment, timeout=PATIENCE).returncode
