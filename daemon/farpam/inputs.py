@@ -159,19 +159,26 @@ class LocalInputs(Inputs):
             return [self._import(self.data, Source())]
         parts_of_source: dict[str, list[Any]] = {}
         for part in self.data if isinstance(self.data, list | tuple) else [self.data]:
-            parts_of_source.setdefault(self._source_of(part, self.config).name, []).append(part)
+            for source in self._sources_of(part, self.config):
+                parts_of_source.setdefault(source.name, []).append(part)
         if len(parts_of_source) == 1:
             (name,) = parts_of_source
             return [self._import(self.data, self.config.sources[name])]  # whole, as it may be a table
         return [self._import(parts, self.config.sources[name]) for name, parts in parts_of_source.items()]
 
-    def _source_of(self, part: Any, config: "Config") -> Source:
-        source = config.source_of(Path(part).absolute()) if isinstance(part, str | Path) else None
-        if source is None and len(config.sources) > 1:
+    def _sources_of(self, part: Any, config: "Config") -> list[Source]:
+        sources = config.sources_of(Path(part).absolute()) if isinstance(part, str | Path) else []
+        if not sources and len(config.sources) > 1:
             error = OptionError("no source has files that match {path!r}", path=str(part))
             place = f"{self._config_file}: "
             raise error.in_configuration(place)
-        return source or config.source()
+        if len(sources) > 1 and (str(part) == "-" or Path(part).is_fifo()):
+            raise OptionError(
+                "several sources take {path!r}, which can be read only once",
+                "save it to a file",
+                path=str(part),
+            )
+        return sources or [config.source()]
 
     def _import(self, data: Any, source: Source) -> "LoadedInput":
         """Reads as the source does, except where options are given."""

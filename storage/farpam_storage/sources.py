@@ -17,6 +17,8 @@ from farpam_storage.formats.options import ReadOptions
 _DISAMBIGUATING = ("day_first", "month_first", "year_first", "repeated_hour", "decimal", "sheet")
 #: What the stored options of a source mean where they leave one of these out. It is part of the format.
 _IMPLIED: dict[str, Any] = {"changes": [], "timezone": "UTC", "encoding": "utf-8", "skip_bad_rows": True}
+#: Stands for a `*` of one glob when another is tried on it. It is longer than any name, so only `*` matches.
+_ANY_TEXT = "\0" * 256
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,22 @@ class Source:
     """A `[sources.NAME]` table of the configuration."""
 
     name: str = "default"
-    files: tuple[str, ...] = ("*",)  #: globs, as `source_of` matches them
+    files: tuple[str, ...] = ("*",)  #: globs, as `globs_for` matches them
     read: ReadOptions = field(default_factory=ReadOptions)
     signals: SignalOptions = field(default_factory=SignalOptions)
+    takes_leftovers: bool = False  #: it gives no `files`, so it takes no file that an earlier source takes
+
+    def globs_for(self, path: str) -> list[str]:
+        """Those of its globs that match the path.
+
+        A glob may leave out leading folders, so `a/*.csv` matches `x/a/b.csv`, and `*` also matches slashes.
+        It may also be a plain name with brackets in it. A rotated file goes with the name that it had before.
+        """
+        return [glob for glob in self.files if _matches(glob, path) or _matches(glob, unrotated(path))]
+
+    def format_of(self, path: str) -> str | None:
+        """The format that it reads this file in. None if the name is not that of a data file."""
+        return self.read.input_format or FileName.parse(path).format
 
     @cached_property
     def stored_options(self) -> str:
@@ -70,16 +85,35 @@ def unrotated(path: str) -> str:
     return folder + slash + name[:end_of_extension]
 
 
-def source_of(sources: Iterable[Source], path: str) -> Source | None:
-    """The first source that has a glob for the path.
+def sources_of(sources: Iterable[Source], path: str) -> list[Source]:
+    """The sources that a file feeds: the first that matches, and later ones with the same glob or a narrower.
 
-    A glob may leave out leading folders, so `a/*.csv` matches `x/a/b.csv`, and `*` also matches slashes.
-    It may also be a plain name with brackets in it. A rotated file goes with the name that it had before.
+    So a later source with a wider glob, or one that only overlaps, gets just the files that are left.
     """
-    forms = {f"/{path}", f"/{unrotated(path)}"}
-    for source in sources:
-        for glob in source.files:
-            pattern = f"*/{glob.replace('**/', '*')}"
-            if any(fnmatchcase(form, pattern) or form.endswith(f"/{glob}") for form in forms):
-                return source
-    return None
+    matching = [source for source in sources if source.globs_for(path)]
+    if len(matching) < 2:
+        return matching
+    first, *later = matching
+    return [first, *(source for source in later if _shares(first, source, path))]
+
+
+def _shares(first: Source, later: Source, path: str) -> bool:
+    if later.takes_leftovers:
+        return False
+    return any(_covers(wide, narrow) for wide in first.globs_for(path) for narrow in later.globs_for(path))
+
+
+def _covers(wide: str, narrow: str) -> bool:
+    """Whether the first glob matches all that the second does."""
+    example = _pattern(narrow).replace("*", _ANY_TEXT)
+    return _pattern(wide) == _pattern(narrow) or _matches(wide, example)
+
+
+def _matches(glob: str, path: str) -> bool:
+    rooted = f"/{path}"
+    return fnmatchcase(rooted, _pattern(glob)) or rooted.endswith(f"/{glob}")
+
+
+def _pattern(glob: str) -> str:
+    """As `fnmatchcase` takes it, for a path that starts with a slash."""
+    return f"*/{glob.replace('**/', '*')}"

@@ -7,7 +7,7 @@ import pytest
 
 from farpam_core.errors import InputError, OptionError
 from farpam_storage.formats.inputs.files import read_bytes
-from farpam_storage.sources import source_of
+from farpam_storage.sources import sources_of
 from feeds import HEADER, feed_in, lines, rows_of, source
 
 PARIS = {"timezone": "Europe/Paris"}
@@ -29,7 +29,7 @@ def hours(feed):
 def test_sources_are_chosen_by_glob_whatever_the_rotation():
     sources = [source("a", "alarms/*.csv"), source("b", "**/*.jsonl"), source("c", "odd[1].csv")]
     paths = ["alarms/x.csv.2.gz", "2026/alarms/x.csv", "x.jsonl-20260101", "odd[1].csv", "noalarms/x.csv"]
-    assert [(found := source_of(sources, path)) and found.name for path in paths] == [*"aabc", None]
+    assert [[found.name for found in sources_of(sources, path)] for path in paths] == [*map(list, "aabc"), []]
 
 
 def test_an_ambiguous_file_is_held_until_the_options_are_mended(feed):

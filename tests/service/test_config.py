@@ -96,10 +96,10 @@ def test_paths_start_at_the_file_or_at_the_working_folder(toml, tmp_path):
 
 def test_a_file_belongs_to_the_first_source_that_matches(toml, tmp_path):
     config = load_config(toml(TWO_OF_EACH))
-    assert config.source_of(tmp_path / "in/alarms/a.csv").name == "alarms"
-    assert config.source_of("/elsewhere/alarms/a.csv.1.gz").name == "alarms"
-    assert config.source_of("deep/down/b.jsonl").name == "sensors"
-    assert config.source_of("b.csv") is None
+    assert config.sources_of(tmp_path / "in/alarms/a.csv") == [config.sources["alarms"]]
+    assert config.sources_of("/elsewhere/alarms/a.csv.1.gz") == [config.sources["alarms"]]
+    assert config.sources_of("deep/down/b.jsonl") == [config.sources["sensors"]]
+    assert config.sources_of("b.csv") == []
 
 
 def test_jobs_take_the_zone_of_their_sources(toml):

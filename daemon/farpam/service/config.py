@@ -153,11 +153,11 @@ def _source(name: str, top: Values, table: Values) -> Source:
         given_groups = [group for group in table_groups() if group.among(table)]
         for group in given_groups:
             group.parse_among(table)  # refuses a wrong value now, and not when the source starts
-        # A table with options of some kind of source takes only the files that it names. Any other takes all.
+        # A table with options of some kind of source takes only the files that it names.
         files = FileOptions.parse_among(table).files if given_groups else ("*",)
         read = ReadOptions.parse_among(values)
         signals = SignalOptions.parse_among(values)
-        return Source(name, files, read, signals)
+        return Source(name, files, read, signals, takes_leftovers=not given_groups)
 
 
 def _job(name: str, top: Values, table: Values) -> Job:

@@ -13,7 +13,7 @@ from farpam_core.messages import Message, quoted
 from farpam_core.options.declare import Options, option
 from farpam_core.options.values import path_text, positive_duration
 from farpam_core.times import Duration
-from farpam_storage.sources import Source, source_of
+from farpam_storage.sources import Source, sources_of
 from farpam_storage.state import DEFAULT_JOB
 
 T = TypeVar("T")
@@ -65,8 +65,8 @@ class Config:
         """The source of this name, or else the only one."""
         return choose_named(self.sources, name, "source")
 
-    def source_of(self, path: Path | str) -> Source | None:
-        """The first source that would take the file.
+    def sources_of(self, path: Path | str) -> list[Source]:
+        """The sources that would take the file.
 
         For a file outside the inbox, each folder above it is tried as the inbox, the nearest first.
         """
@@ -75,10 +75,10 @@ class Config:
         if self.inbox is not None and path.is_relative_to(self.inbox):
             inboxes = [self.inbox]
         for inbox in inboxes:
-            source = source_of(self.sources.values(), path.relative_to(inbox).as_posix())
-            if source is not None:
-                return source
-        return None
+            sources = sources_of(self.sources.values(), path.relative_to(inbox).as_posix())
+            if sources:
+                return sources
+        return []
 
     def imports_like(self, other: "Config") -> bool:
         """Whether both take the same files, and parse them in the same way."""

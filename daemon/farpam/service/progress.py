@@ -66,7 +66,7 @@ class ProgressReporter:
         self._new_warnings.add((source.name, warning))
 
     def _log_new_unread_files(self, config: Config) -> None:
-        notices = self._store.notices()
+        notices = dict.fromkeys(self._store.notices())  # a shared file is skipped by each of its sources
         new = [notice for notice in notices if (notice.file, notice.kind) not in self._unread_files]
         self._unread_files = {(notice.file, notice.kind) for notice in notices}
         for notice in new[:_MOST_NAMED]:
@@ -76,7 +76,8 @@ class ProgressReporter:
             else:
                 log.warning("%s is %s: %s", notice.file, notice.kind, reason)
         if new:
-            log.warning("%s held or skipped: `farpam status` says why", counted(len(notices), "file"))
+            n_files = len({notice.file for notice in notices})
+            log.warning("%s held or skipped: `farpam status` says why", counted(n_files, "file"))
 
     def _log_new_warnings(self, config: Config) -> None:
         while self._new_warnings:

@@ -13,6 +13,7 @@ from farpam_storage.snapshot_cache import SnapshotKey
 from farpam_storage.snapshots import NoSnapshotError, SnapshotInfo, Snapshots
 from farpam_storage.state import DEFAULT_JOB, State, StateError
 from farpam_storage.store.alerts import outbox
+from farpam_storage.store.files import tracking
 from farpam_storage.store.reader import Reader
 
 #: Fields by name, as data for JSON.
@@ -43,7 +44,8 @@ def read_status(state: State, config: Config | None, live: Mapping[str, Any] | N
     """
     with Reader(state) as reader, reader.consistent():
         stored = reader.status()
-        notices = reader.notices()
+        n_files = stored.n_files - tracking.n_further_reads(reader)
+        notices = dict.fromkeys(reader.notices())  # a shared file is skipped by each of its sources
         levels = reader.levels(_MOST_LISTED)
         n_pending, n_failed = outbox.count_undelivered(reader)
     jobs = _jobs_status(state, config, stored.position, live["jobs"] if live else {})
@@ -58,7 +60,7 @@ def read_status(state: State, config: Config | None, live: Mapping[str, Any] | N
         "rejected": stored.n_rejected,
         "expired": stored.n_expired,
         "readings": stored.n_readings,
-        "files": stored.n_files,
+        "files": n_files,
         "alerts_pending": n_pending,
         "alerts_failed": n_failed,
         "up_to_date": all(job["up_to_date"] for job in jobs.values()),

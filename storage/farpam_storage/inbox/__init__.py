@@ -9,10 +9,12 @@
     tailer.py          brings the store up to date with one file, or holds the file with a reason
     file_import.py     an import under way, and what earlier failures have shown
     identifying.py     decides whether a file is the one that was there, one that moved, or a new one
+    sharing.py         keeps each tracked file with its own source, where a path has several
     batch_writer.py    stores parsed rows, so that parsing a file again inflates no count
     parsing.py         parses a file, under the header of its predecessor if it has none
     registry.py        all tracked files and paths, in memory and in the store
     tracked.py         what is known of one file, and of one path
+    keys.py            the keys of paths in the store
     crash_log.py       remembers which file was being imported when the process died
     crash_probe.py     parses such a file in a worker, to see whether it is to blame
     listing.py         lists the folder, and opens its files safely
@@ -21,6 +23,7 @@
 The SQL is in `farpam_storage.store.files`. These words are used throughout:
 
     path       a `str` relative to the inbox, with slashes; its *entry* says what became of the file there
+    shared     a path that feeds several sources; each has an entry and a tracked file of its own there
     file       tracked by its content, however it is renamed or compressed; it is *gone* while at no path
     revision   a file that was written over another, and has many of that one's rows
     piece      what one call of the parser gives: a batch of rows, and the cursor after them

@@ -7,12 +7,12 @@ from pathlib import Path
 
 #: A file is held once the process has died this often in a row without getting further in it.
 MOST_CRASHES = 5
-_KEY_BYTES = 16
-_NO_KEY = bytes(_KEY_BYTES)
+KEY_BYTES = 16
+_NO_KEY = bytes(KEY_BYTES)
 
 
 class CrashLog:
-    """Counts crashes by the key of the path that was being imported.
+    """Counts crashes by the `crash_key` of the entry that was being imported.
 
     The file `suspects` in the state folder is a row of keys: that of the path being imported, then one for
     each earlier crash. So after a crash, every key in it counts as one. The file is never synced, as it need
@@ -25,8 +25,8 @@ class CrashLog:
         self.n_crashes: Counter[bytes] = Counter()
         with suppress(OSError):
             keys = self._path.read_bytes()
-            for start in range(0, len(keys), _KEY_BYTES):
-                self.n_crashes[keys[start : start + _KEY_BYTES]] += 1
+            for start in range(0, len(keys), KEY_BYTES):
+                self.n_crashes[keys[start : start + KEY_BYTES]] += 1
         del self.n_crashes[_NO_KEY]
 
     @property

@@ -5,6 +5,7 @@ so an import goes on from its cursor only if the bytes before that are the same.
 """
 
 import time
+from collections.abc import Callable, Iterator
 
 from farpam_storage.formats.cursor import Cursor
 from farpam_storage.formats.names import FileName
@@ -17,12 +18,15 @@ from farpam_storage.inbox.content import (
     read_some,
     starts_with,
 )
+from farpam_storage.inbox.keys import path_part, tag_of
 from farpam_storage.inbox.listing import Inbox
 from farpam_storage.inbox.parsing import remember_header
 from farpam_storage.inbox.registry import FileRegistry
+from farpam_storage.inbox.sharing import owner_of
 from farpam_storage.inbox.tracked import InboxEntry, TrackedFile
 from farpam_storage.sources import Source, unrotated
 from farpam_storage.store import rejects
+from farpam_storage.store.files import sources
 from farpam_storage.store.writer import Store
 
 #: If a longer file has only grown, just its two ends are compared now, and all its bytes a little later.
@@ -46,29 +50,29 @@ class FileIdentifier:
         self._writer = writer
         self.have_files_moved = False  #: a file has come or gone, so copies must be looked at again
 
-    def identify(self, path: str, content: OpenFile, source: Source) -> TrackedFile | None:
-        """The tracked file, attached to the path and with its fingerprint up to date.
+    def identify(self, path: str, entry: InboxEntry, content: OpenFile, source: Source) -> TrackedFile | None:
+        """The source's tracked file, attached to the entry and with its fingerprint up to date.
 
         None if the file is empty, or is a copy that a rotation is making.
         """
-        entry = self._registry.entry(path)
-        former = self._registry.file_at(entry)
         file = None
+        if entry.options_crc != source.options_crc:
+            file = self._take_back(path, entry, content, source)
+        former = self._registry.file_at(entry)
         if former:
             may_be_another = content.stamp.inode != entry.stamp.inode or not former.has_given
             is_copy = may_be_another and self._is_copy(path, content, source)
             if may_be_another and not is_copy:
                 # What was here, such as a header alone, may be the start of another file that has moved in.
-                name_digest = self.name_digest(path, source)
-                file = self._find_moved(content, name_digest, longer_than=former.fingerprint.length)
+                length = former.fingerprint.length
+                file = self._find_moved(path, content, source, lambda each: each.fingerprint.length > length)
             if not file and not is_copy and self._continues(former, entry, content):
                 return former
             self._release_overwritten(former, content)
         if file is None and not is_empty(path, content):
             if self._is_copy(path, content, source):
                 return None
-            name_digest = self.name_digest(path, source)
-            file = self._find_moved(content, name_digest) or self._add_new(path, content, source, name_digest)
+            file = self._find_moved(path, content, source) or self._add_new(path, content, source)
         if file:
             file.is_rotated = unrotated(path) != path.removesuffix(".gz")
             self._registry.attach(file, entry)
@@ -93,6 +97,25 @@ class FileIdentifier:
         if "@folder" in options:
             parts.append(f"/{path}".split("/")[-2])
         return self._store.digest("/".join(parts))
+
+    def _take_back(
+        self, path: str, entry: InboxEntry, content: OpenFile, source: Source
+    ) -> TrackedFile | None:
+        """The source's own file, if it returns to one that another source has gone on with alone."""
+        other = self._registry.file_at(entry)
+        if other is None:
+            return None
+        stored = sources.named(self._store, source.name)
+        if stored is None or stored.id == other.source_id:
+            return None
+        own = self._find_moved(
+            path, content, source, lambda each: each.source_id == stored.id and each.has_given
+        )
+        if own:
+            self.release(other)
+            tag = tag_of(self._store, sources.with_id(self._store, other.source_id).name)
+            self._registry.rekey(other, path_part(entry.key) + tag)
+        return own
 
     def _continues(self, file: TrackedFile, entry: InboxEntry, content: OpenFile) -> bool:
         """Whether the content starts with all that the file held. If so, its fingerprint is extended."""
@@ -135,8 +158,14 @@ class FileIdentifier:
             self._writer.drop_rejects(file)
         self.release(file)
 
-    def _find_moved(self, content: OpenFile, name_digest: bytes, longer_than: int = 0) -> TrackedFile | None:
-        """The tracked file that was renamed, copied and truncated, or compressed into this one.
+    def _find_moved(
+        self,
+        path: str,
+        content: OpenFile,
+        source: Source,
+        is_wanted: Callable[[TrackedFile], bool] = lambda _: True,
+    ) -> TrackedFile | None:
+        """The source's tracked file that was renamed, copied and truncated, or compressed into this one.
 
         A gzip file is compared as it is, in case it was only renamed, and then unzipped.
         """
@@ -145,8 +174,8 @@ class FileIdentifier:
         for is_unzipped in unzipping_choices:
             open_bytes = content.unzipped if is_unzipped else content.raw
             head = read_some(open_bytes(), SAMPLE_BYTES)
-            for file in self._registry.possible_prefixes(head):
-                if file.name_digest != name_digest or file.fingerprint.length <= longer_than:
+            for file in self._candidates(path, head, source):
+                if not is_wanted(file):
                     continue
                 if not self._release_if_left(file):
                     continue
@@ -167,6 +196,16 @@ class FileIdentifier:
                 return file
         return None
 
+    def _candidates(self, path: str, head: bytes, source: Source) -> Iterator[TrackedFile]:
+        """The tracked files that start like this one, and that the source could go on with at this path."""
+        alike = self._registry.possible_prefixes(head)
+        if not alike:
+            return
+        name_digest = self.name_digest(path, source)
+        for file in alike:
+            if file.name_digest == name_digest and owner_of(self._store, self._inbox, file, path) is source:
+                yield file
+
     def _release_if_left(self, file: TrackedFile) -> bool:
         """Whether the file has left its path. It looks now, since a rotation's files come in any order."""
         if self._registry.is_gone(file):
@@ -184,14 +223,14 @@ class FileIdentifier:
         """Whether this is a rotation or a compression under way, whose original is still being imported."""
         original_paths = {unrotated(path), path.removesuffix(".gz")} - {path}
         for original_path in original_paths:
-            if self._inbox.source_of(original_path) != source or self._inbox.is_link(original_path):
+            if source not in self._inbox.sources_of(original_path) or self._inbox.is_link(original_path):
                 continue
             original = self._try_to_open(original_path)
             if original is None:
                 continue
             with original:
                 if starts_with(original.raw(), content.unzipped()):
-                    self._registry.entry(original_path)  # so that its removal is noticed, even before a scan
+                    self._registry.entries_at(original_path)  # so that its removal is noticed before a scan
                     return True
         return False
 
@@ -201,18 +240,20 @@ class FileIdentifier:
         except OSError:
             return None
 
-    def _add_new(self, path: str, content: OpenFile, source: Source, name_digest: bytes) -> TrackedFile:
+    def _add_new(self, path: str, content: OpenFile, source: Source) -> TrackedFile:
         """Starts to track a file. It may be a revision of the last one at its path or its unrotated path."""
         registry = self._registry
         fingerprint = Fingerprint().extended(content)
-        file = registry.new_file(self._store.source_id_of(source.name, source.stored_options), name_digest)
+        source_id = self._store.source_id_of(source.name, source.stored_options)
+        file = registry.new_file(source_id, self.name_digest(path, source))
         registry.set_fingerprint(file, fingerprint)
-        original = registry.file_at(registry.find_entry(unrotated(path)))
+        original_key = registry.key(unrotated(path), source)
+        original = registry.file_at(registry.entries.get(original_key))
         if original:
             self._release_if_left(original)  # so that `last_to_leave` knows of it
-        replaced = registry.last_to_leave(self._store.digest(path))
+        replaced = registry.last_to_leave(registry.key(path, source))
         if replaced is None:
-            replaced = registry.last_to_leave(self._store.digest(unrotated(path)))
+            replaced = registry.last_to_leave(original_key)
         if replaced:
             file.replaces = replaced.id
             file.n_seen_items = self._writer.most_items(replaced)

@@ -17,8 +17,9 @@ from farpam_storage.inbox.content import FileStamp
 from farpam_storage.inbox.crash_log import CrashLog
 from farpam_storage.inbox.file_import import FailureHistory, FileImport
 from farpam_storage.inbox.listing import WHOLE_INBOX, Inbox, InboxListing
-from farpam_storage.inbox.option_changes import accept_harmless_changes
+from farpam_storage.inbox.option_changes import accept_harmless_changes, follow_renamings
 from farpam_storage.inbox.reimporting import Missing, Reimport, ReimportSummary
+from farpam_storage.inbox.sharing import locate_entries, rekey_files
 from farpam_storage.inbox.tailer import FileTailer
 from farpam_storage.inbox.tracked import InboxEntry
 from farpam_storage.sources import Source
@@ -179,42 +180,42 @@ class Importer:
             return
         for path in paths:
             self._newly_skipped.pop(path, None)
-            entry = self._tailer.registry.find_entry(path)
-            if entry and path not in listing:
-                self._vanished.append(entry)
+            if path not in listing:
+                self._vanished += self._tailer.registry.find_entries(path)
         self._note_listed(listing)
 
     def _note_listed(self, listing: InboxListing) -> None:
         registry = self._tailer.registry
         for path, reason in listing.skipped.items():
-            entry = registry.entry(path)
-            if entry.status != "skipped" or entry.reason != reason:
+            if any(
+                entry.status != "skipped" or entry.reason != reason for entry in registry.entries_at(path)
+            ):
                 self._newly_skipped[path] = reason
             elif not self._has_scanned:  # an earlier run stored the text, without its fields
                 self.store.remember_reason(reason)
         now = time.monotonic()
-        due = [path for path, stamp in listing.files.items() if self._is_due(path, stamp, now)]
+        due = {}
+        for path, stamp in listing.files.items():
+            for entry in registry.entries_at(path):
+                if self._is_due(entry, stamp, now):
+                    due[path] = entry
         for path in sorted(due):
-            self._enqueue(path, listing.files[path])
+            self._enqueue(path, due[path], listing.files[path])
         self._vanished = [entry for entry in self._vanished if entry.path not in listing]
 
-    def _is_due(self, path: str, stamp: FileStamp, now: float) -> bool:
+    def _is_due(self, entry: InboxEntry, stamp: FileStamp, now: float) -> bool:
         """Whether a listed file must be opened."""
-        registry = self._tailer.registry
-        entry = registry.entry(path)
         if entry.stamp != stamp or entry.status in ("reading", "skipped"):
             return True
-        source = self.inbox.source_of(path)
-        assert source is not None
-        if entry.options_crc != source.options_crc:
+        assert entry.source is not None
+        if entry.options_crc != entry.source.options_crc:
             return True
         if entry.status != "read" and not self._has_scanned:  # held files and copies get one more look
             return True
-        file = registry.file_at(entry)
+        file = self._tailer.registry.file_at(entry)
         return file is not None and not file.is_verified and now >= file.verify_after
 
-    def _enqueue(self, path: str, stamp: FileStamp) -> None:
-        entry = self._tailer.registry.entry(path)
+    def _enqueue(self, path: str, entry: InboxEntry, stamp: FileStamp) -> None:
         is_tracked = entry.file_id is not None
         if is_tracked and entry.stamp != stamp:
             queue = "changed"
@@ -225,7 +226,7 @@ class Importer:
         self._queues[queue][path] = None
 
     def _enqueue_again(self, path: str) -> None:
-        if self.inbox.source_of(path):
+        if self.inbox.sources_of(path):
             self._queues["changed"][path] = None
 
     # Working, inside a transaction.
@@ -264,6 +265,9 @@ class Importer:
         tailer.registry.save()
 
     def _configure_sources(self) -> None:
+        locate_entries(self._tailer.registry)
+        follow_renamings(self._tailer)
+        rekey_files(self.store, self.inbox, self._tailer.registry)
         for source in self.inbox.sources:
             for path in accept_harmless_changes(self._tailer, source):
                 self._enqueue_again(path)
@@ -291,14 +295,15 @@ class Importer:
         while queue and len(self._open_imports) < most_open:
             path = next(iter(queue))
             del queue[path]
-            self._start_import(path, deadline)
+            for entry in self._tailer.registry.entries_at(path):
+                self._start_import(entry, deadline)
             if time.monotonic() > deadline:
                 break
 
-    def _start_import(self, path: str, deadline: float) -> None:
-        if any(current.path == path for current in self._open_imports):
+    def _start_import(self, entry: InboxEntry, deadline: float) -> None:
+        if any(current.entry.key == entry.key for current in self._open_imports):
             return
-        started = self._tailer.begin(path)
+        started = self._tailer.begin(entry)
         if started is None:
             return
         self._open_imports.append(started)
@@ -306,7 +311,7 @@ class Importer:
             self._open_imports.pop().close()
             was_cut_short = started.entry.status == "reading" or started.entry.stamp != started.content.stamp
             if was_cut_short:
-                self._enqueue_again(path)
+                self._enqueue_again(started.path)
 
     def _continue_next_import(self) -> None:
         current = self._open_imports[0]

@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from farpam_core.messages import Message
-from farpam_storage.formats.names import FileName
 from farpam_storage.inbox.content import FileStamp, OpenFile
-from farpam_storage.sources import Source, source_of
+from farpam_storage.sources import Source, sources_of
 
 #: The path under which a fault of the inbox itself is reported.
 WHOLE_INBOX = "."
@@ -43,13 +42,16 @@ class Inbox:
         self.sources = sources
         self._root = self._real_folder()
         self._state = os.path.realpath(state) if state else None
-        self._cached_sources: dict[str, Source | Message] = {}
+        self._cached_sources: dict[str, tuple[Source, ...] | Message] = {}
         self._links: set[str] = set()  #: the links whose targets are imported under no other path
 
-    def source_of(self, path: str) -> Source | None:
-        """The source that imports the file at this path."""
-        found = self._source_or_reason(path)
-        return found if isinstance(found, Source) else None
+    def sources_of(self, path: str) -> tuple[Source, ...]:
+        """The sources that import the file at this path."""
+        found = self._sources_or_reason(path)
+        return found if isinstance(found, tuple) else ()
+
+    def is_shared(self, path: str) -> bool:
+        return len(self.sources_of(path)) > 1
 
     def list(self) -> InboxListing:
         """Everything but names that start with a dot, which rsync and editors give to unfinished files."""
@@ -109,14 +111,15 @@ class Inbox:
     def _real_folder(self) -> str:
         return os.path.realpath(self.folder or "")
 
-    def _source_or_reason(self, path: str) -> Source | Message:
-        """The source that imports a file, or why none does."""
+    def _sources_or_reason(self, path: str) -> tuple[Source, ...] | Message:
+        """The sources that import a file, or why none does."""
         if path not in self._cached_sources:
-            source = source_of(self.sources, path)
-            if source is None:
+            matching = sources_of(self.sources, path)
+            able = tuple(source for source in matching if source.format_of(path))
+            if not matching:
                 self._cached_sources[path] = _NO_SOURCE
-            elif source.read.input_format or FileName.parse(path).format:
-                self._cached_sources[path] = source
+            elif able:
+                self._cached_sources[path] = able
             else:
                 self._cached_sources[path] = _NOT_DATA
         return self._cached_sources[path]
@@ -148,7 +151,7 @@ class Inbox:
                 if target.split("/")[0] == "..":
                     listing.skipped[path] = _LEADS_OUT
                     return
-                if entry.is_dir() or (not _is_hidden(target) and self.source_of(target)):
+                if entry.is_dir() or (not _is_hidden(target) and self.sources_of(target)):
                     return  # the target is imported under its own path
                 self._links.add(path)
             status = entry.stat()
@@ -160,8 +163,8 @@ class Inbox:
         if not stat.S_ISREG(status.st_mode):
             listing.skipped[path] = _NOT_REGULAR
             return
-        found = self._source_or_reason(path)
-        if isinstance(found, Source):
+        found = self._sources_or_reason(path)
+        if isinstance(found, tuple):
             listing.files[path] = FileStamp.of(status)
         else:
             listing.skipped[path] = found

@@ -13,15 +13,36 @@ from farpam_core.signals.readings import Readings
 from farpam_storage.formats.batch import Batch
 from farpam_storage.inbox.parsing import readable_batches
 from farpam_storage.inbox.tailer import FileTailer
+from farpam_storage.inbox.tracked import paths_of
 from farpam_storage.sources import Source
 from farpam_storage.store.files import sources
 from farpam_storage.store.rows import without
 from farpam_storage.store.writer import posted
 
 
+def follow_renamings(tailer: FileTailer) -> None:
+    """A new source takes the place of one that is no longer configured, if it takes all that one's files.
+
+    Where there is a choice, as among sources that share files, those with the same options go together.
+    """
+    store = tailer.store
+    configured = {source.name for source in tailer.inbox.sources}
+    all_stored = sources.all_sources(store)
+    stored_names = {stored.name for stored in all_stored}
+    new = [source for source in tailer.inbox.sources if source.name not in stored_names]
+    dropped = [stored for stored in all_stored if stored.name not in configured]
+    pairs = [(source, stored) for source in new for stored in dropped]
+    pairs.sort(key=lambda pair: pair[0].stored_options != pair[1].options)
+    for source, stored in pairs:
+        if source in new and stored in dropped and _takes_all_files(tailer, source, stored):
+            sources.rename(store, stored.name, source.name)
+            sources.rename(store, posted(stored.name), posted(source.name))
+            new.remove(source)
+            dropped.remove(stored)
+
+
 def accept_harmless_changes(tailer: FileTailer, source: Source) -> list[str]:
     """Makes the stored source the configured one, if that is harmless. Returns the paths to parse again."""
-    _follow_renaming(tailer, source)
     stored = sources.named(tailer.store, source.name)
     if stored is None or stored.options == source.stored_options:
         return []
@@ -35,23 +56,12 @@ def accept_harmless_changes(tailer: FileTailer, source: Source) -> list[str]:
     present = tailer.registry.present_files({stored.id})
     for file in present.values():
         tailer.start_over(file)
-    return list(present)
+    return paths_of(present)
 
 
-def _follow_renaming(tailer: FileTailer, source: Source) -> None:
-    """A new source takes the place of one that is no longer configured, if it takes all that one's files."""
-    store = tailer.store
-    if sources.named(store, source.name):
-        return
-    configured = {each.name for each in tailer.inbox.sources}
-    for stored in sources.all_sources(store):
-        if stored.name in configured:
-            continue
-        paths = tailer.registry.present_files({stored.id})
-        if paths and all(tailer.inbox.source_of(path) == source for path in paths):
-            sources.rename(store, stored.name, source.name)
-            sources.rename(store, posted(stored.name), posted(source.name))
-            return
+def _takes_all_files(tailer: FileTailer, source: Source, stored: sources.SourceRow) -> bool:
+    paths = paths_of(tailer.registry.present_files({stored.id}))
+    return bool(paths) and all(source in tailer.inbox.sources_of(path) for path in paths)
 
 
 def _is_harmless(tailer: FileTailer, stored: sources.SourceRow, new: Source) -> bool:
@@ -63,7 +73,7 @@ def _is_harmless(tailer: FileTailer, stored: sources.SourceRow, new: Source) -> 
     if new.only_disambiguates(stored.options):
         return True
     present = tailer.registry.present_files({stored.id})
-    paths = [path for path, file in present.items() if file.has_given]
+    paths = paths_of(entry for entry, file in present.items() if file.has_given)
     return _gives_the_same(tailer, paths, old, new)
 
 

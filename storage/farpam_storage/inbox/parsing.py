@@ -10,6 +10,7 @@ from farpam_storage.formats.inputs.files import read_pieces
 from farpam_storage.formats.inputs.pieces import FilePiece
 from farpam_storage.formats.names import printable
 from farpam_storage.inbox.content import OpenFile, read_some
+from farpam_storage.inbox.keys import key_of
 from farpam_storage.inbox.listing import Inbox
 from farpam_storage.inbox.tracked import TrackedFile
 from farpam_storage.sources import Source, unrotated
@@ -33,7 +34,12 @@ def remember_header(store: Store, file: TrackedFile) -> None:
 
 
 def pieces_of(
-    store: Store, content: OpenFile, path: str, source: Source, packed_cursor: bytes | None = None
+    store: Store,
+    content: OpenFile,
+    path: str,
+    source: Source,
+    inbox: Inbox,
+    packed_cursor: bytes | None = None,
 ) -> Iterator[FilePiece]:
     """The file's rows from the cursor on, or from its start. Nothing is read until the first is asked for."""
 
@@ -42,7 +48,7 @@ def pieces_of(
 
     cursor = Cursor.unpack(packed_cursor) if packed_cursor else None
     if cursor is None or not cursor.header:
-        inherited = tracking.find_header(store, store.digest(unrotated(path)))
+        inherited = tracking.find_header(store, key_of(store, inbox, unrotated(path), source))
         if inherited and _has_good_row(parse(_first_line(content), Cursor.unpack(inherited))):
             cursor = Cursor.unpack(inherited)
     yield from parse(content.raw(), cursor)
@@ -52,7 +58,7 @@ def readable_batches(store: Store, inbox: Inbox, path: str, source: Source) -> I
     """The file's rows up to its first fault, if it has one. Reporting that is left to the import."""
     try:
         with inbox.open(path) as content:
-            for piece in pieces_of(store, content, path, source):
+            for piece in pieces_of(store, content, path, source, inbox):
                 yield piece.batch
     except StateError:
         raise

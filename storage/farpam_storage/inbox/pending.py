@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from farpam_storage.inbox.content import FileStamp, Fingerprint
+from farpam_storage.inbox.keys import key_of
 from farpam_storage.inbox.listing import Inbox
 from farpam_storage.inbox.tracked import InboxEntry, TrackedFile
 from farpam_storage.sources import Source
@@ -39,10 +40,11 @@ class PendingFiles:
         return {path: stamp for path, stamp in files.items() if not self._is_imported(reader, path, stamp)}
 
     def _is_imported(self, reader: Reader, path: str, listed: FileStamp) -> bool:
-        """Whether the importer is done with the file as it was `listed`, or with a later state of it."""
-        source = self._inbox.source_of(path)
-        assert source is not None
-        path_row = tracking.find_path(reader, reader.digest(path))
+        return all(self._is_done(reader, path, source, listed) for source in self._inbox.sources_of(path))
+
+    def _is_done(self, reader: Reader, path: str, source: Source, listed: FileStamp) -> bool:
+        """Whether the source is done with the file as it was `listed`, or with a later state of it."""
+        path_row = tracking.find_path(reader, key_of(reader, self._inbox, path, source))
         if path_row is None:
             return False
         entry = InboxEntry.from_row(path_row)

@@ -4,7 +4,10 @@ import zlib
 from itertools import islice
 
 from farpam_storage.inbox.content import SAMPLE_BYTES, Fingerprint
+from farpam_storage.inbox.keys import key_of, path_part
+from farpam_storage.inbox.listing import Inbox
 from farpam_storage.inbox.tracked import InboxEntry, TrackedFile
+from farpam_storage.sources import Source
 from farpam_storage.store import rejects
 from farpam_storage.store.files import sources, tracking
 from farpam_storage.store.files.tracking import FileRow, PathRow
@@ -24,11 +27,12 @@ class FileRegistry:
     A file is *gone* if it is at no path of the inbox, as far as is known.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, inbox: Inbox) -> None:
         self._store = store
+        self._inbox = inbox
         self.files: dict[int, TrackedFile] = {}  #: by id, the oldest first
         self.entries: dict[bytes, InboxEntry] = {}  #: by key
-        self._entries_by_path: dict[str, InboxEntry] = {}
+        self._entries_by_path: dict[str, list[InboxEntry]] = {}
         self._heads = _HeadIndex()
         self._last_to_leave: dict[bytes, TrackedFile] = {}  #: by the key of the path that it left
         self._saved: dict[TrackedFile | InboxEntry, FileRow | PathRow] = {}
@@ -52,32 +56,45 @@ class FileRegistry:
 
     # Looking up.
 
-    def entry(self, path: str) -> InboxEntry:
-        """The entry of a path, which is made if there is none."""
-        entry = self._entries_by_path.get(path)
-        if entry is None:
-            key = self._store.digest(path)
-            entry = self.entries.setdefault(key, InboxEntry(key))
-            entry.path = path
-            self._entries_by_path[path] = entry
+    def entries_at(self, path: str) -> list[InboxEntry]:
+        """An entry for each source of a path, or just one if it has none. Those that are missing are made."""
+        entries = self._entries_by_path.get(path)
+        if entries is None:
+            takers = self._inbox.sources_of(path) or (None,)
+            entries = [self._entry(path, source) for source in takers]
+            self._entries_by_path[path] = entries
+        return entries
+
+    def _entry(self, path: str, source: Source | None) -> InboxEntry:
+        key = self.key(path, source)
+        entry = self.entries.setdefault(key, InboxEntry(key))
+        entry.path = path
+        entry.source = source
         return entry
 
-    def find_entry(self, path: str) -> InboxEntry | None:
-        """The entry of a path that has been listed."""
-        return self._entries_by_path.get(path)
+    def find_entries(self, path: str) -> list[InboxEntry]:
+        """The entries of a path, if it has been listed."""
+        return self._entries_by_path.get(path, [])
+
+    def key(self, path: str, source: Source | None) -> bytes:
+        return key_of(self._store, self._inbox, path, source)
+
+    def listed_paths(self) -> dict[bytes, str]:
+        """By the `path_part` of their keys."""
+        return {path_part(entries[0].key): path for path, entries in self._entries_by_path.items()}
 
     def file_at(self, entry: InboxEntry | None) -> TrackedFile | None:
         if entry is None or entry.file_id is None:
             return None
         return self.files[entry.file_id]
 
-    def present_files(self, source_ids: set[int]) -> dict[str, TrackedFile]:
-        """The files in the inbox that were imported as one of these sources, by path."""
+    def present_files(self, source_ids: set[int]) -> dict[InboxEntry, TrackedFile]:
+        """The files in the inbox that were imported as one of these sources, by entry."""
         present = {}
         for entry in self.entries.values():
             file = self.file_at(entry)
             if file and file.source_id in source_ids and entry.path:
-                present[entry.path] = file
+                present[entry] = file
         return present
 
     def last_to_leave(self, path_key: bytes) -> TrackedFile | None:
@@ -131,10 +148,23 @@ class FileRegistry:
         self._last_to_leave[entry.key] = file
         self.touch(entry)
 
+    def rekey(self, file: TrackedFile, key: bytes) -> None:
+        """Puts a file under another key of the same path. Unless it is gone, that must be a free entry's."""
+        old_key = file.path_key
+        if self.is_gone(file):
+            file.path_key = key
+            self._last_to_leave[key] = file
+            self.touch(file)
+        else:
+            self.detach(file)
+            self.attach(file, self.entries[key])
+            self.entries[key].stamp = self.entries[old_key].stamp
+        tracking.move_header(self._store, old_key, key)
+
     def remove_entry(self, entry: InboxEntry) -> None:
         del self.entries[entry.key]
-        if entry.path:
-            self._entries_by_path.pop(entry.path, None)
+        if entry.path and entry in self.find_entries(entry.path):
+            del self._entries_by_path[entry.path]
         self._touched.pop(entry, None)
         if entry in self._saved:
             del self._saved[entry]

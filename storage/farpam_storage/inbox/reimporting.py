@@ -9,7 +9,7 @@ from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import Message
 from farpam_storage.inbox.parsing import readable_batches
 from farpam_storage.inbox.tailer import FileTailer
-from farpam_storage.inbox.tracked import TrackedFile
+from farpam_storage.inbox.tracked import InboxEntry, TrackedFile, paths_of
 from farpam_storage.sources import Source
 from farpam_storage.store.files import sources, tails
 
@@ -38,11 +38,11 @@ class Reimport:
         self._missing = missing
         self._source_ids = _chosen_sources(tailer, names)
         present = self._registry.present_files(self._source_ids)
-        self._n_files = len(present)
+        self._n_files = len(paths_of(present))
         self._n_events_before = self._store.n_events()
-        #: For the files that have given anything, by path.
+        #: For the files that have given anything, by entry.
         self._n_rejected_before = {
-            path: self._writer.n_rejected(file) for path, file in present.items() if file.has_given
+            entry: self._writer.n_rejected(file) for entry, file in present.items() if file.has_given
         }
 
     def clear_sources(self) -> None:
@@ -53,11 +53,12 @@ class Reimport:
     def finish(self) -> ReimportSummary:
         """Checks that the new import has lost nothing that it was not allowed to."""
         if self._missing != "drop":
-            for path, n_rejected_before in self._n_rejected_before.items():
-                loss = self._loss_in(path, n_rejected_before)
+            for entry, n_rejected_before in self._n_rejected_before.items():
+                loss = self._loss_in(entry, n_rejected_before)
                 if loss:
+                    assert entry.path is not None
                     remedy = "mend the options, or give `drop_missing`. Nothing was changed"
-                    raise InputError("{path!r} {loss}", remedy, path=PurePath(path), loss=loss)
+                    raise InputError("{path!r} {loss}", remedy, path=PurePath(entry.path), loss=loss)
         return ReimportSummary(self._n_files, self._n_events_before, self._store.n_events())
 
     def _clear(self, stored: sources.SourceRow) -> None:
@@ -84,7 +85,7 @@ class Reimport:
         )
 
     def _withdraw_rows(
-        self, stored: sources.SourceRow, present: dict[str, TrackedFile], gone: list[TrackedFile]
+        self, stored: sources.SourceRow, present: dict[InboxEntry, TrackedFile], gone: list[TrackedFile]
     ) -> bool:
         """Takes back the source's events and readings. Returns whether those of missing files were kept.
 
@@ -92,7 +93,7 @@ class Reimport:
         """
         may_have_missing = stored.has_untracked or any(file.has_given for file in gone)
         if may_have_missing and self._missing != "drop":
-            self._withdraw_rows_of(list(present), stored)
+            self._withdraw_rows_of(paths_of(present), stored)
             if self._has_rows(stored.id):
                 if self._missing == "keep":
                     return True
@@ -123,9 +124,8 @@ class Reimport:
             return True
         return bool(store.table.n_given(source_id) or store.readings.has_given(source_id))
 
-    def _loss_in(self, path: str, n_rejected_before: int) -> Message | None:
+    def _loss_in(self, entry: InboxEntry, n_rejected_before: int) -> Message | None:
         """What the new import of a file lacks, as the end of a sentence that starts with its name."""
-        entry = self._registry.entry(path)
         file = self._registry.file_at(entry)
         if entry.is_held_or_skipped or (file is None and entry.status != "copy"):
             return Message("cannot be read again ({reason})", reason=entry.reason or Message("it is gone"))
@@ -167,10 +167,9 @@ def _chosen_sources(tailer: FileTailer, names: Sequence[str]) -> set[int]:
 
 
 def _successors(tailer: FileTailer, stored: sources.SourceRow) -> list[Source]:
-    """The configured sources that have the stored one's name, or that take any of its files now."""
+    """The configured sources that have the stored one's name, or that go on with any of its files."""
     names = {stored.name}
-    for path in tailer.registry.present_files({stored.id}):
-        source = tailer.inbox.source_of(path)
-        if source:
-            names.add(source.name)
+    for entry in tailer.registry.present_files({stored.id}):
+        if entry.source:
+            names.add(entry.source.name)
     return [source for source in tailer.inbox.sources if source.name in names]

@@ -13,6 +13,7 @@ from farpam_storage.inbox.crash_log import MOST_CRASHES
 from farpam_storage.inbox.crash_probe import CrashProbe
 from farpam_storage.inbox.file_import import FailureHistory, FileImport
 from farpam_storage.inbox.identifying import FileIdentifier, is_empty, tail_crc
+from farpam_storage.inbox.keys import tag_part
 from farpam_storage.inbox.listing import Inbox, os_reason
 from farpam_storage.inbox.parsing import pieces_of
 from farpam_storage.inbox.registry import FileRegistry
@@ -31,6 +32,7 @@ _PARSING_FAILED = "reading it failed with {exception}"
 _STORING_FAILED = "storing its rows failed with {exception}: touch it to try again"
 _OTHER_OPTIONS = "source {name!r} was imported with other options: run 'farpam reimport', or change them back"
 _OTHER_STEM = "`@file` no longer includes the extension of this file: run 'farpam reimport'"
+_IN_SOURCE = "source {name}: {reason}"  # for a shared file
 
 
 class FileTailer:
@@ -39,7 +41,7 @@ class FileTailer:
     def __init__(self, store: Store, inbox: Inbox, failures: FailureHistory) -> None:
         self.store = store
         self.inbox = inbox
-        self.registry = FileRegistry(store)
+        self.registry = FileRegistry(store, inbox)
         self.writer = BatchWriter(store)
         self.identifier = FileIdentifier(store, inbox, self.registry, self.writer)
         self.copies: set[InboxEntry] = set()  #: to be looked at again when a file comes or goes
@@ -49,11 +51,11 @@ class FileTailer:
         self._crashes = failures.crashes
         self._held: set[InboxEntry] = set()  #: held by this tailer, so not tried again until they change
 
-    def begin(self, path: str) -> FileImport | None:
-        """Opens a file if there is anything in it to import. Otherwise it sets the path's status."""
-        entry = self.registry.entry(path)
-        source = self.inbox.source_of(path)
-        assert source is not None
+    def begin(self, entry: InboxEntry) -> FileImport | None:
+        """Opens a file if there is anything in it to import. Otherwise it sets the entry's status."""
+        path = entry.path
+        source = entry.source
+        assert path is not None and source is not None
         content = None
         started = None
         try:
@@ -73,7 +75,7 @@ class FileTailer:
         if current.probe:
             return self._await_probe(current, current.probe, deadline)
         file = current.file
-        self._crashes.enter(current.entry.key)
+        self._crashes.enter(current.entry.crash_key)
         while self.registry.file_at(current.entry) is file:
             self.registry.touch(file)
             piece = self._next_piece(current)
@@ -85,16 +87,16 @@ class FileTailer:
             if time.monotonic() > deadline and not self.writer.wants_more:
                 # A file without a cursor starts over after a crash, so only new items are progress.
                 if file.cursor or file.n_items > file.n_seen_items:
-                    self.advanced_keys.add(current.entry.key)
+                    self.advanced_keys.add(current.entry.crash_key)
                 return False
-        self.advanced_keys.add(current.entry.key)
+        self.advanced_keys.add(current.entry.crash_key)
         return True
 
     def skip(self, path: str, reason: Message) -> None:
         """Notes that what is at the path cannot be imported."""
-        entry = self.registry.entry(path)
-        self._release_file_at(entry)
-        self._set_status(entry, "skipped", FileStamp(), source=None, reason=reason)
+        for entry in self.registry.entries_at(path):
+            self._release_file_at(entry)
+            self._set_status(entry, "skipped", FileStamp(), source=None, reason=reason)
 
     def remove(self, entry: InboxEntry) -> None:
         """Notes that nothing is at the path now. The events of its file stay."""
@@ -103,7 +105,7 @@ class FileTailer:
         if last and not last.is_rotated:  # a log is deleted for its age, whatever became of its bad rows
             rejects.make_past(self.store, last.id)
         self.registry.remove_entry(entry)
-        self._crashes.clear(entry.key)
+        self._crashes.clear(entry.crash_key)
         for entries in (self._held, self.copies, self.held_for_time_kind):
             entries.discard(entry)
         self.identifier.have_files_moved = True
@@ -123,9 +125,9 @@ class FileTailer:
 
     def _begin(self, path: str, entry: InboxEntry, source: Source, content: OpenFile) -> FileImport | None:
         stamp = content.stamp
-        if self._crashes.has_given_up_on(entry.key) and _was_revised_while_held(entry, stamp):
-            self._crashes.allow_one_more_try(entry.key)
-        file = self.identifier.identify(path, content, source)
+        if self._crashes.has_given_up_on(entry.crash_key) and _was_revised_while_held(entry, stamp):
+            self._crashes.allow_one_more_try(entry.crash_key)
+        file = self.identifier.identify(path, entry, content, source)
         if file is None:
             self._set_status(entry, "read" if is_empty(path, content) else "copy", stamp, source)
             return None
@@ -136,16 +138,16 @@ class FileTailer:
         if file.is_complete:
             self._set_status(entry, "read", stamp, source)
             return None
-        if self._crashes.has_given_up_on(entry.key):
+        if self._crashes.has_given_up_on(entry.crash_key):
             self._set_status(entry, "held", stamp, source, Message(_KEEPS_CRASHING, n=MOST_CRASHES))
             return None
         if entry in self._held and entry.status == "held" and entry.stamp == stamp:
             return None  # it would fail again
         if file.cursor is None:
             file.rewind()
-        pieces = pieces_of(self.store, content, path, source, file.cursor)
+        pieces = pieces_of(self.store, content, path, source, self.inbox, file.cursor)
         started = FileImport(path, entry, source, content, file, pieces)
-        if self._crashes.n_crashes[entry.key]:
+        if self._crashes.n_crashes[entry.crash_key]:
             started.probe = CrashProbe(content, printable(path), source, file.cursor)
             self._set_status(entry, "reading", stamp, source)
         return started
@@ -295,6 +297,8 @@ class FileTailer:
         source: Source | None,
         reason: Message | None = None,
     ) -> None:
+        if status == "held" and source and tag_part(entry.key):
+            reason = Message(_IN_SOURCE, name=source.name, reason=reason)
         entry.status = status
         entry.stamp = stamp
         entry.options_crc = source.options_crc if source else 0

@@ -3,21 +3,27 @@
 The rows have the names of the columns on disk, of which some differ from those here.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from farpam_storage.formats.names import printable
 from farpam_storage.inbox.content import FileStamp, Fingerprint
+from farpam_storage.inbox.crash_log import KEY_BYTES
+from farpam_storage.sources import Source
 from farpam_storage.store.files.tracking import FileRow, PathRow, PathStatus
 from farpam_storage.store.forgotten import Forgotten
 
 
 @dataclass(eq=False)
 class TrackedFile:
-    """A file as its content identifies it, however it is renamed, copied or compressed."""
+    """A file as its content identifies it, however it is renamed, copied or compressed.
+
+    A file that feeds several sources is tracked once for each.
+    """
 
     id: int
     source_id: int
-    path_key: bytes  #: of the path where it is, or was last
+    path_key: bytes  #: of the entry where it is, or was last
     name_digest: bytes  #: of the parts of its name that affect what its rows give
     fingerprint: Fingerprint = field(default_factory=Fingerprint)  #: of all that it held at the last look
     cursor: bytes | None = None  #: where the pass goes on, packed
@@ -110,15 +116,21 @@ class TrackedFile:
 
 @dataclass(eq=False)
 class InboxEntry:
-    """A path in the inbox, and what became of the file there."""
+    """A path in the inbox, and what became of the file there under one of its sources."""
 
-    key: bytes  #: a keyed hash of the path, which the store keeps in place of a name that may be personal
+    key: bytes  #: as `keys.key_of` gives it
     file_id: int | None = None  #: of the tracked file that is there
     status: PathStatus = "reading"  #: "reading" until the importer is done with the path
     stamp: FileStamp = field(default_factory=FileStamp)  #: the file's, when the status was set
     options_crc: int = 0  #: the source's, when the status was set
     reason: str = ""  #: why it is held or skipped: a `Message`, unless it was loaded from the store
     path: str | None = None  #: None until it has been listed
+    source: Source | None = None  #: None until it has been listed, or if no source takes the path
+
+    @property
+    def crash_key(self) -> bytes:
+        """The end of the key, which tells apart both paths and their sources."""
+        return self.key[-KEY_BYTES:]
 
     @property
     def is_held_or_skipped(self) -> bool:
@@ -154,3 +166,8 @@ class InboxEntry:
             name=name,
             reason=reason,
         )
+
+
+def paths_of(entries: Iterable[InboxEntry]) -> list[str]:
+    """The paths of listed entries, each once."""
+    return list(dict.fromkeys(entry.path for entry in entries if entry.path))

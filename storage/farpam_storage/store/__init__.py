@@ -28,7 +28,7 @@ back if it grows. It and its events are *provisional* until the file is rotated 
 Some names in the SQL differ from those in Python, because names on disk never change:
 
     stream         a tracked file, which keeps its id whatever its name; in a column, that id
-    place          a path of the inbox
+    place          a path of the inbox, for one of its sources
     stretch        a bucket
     giver          an origin; so is `source` in the tables of readings
     span           an event's width: its latest time minus its earliest

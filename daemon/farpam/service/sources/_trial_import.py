@@ -12,7 +12,6 @@ from farpam_core.messages import Message
 from farpam_storage.formats.batch import Batch
 from farpam_storage.formats.inputs.files import read_pieces
 from farpam_storage.formats.inputs.unused import ignored_options
-from farpam_storage.formats.names import FileName
 from farpam_storage.sources import Source
 
 #: How many files of the inbox are looked through for samples.
@@ -30,32 +29,51 @@ def try_inbox(config: Config) -> Iterator[Message]:
     if not inbox.is_dir():
         yield Message("inbox: there is no folder {inbox} yet", inbox=inbox)
         return
-    samples = _sample_files(config, inbox)
+    paths = _files_in(config, inbox)
+    samples = _sample_files(config, paths)
     for name, source in config.sources.items():
         if samples[name]:
             yield from _try_files(config, source, inbox, samples[name])
         elif source.files:
-            yield Message(
-                "source {name}: no file in the inbox matches {globs}",
-                name=name,
-                globs=", ".join(source.files),
-            )
+            yield _why_no_file(config, source, inbox, paths)
 
 
-def _sample_files(config: Config, inbox: Path) -> dict[str, list[Path]]:
-    """By source, its first file of each format."""
-    by_format: dict[str, dict[str, Path]] = {name: {} for name in config.sources}
+def _files_in(config: Config, inbox: Path) -> list[Path]:
+    paths = []
     for path in islice(inbox.rglob("[!.]*"), _MOST_FILES):
         is_in_state = config.state is not None and path.is_relative_to(config.state)
         if is_in_state or path.is_symlink() or not path.is_file():
             continue
-        source = config.source_of(path)
-        if source is None:
-            continue
-        format = source.read.input_format or FileName.parse(path.name).format
-        if format is not None:
-            by_format[source.name].setdefault(format, path)
-    return {name: list(paths.values()) for name, paths in by_format.items()}
+        paths.append(path)
+    return paths
+
+
+def _sample_files(config: Config, paths: list[Path]) -> dict[str, list[Path]]:
+    """By source, its first file of each format."""
+    by_format: dict[str, dict[str, Path]] = {name: {} for name in config.sources}
+    for path in paths:
+        for source in config.sources_of(path):
+            format = source.format_of(path.name)
+            if format is not None:
+                by_format[source.name].setdefault(format, path)
+    return {name: list(samples.values()) for name, samples in by_format.items()}
+
+
+def _why_no_file(config: Config, source: Source, inbox: Path, paths: list[Path]) -> Message:
+    globs = ", ".join(source.files)
+    takers = set()
+    for path in paths:
+        if source.globs_for(path.relative_to(inbox).as_posix()) and source.format_of(path.name):
+            takers.add(config.sources_of(path)[0].name)
+    if not takers:
+        return Message("source {name}: no file in the inbox matches {globs}", name=source.name, globs=globs)
+    return Message(
+        "source {name}: gets no file: all that match {globs} go to {takers}. "
+        "To share them, give both the same glob in `files`",
+        name=source.name,
+        globs=globs,
+        takers=", ".join(sorted(takers)),
+    )
 
 
 def _try_files(config: Config, source: Source, inbox: Path, paths: list[Path]) -> Iterator[Message]:

@@ -47,7 +47,7 @@ class InboxOptions(Options):
 
 
 class FileOptions(Options):
-    """Which files belong to a source."""
+    """Which files feed a source."""
 
     heading = "A source of files"
 

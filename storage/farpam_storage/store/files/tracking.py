@@ -14,6 +14,8 @@ from farpam_storage.store.table_writer import TableWriter
 #: - `held`: it waits for other options, or to be mended.
 #: - `skipped`: it cannot be opened, or is not a data file.
 PathStatus = Literal["reading", "read", "copy", "held", "skipped"]
+#: A key starts with so many bytes for the path. If several sources share the path, more follow for each.
+PATH_KEY_BYTES = 16
 
 
 class FileRow(NamedTuple):
@@ -79,6 +81,13 @@ def find_path(store: Reader, key: bytes) -> PathRow | None:
     return PathRow._make(rows[0]) if rows else None
 
 
+def n_further_reads(store: Reader) -> int:
+    """By how many the rows with the status `read` exceed their paths, since a shared path has several."""
+    query = """SELECT count(*) - count(DISTINCT substr(key, 1, ?1)) FROM places
+        WHERE length(key) > ?1 AND status = 'read'"""
+    return int(store.value(query, [PATH_KEY_BYTES]))
+
+
 def highest_file_id(store: Reader) -> int:
     """The highest id that anything refers to, or 0. Rejects and tails may outlive their file."""
     query = """SELECT max(0, coalesce(max(id), 0)) FROM (
@@ -110,8 +119,16 @@ def save_header(store: TableWriter, key: bytes, cursor: bytes) -> None:
 
 
 def find_header(store: Reader, key: bytes) -> bytes | None:
-    cursor: bytes | None = store.value("SELECT cursor FROM headers WHERE place = ?", [key])
+    """The header under this key, or else one that another source has found at the same path."""
+    lowest = key[:PATH_KEY_BYTES]
+    highest = lowest + b"\xff" * PATH_KEY_BYTES
+    query = "SELECT cursor FROM headers WHERE place BETWEEN ? AND ? ORDER BY place != ? LIMIT 1"
+    cursor: bytes | None = store.value(query, [lowest, highest, key])
     return cursor
+
+
+def move_header(store: TableWriter, old_key: bytes, new_key: bytes) -> None:
+    store.query("UPDATE OR REPLACE headers SET place = ? WHERE place = ?", [new_key, old_key])
 
 
 def delete_unused_headers(store: TableWriter) -> None:
