@@ -157,7 +157,7 @@ class LocalInputs(Inputs):
             self.refuse_read_options()
             zone = ReadOptions.parse(self.read_options).timezone
             return replace(self.data, timezone=zone) if zone else self.data
-        imports = self._read(scope.sources)
+        imports = list(self.read_by_source(scope.sources).values())
         self.imports += imports
         self._warn_about(imports)
         return Events.concat([each.events for each in imports])
@@ -187,27 +187,34 @@ class LocalInputs(Inputs):
                 "`{name}` says how files are read, but these events are read already", name=min(unused)
             )
 
-    def _read(self, only_sources: tuple[str, ...]) -> list["LoadedInput"]:
+    def read_by_source(self, only_sources: tuple[str, ...] = ()) -> dict[str, "LoadedInput"]:
+        """What each source, or each of these, makes of the files that it takes."""
         if self.config is None:
-            return [self._import(self.data, Source())]
+            return {Source.name: self._import(self.data, Source())}
         parts_of_source: dict[str, list[Any]] = {}
         for part in self.data if isinstance(self.data, list | tuple) else [self.data]:
-            parts_of_source.setdefault(self._source_of(part, self.config).name, []).append(part)
-        if only_sources and not parts_of_source.keys() <= set(only_sources):
-            wanted = {name: parts for name, parts in parts_of_source.items() if name in only_sources}
-            return [self._import(parts, self.config.sources[name]) for name, parts in wanted.items()]
-        if len(parts_of_source) == 1:
-            (name,) = parts_of_source
-            return [self._import(self.data, self.config.sources[name])]  # whole, as it may be a table
-        return [self._import(parts, self.config.sources[name]) for name, parts in parts_of_source.items()]
+            for source in self._sources_of(part, self.config):
+                parts_of_source.setdefault(source.name, []).append(part)
+        is_whole = len(parts_of_source) == 1  # and then it may be a table
+        return {
+            name: self._import(self.data if is_whole else parts, self.config.sources[name])
+            for name, parts in parts_of_source.items()
+            if name in only_sources or not only_sources
+        }
 
-    def _source_of(self, part: Any, config: "Config") -> Source:
-        source = config.source_of(Path(part).absolute()) if isinstance(part, str | Path) else None
-        if source is None and len(config.sources) > 1:
+    def _sources_of(self, part: Any, config: "Config") -> list[Source]:
+        sources = config.sources_of(Path(part).absolute()) if isinstance(part, str | Path) else []
+        if not sources and len(config.sources) > 1:
             error = OptionError("no source has files that match {path!r}", path=str(part))
             place = f"{self._config_file}: "
             raise error.in_configuration(place)
-        return source or config.source()
+        if len(sources) > 1 and (str(part) == "-" or Path(part).is_fifo()):
+            raise OptionError(
+                "several sources take {path!r}, which can be read only once",
+                "save it to a file",
+                path=str(part),
+            )
+        return sources or [config.source()]
 
     def _import(self, data: Any, source: Source) -> "LoadedInput":
         """Reads as the source does, except where options are given."""
