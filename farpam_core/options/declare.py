@@ -3,8 +3,8 @@
 A group of options is a subclass of `Options` whose fields are made by `option` or `flag`. The interfaces give
 *loose* values: text, numbers, lists and mappings. `Options.typed` checks those and makes them *typed* values,
 such as a `Duration`. Groups are combined by inheriting from several, and a group may declare an option again
-to give it another default or help. A field that is named after a keyword of Python ends in an underscore, which
-is no part of the option's name.
+to give it another default or help. A field that is named after a keyword of Python ends in an underscore,
+which is no part of the option's name.
 """
 
 from collections.abc import Callable, Iterable, Mapping

@@ -7,14 +7,31 @@ from farpam.query.question import Question
 from farpam.query.request import HIGHEST_ID, NewestOptions, Request
 from farpam.table.plain import Row
 from farpam.table.table import RowTable, Table
-from farpam_core.options.declare import Options, option
+from farpam_core.options.declare import Options, flag, option
 from farpam_core.options.values import text, whole
 
 if TYPE_CHECKING:
     from farpam_storage.store.reader import Reader
 
-_READABLE = ("seq", "time", "alert", "delivery", "message")
-_CSV = ("seq", "id", "alert", "kind", "entity", "time", "raised", "message", "delivery", "attempts", "error")
+_READABLE = ("seq", "time", "alert", "state", "repeats", "delivery", "message")
+_CSV = (
+    "seq",
+    "id",
+    "alert",
+    "kind",
+    "entity",
+    "time",
+    "raised",
+    "message",
+    "delivery",
+    "attempts",
+    "error",
+    "state",
+    "severity",
+    "repeats",
+    "began",
+    "resolved",
+)
 
 
 class AlertFilters(Options):
@@ -23,6 +40,7 @@ class AlertFilters(Options):
     name: str | None = option(text, "NAME", "Only those of this [alerts.NAME].")
     entity: str | None = option(text, "NAME", "Only those about this entity.")
     after: int = option(whole(0, HIGHEST_ID), "N", "Only those whose seq is above this.", default=0)
+    firing: bool = flag("Only those that are not resolved.")
 
 
 def alerts(request: Request) -> Table:
@@ -31,7 +49,7 @@ def alerts(request: Request) -> Table:
     They come from the [alerts.NAME] tables of its configuration. A table for reading has the latest first,
     and the other formats the oldest. It works whether the daemon is running or not.
     """
-    from farpam_storage.store.alerts import outbox
+    from farpam_storage.store.alerts import raised
 
     filters = request.options(AlertFilters).values_by_name()
     newest = request.options(NewestOptions).newest or request.format == "table"
@@ -39,9 +57,9 @@ def alerts(request: Request) -> Table:
 
     def fetch(rows: slice) -> list[Row]:
         limit = rows.stop - rows.start
-        return outbox.list_raised(reader, **filters, offset=rows.start, limit=limit, newest=newest)
+        return raised.list_raised(reader, **filters, offset=rows.start, limit=limit, newest=newest)
 
-    n_alerts = outbox.count_raised(reader, **filters)
+    n_alerts = raised.count_raised(reader, **filters)
     notes = list(_about_delivery(reader))
     if not n_alerts:
         cause = "" if request.inputs.has_alerts() else ": the configuration has no [alerts.NAME] tables"
@@ -54,9 +72,9 @@ def _about_delivery(reader: "Reader") -> Iterator[str]:
 
     for name, backlog in outbox.delivery_backlogs(reader, "pending").items():
         ending = f", and is trying again: {backlog.error}." if backlog.error else "."
-        yield f"[alerts.{name}] has {backlog.n_alerts:,} to send{ending}"
+        yield f"[alerts.{name}] has {backlog.n_deliveries:,} to send{ending}"
     for name, backlog in outbox.delivery_backlogs(reader, "failed").items():
-        yield f"[alerts.{name}] has given up {backlog.n_alerts:,}: {backlog.error}."
+        yield f"[alerts.{name}] has given up {backlog.n_deliveries:,}: {backlog.error}."
 
 
 QUESTION = Question(

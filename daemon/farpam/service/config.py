@@ -16,13 +16,14 @@ from typing import Any
 
 from farpam.jobs import Job, ScheduleOptions
 from farpam.service.alerts.parsing import parse_alert
-from farpam.service.options import DEFAULT_NAME, Config, DaemonOptions, choose_named
+from farpam.service.options import DEFAULT_NAME, Config, DaemonOptions
 from farpam.service.sources import table_groups, top_level_groups
 from farpam.service.sources.inbox import FileOptions
 from farpam.service.web_options import WebOptions
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message
 from farpam_core.options.declare import Options, refuse_unknown, specs_of, split_options
+from farpam_core.options.mining import RecordOptions
 from farpam_core.options.onsets import ContrastOptions
 from farpam_core.options.resolve import overlay
 from farpam_core.options.values import path_text
@@ -145,7 +146,7 @@ def _parse(document: Values) -> Config:
         web=WebOptions.parse_among(document),
         sources=sources,
         jobs=jobs,
-        alerts=_alerts(document, jobs),
+        alerts=_alerts(document, jobs, sources),
         document=document,
     )
     for group in top_level_groups():
@@ -196,14 +197,18 @@ def _in_zone_of_sources(jobs: dict[str, Job], sources: Mapping[str, Source]) -> 
     return zoned
 
 
-def _alerts(document: Values, jobs: Mapping[str, Job]) -> dict[str, Any]:
+def _alerts(document: Values, jobs: Mapping[str, Job], sources: Mapping[str, Source]) -> dict[str, Any]:
     if not document.get("alerts"):
         return {}
+    # The top level need not make a job that could be mined, so only its options for records are taken.
+    of_records = RecordOptions.typed(RecordOptions.among(_without_sources(document)))
+    top_level = Job.of(DEFAULT_NAME, of_records, ScheduleOptions())
+    top_level = _in_zone_of_sources({DEFAULT_NAME: top_level}, sources)[DEFAULT_NAME]
     alerts = {}
     for name, table in _tables(document, "alerts").items():
         with _errors_at(f"[alerts.{name}] "):
-            job_name = str(table["job"]) if "job" in table else None
-            alerts[name] = parse_alert(name, table, choose_named(jobs, job_name, "job"))
+            alerts[name] = parse_alert(name, table, jobs, top_level)
+            alerts[name].record_options.check_sources(sources)
     return alerts
 
 

@@ -12,7 +12,7 @@ from farpam_core.options.mining import ResourceOptions
 from farpam_storage.snapshot_cache import SnapshotKey
 from farpam_storage.snapshots import NoSnapshotError, SnapshotInfo, Snapshots
 from farpam_storage.state import DEFAULT_JOB, State, StateError
-from farpam_storage.store.alerts import outbox
+from farpam_storage.store.alerts import outbox, raised
 from farpam_storage.store.files import tracking
 from farpam_storage.store.reader import Reader
 
@@ -31,6 +31,7 @@ _STOPPED_DAEMON: Status = {
     "catching_up": None,
     "problems": [],
     "trouble": [],
+    "alerts": {},
     "refused_posts": [],  # from the HTTP server
 }
 #: The same for a job.
@@ -48,6 +49,7 @@ def read_status(state: State, config: Config | None, live: Mapping[str, Any] | N
         notices = dict.fromkeys(reader.notices())  # a shared file is skipped by each of its sources
         levels = reader.levels(_MOST_LISTED)
         n_pending, n_failed = outbox.count_undelivered(reader)
+        firing = raised.firing_by_sender(reader)
     jobs = _jobs_status(state, config, stored.position, live["jobs"] if live else {})
     main_job = jobs.get(DEFAULT_JOB) or next(iter(jobs.values()))
     held = [{"file": each.file, "reason": each.reason} for each in notices if each.kind == "held"]
@@ -61,6 +63,7 @@ def read_status(state: State, config: Config | None, live: Mapping[str, Any] | N
         "expired": stored.n_expired,
         "readings": stored.n_readings,
         "files": n_files,
+        "alerts_firing": sum(each.n_alerts for each in firing.values()),
         "alerts_pending": n_pending,
         "alerts_failed": n_failed,
         "up_to_date": all(job["up_to_date"] for job in jobs.values()),
@@ -75,6 +78,19 @@ def read_status(state: State, config: Config | None, live: Mapping[str, Any] | N
         "held": held[:_MOST_LISTED],
         "skipped": skipped[:_MOST_LISTED],
         "levels": levels,
+    }
+
+
+def stored_alerts_status(state: State, config: Config) -> dict[str, Status]:
+    """What can be said of each alert with no daemon. It may read every event."""
+    from farpam.service.alerts.doubts import stored_doubts
+
+    with Reader(state) as reader:
+        doubts = stored_doubts(config, reader)
+        firing = {name: each.n_alerts for name, each in raised.firing_by_sender(reader).items()}
+    return {
+        name: {"kind": alert.kind, "firing": firing.get(name, 0), "warnings": doubts[name]}
+        for name, alert in sorted(config.alerts.items())
     }
 
 

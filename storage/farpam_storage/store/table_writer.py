@@ -20,8 +20,8 @@ from farpam_storage.store.reader import Reader
 from farpam_storage.store.rows import to_events
 from farpam_storage.store.series.changes import DerivedChange
 from farpam_storage.store.series.readings import ReadingStore
-from farpam_storage.store.series.stored import stored_readings
 from farpam_storage.store.series.recipes import StoredSeries
+from farpam_storage.store.series.stored import stored_readings
 
 EventListener = Callable[[Events], None]
 

@@ -9,7 +9,7 @@ from farpam.cli.messages import note_warning
 from farpam.cli.options import config_option, format_option, job_option, state_option, subcommand
 from farpam.cli.output import write_fields, write_rows
 from farpam.query.question import TABLE_ROWS
-from farpam.service.config import state_of
+from farpam.service.config import config_in_force, state_of
 from farpam.table.text import visible
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message, counted, quoted
@@ -43,6 +43,7 @@ def command(
     farpam status --state st
     farpam status --state st --wait 60 --format json
     """
+    from farpam.service.status import stored_alerts_status
     from farpam.service.status_client import current_status, wait_until_mined
     from farpam_storage.store.reader import Reader
 
@@ -57,6 +58,9 @@ def command(
             write_rows(rows, format, shown={"levels": _numbers_text})
         return
     status = current_status(chosen)
+    in_force = config_in_force(chosen.folder) if status["pid"] is None else None
+    if in_force is not None and in_force.alerts:
+        status["alerts"] = stored_alerts_status(chosen, in_force)
     if job is not None:
         status = _of_one_job(status, job)
     if format == "table":
@@ -138,11 +142,17 @@ def _freshness_text(job: Status) -> str:
 
 
 def _alert_lines(status: Status) -> list[Line]:
+    lines = []
+    firing = [f"{name} {alert['firing']:,}" for name, alert in status["alerts"].items() if alert["firing"]]
+    if firing:
+        lines.append(("firing", f"{', '.join(firing)} (see `farpam alerts --firing`)"))
     pending = status["alerts_pending"]
     failed = status["alerts_failed"]
-    if not pending and not failed:
-        return []
-    return [("alerts", f"{pending:,} waiting to be sent, {failed:,} given up (see `farpam alerts`)")]
+    if pending or failed:
+        lines.append(("alerts", f"{pending:,} waiting to be sent, {failed:,} given up (see `farpam alerts`)"))
+    for name, alert in status["alerts"].items():
+        lines += [("warning", f"alert {name}: {warning}") for warning in alert["warnings"]]
+    return lines
 
 
 def _refusal_text(row: Status) -> str:

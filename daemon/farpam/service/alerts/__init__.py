@@ -1,9 +1,9 @@
 """Alerts: what the daemon watches for, stores and sends on. Imports nothing heavy.
 
-The transaction that stores an event also stores a *check* for each alert that the event may bear on. One thread
-works through the checks, and replaces them by any alerts in one transaction. A limit, a silence or a rate needs
-no check: it is raised in the transaction of its rows. A thread for each receiver makes the deliveries that were
-stored with the alerts. So a crash at any point loses nothing, and nothing is raised twice.
+The transaction that stores an event also stores a *check* for each alert that the event may bear on. One
+thread works through the checks, and replaces them by any alerts in one transaction. A limit, a silence or a
+rate needs no check, as it is judged in the transaction of its rows. Deliveries are stored with their alerts,
+and made by a thread for each receiver. So a crash at any point loses nothing, and nothing is raised twice.
 
     settings    what every `[alerts.NAME]` table has, whatever its kind
     alert       the base classes of the kinds
@@ -22,5 +22,6 @@ stored with the alerts. So a crash at any point loses nothing, and nothing is ra
     receivers/  one try at each kind of receiver
     doubts      alerts that name what was never seen, or can never fire
     names       what has been seen
+    trying      what `farpam check` finds out
     replay/     what the alerts would have done
 """

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from farpam.jobs import Job
 from farpam.service.alerts.settings import AlertSettings
@@ -93,8 +93,9 @@ class Alert(AlertSettings, Generic[OwnOptions]):
         """The number that decides how readily it fires, if it has one. A replay tries others."""
         return None
 
-    def with_threshold(self, threshold: float) -> Self:
-        raise NotImplementedError
+    def with_threshold(self, threshold: float) -> "Alert[OwnOptions]":
+        """The same alert with another, if it has one."""
+        return self
 
     def warnings(self, table: Mapping[str, Any]) -> Iterator[Message]:
         """A sentence for each option that does nothing in `table`, which this alert was parsed from."""

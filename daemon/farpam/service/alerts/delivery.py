@@ -137,7 +137,9 @@ class Courier:
 def backlog_trouble(pending: DeliveryBacklog | None, failed: DeliveryBacklog | None) -> Message | None:
     """What is wrong with one alert's backlogs, if anything is."""
     now = time.time()
-    if pending is not None and (pending.n_deliveries >= _MOST_WAITING or now - pending.oldest > _LONGEST_WAIT):
+    if pending is not None and (
+        pending.n_deliveries >= _MOST_WAITING or now - pending.oldest > _LONGEST_WAIT
+    ):
         return Message("alerts are waiting to be sent")
     if failed is not None and now - failed.newest < WORTH_RETRYING:
         reason = Message.verbatim(failed.error)  # it was stored from `Attempt.error`, and holds no data

@@ -13,6 +13,7 @@ from farpam.service.parts import DaemonInterface
 from farpam.service.problems import Problem
 from farpam_core.messages import Message
 from farpam_storage.formats.options import gives_readings
+from farpam_storage.store.alerts.heard import has_heard_from
 from farpam_storage.store.reader import Reader
 
 #: Gives what some sources have given, or all if none is named.
@@ -73,7 +74,5 @@ class Reviewer:
         return max(_LEAST_REST, _REST_PER_SECOND * (time.monotonic() - started))
 
     def _have_all_been_seen(self, config: Config, reader: Reader) -> bool:
-        from farpam_storage.store.alerts.heard import has_heard_from
-
         scopes = {alert.record_options.scope.sources for alert in config.alerts.values()}
         return not any(self.doubts.values()) and all(has_heard_from(reader, each) for each in scopes)

@@ -111,7 +111,7 @@ def _extend(episode: Episode, happening: Happening, cooldown: int, clock: int | 
     if happening.until is None:
         episode.ends = None
         return
-    ends = min(happening.until + cooldown, TICK_LIMIT)
+    ends = min(max(happening.until, episode.began) + cooldown, TICK_LIMIT)
     if episode.ends is None or ends > episode.ends:
         episode.ends = ends
         episode.lag = 0 if clock is None else max(clock - happening.last, 0)

@@ -8,6 +8,7 @@ from farpam_core.data.labels import choose_labels, matching, matching_with_group
 from farpam_core.messages import Message, did_you_mean
 from farpam_core.options.mining import RecordOptions
 from farpam_core.signals.conditions.detect import NAMES as CONDITIONS
+from farpam_core.signals.crossings import kind_name
 from farpam_core.signals.options import SignalOptions, names_signal
 from farpam_storage.formats.batch import Batch
 from farpam_storage.store.alerts import heard
@@ -43,12 +44,19 @@ class SeenNames:
         for signal in readings.signal.take(is_number).compact().names:
             self._add_signal(signal, options)
         if readings.state is not None:
-            pairs = zip(readings.signal.take(~is_number).tolist(), readings.state.take(~is_number).tolist(), strict=True)
+            pairs = zip(
+                readings.signal.take(~is_number).tolist(),
+                readings.state.take(~is_number).tolist(),
+                strict=True,
+            )
             self.labels.update(f"{signal}:{state}" for signal, state in set(pairs))
 
-    def _add_signal(self, signal: str, options: SignalOptions) -> None:
-        from farpam_core.signals.crossings import kind_name
+    def join(self, other: "SeenNames") -> None:
+        self.entities |= other.entities
+        self.labels |= other.labels
+        self.signals |= other.signals
 
+    def _add_signal(self, signal: str, options: SignalOptions) -> None:
         self.signals.add(signal)
         n_levels = len(options.levels_of(signal)) or options.quantiles_of(signal)
         n_kinds = 2 * (n_levels + options.bands)

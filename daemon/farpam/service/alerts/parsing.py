@@ -37,13 +37,15 @@ def parse_alert(name: str, table: Mapping[str, Any], jobs: Mapping[str, Job], to
 
 
 def _job_of(kind: type[Alert[Any]], name: str | None, jobs: Mapping[str, Job], top_level: Job) -> Job:
-    """What the alert inherits. A scope could hide what it is for, so it takes one only from a job it names."""
+    """What the alert inherits. A scope could hide what it is for, so only a job that it names gives one."""
     if kind.needs_job:
         return choose_named(jobs, name, "job")
     has_no_plain_choice = name is None and len(jobs) > 1 and DEFAULT_NAME not in jobs
     job = top_level if has_no_plain_choice else choose_named(jobs, name, "job")
     dropped = ("from_time", "to_time") if name else tuple(ScopeOptions.specs())
-    return replace(job, values={option: value for option, value in job.values.items() if option not in dropped})
+    return replace(
+        job, values={option: value for option, value in job.values.items() if option not in dropped}
+    )
 
 
 def _selected_kind(table: Mapping[str, Any]) -> type[Alert[Any]]:

@@ -95,7 +95,9 @@ class Sending:
             "pending": pending.n_deliveries if pending else 0,
             "failed": failed.n_deliveries if failed else 0,
             "attempts": {
-                courier.receiver.name: {outcome: courier.n_attempts[name, outcome] for outcome in outbox.OUTCOMES}
+                courier.receiver.name: {
+                    outcome: courier.n_attempts[name, outcome] for outcome in outbox.OUTCOMES
+                }
                 for courier in couriers
             },
             "webhook_problem": next((each.text for each in problems if each and each.text), None),

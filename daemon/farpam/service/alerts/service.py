@@ -98,7 +98,9 @@ class AlertService(DaemonPart):
             self._wake_all()
 
     def status(self) -> dict[str, Any]:
-        return {"alerts": {name: self._status_of(monitor) for name, monitor in sorted(self._monitors.items())}}
+        return {
+            "alerts": {name: self._status_of(monitor) for name, monitor in sorted(self._monitors.items())}
+        }
 
     def problems(self) -> list[Problem]:
         of_monitors = [problem for monitor in self._monitors.values() for problem in monitor.problems()]
@@ -127,12 +129,16 @@ class AlertService(DaemonPart):
     def _added(self, events: Events) -> None:
         news = News(events, self._last_seen)
         if not self.daemon.store.is_taking_history:
-            self._wake_later([each for each in self._monitors.values() if each.added(self.daemon.store, news)])
+            self._wake_later(
+                [each for each in self._monitors.values() if each.added(self.daemon.store, news)]
+            )
 
     def _changed(self, events: Events) -> None:
         news = News(events, self._last_seen)
         if not self.daemon.store.is_taking_history:
-            self._wake_later([each for each in self._monitors.values() if each.changed(self.daemon.store, news)])
+            self._wake_later(
+                [each for each in self._monitors.values() if each.changed(self.daemon.store, news)]
+            )
 
     def _reimported(self) -> None:
         """An occurrence that has had its alert may have moved, as far as its entity's last credible event."""

@@ -19,7 +19,9 @@ Step = Callable[[Reader], float | None]
 class StepThread:
     """A step that fails is reported, and tried again. Any thread may use the methods."""
 
-    def __init__(self, state: State, step: Step, problem: Problem, at_end: Callable[[], None] | None = None) -> None:
+    def __init__(
+        self, state: State, step: Step, problem: Problem, at_end: Callable[[], None] | None = None
+    ) -> None:
         self.problem = problem
         self._state = state
         self._step = step

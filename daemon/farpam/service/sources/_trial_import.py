@@ -1,8 +1,10 @@
 """What `farpam check` says of the inbox: it parses the start of a few files, and stores nothing."""
 
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from farpam.service.durations import durations_of
@@ -18,6 +20,8 @@ from farpam_storage.sources import Source
 _MOST_FILES = 100_000
 #: How many pieces of a file are parsed.
 _N_PIECES = 2
+#: For how long each source's rows are read, to learn their names.
+_SAMPLING_SECONDS = 3.0
 
 
 def try_inbox(config: Config) -> Iterator[Message]:
@@ -36,6 +40,26 @@ def try_inbox(config: Config) -> Iterator[Message]:
             yield from _try_files(config, source, inbox, samples[name])
         elif source.files:
             yield _why_no_file(config, source, inbox, paths)
+
+
+def sample_rows(config: Config) -> Iterator[tuple[Source, Batch]]:
+    """The rows of the inbox, with their sources: the newest files first, as many as take a few seconds."""
+    if config.inbox is None or not config.inbox.is_dir():
+        return
+    paths = sorted(_files_in(config, config.inbox), key=lambda path: path.stat().st_mtime, reverse=True)
+    for source in config.sources.values():
+        deadline = time.monotonic() + _SAMPLING_SECONDS
+        own = (path for path in paths if source in config.sources_of(path) and source.format_of(path.name))
+        for batch in chain.from_iterable(_readable_batches(path, source) for path in own):
+            yield source, batch
+            if time.monotonic() > deadline:
+                break
+
+
+def _readable_batches(path: Path, source: Source) -> Iterator[Batch]:
+    with suppress(InputError, OSError), path.open("rb") as file:  # `try_inbox` says what is wrong
+        for piece in read_pieces(file, path.name, source.read, changes=source.signals.changes):
+            yield piece.batch
 
 
 def _files_in(config: Config, inbox: Path) -> list[Path]:

@@ -5,6 +5,9 @@ A *report* is a reading, or an event that was not derived from readings.
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
+from farpam_core.data.arrays import Int64s
 from farpam_core.data.events import Events
 from farpam_core.signals.options import SignalOptions
 from farpam_core.signals.readings import Readings
@@ -12,8 +15,9 @@ from farpam_storage.store import given
 from farpam_storage.store.alerts.recent import BUCKETS_REACHING
 from farpam_storage.store.origins import DERIVED, posted
 from farpam_storage.store.reader import Reader
-from farpam_storage.store.rows import select, to_events
+from farpam_storage.store.rows import numbers_in, select, to_events
 from farpam_storage.store.series import stored
+from farpam_storage.store.series.lookups import ReadingLookups
 from farpam_storage.store.series.recipes import options_of
 
 #: An unfinished line of readings has only derived events.
@@ -47,10 +51,19 @@ def signals_with_options(reader: Reader, sources: Sequence[str]) -> list[tuple[s
 
 
 def readings(
-    reader: Reader, sources: Sequence[str], signals: Sequence[str] | None = None, last_ticks: int | None = None
+    reader: Reader,
+    sources: Sequence[str],
+    signals: Sequence[str] | None = None,
+    last_ticks: int | None = None,
 ) -> Iterator[Readings]:
     """As `stored_readings` gives them."""
     return stored.stored_readings(reader.connection, signals, _origins(reader, sources), last_ticks)
+
+
+def some_reading_times(reader: Reader) -> Int64s:
+    """The times of each series' first reading and of its last few, and some between."""
+    (firsts,) = reader.query("SELECT group_concat(first) FROM reading_series")[0]
+    return np.concatenate([numbers_in(firsts), *ReadingLookups(reader.connection).times()])
 
 
 def reported_events(reader: Reader, sources: Sequence[str], since: int) -> Events:

@@ -59,7 +59,9 @@ def delivery_backlogs(reader: Reader, delivery: Literal["pending", "failed"]) ->
 
 
 def count_undelivered(reader: Reader) -> Undelivered:
-    query = "SELECT count(*) FILTER (WHERE NOT is_given_up), count(*) FILTER (WHERE is_given_up) FROM deliveries"
+    query = (
+        "SELECT count(*) FILTER (WHERE NOT is_given_up), count(*) FILTER (WHERE is_given_up) FROM deliveries"
+    )
     return Undelivered(*reader.query(query)[0])
 
 
@@ -70,7 +72,8 @@ def next_pending(
 
     With `keeps_order`, a delivery waits for the earlier ones of its sender about the same entity.
     """
-    query = """SELECT id, sender, attempts, seq, is_resolution FROM deliveries AS own INDEXED BY next_deliveries
+    query = """SELECT id, sender, attempts, seq, is_resolution
+        FROM deliveries AS own INDEXED BY next_deliveries
         WHERE NOT is_given_up AND receiver = ?1 AND sender IN (SELECT value FROM json_each(?2))
         AND NOT (?3 AND EXISTS (SELECT 1 FROM deliveries INDEXED BY deliveries_by_entity
             WHERE sender = own.sender AND receiver = ?1 AND entity IS own.entity AND id < own.id

@@ -82,8 +82,8 @@ def events_of(
 
 def start_of_latest(reader: Reader, n_events: int) -> int:
     """A time from which there are at least so many events, and few more; or else the earliest time."""
-    query = """SELECT max(start) FROM (SELECT start, sum(n_events) OVER (ORDER BY start DESC) AS n FROM stretches)
-        WHERE n >= ?"""
+    query = """SELECT max(start) FROM
+        (SELECT start, sum(n_events) OVER (ORDER BY start DESC) AS n FROM stretches) WHERE n >= ?"""
     start = reader.value(query, [n_events])
     return -TICK_LIMIT if start is None else int(start)
 
@@ -96,7 +96,7 @@ def has_intervals(reader: Reader) -> bool:
 def last_before(
     reader: Reader, entities: Sequence[str], label: str, time: int, sources: Sequence[str]
 ) -> int | None:
-    """Of each entity's last finished event with the label before a time, the earliest. Times must be exact."""
+    """Of each entity's last finished event with the label before a time, the earliest. For exact times."""
     query = f"""SELECT min((SELECT earliest FROM stretches CROSS JOIN stored_events ON stretch = stretches.id
             WHERE start < ?1 AND entity = entities.id AND label = (SELECT id FROM labels WHERE name = ?2)
             AND earliest < ?1 AND giver >= 0 AND {given.condition(reader.connection, sources)}

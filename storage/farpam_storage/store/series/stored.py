@@ -30,7 +30,7 @@ def stored_readings(
     """The readings in parts, each with whole series. Some may be repeated, and those of states have NaN.
 
     It gives those of these signals and origins, or by default of all signals and all finished rows.
-    With `last_ticks`, a series has at least a block's readings before that much of its end, and maybe no more.
+    With `last_ticks`, it may give only so much of each series' end, and a block's readings before that.
     """
     wanted = None if signals is None else set(signals)
     query = f"SELECT id, entity, signal, is_state, dated FROM reading_series WHERE {is_fed_by(origins)}"

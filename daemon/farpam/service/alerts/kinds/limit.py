@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from farpam.service.alerts.alert import StateAlert
 from farpam.service.alerts.bounds import Bound
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 class LimitAlertOptions(Options):
     limit: Bound = option(Bound.parse, "SIGNAL > N", "Alert while a signal is past this: by >, >=, < or <=.")
-    for_: Duration | None = option(Duration.parse, "DURATION", "For `limit`: once it has been so for this long.")
+    for_: Duration | None = option(
+        Duration.parse, "DURATION", "For `limit`: once it has been so for this long."
+    )
 
 
 class LimitAlert(StateAlert[LimitAlertOptions]):
@@ -36,7 +38,7 @@ class LimitAlert(StateAlert[LimitAlertOptions]):
     def threshold(self) -> float:
         return self.own.limit.number
 
-    def with_threshold(self, threshold: float) -> Self:
+    def with_threshold(self, threshold: float) -> "LimitAlert":
         return replace(self, own=replace(self.own, limit=replace(self.own.limit, number=threshold)))
 
     def doubts(self, names: "SeenNames") -> Iterator[Message]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from farpam.jobs import Job
 from farpam.service.alerts.alert import Alert
@@ -53,7 +53,7 @@ class PredictionAlert(Alert[PredictionAlertOptions]):
     def threshold(self) -> float:
         return float(self.own.probability)
 
-    def with_threshold(self, threshold: float) -> Self:
+    def with_threshold(self, threshold: float) -> "PredictionAlert":
         probability = Decimal(str(threshold))
         return replace(
             self,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from farpam.service.alerts.alert import StateAlert
 from farpam_core.errors import OptionError
@@ -35,7 +35,7 @@ class RateAlert(StateAlert[RateAlertOptions]):
     def threshold(self) -> float:
         return self.own.rate
 
-    def with_threshold(self, threshold: float) -> Self:
+    def with_threshold(self, threshold: float) -> "RateAlert":
         return replace(self, own=replace(self.own, rate=int(threshold)))
 
     def check(self) -> None:

@@ -23,7 +23,9 @@ def _silence(value: Any) -> Duration | str:
 
 class SilenceAlertOptions(Options):
     silence: Duration | str = option(
-        _silence, "DURATION|auto", "Alert while an entity has sent nothing for this long, or for unusually long."
+        _silence,
+        "DURATION|auto",
+        "Alert while an entity has sent nothing for this long, or for unusually long.",
     )
 
 

@@ -1,23 +1,24 @@
 """Watches for a label that fails to follow a pattern in time."""
 
 from dataclasses import replace
-from farpam.service.alerts.monitors.base import MonitorContext
 from typing import Any
 
 import numpy as np
 
 from farpam.questions.match import absence_columns, witness_rows
+from farpam.service.alerts.episodes import Happening
+from farpam.service.alerts.monitors.base import MonitorContext
 from farpam.service.alerts.monitors.findings import NEVER, FoundOccurrences
 from farpam.service.alerts.monitors.patterns import PatternMonitor, first_for_each_start, occurrences_of
 from farpam.service.alerts.settings import AlertSettings
-from farpam_core.data.arrays import Bools, Int32s, Int64s
-from farpam_core.data.events import Events, Texts
+from farpam_core.data.arrays import Int32s, Int64s
+from farpam_core.data.events import Events
 from farpam_core.data.records import Records
 from farpam_core.matching.occurrences import starts
-from farpam_core.pattern_text import WrittenPattern, label_text, pattern_text
-from farpam_core.times import TICK_LIMIT, TICKS, Duration
-from farpam.service.alerts.episodes import Happening
+from farpam_core.pattern_text import WrittenPattern, label_text
+from farpam_core.times import TICK_LIMIT, Duration
 from farpam_storage.store.reader import Reader
+
 
 class AbsenceMonitor(PatternMonitor):
     """An occurrence is the pattern without its absent label. It is *answered* if that label follows in time.

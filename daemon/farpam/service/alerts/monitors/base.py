@@ -48,7 +48,7 @@ class MonitorContext:
 class Monitor(ABC):
     """Watches the store for one alert.
 
-    `look` and `close` run on the thread that all monitors look on, `problems` on any, and the rest on the writer's.
+    `look` and `close` run on the thread that looks, `problems` on any, and the rest on the writer's.
 
     An alert is *armed* at the time from which events are news. Earlier events are *history*, and raise no
     alert. The stored state has these keys, and a subclass may add its own:

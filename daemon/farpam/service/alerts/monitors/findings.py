@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from farpam.service.alerts.episodes import Happening
 from farpam_core.data.arrays import Bools, Int64s
 from farpam_core.data.events import Texts
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.alerts.alerted import AlertedOccurrence, Occurrence
 from farpam_storage.store.alerts.checks import EntityCheck
-from farpam.service.alerts.episodes import Happening
 
 #: When the alert is due for an occurrence that needs none.
 NEVER = np.iinfo(np.int64).max

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from farpam_core.data.events import Events
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from farpam.service.workers import start_worker
 from farpam_core.analysis.predict import model as prediction
 from farpam_core.analysis.predict.model import Model
 from farpam_core.analysis.rules.counting import labels_matching
+from farpam_core.data.events import Events
 from farpam_core.errors import FarpamError
 from farpam_core.messages import Message
 from farpam_core.options.prediction import PredictOptions
@@ -150,7 +150,10 @@ def _events_for(request: _LearningRequest) -> Events:
 
 def as_learned(options: PredictOptions) -> PredictOptions:
     """The options without a `min_probability` that has no effect on the model."""
-    is_low = options.min_probability is not None and float(options.min_probability) < prediction.DEFAULT_PROBABILITY
+    is_low = (
+        options.min_probability is not None
+        and float(options.min_probability) < prediction.DEFAULT_PROBABILITY
+    )
     return options if is_low else replace(options, min_probability=None)
 
 

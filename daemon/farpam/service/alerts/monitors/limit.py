@@ -67,7 +67,9 @@ class LimitMonitor(StateMonitor):
 
     def load(self, store: Store, lasting: list[Episode], judged_from: int | None) -> None:
         sources = self.scope.sources
-        signals = [signal for signal, _ in heard.signals_with_options(store, sources) if self._watches(signal)]
+        signals = [
+            signal for signal, _ in heard.signals_with_options(store, sources) if self._watches(signal)
+        ]
         for readings in heard.readings(store, sources, signals, last_ticks=self._least_ticks):
             self._take(store, readings, news_from=None)
         firing = {episode.entity for episode in lasting}
@@ -77,11 +79,11 @@ class LimitMonitor(StateMonitor):
                 self._mark_raised(series)
             elif judged_from is not None and series.last < judged_from:
                 self._waiting.remove(series)
-        lasts = {series.entity: series.last for series in sorted(self._series.values(), key=attrgetter("last"))}
+        by_time = sorted(self._series.values(), key=attrgetter("last"))
+        lasts: dict[str | None, int] = {series.entity: series.last for series in by_time}
         over = [episode for episode in lasting if episode.entity not in self._raised]
-        self.raise_alerts(
-            store, [Happening.end(each.entity, max(each.began, lasts.get(each.entity, each.began))) for each in over]
-        )
+        ends = [Happening.end(each.entity, lasts.get(each.entity, each.began)) for each in over]
+        self.raise_alerts(store, ends)
 
     def arrived(self, store: Store, arrival: Arrival) -> None:
         is_wanted = arrival.readings and arrival.is_finished and self.takes_source(arrival.source)

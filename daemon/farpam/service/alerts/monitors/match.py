@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from farpam.service.alerts.monitors.surroundings import UNBOUNDED
-from farpam_core.times import TICK_LIMIT
-from farpam_storage.store.alerts import recent
 from farpam.questions.match import witness_rows
+from farpam.service.alerts.episodes import Happening
 from farpam.service.alerts.monitors.findings import FoundOccurrences
 from farpam.service.alerts.monitors.patterns import PatternMonitor, first_for_each_start, occurrences_of
+from farpam.service.alerts.monitors.surroundings import UNBOUNDED
 from farpam_core.data.arrays import Int64s
 from farpam_core.data.events import Events
 from farpam_core.matching.occurrences import completions
-from farpam.service.alerts.episodes import Happening
+from farpam_core.times import TICK_LIMIT
+from farpam_storage.store.alerts import recent
 from farpam_storage.store.reader import Reader
 
 

@@ -14,10 +14,9 @@ from operator import attrgetter
 import numpy as np
 
 from farpam.service.alerts.monitors.base import Conclusion, Monitor, MonitorContext, forgotten_among
+from farpam.service.alerts.monitors.findings import NEVER, FoundOccurrences, LookFindings, checks_for
 from farpam.service.alerts.monitors.history import History
 from farpam.service.alerts.monitors.news import LastSeen, News, Sighting
-from farpam_core.data.labels import matching
-from farpam.service.alerts.monitors.findings import NEVER, FoundOccurrences, LookFindings, checks_for
 from farpam.service.alerts.monitors.pairing import pair
 from farpam.service.alerts.monitors.surroundings import (
     UNBOUNDED,
@@ -29,6 +28,7 @@ from farpam.service.alerts.settings import AlertSettings
 from farpam.service.problems import Problem
 from farpam_core.data.arrays import Bools
 from farpam_core.data.events import Events, Texts
+from farpam_core.data.labels import matching
 from farpam_core.errors import LimitError, OptionError
 from farpam_core.runtime.limits import Limits
 from farpam_core.times import TICK_LIMIT, Duration
@@ -177,7 +177,9 @@ class OccurrenceMonitor(Monitor):
                     changed_since[sighting.entity] = min(changed_since.get(sighting.entity, since), since)
         entities = self._in_scope_among(list(changed_since))
         if entities:
-            new_checks = [EntityCheck(each, changed_since[each], due=changed_since[each]) for each in entities]
+            new_checks = [
+                EntityCheck(each, changed_since[each], due=changed_since[each]) for each in entities
+            ]
             checks.add(store, self.alert.name, new_checks)
         return bool(entities)
 

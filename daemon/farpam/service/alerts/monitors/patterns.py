@@ -4,16 +4,16 @@ A *witness* is the events of one occurrence, as their rows in the records: one f
 """
 
 import time
-from functools import cached_property
-from farpam.service.alerts.monitors.base import MonitorContext
-from farpam.service.alerts.monitors.news import LastSeen, Sighting
-from farpam_core.times import TICK_LIMIT, TICKS, Duration
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from farpam.service.alerts.episodes import Happening
+from farpam.service.alerts.monitors.base import MonitorContext
+from farpam.service.alerts.monitors.news import LastSeen, Sighting
 from farpam.service.alerts.monitors.occurrences import OccurrenceMonitor
 from farpam.service.alerts.monitors.surroundings import UNBOUNDED
 from farpam.service.alerts.settings import AlertSettings
@@ -24,11 +24,10 @@ from farpam_core.data.events import Events, Texts
 from farpam_core.data.labels import choose_labels
 from farpam_core.data.records import Records, cut
 from farpam_core.pattern_text import WrittenPattern
+from farpam_core.times import TICK_LIMIT, TICKS, Duration
 from farpam_storage.store.alerts import recent
 from farpam_storage.store.alerts.alerted import Occurrence
-from farpam.service.alerts.episodes import Happening
 from farpam_storage.store.reader import Reader
-
 
 _DEFAULT_GRACE = 10 * TICKS
 #: After a start, senders get the grace to bring what they held back meanwhile, but no more seconds than this.

@@ -5,13 +5,13 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
+from farpam.query.model_age import learning_sizes
 from farpam.questions.predict import forecast_columns
+from farpam.service.alerts.episodes import Happening
 from farpam.service.alerts.monitors.base import MonitorContext
 from farpam.service.alerts.monitors.findings import FoundOccurrences
-from farpam.service.alerts.monitors.learner import Learner, as_learned, learn_from
 from farpam.service.alerts.monitors.history import History
-from farpam.query.model_age import learning_sizes
-from farpam_storage.store.writer import Store
+from farpam.service.alerts.monitors.learner import Learner, as_learned, learn_from
 from farpam.service.alerts.monitors.occurrences import OccurrenceMonitor
 from farpam.service.alerts.monitors.surroundings import MARGINS_LOADED, UNBOUNDED
 from farpam.service.alerts.settings import AlertSettings
@@ -25,8 +25,8 @@ from farpam_core.options.prediction import PredictOptions
 from farpam_core.pattern_text import label_text, pattern_text
 from farpam_core.times import TICK_LIMIT, Duration
 from farpam_storage.store.alerts.alerted import Occurrence
-from farpam.service.alerts.episodes import Happening
 from farpam_storage.store.reader import Reader
+from farpam_storage.store.writer import Store
 
 
 class PredictionMonitor(OccurrenceMonitor):

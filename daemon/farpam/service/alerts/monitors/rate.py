@@ -28,7 +28,7 @@ _FACTORS_TRIED = (0.25, 0.5, 0.75, 1.5, 2, 4)
 
 
 class RateMonitor(StateMonitor):
-    """Each event that leaves too many in the window, with both ends counted, is the alert or a repeat of it."""
+    """Each event that leaves too many in the window, both ends included, raises the alert or repeats it."""
 
     def __init__(self, alert: AlertSettings, context: MonitorContext, most: int) -> None:
         super().__init__(alert, context)
@@ -88,7 +88,11 @@ class RateMonitor(StateMonitor):
         for entity in sorted(self._waiting):
             times = self._times[entity]
             until = self._too_many_until(times)
-            if until is not None and until >= now and not raised.firing_episode(store, self.alert.name, entity):
+            if (
+                until is not None
+                and until >= now
+                and not raised.firing_episode(store, self.alert.name, entity)
+            ):
                 happenings.append(self._begin(store, entity, times[-1], until))
         self._waiting.clear()
         return happenings
@@ -155,6 +159,8 @@ class RateMonitor(StateMonitor):
         options = self.alert.record_options
         what = f"events of {', '.join(options.include)}" if options.include else "events"
         summary = f"more than {self._most:,} {what} in {options.window}"
-        happening = self.condition(store, entity, began, summary, {"rate": self._most, "window": self._window / TICKS})
+        happening = self.condition(
+            store, entity, began, summary, {"rate": self._most, "window": self._window / TICKS}
+        )
         happening.until = until
         return happening

@@ -115,7 +115,9 @@ class SilenceMonitor(StateMonitor):
 
     def take_history(self, store: Store, history: History) -> None:
         sources = self.scope.sources
-        arrival = Arrival("", history.reported_events(sources), history.readings(sources, "*"), is_finished=True)
+        arrival = Arrival(
+            "", history.reported_events(sources), history.readings(sources, "*"), is_finished=True
+        )
         self.arrived(store, arrival)
 
     def judge(self, store: Store, now: int) -> list[Happening]:
@@ -197,7 +199,12 @@ class SilenceMonitor(StateMonitor):
     def _report(self, entity: _Entity, time: int, is_after_skip: bool, news_from: int) -> None:
         gap = time - entity.last
         if not is_after_skip:
-            if gap > self._least_wait and time >= news_from and not entity.is_judged and self._is_long(entity, gap):
+            if (
+                gap > self._least_wait
+                and time >= news_from
+                and not entity.is_judged
+                and self._is_long(entity, gap)
+            ):
                 due = entity.last + self._wait(entity)
                 if due >= news_from:
                     entity.past_silences.append((entity.last, due, time))
@@ -220,7 +227,7 @@ class SilenceMonitor(StateMonitor):
     def _times_by_entity(
         self, reports: Events, clock: int, news_from: int
     ) -> list[tuple[str, list[int], list[bool]]]:
-        """Each entity with the times that matter, in order, and for each whether the one before is left out."""
+        """Each entity with the times that matter, in order, and for each whether it follows a skipped one."""
         order = np.lexsort((reports.midpoints, reports.entity.codes))
         codes = reports.entity.codes[order]
         times = reports.midpoints[order].clip(max=clock)

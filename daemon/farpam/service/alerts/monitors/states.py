@@ -150,7 +150,7 @@ class StateMonitor(Monitor):
 
     @property
     def arrival_time(self) -> int:
-        """When rows that come now were heard of, if that tells anything: not in a backlog, nor with no clock."""
+        """When rows that come now were heard of. In a backlog, or with no clock, it is the earliest time."""
         clock = self.live_clock(self.dated)
         return -TICK_LIMIT if clock is None or self.now is None else clock
 

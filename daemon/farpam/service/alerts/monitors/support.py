@@ -4,24 +4,23 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from farpam.query.explain import FEW_RECORDS
-from farpam.service.alerts.monitors.base import Conclusion, Monitor, MonitorContext
-from farpam.service.alerts.settings import AlertSettings
 import numpy as np
-from farpam_core.times import plain_time
-from farpam_core.data.records import cut
-from farpam_core.matching.patterns import find
+
+from farpam.query.explain import FEW_RECORDS
+from farpam.service.alerts.episodes import Happening
+from farpam.service.alerts.monitors.base import Conclusion, Monitor, MonitorContext
 from farpam.service.alerts.monitors.history import History
 from farpam.service.alerts.monitors.news import News
+from farpam.service.alerts.settings import AlertSettings
 from farpam_core.analysis.counts import RARE, UNSTATED, count_of
-from farpam_core.data.events import Events
+from farpam_core.data.records import cut
 from farpam_core.data.result import Result
 from farpam_core.errors import OptionError
+from farpam_core.matching.patterns import find
 from farpam_core.pattern_text import WrittenPattern
+from farpam_core.times import plain_time
 from farpam_storage.snapshot_cache import SnapshotKey
 from farpam_storage.snapshots import SnapshotInfo, Snapshots
-from farpam_storage.state import State
-from farpam.service.alerts.episodes import Happening
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.writer import Store
 
@@ -182,7 +181,9 @@ class SupportMonitor(Monitor):
             return "fell"
         return None
 
-    def _alert_for(self, reader: Reader, ticks: int, change: str, before: _Support, after: _Support) -> Happening:
+    def _alert_for(
+        self, reader: Reader, ticks: int, change: str, before: _Support, after: _Support
+    ) -> Happening:
         return self.make_alert(
             reader,
             entity=None,

@@ -67,7 +67,9 @@ def _service(receiver: Receiver) -> Any:
     service = apprise.Apprise.instantiate(receiver.url, asset=_ASSET)
     if service is None or not service.enabled:
         name = Message.verbatim(receiver.name)
-        raise OptionError("{name}: Apprise does not take this address", "see its page on the service", name=name)
+        raise OptionError(
+            "{name}: Apprise does not take this address", "see its page on the service", name=name
+        )
     return service
 
 

@@ -103,4 +103,6 @@ class ReceiverOptions(Options):
         for url in self.alertmanager:
             yield Receiver("alertmanager", numbered("alertmanager"), url, (), timeout, takes_resolutions=True)
         if self.webhook:
-            yield Receiver("webhook", "webhook", self.webhook, self.headers, timeout, bool(self.send_resolved))
+            yield Receiver(
+                "webhook", "webhook", self.webhook, self.headers, timeout, bool(self.send_resolved)
+            )

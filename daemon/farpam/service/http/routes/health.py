@@ -36,14 +36,19 @@ _STORE_GAUGES = (
     _Gauge("held_files", "n_held", "Files that wait for other options or more rows."),
     _Gauge("skipped_files", "n_skipped", "Files that cannot be opened."),
     _Gauge("importing", "importing", "1 while the import has work left."),
-    _Gauge("alerts_pending", "alerts_pending", "Alerts that wait to be sent to a webhook."),
-    _Gauge("alerts_failed", "alerts_failed", "Alerts whose delivery was given up."),
+    _Gauge("alerts_firing", "alerts_firing", "Alerts that are not resolved."),
+    _Gauge("alerts_pending", "alerts_pending", "Deliveries of alerts that wait."),
+    _Gauge("alerts_failed", "alerts_failed", "Deliveries that were given up."),
 )
 _JOB_GAUGES = (
     _Gauge("lag_seconds", "lag", "Age of the oldest stored change that is in no snapshot."),
     _Gauge("miner_restarts", "restarts", "Times that the mining process was started again."),
 )
 _ALERT_GAUGES = (
+    _Gauge("alert_firing", "firing", "Those of one alert that are not resolved."),
+    _Gauge(
+        "alert_warnings", "n_warnings", "Names in it that were never seen, and reasons why it cannot fire."
+    ),
     _Gauge("alert_pending", "pending", "Those of one alert that wait to be sent."),
     _Gauge("alert_failed", "failed", "Those of one alert whose delivery was given up."),
 )
@@ -106,8 +111,7 @@ class _StatusCollector(Collector):
             yield GaugeMetricFamily(f"farpam_{gauge.name}", gauge.help, self.status[gauge.field])
         yield from self._trouble_metrics()
         yield from self._job_metrics()
-        for gauge in _ALERT_GAUGES:
-            yield _labelled(gauge, "alert", self.status["alerts"])
+        yield from self._alert_metrics()
         yield from self._http_metrics()
         yield from ProcessCollector(registry=None).collect()
 
@@ -130,6 +134,28 @@ class _StatusCollector(Collector):
                 snapshots[name] = snapshot | {"cutback": bool(snapshot["cutback"])}  # a sentence or None
         for gauge in _SNAPSHOT_GAUGES:
             yield _labelled(gauge, _JOB_LABEL, snapshots)
+
+    def _alert_metrics(self) -> Iterator[Metric]:
+        alerts = {
+            name: each | {"n_warnings": len(each["warnings"])} for name, each in self.status["alerts"].items()
+        }
+        for gauge in _ALERT_GAUGES:
+            yield _labelled(gauge, "alert", alerts)
+
+        raised = CounterMetricFamily("farpam_alerts_raised", "Alerts that were raised.", labels=["alert"])
+        repeats = CounterMetricFamily(
+            "farpam_alert_repeats", "Repeats, which send nothing.", labels=["alert"]
+        )
+        deliveries = CounterMetricFamily(
+            "farpam_alert_deliveries", "Tries at a receiver.", labels=["alert", "receiver", "outcome"]
+        )
+        for name, alert in alerts.items():
+            raised.add_metric([name], alert["raised"])
+            repeats.add_metric([name], alert["repeats"])
+            for receiver, counts in alert["attempts"].items():
+                for outcome, count in counts.items():
+                    deliveries.add_metric([name, receiver, outcome], count)
+        yield from (raised, repeats, deliveries)
 
     def _http_metrics(self) -> Iterator[Metric]:
         requests = CounterMetricFamily("farpam_http_requests", "Requests answered.", labels=["route", "code"])

@@ -24,7 +24,7 @@ from farpam.table.plain import json_text
 from farpam_core.errors import FarpamError
 from farpam_core.options.values import whole
 from farpam_storage.snapshots import SnapshotInfo
-from farpam_storage.store.alerts import outbox
+from farpam_storage.store.alerts import raised
 
 _MEDIA_TYPE = "text/event-stream"
 #: How often the store is asked for new alerts. A new snapshot wakes the stream at once.
@@ -51,7 +51,7 @@ async def stream(backend: Backend, request: RouteRequest) -> Response:
 
 async def _last_seq_seen(backend: Backend, last_event_id: str | None) -> int:
     """The client is sent the alerts after this one."""
-    highest = await backend.look_up(outbox.last_seq)
+    highest = await backend.look_up(raised.last_seq)
     if not last_event_id:
         return highest
     seen: int = whole(0, HIGHEST_ID)(last_event_id)
@@ -101,7 +101,7 @@ async def _events(
 
 async def _alerts_after(backend: Backend, seq: int) -> list[dict[str, Any]]:
     try:
-        return await backend.look_up(partial(outbox.list_raised, after=seq, limit=limits.PAGE_ROWS))
+        return await backend.look_up(partial(raised.list_raised, after=seq, limit=limits.PAGE_ROWS))
     except FarpamError:  # the daemon is busy, and the next poll will do
         return []
 

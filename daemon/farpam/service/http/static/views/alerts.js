@@ -10,11 +10,17 @@ const COLUMNS = [
   { title: "Raised", kind: "time", cell: (row) => moment(row.raised) },
   { title: "Alert", cell: (row) => el("strong", row.alert) },
   { title: "Kind", cell: (row) => el("span.tag", row.kind) },
+  { title: "State", cell: state },
   { title: "Entity", cell: (row) => visible(row.entity ?? "") },
   { title: "What happened", kind: "wide", cell: (row) => visible(row.message) },
   { title: "Event time", kind: "time", cell: (row) => (row.time == null ? "" : moment(row.time)) },
-  { title: "Webhook", cell: delivery },
+  { title: "Delivery", cell: delivery },
 ];
+
+function state({ state, repeats }) {
+  const text = repeats ? `${state}, ${counted(repeats, "repeat")}` : state;
+  return el(state === "firing" ? "span.tag.bad" : "span.tag", text);
+}
 
 function delivery({ delivery, error, attempts }) {
   if (delivery === "none") return "–";
@@ -30,7 +36,8 @@ export function alertsView() {
     title: "Alerts",
     async load(signal) {
       const answer = await get("v1/alerts", { newest: true, ...pager.parameters }, signal);
-      if (answer.alerts.some((row) => row.delivery === "pending")) panel.refresh(); // no event tells of a delivery
+      // No event tells of a delivery or a resolution.
+      if (answer.alerts.some((row) => row.delivery === "pending" || row.state === "firing")) panel.refresh();
       return answer;
     },
     render({ matching, alerts }) {
@@ -38,7 +45,7 @@ export function alertsView() {
         return message(
           "No alerts have been raised",
           "An [alerts.NAME] table in the configuration can watch for a pattern that completes, a step that " +
-            "fails to follow, a likely prediction, or a jump in support.",
+            "fails to follow, a likely prediction, a jump in support, a limit, a silence or a flood.",
         );
       }
       panel.note.textContent = `${counted(matching, "alert")}, newest first`;
