@@ -28,6 +28,7 @@ alerts, hand it their work through a queue. A module imports only from the group
     status           what is stored and how fresh the snapshots are
     options          a parsed configuration; web_options has its HTTP options
     durations        checks that durations agree in having a unit
+    certificates     loads a certificate and its key
     workers          starts workers, and shares out the memory
     writer           the queue of work for the main thread
     problems         failures that last, as status shows them

@@ -86,7 +86,7 @@ def config_of_store(state: Path) -> Config:
 
 def with_options(config: Config, given: Values) -> Config:
     """The configuration with these options laid over the top level and over every table."""
-    given = _with_absolute_paths(given, Path())
+    given = _with_absolute_paths(given, Path(), _daemon_groups())
     document = overlay(config.document, given)
     for section, groups in (("sources", _SOURCE_GROUPS), ("jobs", _JOB_GROUPS)):
         if section in config.document:
@@ -118,7 +118,13 @@ def _parse_file(path: Path) -> Config:
             document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise OptionError("not valid TOML: {reason}", reason=Message.verbatim(error)) from None
-        return _parse(_with_absolute_paths(document, path.parent))
+        document = _with_absolute_paths(document, path.parent, _daemon_groups())
+        if document.get("sources"):
+            document["sources"] = {
+                name: _with_absolute_paths(table, path.parent, table_groups())
+                for name, table in _tables(document, "sources").items()
+            }
+        return _parse(document)
 
 
 def _parse(document: Values) -> Config:
@@ -205,10 +211,10 @@ def _tables(document: Values, section: str) -> Mapping[str, Values]:
     return tables
 
 
-def _with_absolute_paths(values: Values, folder: Path) -> dict[str, Any]:
-    """The top-level values, with relative paths taken to start at the folder."""
+def _with_absolute_paths(values: Values, folder: Path, groups: list[type[Options]]) -> dict[str, Any]:
+    """The values, with these groups' relative paths taken to start at the folder."""
     absolute = dict(values)
-    for name, spec in specs_of(*_daemon_groups()).items():
+    for name, spec in specs_of(*groups).items():
         value = values.get(name)
         if spec.parse is path_text and isinstance(value, str | Path) and value != "":
             absolute[name] = str((folder / value).absolute())

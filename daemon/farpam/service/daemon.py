@@ -22,7 +22,7 @@ from farpam.service.parts import DaemonPart
 from farpam.service.problems import Problem, ProblemKind
 from farpam.service.process_signals import ProcessSignals
 from farpam.service.progress import ProgressReporter
-from farpam.service.sources import source_kinds
+from farpam.service.sources import SourceKind, source_kinds, without_inbox
 from farpam.service.sources.inbox import InboxSource
 from farpam.service.status import Status, read_status
 from farpam.service.systemd import SystemdNotifier
@@ -169,6 +169,10 @@ class Daemon:
             kinds.add("unread_files")
         return sorted(kinds)
 
+    def sources_behind(self) -> set[str]:
+        kinds = [part for part in self._parts if isinstance(part, SourceKind)]
+        return {name for kind in kinds for name in kind.sources_behind()}
+
     def _problem_texts(self) -> list[Message]:
         texts = [problem.text for problem in self._all_problems()]
         return [text for text in texts if text is not None]
@@ -220,7 +224,7 @@ class Daemon:
         stack.callback(self._queue.close)  # before the parts stop, so that none of their threads is waiting
         stack.callback(self._notifier.stopping)
         if not self.once:
-            log.info("watching %s", self.config.inbox or "no inbox: events arrive over HTTP only")
+            log.info("watching %s", self.config.inbox or without_inbox(self.config))
         self._notifier.ready()
 
     def _turn(self) -> bool:

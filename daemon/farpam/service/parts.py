@@ -65,6 +65,9 @@ class DaemonInterface(Protocol):
     def trouble(self) -> list[ProblemKind]:
         """The kinds of the present problems."""
 
+    def sources_behind(self) -> set[str]:
+        """The sources whose rows may be waiting elsewhere, as at a broker. Their silence shows nothing."""
+
 
 class DaemonPart:
     """Something that is started, reloaded and stopped with the daemon.

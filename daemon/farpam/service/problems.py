@@ -15,6 +15,7 @@ ProblemKind = Literal[
     "fault",
     "import",
     "mining",
+    "mqtt",
     "posts",
     "rejects",
     "retention",

@@ -31,6 +31,7 @@ _STOPPED_DAEMON: Status = {
     "problems": [],
     "trouble": [],
     "refused_posts": [],  # from the HTTP server
+    "mqtt": {},  # from the sources of that kind
 }
 #: The same for a job.
 _STOPPED_JOB: Status = {"pid": None, "mining": None, "lag": None, "restarts": None, "problem": None}

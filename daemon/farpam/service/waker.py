@@ -1,7 +1,8 @@
-"""Wakes the daemon's loop out of its wait, from another thread or from a signal."""
+"""Wakes a loop of the daemon out of its wait, from another thread or from a signal."""
 
 import socket
 from contextlib import suppress
+from multiprocessing.connection import wait
 
 #: More bytes than wake-ups pile up between two turns of the loop.
 _READ_SIZE = 1 << 16
@@ -18,6 +19,11 @@ class LoopWaker:
     def wake(self) -> None:
         with suppress(OSError):  # full, so the loop will wake anyway; or closed
             self.sender.send(b"!")
+
+    def wait(self, seconds: float) -> None:
+        """For a loop that has nothing else to wait for."""
+        wait([self.receiver], seconds)
+        self.clear()
 
     def clear(self) -> None:
         with suppress(BlockingIOError):

@@ -15,6 +15,7 @@ The modules beside this one hold what all the layers share, and import none of t
 
     options      the options that say how rows are read
     names        the format and the stem that a file's name gives
+    envelope     the columns that a message has beside its payload
     cells        columns of text, and the tables made of them; their kernel is `_cells`
     parts        what a parser gives: a table, its bad rows, and the place after them
     objects      makes parts from rows that each have their own keys

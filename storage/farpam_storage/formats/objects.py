@@ -167,9 +167,14 @@ def object_parts(values: Iterable[LocatedValue], most_listed: int | None = None)
 
 def numbered_table(rows: list[Any], first_line: int) -> CellTable:
     """A table of dicts that have consecutive numbers in place of lines."""
+    return located_table(rows, lambda index: LocatedValue(first_line + index, rows[index]))
+
+
+def located_table(rows: list[Any], locate_row: Callable[[int], LocatedValue]) -> CellTable:
+    """A table of dicts. `locate_row` is as for `ObjectTable`."""
     columns = KeyColumns(is_json=False)
     columns.extend(rows)
-    return ObjectTable(columns, lambda index: LocatedValue(first_line + index, rows[index]))
+    return ObjectTable(columns, locate_row)
 
 
 def dict_parts(rows: list[Any]) -> Iterator[InputPart]:

@@ -213,6 +213,8 @@ class ReadOptions(ZoneOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.signal and self.value:
+            raise OptionError("give `signal` or `value`, not both", "with `value`, `event` names the signal")
         for one, other in _EXCLUSIVE:
             if getattr(self, one) and getattr(self, other):
                 raise OptionError("give `{one}` or `{other}`, not both", one=one, other=other)
@@ -230,7 +232,6 @@ _EXCLUSIVE = (
     *product(["lifecycle"], ["start", "end", "signal", "value"]),
     ("time_format", "time_unit"),
     ("time", "start"),
-    ("signal", "value"),
     *product(["signal", "value"], ["start", "end", "id"]),
 )
 

@@ -11,7 +11,7 @@ from farpam.cli.options import Given, config_option, options, state_option, subc
 from farpam.jobs import ScheduleOptions
 from farpam.service.config import load_config, with_only_job
 from farpam.service.options import Config, DaemonOptions
-from farpam.service.sources import top_level_groups
+from farpam.service.sources import other_protocols, top_level_groups
 from farpam.service.web_options import WebOptions
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message
@@ -77,6 +77,10 @@ def command(state: Path | None, config: Path | None, job: str | None, once: bool
 
         first_config = read_config()
         check_config(first_config, once=once)
+        if once:
+            for protocol in other_protocols(first_config):
+                template = "{protocol} is not read: with `once`, it imports, mines and exits."
+                note_warning(Message(template, protocol=Message.verbatim(protocol)))
         start_logging()
         provide_inbox(first_config, once=once)
         with Daemon(first_config, once=once) as running:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from farpam.client import ask_daemon
+from farpam.service.certificates import load_certificate
 from farpam.service.web_options import WebOptions
-from farpam_core.errors import FarpamError, OptionError
-from farpam_core.messages import Message
+from farpam_core.errors import FarpamError
 from farpam_storage.state import State, StateError, replacing
 
 #: What a token allows. Neither includes the other.
@@ -58,22 +58,7 @@ def tls_context(options: WebOptions) -> ssl.SSLContext | None:
     if options.tls_cert is None:
         return None
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    paths = [path for path in (options.tls_cert, options.tls_key) if path]
-    files = Message.verbatim(" and ".join(map(repr, paths)))
-    try:
-        # Without a password of some kind, OpenSSL would ask the terminal for that of an encrypted key.
-        context.load_cert_chain(options.tls_cert, options.tls_key, password="")
-    except ssl.SSLError:
-        raise OptionError(
-            "`tls_cert` and `tls_key` must be a certificate and its unencrypted key, in PEM: {files} are not",
-            files=files,
-        ) from None
-    except OSError as error:
-        raise OptionError(
-            "`tls_cert` and `tls_key`: cannot read {files}: {why}",
-            files=files,
-            why=Message.verbatim(error.strerror),
-        ) from None
+    load_certificate(context, options.tls_cert, options.tls_key, ("tls_cert", "tls_key"))
     return context
 
 

@@ -1,9 +1,12 @@
 """The ways in which rows reach the store, one to a module. Imports nothing heavy.
 
     inbox            files in a folder
+    mqtt             the messages of a broker
     posts            the bodies of HTTP requests, and any other rows that arrive as bytes
     _folder_watcher  for the inbox: notice of changes
     _trial_import    for the inbox: what `farpam check` says of its files
+    _mqtt_*          for MQTT: its `options` and `credentials`; the `subscriber`, a thread that has one
+                     `connection` after another; the `intake` of messages; its `topics`; and the `backlog`
 
 To add a way in, add a module with a subclass of `SourceKind`. Nothing else needs to change: every module
 whose name has no leading underscore is imported whenever a configuration is loaded. For that reason, such a
@@ -32,10 +35,12 @@ class SourceKind(DaemonPart):
     """
 
     #: Its options in a `[sources.NAME]` table. A table that gives any of them is a source of this kind.
-    #: Only at the top level is a relative path taken to start at the configuration file's folder.
+    #: A relative path is taken to start at the configuration file's folder.
     table_options: ClassVar[type[Options]] = Options
     #: Its options at the top level of the configuration, which `farpam run` takes too.
     top_level_options: ClassVar[type[Options]] = Options
+    #: What its rows arrive over, such as "MQTT", if that is neither the inbox nor HTTP.
+    protocol: ClassVar[str | None] = None
 
     @staticmethod
     def warnings(config: Config) -> Iterable[Message]:
@@ -46,6 +51,14 @@ class SourceKind(DaemonPart):
     def try_out(config: Config) -> Iterable[Message]:
         """Lines for `farpam check`, on what its sources would give. It writes nothing."""
         return ()
+
+    def sources_behind(self) -> set[str]:
+        """Those of its sources whose rows may be waiting elsewhere, as at a broker. Any thread may ask."""
+        return set()
+
+    def is_behind(self) -> bool:
+        """Whether any of its sources is behind. Any thread may ask."""
+        return bool(self.sources_behind())
 
 
 @cache
@@ -65,3 +78,15 @@ def table_groups() -> list[type[Options]]:
 def top_level_groups() -> list[type[Options]]:
     """The options that the kinds declare for the top level."""
     return [kind.top_level_options for kind in source_kinds()]
+
+
+def other_protocols(config: Config) -> list[str]:
+    """What the configuration's sources receive rows over, beside the inbox and HTTP."""
+    in_use = [kind for kind in source_kinds() if config.source_tables(kind.table_options)]
+    return [kind.protocol for kind in in_use if kind.protocol]
+
+
+def without_inbox(config: Config) -> Message:
+    """Says how events arrive if there is no inbox."""
+    protocols = Message.verbatim(" and ".join(["HTTP", *other_protocols(config)]))
+    return Message("no inbox: events arrive over {protocols} only", protocols=protocols)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from farpam.service.durations import durations_of
 from farpam.service.options import Config
+from farpam.service.sources import without_inbox
 from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import Message
 from farpam_storage.formats.batch import Batch
@@ -25,7 +26,7 @@ def try_inbox(config: Config) -> Iterator[Message]:
     """Lines for each source that takes files, on what the start of one file of each format gives."""
     inbox = config.inbox
     if inbox is None:
-        yield Message("no inbox: events arrive over HTTP only")
+        yield without_inbox(config)
         return
     if not inbox.is_dir():
         yield Message("inbox: there is no folder {inbox} yet", inbox=inbox)

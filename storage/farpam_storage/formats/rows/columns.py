@@ -55,6 +55,12 @@ _ADVICE = {
     "event": "name it with `event`, or name the columns of readings with `signal`",
     "time": "name it with `time`, twice if the date and the time of day are in two columns",
 }
+_ADVICE_FOR_MESSAGES = {
+    "entity": "name it with `entity`, which also takes a level of the topic, as @topic2, or @none for all",
+    "event": "name it with `event`, which also takes value for a bare payload or a level such as @topic3; "
+    "for readings, give `value` too, or name their columns with `signal`",
+    "time": "name it with `time`, which also takes @arrival for messages that have none",
+}
 
 
 class MissingColumnError(UndecidedError):
@@ -92,8 +98,11 @@ class ColumnFinder:
     table each row has its own keys, so several names may stand for one column.
     """
 
-    def __init__(self, names: Sequence[str], *, is_sparse: bool, is_fragment: bool) -> None:
+    def __init__(
+        self, names: Sequence[str], *, is_sparse: bool, is_fragment: bool, is_message: bool = False
+    ) -> None:
         self._names = names
+        self._advice = _ADVICE_FOR_MESSAGES if is_message else _ADVICE
         self._is_sparse = is_sparse
         self._may_lack = _OPTIONAL if is_sparse and is_fragment else ()
         self._by_key: dict[str, list[str]] = {}
@@ -268,7 +277,7 @@ class ColumnFinder:
 
     def _missing_role(self, role: str) -> MissingColumnError:
         problem = Message("no column is named {role}", role=Message.verbatim(role))
-        return self._missing(problem, Message(_ADVICE[role]))
+        return self._missing(problem, Message(self._advice[role]))
 
     def _no_match(self, glob: str, option: str) -> MissingColumnError:
         problem = Message("no column matches {glob}", glob=quoted_name(glob))
@@ -286,9 +295,11 @@ def plan_for(
     *,
     is_sparse: bool,
     is_fragment: bool,
+    is_message: bool = False,
 ) -> ColumnPlan:
     """Cached, because finding the columns takes longer than reading a small file."""
-    return ColumnFinder(names, is_sparse=is_sparse, is_fragment=is_fragment).plan(options, changes)
+    finder = ColumnFinder(names, is_sparse=is_sparse, is_fragment=is_fragment, is_message=is_message)
+    return finder.plan(options, changes)
 
 
 def find_header(rows: Iterable[Sequence[str]], options: ReadOptions, changes: Sequence[str]) -> int:

@@ -32,6 +32,7 @@ class ReadContext:
     #: For an input that is read whole: by role, the codes of its names, which all its pieces share.
     numberings: dict[str, Numbering] | None = None
     is_fragment: bool = False
+    is_message: bool = False  #: a fragment that has a topic, and no file's name
     dated: bool | None = None  #: whether the store takes dates, if that is known. Other times are bad rows.
 
     @property
@@ -66,7 +67,12 @@ class ReadContext:
     def plan(self, names: Sequence[str], is_sparse: bool = False) -> ColumnPlan:
         """The role of each of these columns. Raises MissingColumnError if one that is needed is absent."""
         return plan_for(
-            tuple(names), self.options, tuple(self.changes), is_sparse=is_sparse, is_fragment=self.is_fragment
+            tuple(names),
+            self.options,
+            tuple(self.changes),
+            is_sparse=is_sparse,
+            is_fragment=self.is_fragment,
+            is_message=self.is_message,
         )
 
     def is_state(self, signal: str) -> bool:

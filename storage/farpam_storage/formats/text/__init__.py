@@ -9,5 +9,6 @@ alignment        fits a header to rows that have one more cell, or are lined up 
 non_rows         recognises units, comments and further headers among the rows
 json_lines       JSON with one row a line
 json_documents   JSON that is an array or is laid out over lines, in a file or a post
+payloads         the payload of a message: JSON, or one bare value
 sequences        SPMF (with the kernel `_spmf`), lines of labels, and lists of labels
 """
