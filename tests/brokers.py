@@ -41,10 +41,9 @@ class Broker:
         self.kill()
 
     def start(self, *settings):
-        """The settings are further lines of mosquitto.conf, such as a listener with its own rules."""
+        """The settings are further lines of mosquitto.conf, such as a listener for TLS."""
         assert self.process is None
         lines = [
-            "per_listener_settings true",
             f"user {getpass.getuser()}",  # as root, it would otherwise become a user who cannot write here
             "persistence true",
             f"persistence_location {self.folder}/",

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import resource
 import threading
 import time
 from contextlib import closing, contextmanager, suppress
@@ -49,6 +50,15 @@ def assert_holds_exactly(site, rows):
     assert (status["events"], status["snapshot"]["events"], status["rejected"]) == (len(rows), len(rows), 0)
     columns = dict(zip(("entity", "event", "time"), map(list, zip(*rows, strict=True)), strict=True))
     assert site.patterns() == counts(farpam.mine(columns, **MINING))
+
+
+@contextmanager
+def files_limited(pid, n_bytes):
+    """Writes past this offset fail, as they do on a full disk."""
+    before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (n_bytes, before[1]))
+    yield
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
 
 
 @contextmanager

@@ -116,14 +116,14 @@ def test_an_odd_metric_costs_no_others_and_holds_up_no_batch(running, odd):
 
 def test_alarms_have_a_source_of_their_own_and_a_wrong_source_loses_none(running):
     metrics = [
-        metric("mqtt_consumer", 3, {"machine": "saw"}, code="E7"),
+        metric("alarms", 3, {"machine": "saw"}, code="E7"),
         node("saw", 4, temperature=1),
         cpu(5),
     ]
 
     def flush_to(source):
         url = OUTPUT["url"].replace("source=telegraf", f"source={source}")
-        return flush(running, metrics, url=url, namepass=["mqtt_consumer"])
+        return flush(running, metrics, url=url, namepass=["alarms"])
 
     assert flush_to("alarm") is None
     assert flush_to("alarms")["rejected"] == 0

@@ -10,7 +10,7 @@ from clients import CSV, get, metrics, post, tcp_client, unix_client
 from daemons import HEADER, Site, until
 from farpam.service.http import limits
 from farpam.service.http.refusals import PostSender, RefusalCause, RefusedPosts
-from service.test_faults import files_limited
+from faults import files_limited
 
 pytestmark = pytest.mark.unchecked
 

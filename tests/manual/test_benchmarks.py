@@ -58,3 +58,12 @@ def test_the_cost_of_readings_is_measured():
     ran = subprocess.run([sys.executable, script, *small], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     assert "Telegraf" in ran.stdout
+
+
+@pytest.mark.usefixtures("broker")  # which skips the test if there is no Mosquitto
+def test_messages_are_timed_beside_a_bare_subscriber():
+    script = generate.__file__.replace("generate.py", "mqtt.py")
+    small = ["--messages", "2000", "--version", "5"]
+    ran = subprocess.run([sys.executable, script, *small], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    assert [line.split(",")[0] for line in ran.stdout.splitlines()[2:]] == ["| events", "| readings"]

@@ -1,11 +1,9 @@
 """What the daemon survives: being killed, a full disk, damage to its files, and a clock that jumps."""
 
 import os
-import resource
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -14,7 +12,7 @@ import farpam
 from daemons import is_alive, until
 from farpam_storage.snapshots import Snapshots
 from farpam_storage.state import State
-from faults import OPTIONS, assert_holds_exactly, feed, survive_full_disk, survive_kills, take
+from faults import OPTIONS, assert_holds_exactly, feed, files_limited, survive_full_disk, survive_kills, take
 
 pytestmark = pytest.mark.unchecked
 
@@ -37,15 +35,6 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
 }
 """
 YEAR = 365 * 86_400
-
-
-@contextmanager
-def files_limited(pid, n_bytes):
-    """Writes past this offset fail, as they do on a full disk."""
-    before = resource.prlimit(pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(pid, resource.RLIMIT_FSIZE, (n_bytes, before[1]))
-    yield
-    resource.prlimit(pid, resource.RLIMIT_FSIZE, before)
 
 
 def spoil(path, at):

@@ -66,12 +66,11 @@ class Intake:
             wanted = [delivery for delivery in deliveries if delivery.topic in wanted_topics]
             return read_messages(wanted, source.read, changes=source.signals.changes, dated=dated)
 
-        posts = []
+        # These come first: a message that was both queued and retained is news, unless it is stored already.
+        posts = [Post(read(self._live), is_news=True)]
         # Nothing tells when a retained message without a time was sent, and each subscribing brings it again.
         if self._retained and not is_timed_by_arrival(source.read):
             posts += _by_age(read(self._retained))
-        if self._live:
-            posts.append(Post(read(self._live), is_news=True))
         return [post for post in posts if _has_content(post.batch)]
 
 

@@ -265,6 +265,8 @@ class Subscriber:
         connection.acknowledge(intake.packet_ids)
         connection.wait(0)
         self._store_problem.clear()
+        if connection.is_open:  # a long queue may come before the answer to subscribing does
+            self._broker_problem.clear()
         self._stored_at = time.monotonic()
 
     def _store(self, intake: Intake, keep_alive: Callable[[float], None]) -> None:

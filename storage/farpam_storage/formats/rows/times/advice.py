@@ -88,6 +88,8 @@ def _usual_problem(conversion: Conversion) -> Message:
     if options.time_format:
         return Message(" does not fit `time_format` {format!r}", format=options.time_format)
     if conversion.inferences.dated and not options.time_unit:
+        if conversion.context.is_message:  # which is read without any others
+            return Message(" is not a date: give `time_unit` if it counts from 1970, or else `time_format`")
         return Message(" is not a date like the others")
     return Message(" is not a date or a number: if it is written in an unusual way, give `time_format`")
 
