@@ -19,7 +19,8 @@ def with_toy(tmp_path_factory):
     folder = tmp_path_factory.mktemp("package")
     shutil.copytree(Path(farpam.__file__).parent, folder / "farpam")
     shutil.copy(Path(__file__).with_name("toy_source.py"), folder / "farpam/service/sources/heartbeat.py")
-    return os.environ | {"PYTHONPATH": str(folder)}
+    paths = filter(None, [str(folder), os.environ.get("PYTHONPATH")])
+    return os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
 
 
 def run(environment, *arguments):
