@@ -4,6 +4,7 @@ from farpam.service.alerts.alert import Alert
 from farpam.service.alerts.monitors.findings import FoundOccurrences
 from farpam.service.alerts.monitors.occurrences import OccurrenceMonitor
 from farpam.table.plain import plain_times
+from farpam_core.data.labels import matching
 from farpam_core.options.declare import Options, option
 from farpam_core.options.values import text
 from farpam_storage.store.alerts.alerted import Occurrence
@@ -23,7 +24,7 @@ class SeenAlert(Alert[SeenOptions]):
         return [self.own.seen]
 
     def monitor(self, context):
-        return SeenMonitor(self)
+        return SeenMonitor(self, context)
 
 
 class SeenMonitor(OccurrenceMonitor):
@@ -31,6 +32,9 @@ class SeenMonitor(OccurrenceMonitor):
 
     def relevant_labels(self, reader):
         return self.alert.watched
+
+    def is_relevant(self, labels):
+        return matching(labels.names, self.alert.watched)[labels.codes]
 
     def find(self, reader, events):
         entities = events.entity.tolist()

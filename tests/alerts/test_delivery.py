@@ -10,9 +10,10 @@ from alerting import cascade, raised, start
 from daemons import PATIENCE, until
 from farpam.service.alerts import delivery
 from farpam.service.alerts.settings import AlertOptions
-from farpam.service.alerts.webhook import post
+from farpam.service.alerts.receivers import send
 from farpam_storage.state import State
-from farpam_storage.store.alerts import outbox as alerts
+from farpam_storage.store.alerts import outbox as deliveries
+from farpam_storage.store.alerts import raised as stored
 from farpam_storage.store.writer import Store
 
 pytestmark = [pytest.mark.unchecked, pytest.mark.usefixtures("clock_stands_still")]
@@ -55,17 +56,18 @@ class Outbox:
         self.store, self.receiver, self.now, self.times = store, receiver, 0.0, []
         monkeypatch.setattr(delivery, "time", SimpleNamespace(monotonic=lambda: self.now))
         options = AlertOptions.parse({"webhook": f"{receiver.url}/hook"})
-        self.sender = delivery.AlertSender("m", options)
+        self.courier = delivery.Courier(options.receivers[0])
+        self.courier.serve(["m"])
 
     def add(self, *ids):
-        alerts.add(
-            self.store, "m", [alerts.RaisedAlert(id, None, 0, {}) for id in ids], time.time(), to_send=True
-        )
+        for id in ids:
+            episode = stored.add(self.store, "m", stored.RaisedAlert(id, None, 0, {}), 0, time.time())
+            deliveries.add(self.store, "m", ["webhook"], episode, time.time())
 
     def send_all(self):
         """When each post was made, and of which alert."""
-        while (seconds := self.sender.send_next(self.store)) is not None:
-            self.sender.record_posts(self.store)
+        while (seconds := self.courier.send_next(self.store)) is not None:
+            self.courier.record_attempts(self.store)
             if seconds == 0:
                 self.times.append(round(self.now))
             self.now += seconds
@@ -96,15 +98,15 @@ def test_a_lasting_refusal_is_given_up_and_holds_up_no_other(outbox):
     outbox.add("bad", "good")
     outbox.receiver.script[:] = [400, 200, *[400] * 9]
     assert outbox.send_all() == [(0, "bad"), (0, "good"), (1, "bad"), (3, "bad"), (7, "bad"), (15, "bad")]
-    assert [each["delivery"] for each in alerts.list_raised(outbox.store)] == ["failed", "sent"]
+    assert [each["delivery"] for each in stored.list_raised(outbox.store)] == ["failed", "sent"]
 
 
 def test_what_was_given_up_shows_and_is_tried_again_at_a_reload(site, receiver, cli):
     toml = f'[alerts.m]\nmatch = "a"\nwebhook = "{receiver.url}/hook"'
     site.config.write_text(toml)
     site.append(cascade("x", "a"))
-    receiver.script[:] = [401] * alerts.MOST_REFUSALS
-    for _ in range(alerts.MOST_REFUSALS - 1):
+    receiver.script[:] = [401] * deliveries.MOST_REFUSALS
+    for _ in range(deliveries.MOST_REFUSALS - 1):
         site.once("--config", site.config, status=1)
     start(site, toml)
     problem = "[alerts.m] delivery: alerts were given up, as the receiver answered 401: mend that and reload"
@@ -134,5 +136,6 @@ def test_a_post_goes_to_its_address_alone_and_ends_in_time(receiver, monkeypatch
     receiver.script[:] = [answer]
     timeout = "0.3s" if failure == "timed out" else "2m"
     options = AlertOptions.parse({"webhook": f"{receiver.url}/hook?k=1", "timeout": timeout})
-    assert post({"id": "1", "attempts": 3}, options).error == failure
-    assert until(lambda: [(path, body) for path, _, body in receiver.posts]) == [("/hook?k=1", {"id": "1"})]
+    alert = {"id": "1", "state": "firing"}
+    assert send(options.receivers[0], alert).error == failure
+    assert until(lambda: [(path, body) for path, _, body in receiver.posts]) == [("/hook?k=1", alert)]

@@ -53,7 +53,7 @@ def test_a_new_kind_is_one_file(site, tmp_path, monkeypatch):
         return [json.loads(line) for line in ran.stdout.splitlines()]
 
     site.config.write_text('[alerts.x]\nwindow = "1h"')
-    assert "`predict`, `seen` and `support`" in site.once("--config", site.config, status=2)
+    assert "`rate`, `seen`, `silence` and `support`" in site.once("--config", site.config, status=2)
 
     site.config.write_text('[alerts.leaks]\nseen = "leak"')
     site.start("--config", site.config, wait=False)

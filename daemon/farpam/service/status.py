@@ -33,6 +33,7 @@ _STOPPED_DAEMON: Status = {
     "trouble": [],
     "alerts": {},
     "refused_posts": [],  # from the HTTP server
+    "mqtt": {},  # from the sources of that kind
 }
 #: The same for a job.
 _STOPPED_JOB: Status = {"pid": None, "mining": None, "lag": None, "restarts": None, "problem": None}

@@ -40,6 +40,7 @@ class AlertService(DaemonPart):
             started_at=None if daemon.once else time.monotonic(),
             count_alerts=self._count_alerts,
             on_delivery=self._note_delivery,
+            sources_behind=daemon.sources_behind,
         )
         self._monitors: dict[str, Monitor] = {}
         self._last_seen = LastSeen(daemon.store)
