@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import closing
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
@@ -10,6 +11,8 @@ import pytest
 
 import farpam
 from daemons import PATIENCE, until
+from farpam.client import connect
+from farpam_storage.state import State
 
 HOUR, DAY = 3600, 86_400
 began = time.time()
@@ -76,6 +79,10 @@ def ago(seconds):
     return datetime.fromtimestamp(began - seconds, UTC).isoformat()
 
 
+def now():
+    return datetime.now(UTC).isoformat()
+
+
 def cascade(entity, labels, start=60):
     return [(entity, label, ago(start - step)) for step, label in enumerate(labels)]
 
@@ -89,6 +96,19 @@ def raised(site, least, **filters):
     """The alerts, once there are so many."""
     until(lambda: len(farpam.list_alerts(site.state, **filters)) >= least)
     return farpam.list_alerts(site.state, **filters)
+
+
+def episodes(site, **filters):
+    """The entity, state and repeats of each alert."""
+    return [
+        (each["entity"], each["state"], each["repeats"]) for each in farpam.list_alerts(site.state, **filters)
+    ]
+
+
+def post(site, body, source=None):
+    with closing(connect(State(site.state), PATIENCE)) as link:
+        link.request("POST", f"/v1/events?source={source or 'default'}", body, {"Content-Type": "text/csv"})
+        assert link.getresponse().status == 200
 
 
 def entities(found):

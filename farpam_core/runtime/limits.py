@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from threading import Event, Thread
+from threading import Event, Thread, current_thread, main_thread
 from typing import TypeVar
 
 from farpam_core.errors import (
@@ -89,7 +89,10 @@ class Limits:
                 is_done.set()
 
         try:
-            Thread(target=work, name="farpam-kernel").start()
+            if self._needs_own_thread:
+                Thread(target=work, name="farpam-kernel").start()
+            else:
+                work()
             self._watch(is_done, control)
         except BaseException:
             control.stop(Reason.INTERRUPTED)
@@ -100,6 +103,14 @@ class Limits:
         if failures:
             raise failures[0]
         raise self._error(control.reason)
+
+    @property
+    def _needs_own_thread(self) -> bool:
+        """Only the main thread takes signals. Starting another costs more than a small kernel does."""
+        is_watched = (
+            self.deadline is not None or self.progress is not None or current_thread() is main_thread()
+        )
+        return is_watched or self.n_threads > 1
 
     def _watch(self, is_done: Event, control: Control) -> None:
         while True:

@@ -13,9 +13,8 @@ import pytest
 
 import farpam
 import twin
-from daemons import PATIENCE, until
-from farpam.client import connect
-from farpam_storage.state import State
+from alerting import post
+from daemons import until
 
 pytestmark = pytest.mark.unchecked
 
@@ -52,6 +51,7 @@ def random_alerts(rng):
         "chain": ("abc", None, limit() | extras()),
         "in-period": ("bc", None, {"period": 30}),
         "ever": ("ca", None, {}),
+        "ever-three": ("abc", None, {}),
         "unanswered": ("a", "b", limit() | extras()),
         "unfinished": ("ab", "c", limit() | extras()),
         "hot": (["heat:up1"], None, {}),
@@ -94,7 +94,7 @@ class Plant:
         for name, (steps, absent, options) in self.alerts.items():
             if name == self.left_out:
                 continue
-            lines += [f"[alerts.{name}{self.suffix}]", 'job = "one"']
+            lines += [f"[alerts.{name}{self.suffix}]", 'job = "one"', "cooldown = 0"]
             if absent:
                 lines += [f'match = "{" -> ".join(steps)} -> !{absent}"', f'grace = "{self.grace}"']
             else:
@@ -119,9 +119,7 @@ class Plant:
     def post(self, rows):
         for source, header in HEADERS.items():
             body = header + "".join(line for own, line in rows if own == source)
-            with closing(connect(State(self.site.state), PATIENCE)) as link:
-                link.request("POST", f"/v1/events?source={source}", body, {"Content-Type": "text/csv"})
-                assert link.getresponse().status == 200
+            post(self.site, body, source)
 
     def query(self, sql):
         with closing(sqlite3.connect(f"file:{self.site.state}/farpam.db?mode=ro", uri=True)) as store:

@@ -252,7 +252,7 @@ def test_a_reading_dated_far_ahead_neither_raises_an_alert_nor_takes_one(site):
 
 
 def test_a_spike_is_raised_though_learned_levels_move_away_from_earlier_crossings(site):
-    site.config.write_text('signal = "heat"\nquantiles = 1\n[alerts.m]\nmatch = "heat:up1"')
+    site.config.write_text('signal = "heat"\nquantiles = 1\n[alerts.m]\ncooldown = 0\nmatch = "heat:up1"')
     calm = "".join(f"x,{ago(200 - 10 * n)},{n % 2}\n" for n in range(5))
     spike = "".join(f"x,{ago(150 - 10 * n)},{100 + n}\n" for n in range(9))
     for text, n_alerts in ((f"entity,time,heat\n{calm}", 2), (spike, 3)):
@@ -288,7 +288,9 @@ def test_after_a_start_a_sender_has_the_grace_to_bring_what_it_held(site):
 
 
 def test_a_stray_number_makes_nothing_overdue_and_keeps_no_alert_from_expiring(site):
-    site.config.write_text('window = 20\n[alerts.no]\nmatch = "a -> !b"\n[alerts.c]\nmatch = "c"')
+    site.config.write_text(
+        'window = 20\n[alerts.no]\nmatch = "a -> !b"\ncooldown = 0\n[alerts.c]\nmatch = "c"'
+    )
     for rows in (
         [("m", "x", at) for at in range(100)],
         [("stray", "c", 10**7)],
@@ -314,6 +316,17 @@ def test_a_stray_number_makes_nothing_overdue_and_keeps_no_alert_from_expiring(s
         ('support = "a"\nrises = 0.1\nwindow = 3', "`window` belongs there"),
         ('match = "a"\nprobability = 0.5', "`probability` needs `predict`"),
         ('match = "a -> !b"\nwindow = "1h"\ngrace = 5', "`window` has a unit and `grace` has none"),
+        ('limit = "heat = 90"', "must be like 'heat > 90'"),
+        ('limit = "heat > nan"', "must be like 'heat > 90'"),
+        ('limit = "heat > 90"\nwindow = "1h"', "`window` has no meaning for `limit`"),
+        ('match = "a"\nfor = "1h"', "`for` needs `limit`"),
+        ("rate = 5", "`rate` needs a `window`"),
+        ('silence = "soon"', "it may also be auto"),
+        ('match = "a"\nmessage = "{value}"', "has no field 'value'"),
+        ('match = "a"\nmessage = "{entity.__class__}"', "has no field"),
+        ('match = "a"\nmessage = "{entity:.1f}"', "is no template"),
+        ('match = "a"\nsources = "other"', "there is no source 'other'"),
+        ('match = "a"\nnotify = "s3cret"', "must be addresses as Apprise takes them"),
         ('match = "a"\nwebook = "x"', "did you mean webhook"),
         ('match = "a"\njob = "other"', "no job 'other'"),
         ('match = "a"\nwebhook = "file:///s3cret"', "must be an address"),

@@ -32,6 +32,7 @@ def test_an_occurrence_that_a_reimport_removes_takes_the_alert_of_no_other(site,
         [alerts.pair]
         match = "a -> b"
         window = "1h"
+        cooldown = 0
         [alerts.overdue]
         match = "a -> !c"
         window = "{}"
@@ -50,7 +51,7 @@ def test_an_occurrence_that_a_reimport_removes_takes_the_alert_of_no_other(site,
 
 
 def test_other_levels_do_not_raise_an_excursion_again(site):
-    toml = 'signal = "heat"\nlevels = {}\n[alerts.hot]\nmatch = "heat:up1"'
+    toml = 'signal = "heat"\nlevels = {}\n[alerts.hot]\ncooldown = 0\nmatch = "heat:up1"'
     site.append(READINGS + readings((200, 40), (190, 60)))
     assert run(site, toml.format(50)) == [("hot", at(195))]
     site.append(readings((180, 80), (170, 80)))

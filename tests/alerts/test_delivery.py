@@ -9,8 +9,8 @@ import pytest
 from alerting import cascade, raised, start
 from daemons import PATIENCE, until
 from farpam.service.alerts import delivery
-from farpam.service.alerts.settings import AlertOptions
 from farpam.service.alerts.receivers import send
+from farpam.service.alerts.settings import AlertOptions
 from farpam_storage.state import State
 from farpam_storage.store.alerts import outbox as deliveries
 from farpam_storage.store.alerts import raised as stored

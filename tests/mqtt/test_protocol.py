@@ -205,9 +205,9 @@ def test_a_refused_subscription_is_a_problem_until_a_reload_gets_it(stage):
 
 
 def test_it_is_behind_until_the_stream_is_thin(stage):
-    assert stage.source.is_behind()
+    assert stage.source.sources_behind()
     peer = stage.accept()
-    until(lambda: not stage.source.is_behind())
+    until(lambda: not stage.source.sources_behind())
     peer.socket.close()
     until(lambda: stage.source.sources_behind() == {"plant"})
 

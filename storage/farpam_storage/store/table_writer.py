@@ -65,6 +65,8 @@ class TableWriter(Reader):
         self.on_changed: list[EventListener] = []
         #: Called when sources have been imported anew.
         self.on_reimport: list[Callable[[], None]] = []
+        #: Called after each commit, and so outside the transaction. It must not fail.
+        self.on_committed: list[Callable[[], None]] = []
         #: Called when writes are rolled back, with `n_commits` as it was when they were made.
         self.on_undone: list[Callable[[], None]] = []
         #: Called when entities have been forgotten, so that no name of theirs stays in memory.
@@ -99,6 +101,8 @@ class TableWriter(Reader):
             raise
         finally:
             self._is_writing = False
+        for listener in self.on_committed:
+            listener()
 
     @contextmanager
     def taking_history(self) -> Iterator[None]:

@@ -3,8 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from farpam.jobs import Job
 from farpam.service.alerts.settings import AlertSettings
@@ -92,6 +92,10 @@ class Alert(AlertSettings, Generic[OwnOptions]):
     def threshold(self) -> float | None:
         """The number that decides how readily it fires, if it has one. A replay tries others."""
         return None
+
+    def with_own(self, **changes: Any) -> Self:
+        """The same alert, with other values for some of the options of `own_group`."""
+        return replace(self, own=replace(self.own, **changes))
 
     def with_threshold(self, threshold: float) -> "Alert[OwnOptions]":
         """The same alert with another, if it has one."""

@@ -3,14 +3,17 @@
 import math
 import operator
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 from farpam_core.errors import OptionError
 from farpam_core.options.values import text
 
 _WRITTEN = re.compile(r"(?P<signal>[^<>]*[^<>=\s])\s*(?P<sign>[<>]=?)(?P<number>[^<>]+)")
-_COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+#: Each takes the limit first, and then the value.
+_FROM_THE_LIMIT = {">": operator.lt, ">=": operator.le, "<": operator.gt, "<=": operator.ge}
 _WORDS = {">": "above", ">=": "at or above", "<": "below", "<=": "at or below"}
 
 
@@ -39,8 +42,10 @@ class Bound:
     def in_words(self) -> str:
         return f"{_WORDS[self.sign]} {self.number:.15g}"
 
-    def is_passed_by(self, values: Any) -> Any:
-        return _COMPARISONS[self.sign](values, self.number)
+    @cached_property
+    def is_passed_by(self) -> Callable[[Any], Any]:
+        """Tests a value, or an array of them."""
+        return partial(_FROM_THE_LIMIT[self.sign], self.number)
 
     def __str__(self) -> str:
         return f"{self.signal} {self.sign} {self.number:.15g}"

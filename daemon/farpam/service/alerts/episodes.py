@@ -32,6 +32,13 @@ class Happening:
         """The end of a condition that has lasted until this time."""
         return cls(entity, time, time, until=time)
 
+    def move_back(self, ticks: int) -> None:
+        """For one with a date in the future, which would keep its alert firing and hide all others."""
+        self.last -= ticks
+        self.began = min(self.began, self.last)
+        if self.until is not None:
+            self.until -= ticks
+
 
 class Episodes:
     """Those of one `[alerts.NAME]`. Call its methods inside a transaction."""
@@ -50,7 +57,13 @@ class Episodes:
         for each in happenings:
             if each.entity not in firing:
                 firing[each.entity] = raised.firing_episode(store, self._alert.name, each.entity)
-            episode = self._join_or_raise(store, firing[each.entity], each)
+            if clock is not None and each.last > clock:
+                each.move_back(each.last - clock)
+            episode = firing[each.entity]
+            if episode is not None and not _belongs(each, episode, cooldown, clock):
+                self._resolve(store, episode)
+                episode = None
+            episode = self._join_or_raise(store, episode, each)
             if episode is not None:
                 _extend(episode, each, cooldown, clock)
                 if each.is_over and not cooldown:
@@ -71,16 +84,12 @@ class Episodes:
             self._resolve(store, episode)
 
     def _join_or_raise(self, store: Store, episode: Episode | None, happening: Happening) -> Episode | None:
-        """The episode that the happening belongs to, given the one that was firing."""
-        if happening.alert is None:
-            if episode is not None:
-                self._repeat(episode, happening.n_times)
-            return episode
+        """The happening's episode: the one that is firing, or else a new one if it has an alert."""
         if episode is not None:
-            if episode.ends is None or happening.began <= episode.ends:
-                self._repeat(episode, happening.n_times)
-                return episode
-            self._resolve(store, episode)
+            self._repeat(episode, happening.n_times)
+            return episode
+        if happening.alert is None:
+            return None
         episode = raised.add(store, self._alert.name, happening.alert, happening.began, time.time())
         if episode is not None:
             self.n_raised += 1
@@ -104,6 +113,15 @@ class Episodes:
         if names:
             outbox.add(store, self._alert.name, names, episode, time.time())
             self._on_delivery(self._alert.name)
+
+
+def _belongs(happening: Happening, episode: Episode, cooldown: int, clock: int | None) -> bool:
+    """With no clock, an episode that began long after the happening may have come of a stray time."""
+    if episode.ends is None or happening.alert is None:
+        return True
+    if clock is None and happening.last + cooldown < episode.began:
+        return False
+    return happening.began <= episode.ends
 
 
 def _extend(episode: Episode, happening: Happening, cooldown: int, clock: int | None) -> None:

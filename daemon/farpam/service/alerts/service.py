@@ -8,16 +8,15 @@ from typing import Any
 from farpam.service.alerts.doubts import Reviewer
 from farpam.service.alerts.looking import Looker
 from farpam.service.alerts.monitors.base import Monitor, MonitorContext
-from farpam.service.alerts.monitors.news import LastSeen, News
+from farpam.service.alerts.monitors.news import LastSeen, NewRows, News
 from farpam.service.alerts.renaming import hand_over
 from farpam.service.alerts.sending import Sending
 from farpam.service.options import Config
 from farpam.service.parts import DaemonInterface, DaemonPart
 from farpam.service.problems import Problem
-from farpam.service.writer import OverloadedError, StoppingError
 from farpam_core.data.events import Events
 from farpam_core.data.present import CLOCK_ERROR, last_past_tick
-from farpam_core.errors import OptionError
+from farpam_core.errors import FarpamError, OptionError
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.snapshots import SnapshotInfo
 from farpam_storage.store.alerts import alerted, raised, recent
@@ -35,11 +34,14 @@ class AlertService(DaemonPart):
 
     def __init__(self, daemon: DaemonInterface) -> None:
         super().__init__(daemon)
+        # Who is to be woken. The threads cannot see a transaction before its end.
+        self._with_checks: set[Monitor] = set()
+        self._with_deliveries: set[str] = set()
         self._context = MonitorContext(
             daemon.state,
             started_at=None if daemon.once else time.monotonic(),
             count_alerts=self._count_alerts,
-            on_delivery=self._note_delivery,
+            on_delivery=self._with_deliveries.add,
             sources_behind=daemon.sources_behind,
         )
         self._monitors: dict[str, Monitor] = {}
@@ -50,15 +52,13 @@ class AlertService(DaemonPart):
         self._firing: dict[str, Firing] = {}
         self._n_writes_counted: int | None = None  # the store's writes when the alerts were last counted
         self._has_logged_history = False
-        # Who is to be woken after the transaction.
-        self._with_checks: set[Monitor] = set()
-        self._with_deliveries: set[str] = set()
-        self._is_waking_submitted = False
+        self._is_running = False  # whether it may start threads
         self._configure()
         daemon.store.on_arrival.append(self._arrived)
         daemon.store.on_added.append(self._added)
         daemon.store.on_changed.append(self._changed)
         daemon.store.on_reimport.append(self._reimported)
+        daemon.store.on_committed.append(self._wake)
         daemon.store.on_undone.append(self._undone)
         daemon.store.on_forgotten.append(self._forgotten)
         daemon.store.holds.append(self._needed_from)
@@ -77,7 +77,9 @@ class AlertService(DaemonPart):
     def start(self) -> None:
         self._sending.configure(self.daemon.config.alerts)
         self._count()
-        if not self.daemon.once:
+        self._is_running = not self.daemon.once
+        if self._is_running:
+            self._looker.wake(self._monitors.values())
             self._sending.wake(self._monitors)
             self._sending.report_backlogs()
             self._reviewer.wake()
@@ -88,15 +90,14 @@ class AlertService(DaemonPart):
 
     def tick(self) -> None:
         self._advance_time()
-        if not self.daemon.once:
+        if self._is_running:
             self._resolve_due()
             self._sending.report_backlogs()
             self._wake_all()
 
     def published(self, info: SnapshotInfo) -> None:
         self._advance_time()
-        if not self.daemon.once:
-            self._wake_all()
+        self._wake_all()
 
     def status(self) -> dict[str, Any]:
         return {
@@ -114,6 +115,10 @@ class AlertService(DaemonPart):
             self._looker.run_once()
             self._resolve_due()
             self._sending.run_once()
+        elif self._is_running:
+            with suppress(FarpamError):  # as on a full disk
+                self._advance_time()  # for the silences that a backlog has shown since the last tick
+        self._is_running = False
         deadline = time.monotonic() + _LAST_POSTS
         self._reviewer.thread.stop()
         self._looker.thread.stop()
@@ -123,22 +128,26 @@ class AlertService(DaemonPart):
     # What the store calls, inside its transactions.
 
     def _arrived(self, arrival: Arrival) -> None:
-        if not self.daemon.store.is_taking_history:
+        store = self.daemon.store
+        if (arrival.events or arrival.readings) and not store.is_taking_history:
+            rows = NewRows(arrival)
             for monitor in self._monitors.values():
-                monitor.arrived(self.daemon.store, arrival)
+                monitor.arrived(store, rows)
 
     def _added(self, events: Events) -> None:
+        store = self.daemon.store
         news = News(events, self._last_seen)
-        if not self.daemon.store.is_taking_history:
-            self._wake_later(
-                [each for each in self._monitors.values() if each.added(self.daemon.store, news)]
+        if not store.is_taking_history:
+            self._with_checks.update(
+                [monitor for monitor in self._monitors.values() if monitor.added(store, news)]
             )
 
     def _changed(self, events: Events) -> None:
+        store = self.daemon.store
         news = News(events, self._last_seen)
-        if not self.daemon.store.is_taking_history:
-            self._wake_later(
-                [each for each in self._monitors.values() if each.changed(self.daemon.store, news)]
+        if not store.is_taking_history:
+            self._with_checks.update(
+                [monitor for monitor in self._monitors.values() if monitor.changed(store, news)]
             )
 
     def _reimported(self) -> None:
@@ -229,26 +238,14 @@ class AlertService(DaemonPart):
             self._firing = raised.firing_by_sender(store)
             self._sending.count_backlogs()
 
-    def _note_delivery(self, name: str) -> None:
-        self._with_deliveries.add(name)
-        self._wake_later([])
-
-    def _wake_later(self, monitors: list[Monitor]) -> None:
-        """The threads cannot see a transaction before its end. Work that is submitted runs after that."""
-        self._with_checks.update(monitors)
-        has_anyone_to_wake = self._with_checks or self._with_deliveries
-        if has_anyone_to_wake and not self._is_waking_submitted and not self.daemon.once:
-            with suppress(OverloadedError, StoppingError):  # the next tick wakes them instead
-                self.daemon.submit(self._wake)
-                self._is_waking_submitted = True
-
     def _wake_all(self) -> None:
         self._with_checks.update(self._monitors.values())
         self._wake()
 
     def _wake(self) -> None:
-        self._is_waking_submitted = False
-        self._looker.wake(self._with_checks)
-        self._sending.wake(self._with_deliveries)
+        if self._with_checks and self._is_running:
+            self._looker.wake(self._with_checks)
+        if self._with_deliveries and self._is_running:
+            self._sending.wake(self._with_deliveries)
         self._with_checks.clear()
         self._with_deliveries.clear()

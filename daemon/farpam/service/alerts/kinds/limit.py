@@ -39,7 +39,7 @@ class LimitAlert(StateAlert[LimitAlertOptions]):
         return self.own.limit.number
 
     def with_threshold(self, threshold: float) -> "LimitAlert":
-        return replace(self, own=replace(self.own, limit=replace(self.own.limit, number=threshold)))
+        return self.with_own(limit=replace(self.own.limit, number=threshold))
 
     def doubts(self, names: "SeenNames") -> Iterator[Message]:
         yield from super().doubts(names)

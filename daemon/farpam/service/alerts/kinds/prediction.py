@@ -55,11 +55,8 @@ class PredictionAlert(Alert[PredictionAlertOptions]):
 
     def with_threshold(self, threshold: float) -> "PredictionAlert":
         probability = Decimal(str(threshold))
-        return replace(
-            self,
-            own=replace(self.own, probability=probability),
-            record_options=replace(self.record_options, min_probability=probability),
-        )
+        options = replace(self.record_options, min_probability=probability)
+        return replace(self.with_own(probability=probability), record_options=options)
 
     def doubts(self, names: "SeenNames") -> Iterator[Message]:
         yield from super().doubts(names)

@@ -1,7 +1,6 @@
 """`rate = 10`: an alert while an entity has more events in a window. Imports nothing heavy."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from farpam.service.alerts.alert import StateAlert
@@ -36,7 +35,7 @@ class RateAlert(StateAlert[RateAlertOptions]):
         return self.own.rate
 
     def with_threshold(self, threshold: float) -> "RateAlert":
-        return replace(self, own=replace(self.own, rate=int(threshold)))
+        return self.with_own(rate=int(threshold))
 
     def check(self) -> None:
         if not self.time_limit:

@@ -8,12 +8,13 @@ from typing import Any
 
 from farpam.service.alerts.episodes import Episodes, Happening
 from farpam.service.alerts.monitors.history import History
-from farpam.service.alerts.monitors.news import News
+from farpam.service.alerts.monitors.news import NameFilter, NewRows, News
 from farpam.service.alerts.settings import AlertSettings
 from farpam.service.alerts.wording import filled
 from farpam.service.problems import Problem
 from farpam_core.data.arrays import Bools
 from farpam_core.data.events import Events, Texts
+from farpam_core.data.labels import matching
 from farpam_core.data.present import last_past_tick
 from farpam_core.data.scope import in_scope
 from farpam_core.errors import OptionError
@@ -22,7 +23,6 @@ from farpam_storage.state import State
 from farpam_storage.store.alerts import states
 from farpam_storage.store.alerts.raised import RaisedAlert
 from farpam_storage.store.reader import Reader
-from farpam_storage.store.table_writer import Arrival
 from farpam_storage.store.writer import Store
 
 _DEFAULT_MAX_AGE = DAY
@@ -77,6 +77,7 @@ class Monitor(ABC):
         self._present: tuple[int, int | None] | None = None  # of the store, with its position then
         self._times_problem = Problem(f"[alerts.{alert.name}] cannot be used", "alerts")
         self.scope = alert.record_options.scope
+        self._entity_filter = NameFilter(lambda names: matching(names.names, self.scope.entities))
         self._armed_dated: int | None = None
         self._armed_plain: int | None = None
 
@@ -98,7 +99,7 @@ class Monitor(ABC):
         """
         return None
 
-    def arrived(self, store: Store, arrival: Arrival) -> None:
+    def arrived(self, store: Store, rows: NewRows) -> None:
         """Called in the transaction that is about to store some rows, so it must not fail."""
         return
 
@@ -124,7 +125,7 @@ class Monitor(ABC):
 
     def clear_memory(self) -> None:
         """Called when it must hold no entity's name in memory that is not in the store."""
-        return
+        self._entity_filter.clear()
 
     def options_changed(self, store: Store) -> None:
         """Called when the alert's `stored_options` differ from those that it last went by."""
@@ -263,16 +264,18 @@ class Monitor(ABC):
     def takes_source(self, name: str) -> bool:
         return self.is_replaying or not self.scope.sources or name in self.scope.sources
 
+    def takes_entity(self, name: str) -> bool:
+        return not self.scope.entities or bool(self._entity_filter.among(frozenset([name])))
+
     def in_scope(self, events: Events) -> Bools:
         """By their entities and times."""
         return in_scope(events, self.scope)
 
-    def count_history(self, news: News) -> int:
-        """How many of these new events are too old to alert on, which are added to `n_history`.
+    def count_history(self, news: News, news_from: int | None) -> int:
+        """How many of these new events are before `news_from`, which are added to `n_history`.
 
         Until the alert is armed, all count as too old, but none is added: they may yet turn out to be news.
         """
-        news_from = self.news_from(news.events.dated)
         if news_from is None:
             return len(news.events)
         if news.first_end >= news_from:

@@ -1,14 +1,12 @@
 """What a look at some entities' events finds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from farpam.service.alerts.episodes import Happening
 from farpam_core.data.arrays import Bools, Int64s
-from farpam_core.data.events import Texts
-from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.alerts.alerted import AlertedOccurrence, Occurrence
 from farpam_storage.store.alerts.checks import EntityCheck
 
@@ -51,14 +49,13 @@ class LookFindings:
         )
 
 
-def checks_for(entities: Texts, since: Int64s, due: Int64s) -> list[EntityCheck]:
-    """One check for each distinct entity, with the least `since` and the least `due` of its rows."""
-    codes, group_of_row = np.unique(entities.codes, return_inverse=True)
-
-    def least_by_entity(times: Int64s) -> list[int]:
-        least = np.full(len(codes), np.iinfo(np.int64).max)
-        np.minimum.at(least, group_of_row, times)
-        return list(least.tolist())
-
-    names = [entities.names[code] for code in codes.tolist()]
-    return list(map(EntityCheck, names, least_by_entity(since), least_by_entity(due.clip(max=TICK_LIMIT))))
+def earliest_checks(checks: Iterable[EntityCheck]) -> list[EntityCheck]:
+    """One check for each distinct entity, with the least `since` and the least `due` of its checks."""
+    least: dict[str, EntityCheck] = {}
+    for entity, since, due in checks:
+        other = least.get(entity)
+        if other is not None:
+            since = min(since, other.since)
+            due = min(due, other.due)
+        least[entity] = EntityCheck(entity, since, due)
+    return list(least.values())

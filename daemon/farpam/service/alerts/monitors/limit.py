@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +10,12 @@ from farpam.service.alerts.bounds import Bound
 from farpam.service.alerts.episodes import Happening
 from farpam.service.alerts.monitors.base import MonitorContext
 from farpam.service.alerts.monitors.history import History
+from farpam.service.alerts.monitors.news import NameFilter, NewRows, SignalRows
 from farpam.service.alerts.monitors.states import StateMonitor
 from farpam.service.alerts.settings import AlertSettings
 from farpam_core.data.events import Events
-from farpam_core.data.present import CLOCK_ERROR, last_past_tick
+from farpam_core.data.labels import matching
+from farpam_core.data.present import last_past_tick
 from farpam_core.signals.options import names_signal
 from farpam_core.signals.readings import Readings
 from farpam_core.times import TICK_LIMIT, Duration, plain_time
@@ -23,6 +24,8 @@ from farpam_storage.store.alerts.raised import Episode
 from farpam_storage.store.table_writer import Arrival
 from farpam_storage.store.writer import Store
 
+#: It is quicker to go through so many readings than to pick out those that matter.
+_FEW_READINGS = 200
 #: The limits that a replay tries leave these shares of the readings beyond them.
 _SHARES_TRIED = np.array([0.25, 0.1, 0.05, 0.02, 0.01, 0.003, 0.001, 0.0001])
 
@@ -35,16 +38,8 @@ class _Series:
     signal: str
     last: int = -TICK_LIMIT  #: the time of its latest reading
     value: float = 0.0
-    heard: int = -TICK_LIMIT  #: when that arrived, or was taken if that is all that is known
+    heard: int = -TICK_LIMIT  #: when that arrived, if that is known
     since: int | None = None  #: the start of its run, if it is in one
-
-
-class _Row(NamedTuple):
-    entity: str
-    signal: str
-    time: int
-    value: float
-    is_past: bool
 
 
 class LimitMonitor(StateMonitor):
@@ -57,21 +52,24 @@ class LimitMonitor(StateMonitor):
         self._bound = bound
         self._duration = duration
         self._least_ticks = duration.ticks if duration else 0
+        self._signal_filter = NameFilter(
+            lambda names: np.array([names_signal(bound.signal, name) for name in names.names])
+        )
         self.start_memory()
 
     def start_memory(self) -> None:
-        self._series: dict[tuple[str, str], _Series] = {}
+        self._series: dict[str, dict[str, _Series]] = defaultdict(dict)  # by entity and signal
         self._waiting: set[_Series] = set()  # in a run that has had no alert
         self._raised: dict[str, set[str]] = defaultdict(set)  # by entity, the signals in one that has
-        self._is_watched: dict[str, bool] = {}  # by signal
 
     def load(self, store: Store, lasting: list[Episode], judged_from: int | None) -> None:
         sources = self.scope.sources
-        signals = [
-            signal for signal, _ in heard.signals_with_options(store, sources) if self._watches(signal)
-        ]
-        for readings in heard.readings(store, sources, signals, last_ticks=self._least_ticks):
-            self._take(store, readings, news_from=None)
+        signals = self._signal_filter.among(
+            frozenset(name for name, _ in heard.signals_with_options(store, sources))
+        )
+        for readings in heard.readings(store, sources, list(signals), last_ticks=self._least_ticks):
+            is_due = readings.time <= last_past_tick(self.dated)  # any other may have come before these
+            self._take(store, _as_new(readings.take(is_due)), news_from=None)
         firing = {episode.entity for episode in lasting}
         for series in list(self._waiting):
             series.heard = series.last
@@ -79,23 +77,27 @@ class LimitMonitor(StateMonitor):
                 self._mark_raised(series)
             elif judged_from is not None and series.last < judged_from:
                 self._waiting.remove(series)
-        by_time = sorted(self._series.values(), key=attrgetter("last"))
+        by_time = sorted(self._all_series(), key=attrgetter("last"))
         lasts: dict[str | None, int] = {series.entity: series.last for series in by_time}
         over = [episode for episode in lasting if episode.entity not in self._raised]
         ends = [Happening.end(each.entity, lasts.get(each.entity, each.began)) for each in over]
         self.raise_alerts(store, ends)
 
-    def arrived(self, store: Store, arrival: Arrival) -> None:
-        is_wanted = arrival.readings and arrival.is_finished and self.takes_source(arrival.source)
-        if is_wanted and self.remember(store):
-            assert arrival.readings is not None
-            self.raise_alerts(store, self._take(store, arrival.readings, self.news_from(self.dated)))
+    def arrived(self, store: Store, rows: NewRows) -> None:
+        is_wanted = rows.signals and rows.arrival.is_finished and self.takes_source(rows.arrival.source)
+        if is_wanted and self.remember(store, rows.dated):
+            self.raise_alerts(store, self._take(store, rows, self.news_from(self.dated)))
 
     def take_history(self, store: Store, history: History) -> None:
-        self.arrived(store, Arrival("", Events.empty(), self._readings_in(history), is_finished=True))
+        self.arrived(store, self._rows_in(history))
 
     def thresholds_to_try(self, history: History) -> list[float]:
-        values = self._watched(self._readings_in(history)).value
+        rows = self._rows_in(history)
+        parts = [rows.by_signal[signal].readings for signal in self._signal_filter.among(rows.signals)]
+        readings = Readings.concat(parts)
+        values = readings.value[
+            matching(readings.entity.names, self.scope.entities or ["*"])[readings.entity.codes]
+        ]
         if not len(values):
             return []
         shares = 1 - _SHARES_TRIED if self._bound.is_upper else _SHARES_TRIED
@@ -110,74 +112,96 @@ class LimitMonitor(StateMonitor):
             ticks_left = series.since + self._least_ticks - series.last
             if series.last < now - self.max_age:
                 self._waiting.remove(series)
-            elif ticks_left <= 0 or now >= series.heard + ticks_left:
+            elif ticks_left <= 0 or now > max(series.last, series.heard) + ticks_left:
                 happenings.append(self._begin(store, series))
         return happenings
 
+    def looked_until(self, store: Store) -> int:
+        """A run that waits for a late feed may yet turn out to be a repeat."""
+        starts = [series.since for series in self._waiting if series.since is not None]
+        return min(starts, default=TICK_LIMIT) + self._least_ticks
+
     def sweep(self, retained_from: int, now: int) -> list[Happening]:
-        expired = [name for name, series in self._series.items() if series.last < retained_from]
-        return [each for name in expired for each in self._end(self._series.pop(name), now)]
+        happenings = []
+        for series in self._all_series():
+            if series.last < retained_from:
+                happenings += self._end(series, now)
+                del self._series[series.entity][series.signal]
+        self._series = defaultdict(dict, {entity: own for entity, own in self._series.items() if own})
+        return happenings
 
-    def _readings_in(self, history: History) -> Readings:
-        return history.readings(self.scope.sources, self._bound.signal)
+    def _all_series(self) -> list[_Series]:
+        return [series for of_entity in self._series.values() for series in of_entity.values()]
 
-    def _watches(self, signal: str) -> bool:
-        if signal not in self._is_watched:
-            self._is_watched[signal] = names_signal(self._bound.signal, signal)
-        return self._is_watched[signal]
+    def _rows_in(self, history: History) -> NewRows:
+        key = (NewRows, self.scope.sources, self._bound.signal)
+        return history.remember(
+            key, lambda: _as_new(history.readings(self.scope.sources, self._bound.signal))
+        )
 
-    def _watched(self, readings: Readings) -> Readings:
-        """Those of its signals and in its scope, without any whose date must be wrong."""
-        is_watched = np.array([self._watches(signal) for signal in readings.signal.names], np.bool_)
-        readings = readings.take(is_watched[readings.signal.codes])
-        if not len(readings):
-            return readings
-        as_events = Events(readings.entity, readings.signal, readings.time, readings.time, readings.dated)
-        is_sound = ~np.isnan(readings.value) & (readings.time <= last_past_tick(readings.dated) + CLOCK_ERROR)
-        return readings.take(is_sound & self.in_scope(as_events))
+    def _turning_points(self, part: SignalRows) -> list[tuple[int, str, float]]:
+        """Of many readings, only the first and the last of an entity's in a row on one side can matter."""
+        readings = part.readings
+        if len(readings) <= _FEW_READINGS:
+            return part.rows
+        credible = self.credible_range()
+        readings = readings.take(slice(*readings.time.searchsorted([credible.start, credible.stop])))
+        order = readings.entity.codes.argsort(kind="stable")
+        sides = 2 * readings.entity.codes[order].astype(np.int64) + self._bound.is_passed_by(
+            readings.value[order]
+        )
+        turns = np.diff(sides, prepend=-1, append=-1) != 0
+        return SignalRows(readings.take(np.sort(order[turns[:-1] | turns[1:]]))).rows
 
-    def _turning_points(self, readings: Readings) -> list[_Row]:
-        """In order of time, the first and the last of each series' readings in a row on one side."""
-        if not len(readings):
-            return []
-        order = np.lexsort((readings.time, readings.signal.codes, readings.entity.codes))
-        is_past = self._bound.is_passed_by(readings.value)
-        sides = np.stack([readings.entity.codes[order], readings.signal.codes[order], is_past[order]])
-        turns = np.diff(sides).any(axis=0)
-        rows = order[np.append(True, turns) | np.append(turns, True)]
-        rows = rows[readings.time[rows].argsort(kind="stable")]
-        kept = readings.take(rows)
-        columns = kept.entity, kept.signal, kept.time, kept.value, is_past[rows]
-        return list(map(_Row, *(column.tolist() for column in columns)))
-
-    def _take(self, store: Store, readings: Readings, news_from: int | None) -> list[Happening]:
+    def _take(self, store: Store, new: NewRows, news_from: int | None) -> list[Happening]:
         """Brings the memory up to date. Runs whose evidence is all before `news_from` wait for `judge`."""
-        readings = self._watched(readings)
-        self.note_times(readings.time)
+        parts = {signal: new.by_signal[signal] for signal in sorted(self._signal_filter.among(new.signals))}
+        rows = [(row, signal) for signal, part in parts.items() for row in self._turning_points(part)]
+        if len(parts) > 1:
+            rows.sort(key=lambda each: each[0][0])
+        for part in parts.values():
+            self.note_times(part.readings.time)
+
+        credible = self.credible_range()
         clock = last_past_tick(self.dated)
         arrival_time = self.arrival_time
+        is_passed_by = self._bound.is_passed_by
         happenings = []
-        for entity, signal, time, value, is_past in self._turning_points(readings):
-            series = self._series.get((entity, signal))
-            if series is None:
-                series = self._series[entity, signal] = _Series(entity, signal)
-            if time <= series.last:
+        for (time, entity, value), signal in rows:
+            if not self.takes_entity(entity):
                 continue
-            time = min(time, clock)  # or a clock that is ahead would hide the next readings
-            if is_past:
-                series.last = time
-                series.value = value
-                if series.since is None:
-                    series.since = time
-                if signal not in self._raised.get(entity, ()):
-                    self._waiting.add(series)
-            if series in self._waiting and self._is_due(series, time, is_past, news_from):
-                happenings.append(self._begin(store, series))
-            if not is_past and series.since is not None:
-                happenings += self._end(series, time)
+            of_entity = self._series[entity]
+            series = of_entity.get(signal) or of_entity.setdefault(signal, _Series(entity, signal))
+            if time <= series.last or time not in credible:
+                continue
+            if time > clock:  # a clock that is ahead would hide the next readings
+                time = clock
+            is_past = is_passed_by(value)
+            if is_past or series.since is not None:
+                happenings += self._follow_run(store, series, time, value if is_past else None, news_from)
             series.last = time
-            series.heard = max(time, arrival_time)
+            series.heard = arrival_time
         return sorted(happenings, key=attrgetter("began"))
+
+    def _follow_run(
+        self, store: Store, series: _Series, time: int, value: float | None, news_from: int | None
+    ) -> list[Happening]:
+        """For a reading that starts a run or goes on with one, or, with no `value`, for one that ends it."""
+        happenings = []
+        if value is not None:
+            series.last = time
+            series.value = value
+            if series.since is None:
+                series.since = time
+            if series.signal not in self._raised.get(series.entity, ()):
+                self._waiting.add(series)
+        for each in self._series[series.entity].values():  # the time may be up for another of its signals too
+            is_shown_past = each is series and value is not None
+            if each in self._waiting and self._is_due(each, time, is_shown_past, news_from):
+                happenings.append(self._begin(store, each))
+        if value is None:
+            happenings += self._end(series, time)
+        return happenings
 
     def _is_due(self, series: _Series, time: int, is_past: bool, news_from: int | None) -> bool:
         """Whether a reading at this time shows that the series' run has lasted, and that is news."""
@@ -216,3 +240,7 @@ class LimitMonitor(StateMonitor):
             return []
         del self._raised[series.entity]
         return [Happening.end(series.entity, time)]
+
+
+def _as_new(readings: Readings) -> NewRows:
+    return NewRows(Arrival("", Events.empty(), readings, is_finished=True))

@@ -8,15 +8,14 @@ their alert get one, or a new check if their alert is due later.
 from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property
-from itertools import compress
 from operator import attrgetter
 
 import numpy as np
 
 from farpam.service.alerts.monitors.base import Conclusion, Monitor, MonitorContext, forgotten_among
-from farpam.service.alerts.monitors.findings import NEVER, FoundOccurrences, LookFindings, checks_for
+from farpam.service.alerts.monitors.findings import NEVER, FoundOccurrences, LookFindings, earliest_checks
 from farpam.service.alerts.monitors.history import History
-from farpam.service.alerts.monitors.news import LastSeen, News, Sighting
+from farpam.service.alerts.monitors.news import LastSeen, NameFilter, News, Sighting
 from farpam.service.alerts.monitors.pairing import pair
 from farpam.service.alerts.monitors.surroundings import (
     UNBOUNDED,
@@ -28,7 +27,6 @@ from farpam.service.alerts.settings import AlertSettings
 from farpam.service.problems import Problem
 from farpam_core.data.arrays import Bools
 from farpam_core.data.events import Events, Texts
-from farpam_core.data.labels import matching
 from farpam_core.errors import LimitError, OptionError
 from farpam_core.runtime.limits import Limits
 from farpam_core.times import TICK_LIMIT, Duration
@@ -39,7 +37,6 @@ from farpam_storage.store.reader import Reader
 from farpam_storage.store.writer import Store
 
 _CHECKS_AT_ONCE = 2000
-_MOST_KNOWN_LABELS = 10_000
 
 
 class OccurrenceMonitor(Monitor):
@@ -50,8 +47,7 @@ class OccurrenceMonitor(Monitor):
         self.limits = replace(Limits.of(alert.record_options), n_threads=1)
         self._set_aside_error: Exception | None = None  # why an entity was last set aside
         self._set_aside_problem = Problem(f"[alerts.{alert.name}] cannot look at some entities", "alerts")
-        self._known_labels: set[str] = set()  # those of which it has worked out whether they are relevant
-        self._relevant_labels: set[str] = set()
+        self._label_filter = NameFilter(self.is_relevant)
 
     def problems(self) -> list[Problem]:
         return [*super().problems(), self._set_aside_problem]
@@ -79,6 +75,10 @@ class OccurrenceMonitor(Monitor):
     def is_relevant(self, labels: Texts) -> Bools:
         """Which of these labels can bear on an occurrence."""
         return np.ones(len(labels.codes), np.bool_)
+
+    def relevant_among(self, labels: frozenset[str]) -> set[str]:
+        """At least those that `is_relevant` would give, but quickly."""
+        return self._label_filter.among(labels)
 
     def may_bring_about(self, sighting: Sighting, last_seen: LastSeen) -> bool:
         """False if it is plain without a look that these new events give no new occurrence."""
@@ -132,15 +132,16 @@ class OccurrenceMonitor(Monitor):
         checks.make_all_due(store, self.alert.name)  # a deadline may now be sooner
 
     def added(self, store: Store, news: News) -> bool:
-        self.count_history(news)
-        return self._check_around(store, news, self.news_from(news.events.dated), are_new=True)
+        news_from = self.news_from(news.events.dated)
+        self.count_history(news, news_from)
+        return self._check_around(store, news, news_from, news.last_seen)
 
     def changed(self, store: Store, news: News) -> bool:
-        return self._check_around(store, news, self.revised_from(news.events.dated), are_new=False)
+        return self._check_around(store, news, self.revised_from(news.events.dated), last_seen=None)
 
     def clear_memory(self) -> None:
-        self._known_labels.clear()
-        self._relevant_labels.clear()
+        super().clear_memory()
+        self._label_filter.clear()
 
     def looked_until(self, store: Store) -> int:
         due = checks.earliest_due(store, self.alert.name)
@@ -161,44 +162,31 @@ class OccurrenceMonitor(Monitor):
         margin = self.margin if self.reach < UNBOUNDED else 0
         return max(max(since, news_from) - margin, -TICK_LIMIT)
 
-    def _check_around(self, store: Store, news: News, news_from: int | None, *, are_new: bool) -> bool:
-        """Leaves checks for the events that matter, and says whether any do.
+    def _check_around(
+        self, store: Store, news: News, news_from: int | None, last_seen: LastSeen | None
+    ) -> bool:
+        """Leaves checks for the events that matter, and says whether any do. `last_seen` is for new ones.
 
         An event that is history still matters if it is near enough to begin something that is news.
         """
         if news_from is None or news.last_end < news_from - self.margin:
             return False
-        changed_since: dict[str, int] = {}
-        for label in self._relevant_among(news.labels):
+        new_checks = []
+        for label in self.relevant_among(news.labels):
             for sighting in news.by_label[label]:
-                is_near = sighting.latest >= news_from - self.margin
-                if is_near and (not are_new or self.may_bring_about(sighting, news.last_seen)):
-                    since = max(sighting.earliest, news_from)
-                    changed_since[sighting.entity] = min(changed_since.get(sighting.entity, since), since)
-        entities = self._in_scope_among(list(changed_since))
-        if entities:
-            new_checks = [
-                EntityCheck(each, changed_since[each], due=changed_since[each]) for each in entities
-            ]
-            checks.add(store, self.alert.name, new_checks)
-        return bool(entities)
-
-    def _relevant_among(self, labels: frozenset[str]) -> set[str]:
-        if not labels <= self._known_labels:
-            if len(self._known_labels) > _MOST_KNOWN_LABELS:
-                self.clear_memory()
-            unknown = Texts.of(labels - self._known_labels)
-            self._relevant_labels.update(unknown.take(self.is_relevant(unknown)).tolist())
-            self._known_labels.update(labels)
-        return self._relevant_labels & labels
-
-    def _in_scope_among(self, entities: list[str]) -> list[str]:
-        globs = self.scope.entities
-        return list(compress(entities, matching(entities, globs))) if globs and entities else entities
+                entity, earliest, latest = sighting
+                if last_seen is not None and not self.may_bring_about(sighting, last_seen):
+                    continue
+                if latest >= news_from - self.margin and self.takes_entity(entity):
+                    since = max(earliest, news_from)
+                    new_checks.append(EntityCheck(entity, since, due=since))
+        if new_checks:
+            checks.add(store, self.alert.name, earliest_checks(new_checks))
+        return bool(new_checks)
 
     def _check_since(self, store: Store, since: int | None) -> None:
         if since is not None:
-            entities = self._in_scope_among(recent.entities_since(store, since))
+            entities = filter(self.takes_entity, recent.entities_since(store, since))
             checks.add(store, self.alert.name, [EntityCheck(entity, since, due=since) for entity in entities])
 
     # Making the checks, on the thread that looks.
@@ -326,8 +314,11 @@ def _raise_or_wait(found: FoundOccurrences, new: list[int], around: Surroundings
     if found.due is not None:
         waiting = indices[~is_due & (found.due[indices] != NEVER)]
         if len(waiting):
-            entities = Texts.of(found.occurrences[index].entity for index in waiting.tolist())
-            findings.checks = checks_for(entities, found.latest[waiting], found.due[waiting])
+            entities = [found.occurrences[index].entity for index in waiting.tolist()]
+            due = found.due[waiting].clip(max=TICK_LIMIT)
+            findings.checks = earliest_checks(
+                map(EntityCheck, entities, found.latest[waiting].tolist(), due.tolist())
+            )
     for index in to_raise.tolist():
         occurrence = found.occurrences[index]
         known_until = around.known_until(occurrence.entity, int(found.latest[index]))

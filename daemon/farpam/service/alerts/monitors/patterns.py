@@ -45,12 +45,16 @@ class PatternMonitor(OccurrenceMonitor):
         self.pattern = pattern
         self._grace = grace
         self._labels = [*pattern.labels, *pattern.absent_labels]
+        self._label_set = set(self._labels)
         self._level_at = time.monotonic()  # when none of its sources was last seen to be behind
 
     @cached_property
     def needed_labels(self) -> list[str]:
         """Those of the steps, if they are stored under these names and no others bear on an occurrence."""
         return [] if self._needs_all_labels or self.alert.record_options.group else self.pattern.labels
+
+    def relevant_among(self, labels: frozenset[str]) -> set[str]:
+        return self._label_set & labels if self.needed_labels else super().relevant_among(labels)
 
     def may_bring_about(self, sighting: Sighting, last_seen: LastSeen) -> bool:
         """Each step needs an event within the margin, and the last step one that is not before these."""
@@ -169,9 +173,12 @@ def first_for_each_start(records: Records, witnesses: Int32s) -> Int32s:
     """Of an entity's witnesses that begin at the same time, keeps the one that is listed first."""
     first_rows = witnesses[:, 0]
     events = records.events
-    beginnings = np.column_stack([events.entity.codes[first_rows], events.midpoints[first_rows]])
-    _, kept = np.unique(beginnings, axis=0, return_index=True)
-    return witnesses[kept]
+    entities = events.entity.codes[first_rows]
+    times = events.midpoints[first_rows]
+    order = np.lexsort((times, entities))
+    is_first = np.ones(len(order), np.bool_)
+    is_first[1:] = (np.diff(entities[order]) != 0) | (np.diff(times[order]) != 0)
+    return witnesses[order[is_first]]
 
 
 def occurrences_of(records: Records, witnesses: Int32s, firsts: Int64s, lasts: Int64s) -> list[Occurrence]:

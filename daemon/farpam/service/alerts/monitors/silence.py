@@ -14,6 +14,7 @@ import numpy as np
 from farpam.service.alerts.episodes import Happening
 from farpam.service.alerts.monitors.base import MonitorContext
 from farpam.service.alerts.monitors.history import History
+from farpam.service.alerts.monitors.news import NewRows
 from farpam.service.alerts.monitors.states import StateMonitor
 from farpam.service.alerts.settings import AlertSettings
 from farpam.table.plain import duration_text
@@ -104,9 +105,10 @@ class SilenceMonitor(StateMonitor):
         entity = self._entities.get(episode.entity or "")
         return episode.began if entity is None else entity.last
 
-    def arrived(self, store: Store, arrival: Arrival) -> None:
+    def arrived(self, store: Store, rows: NewRows) -> None:
         """A line that may still grow counts too, since it only prevents alerts."""
-        if not self.takes_source(arrival.source) or not self.remember(store):
+        arrival = rows.arrival
+        if not self.takes_source(arrival.source) or not self.remember(store, rows.dated):
             return
         reports = arrival.events
         if arrival.readings:
@@ -118,7 +120,7 @@ class SilenceMonitor(StateMonitor):
         arrival = Arrival(
             "", history.reported_events(sources), history.readings(sources, "*"), is_finished=True
         )
-        self.arrived(store, arrival)
+        self.arrived(store, NewRows(arrival))
 
     def judge(self, store: Store, now: int) -> list[Happening]:
         if now < self._next_due or self._is_waiting_for_senders:

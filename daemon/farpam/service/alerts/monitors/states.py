@@ -16,7 +16,7 @@ from farpam.service.alerts.monitors.base import Monitor, MonitorContext
 from farpam.service.alerts.monitors.history import History
 from farpam.service.alerts.settings import AlertSettings
 from farpam_core.data.arrays import Int64s
-from farpam_core.data.present import N_LATEST, latest_times, present
+from farpam_core.data.present import CLOCK_ERROR, N_LATEST, last_past_tick, latest_times, present
 from farpam_core.times import DAY, TICK_LIMIT, plain_time
 from farpam_storage.store.alerts import raised
 from farpam_storage.store.alerts.raised import Episode
@@ -40,6 +40,7 @@ class StateMonitor(Monitor):
         self._latest_times: Int64s = np.empty(0, np.int64)  # if they are plain numbers
         self._sweep_at = 0.0
         self._suits_times = True
+        self._range = (-TICK_LIMIT, TICK_LIMIT)  # of its scope
 
     # What a subclass gives.
 
@@ -72,7 +73,9 @@ class StateMonitor(Monitor):
     def arm(self, store: Store) -> None:
         super().arm(store)
         if store.kind_of_time() is not None:
-            self.remember(store)  # now, since the store still shows how far the feeds had come
+            self.remember(
+                store, store.is_dated()
+            )  # now, since the store still shows how far the feeds had come
 
     def check_all(self, store: Store) -> None:
         self._is_new_to_store = True
@@ -89,6 +92,7 @@ class StateMonitor(Monitor):
             self.clear_memory()
 
     def clear_memory(self) -> None:
+        super().clear_memory()
         self._is_loaded = False
         self.start_memory()
 
@@ -98,7 +102,7 @@ class StateMonitor(Monitor):
 
     def caught_up(self, store: Store) -> None:
         super().caught_up(store)
-        if store.kind_of_time() is None or not self.remember(store) or self.now is None:
+        if store.kind_of_time() is None or not self.remember(store, store.is_dated()) or self.now is None:
             return
         happenings = self.judge(store, self.now)
         if time.monotonic() >= self._sweep_at:
@@ -118,10 +122,9 @@ class StateMonitor(Monitor):
 
     # What a subclass uses.
 
-    def remember(self, store: Store) -> bool:
+    def remember(self, store: Store, dated: bool) -> bool:
         """Loads the memory if it is not there. False if the alert cannot be used on the store's times."""
         self._changed_in = store.n_commits
-        dated = store.is_dated()
         if self._is_loaded and dated == self.dated:
             return self._suits_times
         self.start_memory()
@@ -129,12 +132,18 @@ class StateMonitor(Monitor):
         self._latest_times = np.empty(0, np.int64)
         self._suits_times = self.suits(dated)
         if self._suits_times:
+            self._range = self.scope.ticks(dated, store.status().timezone)
             lasting = [each for each in raised.firing_episodes(store, self.alert.name) if each.ends is None]
             with store.transaction():
                 store.readings.empty_journal()
                 self.load(store, lasting, None if self._is_new_to_store else self.armed(dated))
         self._is_loaded = True
         return self._suits_times
+
+    def credible_range(self) -> range:
+        """The times that are in its scope, and not so far in the future that they must be wrong."""
+        start, stop = self._range
+        return range(start, min(stop, last_past_tick(self.dated) + CLOCK_ERROR))
 
     def note_times(self, times: Int64s) -> None:
         """Plain numbers have no clock, so the times of the rows say what the present is."""

@@ -88,7 +88,7 @@ class SupportMonitor(Monitor):
         self.update_state(store, level=None)
 
     def added(self, store: Store, news: News) -> bool:
-        n_old = self.count_history(news)
+        n_old = self.count_history(news, self.news_from(news.events.dated))
         if n_old:
             n_history = self.load_state(store).get("n_history", 0) + n_old
             self.update_state(store, n_history=n_history, history_position=store.position())

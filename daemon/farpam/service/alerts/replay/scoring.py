@@ -15,6 +15,8 @@ from farpam.service.alerts.replay.histories import LoadedHistory
 from farpam.service.alerts.replay.running import Replayed
 from farpam_core.analysis.onsets.spans import Onsets
 from farpam_core.data.labels import matching
+from farpam_core.errors import OptionError
+from farpam_core.messages import SEE_LABELS, did_you_mean
 from farpam_core.options.onsets import MatchOptions
 from farpam_core.times import DAY, TICKS
 
@@ -54,7 +56,12 @@ class Score:
 class Incidents:
     def __init__(self, history: LoadedHistory, options: MatchOptions) -> None:
         """The options have the labels as `before`."""
-        onsets = Onsets.of(history.events(()), options)
+        events = history.events(())
+        onsets = Onsets.of(events, options, may_be_none=True)
+        if not len(onsets):
+            glob = options.target[0]
+            hint = did_you_mean(glob, events.label.names, SEE_LABELS)
+            raise OptionError("`against`: no event matches {glob!r}{hint}", glob=glob, hint=hint)
         starts = onsets.events.take(onsets.rows)
         found = map(Incident, starts.midpoints.tolist(), starts.entity.tolist(), starts.label.tolist())
         self.all = sorted(incident for incident in found if incident.time >= history.start)

@@ -1,0 +1,189 @@
+"""Limits, silences and rates, on a real daemon."""
+
+import sqlite3
+import time
+from random import Random
+
+import pytest
+
+import farpam
+from alerting import DAY, HOUR, ago, cascade, entities, episodes, now, post, raised, start
+from daemons import until
+from farpam.service.config import load_config
+from farpam.service.daemon import Daemon
+from farpam.service.sources.posts import parse_post
+
+pytestmark = [pytest.mark.unchecked, pytest.mark.usefixtures("clock_stands_still")]
+
+READINGS = "entity,time,heat\n"
+HOT = 'signal = "heat"\n[alerts.hot]\nlimit = "heat > 90"\n'
+
+
+def readings(entity, *points):
+    return "".join(f"{entity},{ago(age)},{value}\n" for age, value in points)
+
+
+def run(site, toml, text=""):
+    site.config.write_text(toml)
+    site.append(READINGS * (not (site.inbox / "a.csv").exists()) + text)
+    site.once("--config", site.config)
+    return episodes(site)
+
+
+def test_a_limit_fires_at_a_first_reading_and_after_an_outage_and_outlasts_a_kill(site, receiver):
+    toml = f"""signal = "flow"
+        [alerts.dry]
+        limit = "flow < 10"
+        severity = "critical"
+        message = "Open the valve of {{entity}}: {{value:.1f}} is under {{limit:g}}"
+        webhook = "{receiver.url}/hook"
+        send_resolved = true
+    """
+    history = readings("back", *((3 * HOUR - 60 * n, 50) for n in range(20)))
+    history += readings("recovered", (2 * HOUR, 1), (HOUR, 50)) + readings("long-gone", (3 * DAY, 1))
+    site.append("entity,time,flow\n" + history)
+    start(site, toml).append(readings("back", (30, 2), (29, 3)) + readings("new", (20, 4.25)))
+    until(lambda: len(receiver.posts) == 2)
+    assert [(each["message"], each["severity"]) for each in receiver.bodies()] == [
+        ("Open the valve of back: 2.0 is under 10", "critical"),
+        ("Open the valve of new: 4.2 is under 10", "critical"),
+    ]
+    until(lambda: not site.status()["alerts_pending"])
+    site.kill()
+    start(site, toml).append(readings("back", (10, 1)) + readings("new", (9, 11)))
+    until(lambda: len(receiver.posts) == 3)
+    assert episodes(site) == [("back", "firing", 0), ("new", "resolved", 0)]
+    _, (_, headers, firing), (_, other_headers, resolved) = receiver.posts
+    assert (resolved["id"], resolved["state"]) == (firing["id"], "resolved")
+    assert headers["Idempotency-Key"] != other_headers["Idempotency-Key"]
+
+
+def test_a_limit_with_for_passes_over_a_spike_and_fires_by_the_clock(site):
+    start(site, HOT + 'for = "2s"')
+    site.append(READINGS + readings("spike", (60, 95), (59, 50)) + f"held,{now()},95\n")
+    (alert,) = raised(site, 1)
+    assert alert["message"] == "held: heat is 95, above 90 for 2s"
+
+
+def test_a_new_limit_judges_the_readings_that_are_stored(site):
+    assert run(site, 'signal = "heat"', readings("x", (HOUR, 95)) + readings("y", (HOUR, 85))) == []
+    assert run(site, HOT) == [("x", "firing", 0)]
+    assert run(site, HOT.replace("90", "80")) == [("x", "firing", 0), ("y", "firing", 0)]
+    assert run(site, HOT.replace("90", "92")) == [("x", "firing", 0), ("y", "resolved", 0)]
+    assert [state for _, state, _ in run(site, HOT + 'entities = "y"')] == ["resolved", "resolved"]
+
+
+def test_late_future_and_half_written_readings_do_not_sway_a_limit(site):
+    assert run(site, HOT, readings("x", (100, 50)) + "x,2199-01-01T00:00:00Z,99\n") == []
+    assert run(site, HOT, readings("x", (200, 99), (-3 * HOUR, 50))) == []
+    assert run(site, HOT, f"x,{now()},95") == []
+    (site.inbox / "a.csv").rename(site.inbox / "a.csv.1")
+    assert run(site, HOT) == [("x", "firing", 0)]
+
+
+def test_a_cooldown_keeps_a_wavering_signal_to_one_alert(site):
+    wavering = readings("x", *((100 - n, 89 + 2 * (n % 2)) for n in range(21)))
+    assert run(site, HOT + 'cooldown = "5m"', wavering) == [("x", "firing", 9)]
+
+
+def test_a_write_that_fails_loses_no_limit(site):
+    site.config.write_text(f'state = "st"\n{HOT}')
+    config = load_config(site.config)
+    batch = parse_post((READINGS + readings("x", (10, 95))).encode(), "csv", config.source())
+    with Daemon(config, once=True) as daemon:
+        with pytest.raises(sqlite3.OperationalError), daemon.store.transaction():
+            daemon.store.post(config.source(), batch)
+            daemon.store.query("SELECT nothing")
+        daemon.store.post(config.source(), batch)
+    assert episodes(site) == [("x", "firing", 0)]
+
+
+def test_a_silence_fires_with_no_new_row_and_ends_with_the_next(site):
+    toml = '[alerts.quiet]\nsilence = "2s"'
+    site.append(cascade("retired", "a", 3 * DAY) + cascade("x", "a", 0))
+    start(site, toml)
+    (alert,) = raised(site, 1)
+    assert alert["message"].startswith("x: silent for more than 2s, since ")
+    site.kill()
+    start(site, toml).append([("x", "a", now())])
+    until(lambda: episodes(site) == [("x", "resolved", 0), ("x", "firing", 0)])
+
+
+def test_a_signals_own_silent_event_is_no_report(site):
+    steady = [(2 * HOUR - 10 * n, 50 + n % 3) for n in range(700)]
+    toml = 'signal = "heat"\n[alerts.quiet]\nsilence = "auto"'
+    text = readings("dead", *steady[:600]) + readings(
+        "alive", *steady, *((200 - 10 * n, 51) for n in range(21))
+    )
+    assert run(site, toml, text) == [("dead", "firing", 0)]
+    assert "heat:silent" in farpam.read(state=site.state).label.names
+    assert run(site, toml) == [("dead", "firing", 0)]
+
+
+def test_a_gap_that_a_later_file_fills_was_no_silence(site):
+    site.config.write_text('[alerts.quiet]\nsilence = "100s"')
+    site.append(cascade("x", "a", 240))
+    site.once("--config", site.config, "--retention", "1d")
+    assert episodes(site) == [("x", "firing", 0)]
+    site.append(cascade("y", "a", 240) + cascade("y", "a", 0), "b.csv")
+    site.append(cascade("y", "a", 160) + cascade("y", "a", 80), "c.csv")
+    site.once("--config", site.config)
+    assert entities(farpam.list_alerts(site.state)) == ["x"]
+
+
+def test_after_a_start_a_sender_may_bring_what_it_held_before_it_counts_as_silent(site):
+    toml = '[alerts.quiet]\nsilence = "40s"\n[alerts.other]\nmatch = "b"'
+    site.config.write_text("")
+    post(site.start("--config", site.config), f"entity,event,time\nx,a,{ago(100)}\n")
+    site.stop()
+    start(site, toml)
+    time.sleep(1.5)  # in which time moves on at least once
+    post(site, f"entity,event,time\nx,b,{now()}\n")
+    assert [each["alert"] for each in raised(site, 1)] == ["other"]
+
+
+def test_a_flood_is_one_alert_until_it_ebbs(site, receiver):
+    toml = f'[alerts.flood]\nrate = 3\nwindow = "3s"\ninclude = "alarm*"\nwebhook = "{receiver.url}/hook"'
+    start(site, toml)
+    moment = now()
+    site.append([(entity, f"{kind}{n}", moment) for n in range(20) for entity, kind in ("xa", "yb")], "b.csv")
+    site.append(
+        [("x", f"alarm{n}", moment) for n in range(20)] + [("y", f"alarm{n}", moment) for n in range(3)]
+    )
+    until(lambda: episodes(site) == [("x", "resolved", 16)] and receiver.posts)
+    assert [each["message"] for each in receiver.bodies()] == ["x: more than 3 events of alarm* in 3s"]
+
+
+def test_a_rate_counts_across_a_restart_and_each_event_once(site):
+    site.config.write_text('[alerts.flood]\nrate = 3\nwindow = "1h"')
+    for name, labels, expected in (("a", "ab", 0), ("b", "ab", 0), ("c", "abc", 0), ("d", "abcd", 1)):
+        site.append(cascade("x", labels), f"{name}.csv")
+        site.once("--config", site.config)
+        assert episodes(site) == [("x", "firing", 0)] * expected
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_flood_is_found_however_its_events_are_shared_among_files(site, seed):
+    rng = Random(seed)
+    site.config.write_text('[alerts.flood]\nrate = 5\nwindow = "10s"')
+    for age in [*range(200, 194, -1), *range(150, 0, -15)]:
+        site.append(cascade("x", "a", age), f"{rng.randrange(4)}.csv")
+    site.append(cascade("x", "b", 1), "0.csv")
+    site.once("--config", site.config)
+    assert [each["time"][:19] for each in farpam.list_alerts(site.state)] == [ago(195)[:19]]
+
+
+def test_a_forgotten_entity_is_never_silent(site, cli):
+    start(site, '[alerts.quiet]\nsilence = "4s"').append([(name, "a", now()) for name in ("gone", "kept")])
+    site.settled()
+    cli("forget", "--state", site.state, "--entity", "gone")
+    assert entities(raised(site, 1)) == ["kept"]
+
+
+def test_a_duration_that_does_not_suit_the_times_is_a_problem_and_stops_no_import(site):
+    site.config.write_text("[alerts.quiet]\nsilence = 5")
+    site.append(cascade("x", "a"))
+    assert "[alerts.quiet] cannot be used: `silence` needs a unit" in site.once(
+        "--config", site.config, status=1
+    )
+    assert site.status()["events"] == 1
