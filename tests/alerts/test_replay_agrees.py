@@ -119,6 +119,8 @@ def in_batches(rng, rows, n_batches):
 
 
 def summary(alerts):
+    """A restart forgets which of an entity's signals had been counted, so those repeats are not compared."""
+    alerts = [each | {"repeats": None} if each["alert"] == "any-low" else each for each in alerts]
     return Counter(tuple(each[name] for name in COMPARED) for each in alerts)
 
 

@@ -7,13 +7,14 @@ The fenced blocks of a page are taken in order, in one scratch folder:
     ```sh               runs in bash, and must succeed
     ```console          each `$ ` command runs, and its output has the lines below it; `...` is anything
 
-`skip` after the language leaves a block out.
+`skip` after the language leaves a block out, and so does `needs=PROGRAM` where that is not installed.
 """
 
 import doctest
 import os
 import re
 import runpy
+import shutil
 import signal
 import subprocess
 import sys
@@ -32,12 +33,15 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 REFERENCES = runpy.run_path(str(ROOT / "docs" / "references.py"))
 FENCE = re.compile(r"^( *)```(\w*)([^\n]*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"], "/usr/sbin"])
 LENIENT = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 def blocks(text):
     for _, language, marks, body in FENCE.findall(text):
-        if "skip" not in marks.split():
+        needed = re.findall(r"needs=(\S+)", marks)
+        can_run = os.environ.get("CI") == "true" or all(shutil.which(each, path=PATH) for each in needed)
+        if can_run and "skip" not in marks.split():
             yield language, marks.split(), textwrap.dedent(body)
 
 
@@ -70,14 +74,13 @@ def run_session(body):
 
 
 def shell(script):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     with TemporaryFile("w+") as output:
         process = subprocess.Popen(
             ["bash", "-e", "-c", script],
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            env=os.environ | {"PATH": path},
+            env=os.environ | {"PATH": PATH},
             process_group=0,
         )
         try:

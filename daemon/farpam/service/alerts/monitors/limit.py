@@ -71,9 +71,12 @@ class LimitMonitor(StateMonitor):
             is_due = readings.time <= last_past_tick(self.dated)  # any other may have come before these
             self._take(store, _as_new(readings.take(is_due)), news_from=None)
         firing = {episode.entity for episode in lasting}
-        for series in list(self._waiting):
+        for series in sorted(self._waiting, key=attrgetter("since")):
+            assert series.since is not None
             series.heard = series.last
-            if series.entity in firing:
+            # An entity's oldest run upholds its alert. A later one may not have lasted yet.
+            has_lasted = series.since + self._least_ticks <= series.last
+            if series.entity in firing and (has_lasted or series.entity not in self._raised):
                 self._mark_raised(series)
             elif judged_from is not None and series.last < judged_from:
                 self._waiting.remove(series)
