@@ -98,9 +98,10 @@ def costs(folder, arguments):
                     cost_of_posts(folder / f"{kind}-{n_alerts}-{repeat}", kind, n_alerts, arguments.posts)
                 )
         none, many = (statistics.median(seconds for seconds, _ in results) for results in runs.values())
+        _, n_raised = runs[N_ALERTS][0]
         yield (
             f"CPU for a post of {ROWS_IN_A_POST}, with {N_ALERTS} `{kind}` alerts over none",
-            f"{many / none:.1f} ({1000 * many:.1f} over {1000 * none:.1f} ms, {runs[N_ALERTS][0][1]:,} raised)",
+            f"{many / none:.1f} ({1000 * many:.1f} over {1000 * none:.1f} ms, {n_raised:,} raised)",
         )
 
 

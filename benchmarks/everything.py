@@ -54,6 +54,7 @@ REASONS = {
     r"compare": "mines at 1% of the smaller side, and counts each pattern again on it",
     r"features": "finds every pattern in every record, and builds the matrix",
     r"Miner\(\)": "also counts the patterns under the threshold, for later updates",
+    r"replay": "makes each alert, with its witness, in a store in memory",
     r"^list\(": "makes a Python object for each pattern",
     r"backup": "also checks every page of the copy",
     r"farpam check": "imports the HTTP server, to check its options",
@@ -90,6 +91,8 @@ class Bench:
         self.config = folder / "farpam.toml"
         self.config.write_text('inbox = "in"\nstate = "st"\n')
         self.pattern = " -> ".join(generate.planted(seed)[0])
+        self.with_alert = folder / "alert.toml"
+        self.with_alert.write_text(f'[alerts.planted]\nmatch = "{self.pattern}"\nwindow = 600\n')
         self.events = farpam.read(self.file).distinct()
         self.result = farpam.mine(self.events, **OPTIONS)
         self.import_seconds, self.floor = cache(self.plant.once), cache(self._floor)
@@ -176,6 +179,7 @@ class Bench:
             ("mine --job default", "stored kernel", stored),
             *((name, "", stored) for name in ("status", "snapshots", "alerts", "rejects", "diff --since 1")),
             *((f"patterns --format {form}", "", stored) for form in ("table", "jsonl")),
+            ("replay", "read", ["--config", self.with_alert, self.file]),
             ("check", "", ["--config", self.config]),
             ("patterns --sort surprise", "", stored),
             ("backup", "copy", [*stored, self.folder / "backup.db"]),

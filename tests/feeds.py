@@ -43,8 +43,12 @@ class Feed:
 
     def start(self):
         self.store = Store(self.state)
-        self.store.on_added.append(lambda events: self.announced.extend(row[2] for row in rows_of(events)))
+        self.store.on_added.append(self._note_added)
         self.importer = Importer(self.store, self.inbox, self.sources)
+
+    def _note_added(self, events):
+        if not self.store.is_taking_history:
+            self.announced.extend(row[2] for row in rows_of(events))
 
     def stop(self):
         self.importer.close()

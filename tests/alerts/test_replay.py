@@ -82,6 +82,20 @@ def test_a_range_of_time_and_a_name_narrow_it(plant, cli):
     assert [each["time"] for each in found["incidents"]] == [at(200)]
 
 
+def test_an_alert_before_the_range_can_catch_an_incident_in_it(plant, cli):
+    found = replay(cli, plant, "--name", "hot", "--from-time", at(99.5), *AGAINST)
+    assert (found["alerts"][0]["began"], found["incidents"][0]["outcome"]) == (at(150), "caught")
+
+
+def test_an_alert_is_scored_within_its_scope_and_a_stray_time_adds_no_weeks(plant, cli):
+    plant.append([("x", "hum", "1970-01-01T00:00:00Z")], "alarms.csv")
+    plant.config.write_text(
+        plant.config.read_text() + f'from_time = "{at(168)}"\n[alerts.s]\nsupport = "hum"\nrises = 0.1'
+    )
+    hot, noise, _ = replay(cli, plant, *AGAINST)["scores"]
+    assert (hot["false_a_week"], noise["false_a_week"], noise["missed"]) == (0.5, 1, 1)
+
+
 def test_a_prediction_learns_only_from_the_past(site, cli):
     site.config.write_text('[alerts.soon]\npredict = "trip"\nwindow = "1h"\nprobability = 0.7')
     cycles = [["hot", "trip"] if number % 2 else ["idle", "hum"] for number in range(120)]
@@ -103,10 +117,12 @@ def test_a_prediction_learns_only_from_the_past(site, cli):
 
 
 def test_a_support_is_followed_through_the_history(site, cli):
-    site.config.write_text('[alerts.share]\nsupport = "a"\nrises = 0.3')
+    site.config.write_text('[alerts.share]\nsupport = "a"\nrises = 0.3\n[jobs.default]\nmin_count = 1')
     path = site.append([(f"e{n}", "a" if n >= 50 else "b", at(n)) for n in range(100)])
     (alert,) = replay(cli, site, path)["alerts"]
     assert (alert["began"], alert["message"]) == (at(71), "the support of a rose from 0.0% to 30.6%")
+    site.config.write_text(site.config.read_text().replace("min_count = 1", "min_support = 0.6"))
+    assert replay(cli, site, path)["alerts"] == []  # no snapshot would have had it
 
 
 @pytest.mark.parametrize(
@@ -118,6 +134,7 @@ def test_a_support_is_followed_through_the_history(site, cli):
             ["--against", "trpi", "--lookback", "1h"],
             "--against: no event matches 'trpi': did you mean 'trip'?",
         ),
+        (["--against", "trip", "--against", "zap*", "--lookback", "1h"], "no event matches 'zap*'"),
         (["--name", "cold"], "there is no alert 'cold'"),
     ],
 )

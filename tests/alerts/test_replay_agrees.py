@@ -82,7 +82,7 @@ def toml_of(alerts, unit):
 
 
 def random_rows(rng):
-    """(second, source, entity, label or values) in order of time. An entity has one source, so it stays in order."""
+    """(second, source, entity, label or values) in order of time. An entity has only one source."""
     rows = []
     for entity, source in (("e0", "events"), ("e1", "other"), ("e2", "events")):
         for second in rng.sample(range(1, LENGTH), rng.randint(10, 80)):
@@ -254,14 +254,23 @@ def rate_twin(rows, table):
         if label in table["include"]:
             times[entity].append(at)
 
-    def has_too_many(own, now, until):
-        return sum(now - table["window"] <= at <= until for at in own) > table["rate"]
+    rate = table["rate"]
+
+    def has_too_many(own, now, until, most):
+        return sum(now - table["window"] <= at <= until for at in own) > most
 
     return {
         entity: [
-            (at, max(now for now in range(at, at + table["window"] + 1) if has_too_many(own, now, at)))
+            (
+                at,
+                max(
+                    now
+                    for now in range(at, at + table["window"] + 1)
+                    if has_too_many(own, now, at, rate // 2)
+                ),
+            )
             for at in own
-            if has_too_many(own, at, at)
+            if has_too_many(own, at, at, rate)
         ]
         for entity, own in times.items()
     }

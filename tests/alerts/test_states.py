@@ -73,9 +73,9 @@ def test_a_new_limit_judges_the_readings_that_are_stored(site):
     assert [state for _, state, _ in run(site, HOT + 'entities = "y"')] == ["resolved", "resolved"]
 
 
-def test_late_future_and_half_written_readings_do_not_sway_a_limit(site):
+def test_future_and_half_written_readings_do_not_sway_a_limit(site):
     assert run(site, HOT, readings("x", (100, 50)) + "x,2199-01-01T00:00:00Z,99\n") == []
-    assert run(site, HOT, readings("x", (200, 99), (-3 * HOUR, 50))) == []
+    assert run(site, HOT, readings("x", (-3 * HOUR, 50))) == []
     assert run(site, HOT, f"x,{now()},95") == []
     (site.inbox / "a.csv").rename(site.inbox / "a.csv.1")
     assert run(site, HOT) == [("x", "firing", 0)]
@@ -187,3 +187,79 @@ def test_a_duration_that_does_not_suit_the_times_is_a_problem_and_stops_no_impor
         "--config", site.config, status=1
     )
     assert site.status()["events"] == 1
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_files_that_are_read_out_of_order_give_the_limits_and_silences_of_those_in_order(site, seed):
+    toml = HOT + '[alerts.quiet]\nsilence = "25s"'
+    points = [
+        (age, 99 if age in (200, 190, 60) else 50) for age in range(280, -1, -10) if not 100 < age < 150
+    ]
+    parts = [points[:5], points[5:17], points[17:]]
+    names = ["b.csv", "c.csv", "d.csv"]
+    Random(seed).shuffle(names)
+    for name, part in zip(names, parts, strict=True):
+        site.append(READINGS + readings("x", *part), name)
+    run(site, toml)
+    site.append((site.inbox / "b.csv").read_text() + readings("y", (0, 50)), "again.csv")
+    run(site, toml)
+    found = sorted(
+        (each["began"][:19], each["alert"], each["state"]) for each in farpam.list_alerts(site.state)
+    )
+    expected = [(200, "hot"), (125, "quiet"), (60, "hot")]
+    assert found == [(ago(age)[:19], name, "resolved") for age, name in expected]
+
+
+def test_a_clock_that_is_ahead_or_a_stray_date_changes_nothing_at_a_restart(site):
+    toml = HOT + '[alerts.quiet]\nsilence = "100s"\nentities = "q"'
+    text = readings("hot", (-HOUR, 99)) + readings("q", (200, 50)) + "q,2199-01-01T00:00:00Z,50\n"
+    expected = [("hot", "firing", 0), ("q", "firing", 0)]
+    assert run(site, toml, text) == expected
+    assert run(site, toml) == expected
+    assert run(site, toml + '\nto_time = "2190-01-01"') == expected
+    assert run(site, toml, readings("hot", (-HOUR - 1, 50)))[0] == ("hot", "resolved", 0)
+
+
+def test_a_silence_ends_when_its_entity_leaves_the_scope(site):
+    toml = '[sources.doors]\nfiles = "a*"\n[sources.other]\nfiles = "b*"\n[alerts.quiet]\nsilence = "100s"\n'
+    site.append(cascade("door", "a", 200))
+    for scope, state in (("", "firing"), ('sources = "doors"', "firing"), ('sources = "other"', "resolved")):
+        site.config.write_text(toml + scope)
+        site.once("--config", site.config)
+        assert episodes(site) == [("door", state, 0)]
+
+
+def test_half_of_a_name_is_no_entity_that_can_fall_silent(site):
+    site.config.write_text('[alerts.quiet]\nsilence = "100s"')
+    site.append(f"time,event,entity\n{ago(200)},a,pump1\n{ago(200)},a,pu")
+    for _ in range(2):
+        site.once("--config", site.config)
+        assert episodes(site) == [("pump1", "firing", 0)]
+
+
+def test_a_late_feed_gets_time_to_end_a_spike_after_a_restart(site):
+    toml = HOT + 'for = "50s"\n[alerts.other]\nlimit = "heat < 10"'
+    start(site, toml).settled()
+    time.sleep(1.5)
+    site.append(READINGS + readings("x", (100, 95)))
+    site.settled()
+    site.stop()
+    start(site, toml)
+    time.sleep(1.5)  # in which time moves on at least once
+    site.append(readings("x", (95, 5)))
+    assert [each["alert"] for each in raised(site, 1)] == ["other"]
+
+
+def test_a_rate_that_stays_just_over_the_limit_is_one_flood(site):
+    site.config.write_text('[alerts.flood]\nrate = 3\nwindow = "10s"')
+    for step in range(30):
+        site.append(cascade("x", "a", 200 - 3.2 * step))
+    site.once("--config", site.config)
+    assert [(entity, repeats) for entity, _, repeats in episodes(site)] == [("x", 26)]
+
+
+def test_nothing_is_raised_or_goes_on_after_to_time(site):
+    until_then = f'to_time = "{ago(100)}"\n'
+    toml = f'{HOT}{until_then}[alerts.quiet]\nsilence = "30s"\n{until_then}'
+    text = readings("x", *((age, 99) for age in range(200, -1, -10)))
+    assert run(site, toml, text) == [("x", "resolved", 0)]

@@ -143,7 +143,7 @@ def test_it_fills_in_live_and_shows_every_view_with_text_as_text(page, site):
     page.get_by_role("link", name="Alerts").click()
     expect(card(page, "Alerts")).to_contain_text("No alerts")
     send(site, [("new", "trip", now), (ENTITY, "x", MARKUP)])
-    expect(card(page, "Alerts").locator("tbody tr")).to_contain_text("trippedmatchnew")
+    expect(card(page, "Alerts").locator("tbody tr")).to_contain_text("trippedmatchfiringnew")
 
     site.append("<i>,<u>\n1,2\n", "<s>.csv")
     page.get_by_role("link", name="See why").click()

@@ -52,6 +52,7 @@ USES = {
     "predict": [[ENTITY + "open", *FILE, "--window", "10s"], [HOSTILE, *STORED]],
     "reimport": [[*STORED, "--source", HOSTILE]],
     "rejects": [STORED],
+    "replay": [["--config", CONFIG], ["--config", CONFIG, "--against", THEN, "--lookback", "5s"]],
     "rules": [FILE, [*STORED, "--before", THEN, "--lookback", "5s"]],
     "run": [["--config", CONFIG, "--job", HOSTILE]],
     "snapshots": [[*STORED, "--job", HOSTILE]],

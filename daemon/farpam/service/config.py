@@ -128,7 +128,7 @@ def _parse_file(path: Path) -> Config:
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise OptionError("not valid TOML: {reason}", reason=Message.verbatim(error)) from None
         document = _with_absolute_paths(document, path.parent, _daemon_groups())
-        if document.get("sources"):
+        if isinstance(document.get("sources"), Mapping):
             document["sources"] = {
                 name: _with_absolute_paths(table, path.parent, table_groups())
                 for name, table in _tables(document, "sources").items()
@@ -213,9 +213,22 @@ def _alerts(document: Values, jobs: Mapping[str, Job], sources: Mapping[str, Sou
     alerts = {}
     for name, table in _tables(document, "alerts").items():
         with _errors_at(f"[alerts.{name}] "):
-            alerts[name] = parse_alert(name, table, jobs, top_level)
-            alerts[name].record_options.check_sources(sources)
+            alert = parse_alert(name, table, jobs, top_level)
+            alert.record_options.check_sources(sources)
+            if alert.record_options.scope.has_times and alert.record_options.timezone is None:
+                zone = _zone_of([sources[each] for each in alert.record_options.sources or sources])
+                if zone is not None:
+                    alert = parse_alert(name, {**table, "timezone": zone}, jobs, top_level)
+            alerts[name] = alert
     return alerts
+
+
+def _zone_of(sources: Collection[Source]) -> str | None:
+    """For an alert's `from_time` and `to_time`, which must not depend on which source's rows come first."""
+    zones = {source.read.timezone for source in sources}
+    if len(zones) > 1:
+        raise OptionError("its sources differ in zone", "give the `timezone` of `from_time` and `to_time`")
+    return zones.pop() if zones else None
 
 
 def _tables(document: Values, section: str) -> Mapping[str, Values]:

@@ -102,10 +102,8 @@ class Importer:
             raise InputError(
                 "the inbox {path} cannot be read, so nothing was changed", path=self.inbox.folder
             )
-        listeners = self.store.on_added
-        self.store.on_added = []  # events that come again are no news
         try:
-            with self._transaction():
+            with self._transaction(), self.store.taking_history():  # rows that come again are no news
                 reimport = Reimport(self._tailer, names, missing)
                 reimport.clear_sources()
                 self.scan()
@@ -118,8 +116,6 @@ class Importer:
                 return summary
         except RowsRefusedError as error:
             raise InputError("source {name!r}: {why}", name=error.source.name, why=error.reason) from None
-        finally:
-            self.store.on_added = listeners
 
     # The state that a rollback discards.
 

@@ -44,6 +44,7 @@ class Arrival:
     events: Events
     readings: Readings | None
     is_finished: bool  #: otherwise they are of a last line that may still grow
+    is_posted: bool = False  #: otherwise they are of a file
 
 
 class TableWriter(Reader):
@@ -188,7 +189,7 @@ class TableWriter(Reader):
                 stored=_name_of_times(dated),
             )
 
-    def add(self, batch: Batch, source: Source, origin: int) -> Added:
+    def add(self, batch: Batch, source: Source, origin: int, is_posted: bool = False) -> Added:
         """Stores a batch's events and readings under an origin (see origins.py).
 
         The listeners are not told of an unfinished line until `announce_tail`.
@@ -199,7 +200,7 @@ class TableWriter(Reader):
         # An unfinished line does not count as expired, since the first digits of a time may look ancient.
         events = self.admitted(batch.events, count=is_finished)
         readings = self._admitted_readings(batch.readings) if batch.readings else None
-        self._announce_arrival(Arrival(source.name, events, readings, is_finished))
+        self._announce_arrival(Arrival(source.name, events, readings, is_finished, is_posted))
 
         distinct = events.distinct() if len(events) > 1 else events
         n_new, news, shared = self.table.add(distinct, origin, source.name)
@@ -280,11 +281,14 @@ class TableWriter(Reader):
 
     def announce_tail(self, file_id: int, events: Events) -> None:
         """For when an unfinished line counts as finished: announces its events and those of its readings."""
+        query = "SELECT name FROM tails JOIN sources ON sources.id = source WHERE stream = ?"
+        source = self.value(query, [file_id])
+        self._announce_arrival(Arrival(source, events, None, is_finished=True))
         self._announce_added(events)
         origin = origins.of_unfinished_line(file_id)
         entities = self.readings.entities_fed_by(origin)
         if entities:
-            self._announce_readings_of_tail(file_id)
+            self._announce_readings_of_tail(source, origin)
             derived = self.table.stored_under(origin, entities)
             self._announce_added(to_events(self.connection, [derived], self.is_dated()))
 
@@ -293,12 +297,9 @@ class TableWriter(Reader):
         for listener in self.on_reimport:
             listener()
 
-    def _announce_readings_of_tail(self, file_id: int) -> None:
+    def _announce_readings_of_tail(self, source: str, origin: int) -> None:
         if not self.on_arrival:
             return
-        query = "SELECT name FROM tails JOIN sources ON sources.id = source WHERE stream = ?"
-        source = self.value(query, [file_id])
-        origin = origins.of_unfinished_line(file_id)
         for readings in stored_readings(self.connection, origins=[origin], last_ticks=0):
             self._announce_arrival(Arrival(source, Events.empty(readings.dated), readings, is_finished=True))
 

@@ -66,7 +66,7 @@ class Store(TableWriter):
             source_id = self.source_id_of(name, source.stored_options)
             self.check_kind_of_time(batch)
             batch = with_ends(batch, self._has_label)
-            added = self.add(batch, source, source_id)
+            added = self.add(batch, source, source_id, is_posted=True)
             self.note_given(source_id, batch, added.n_duplicates)
             rejects.add_posted(self, batch, source_id, name)
             if batch.readings:

@@ -52,20 +52,19 @@ def command(file: Path | None, config: Path | None, state: Path | None, quiet: b
 
 
 def _describe(loaded: Config) -> None:
-    from farpam.service.alerts.trying import warnings_about_alerts
+    from farpam.service.alerts.trying import review_alerts
     from farpam.service.config_checks import warnings_about_folders
     from farpam.service.config_warnings import warnings_about_config
 
+    about_alerts, unchecked_alerts = review_alerts(loaded)
     # These are about the file, so they name options as the file does, and not as flags.
-    for warning in (
-        *warnings_about_config(loaded),
-        *warnings_about_folders(loaded),
-        *warnings_about_alerts(loaded),
-    ):
+    for warning in (*warnings_about_config(loaded), *warnings_about_folders(loaded), *about_alerts):
         note_verbatim(f"Warning: {warning}")
     for kind in source_kinds():
         for line in kind.try_out(loaded):
             click.echo(visible(line))
+    for name in unchecked_alerts:
+        click.echo(visible(f"alert {name}: no rows yet to check its names against, which `status` will do"))
     for job in loaded.jobs.values():
         given = ", ".join(f"{name} = {value!r}" for name, value in job.mining.non_default().items())
         click.echo(visible(f"job {job.name}: {given or 'default options'}"))

@@ -91,7 +91,7 @@ def command(
         zones = {job.mining.timezone for job in loaded.jobs.values()}
         zone = zones.pop() if len(zones) == 1 else None
         history = _history(
-            inputs, loaded, Scope(from_time=asked.from_time, to_time=asked.to_time, timezone=zone)
+            inputs, loaded, Scope(from_time=asked.from_time, to_time=asked.to_time, timezone=zone), state
         )
         tables = ReplayTables(loaded.alerts, history, incidents)
         if asked.show or incidents is None or format != "table":
@@ -123,17 +123,20 @@ def _with_chosen_alerts(config: Config | None, names: tuple[str, ...]) -> Config
     return replace(config, alerts={name: config.alerts[name] for name in names or config.alerts})
 
 
-def _history(inputs: LocalInputs, config: Config, scope: Scope) -> "LoadedHistory":
+def _history(inputs: LocalInputs, config: Config, scope: Scope, state: Path | None) -> "LoadedHistory":
     from farpam.service.alerts.replay.histories import FileHistory, StoredHistory
     from farpam_storage.inbox.listing import Inbox
 
     if inputs.data is None:
         has_store = config.state is not None and inputs.state.database.exists()
-        if has_store or not inputs.is_configuration_named:
-            return StoredHistory(inputs.reader(), scope)
+        if has_store or state is not None:
+            history = StoredHistory(inputs.reader(), scope)
+            note(Message("Replaying the store in {folder}.", folder=inputs.state.folder))
+            return history
         listed = Inbox(config.inbox, list(config.sources.values()), config.state).list().files
         if not listed:
             raise OptionError("give files to replay: there is no store, and nothing in an inbox")
+        note(Message("Replaying the inbox, as there is no store."))
         inputs.data = [f"{config.inbox}/{path}" for path in sorted(listed)]
     imports = inputs.read_by_source()
     n_rejects = sum(len(each.rejects) for each in imports.values())
@@ -150,9 +153,11 @@ def _history(inputs: LocalInputs, config: Config, scope: Scope) -> "LoadedHistor
 def _show_scores(tables: Mapping[str, Table], page: PageOptions) -> None:
     """Only the incidents can be many."""
     write_table(tables["scores"], "table")
+    notes = list(tables["scores"].notes())
     if len(tables["thresholds"]):
+        notes += tables["thresholds"].notes()
         click.echo()
         write_table(tables["thresholds"], "table")
     click.echo()
     show_answer(tables["incidents"], "table", page, TABLE_ROWS, as_array=False, is_paged=True)
-    note(*tables["scores"].notes())
+    note(*notes)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from farpam.jobs import Job
@@ -13,7 +13,7 @@ from farpam.service.durations import have_units
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message
 from farpam_core.options.declare import Options
-from farpam_core.options.mining import RecordOptions, ScopeOptions
+from farpam_core.options.mining import MiningOptions, RecordOptions, ScopeOptions
 from farpam_core.options.resolve import resolve
 from farpam_core.times import Duration, now_in_ticks, parse_instant
 
@@ -42,8 +42,10 @@ class Alert(AlertSettings, Generic[OwnOptions]):
     fields: ClassVar[dict[str, Any]] = {}
     needs_job: ClassVar[bool] = False  #: otherwise, among several jobs, it may go by the top level's options
     needs_readings: ClassVar[bool] = False
+    has_entity: ClassVar[bool] = True  #: otherwise its alerts are about all of them together
 
     own: OwnOptions  #: the table's values for `own_group`
+    job_options: MiningOptions | None = field(default=None, compare=False)  #: if it `needs_job`
 
     @classmethod
     def accepts(cls, value: Any) -> bool:
@@ -60,12 +62,20 @@ class Alert(AlertSettings, Generic[OwnOptions]):
         dated = have_units(self.durations())  # refuses a mixture
         if dated is not None:
             self.check_times(dated)
+        else:
+            self._check_either_kind_of_time()
         if self.options.message is not None:
             check_template(self.options.message, COMMON_FIELDS | self.fields)
         origin = self.record_options.origin
         period = self.record_options.period
         if origin is not None and period is not None:
             parse_instant(origin, period.has_unit, self.record_options.timezone or "UTC", "origin")
+
+    def _check_either_kind_of_time(self) -> None:
+        with suppress(OptionError):
+            self.check_times(dated=False)
+            return
+        self.check_times(dated=True)
 
     def check_receivers(self) -> None:
         """Raises OptionError if one could not be used. It may be slow, so it is no part of parsing."""
@@ -86,6 +96,11 @@ class Alert(AlertSettings, Generic[OwnOptions]):
 
     def doubts(self, names: "SeenNames") -> Iterator[Message]:
         """A sentence for each thing that it names and that its sources have never given."""
+        if names.dated is not None:
+            try:
+                self.check_times(names.dated)
+            except OptionError as error:
+                yield Message("it cannot be used: {why}.", why=error.message)
         yield from names.about_entities(self.record_options.entities)
 
     @property

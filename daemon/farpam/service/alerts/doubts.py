@@ -12,6 +12,7 @@ from farpam.service.options import Config
 from farpam.service.parts import DaemonInterface
 from farpam.service.problems import Problem
 from farpam_core.messages import Message
+from farpam_core.times import Duration
 from farpam_storage.formats.options import gives_readings
 from farpam_storage.store.alerts.heard import has_heard_from
 from farpam_storage.store.reader import Reader
@@ -30,6 +31,7 @@ def doubts_about(config: Config, names_of: NamesOfSources) -> dict[str, list[Mes
     doubts = {}
     for name, alert in config.alerts.items():
         doubts[name] = [Message("it can never fire, as {why}.", why=why) for why in _obstacles(alert, config)]
+        doubts[name] += _about_retention(alert, config.daemon.retention)
         names = names_of(alert.record_options.scope.sources)
         if names.entities:
             doubts[name] += alert.doubts(names)
@@ -45,6 +47,12 @@ def _obstacles(alert: Alert[Any], config: Config) -> Iterator[Message]:
     sources = [config.sources[name] for name in alert.record_options.sources or config.sources]
     if alert.needs_readings and not any(gives_readings(each.read, each.signals) for each in sources):
         yield Message("none of its sources has `signal` or `value`, and so none has readings")
+
+
+def _about_retention(alert: Alert[Any], retention: Duration | None) -> Iterator[Message]:
+    for name, duration in alert.durations():
+        if name in ("silence", "for") and retention and duration and duration.ticks > retention.ticks:
+            yield Message("`{name}` is longer than `retention`, so a restart can make it miss.", name=name)
 
 
 class Reviewer:

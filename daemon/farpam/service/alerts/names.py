@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from farpam_core.data.labels import choose_labels, matching, matching_with_groups
+from farpam_core.data.labels import NO_LABEL, choose_labels, matching, matching_with_groups
 from farpam_core.messages import Message, did_you_mean
 from farpam_core.options.mining import RecordOptions
 from farpam_core.signals.conditions.detect import NAMES as CONDITIONS
@@ -22,18 +22,23 @@ class SeenNames:
     entities: set[str] = field(default_factory=set)
     labels: set[str] = field(default_factory=set)
     signals: set[str] = field(default_factory=set)  #: those of numbers
+    dated: bool | None = None  #: whether the times are dates, if there are any
 
     @classmethod
     def stored(cls, reader: Reader, sources: Sequence[str]) -> Self:
         """What these sources, or all, have in the store."""
         with reader.consistent():
             names = cls(heard.entities(reader, sources), heard.labels(reader, sources))
+            names.dated = reader.is_dated() if names.entities else None
             for signal, options in heard.signals_with_options(reader, sources):
                 names._add_signal(signal, options)
         return names
 
     def add(self, batch: Batch, options: SignalOptions) -> None:
         """Takes in rows that are not stored."""
+        rows = batch.events or batch.readings
+        if rows and self.dated is None:
+            self.dated = rows.dated
         self.entities.update(batch.events.entity.compact().names)
         self.labels.update(batch.events.label.compact().names)
         readings = batch.readings
@@ -55,6 +60,8 @@ class SeenNames:
         self.entities |= other.entities
         self.labels |= other.labels
         self.signals |= other.signals
+        if self.dated is None:
+            self.dated = other.dated
 
     def _add_signal(self, signal: str, options: SignalOptions) -> None:
         self.signals.add(signal)
@@ -96,3 +103,12 @@ class SeenNames:
             if not matching_with_groups(labels, [glob], options).any():
                 hint = did_you_mean(glob, labels)
                 yield Message("no label that matches {glob!r} has been seen{hint}", glob=glob, hint=hint)
+
+    def about_choice(self, globs: Sequence[str], options: RecordOptions) -> Iterator[Message]:
+        """For globs whose labels have been seen, but are all left out."""
+        labels = sorted(self.labels)
+        is_kept = choose_labels(labels, options, None).label_of_code != NO_LABEL
+        for glob in globs:
+            is_named = matching_with_groups(labels, [glob], options)
+            if is_named.any() and not (is_named & is_kept).any():
+                yield Message("`include` or `exclude` leaves out all labels that match {glob!r}.", glob=glob)

@@ -31,7 +31,8 @@ def parse_alert(name: str, table: Mapping[str, Any], jobs: Mapping[str, Job], to
     options = AlertOptions.parse_among(table)
     job = _job_of(kind, options.job, jobs, top_level)
     given = kind.record_group.typed(kind.record_group.among(table))
-    alert = kind(name, job.name, options, kind.resolve_record_options(own, given, job), own)
+    record_options = kind.resolve_record_options(own, given, job)
+    alert = kind(name, job.name, options, record_options, own, job.mining if kind.needs_job else None)
     alert.check()
     return alert
 

@@ -3,25 +3,34 @@
 `monitors.base.Monitor` lists the keys of a state.
 """
 
+import logging
 from collections.abc import Mapping
 
 from farpam.service.alerts.settings import AlertSettings
-from farpam_storage.store.alerts import raised, states
+from farpam_core.messages import counted
+from farpam_storage.store.alerts import outbox, raised, states
 from farpam_storage.store.alerts.states import AlertState
 from farpam_storage.store.writer import Store
+
+log = logging.getLogger(__name__)
 
 
 def hand_over(store: Store, wanted: Mapping[str, AlertSettings]) -> None:
     """Gives each renamed alert its state, and pauses those that are no longer wanted.
 
     A paused alert keeps its state, since it may only be missing from one run, as under `--job`.
-    What it has firing is resolved, though there is nobody to tell.
+    What it has firing is resolved, though there is nobody to tell, and what it had to send is given up.
     """
     states.rename(store, _new_names(states.load_all(store), wanted))
     for name, state in states.load_all(store).items():
         if name not in wanted and not state.get("is_paused"):
             states.update(store, name, is_paused=True)
-            raised.resolve_silently(store, name)
+            outbox.follow_receivers(store, name, receivers=(), since=0)
+            n_firing = raised.resolve_silently(store, name)
+            if n_firing:
+                log.warning(
+                    "[alerts.%s] is gone: %s resolved, and nobody told", name, counted(n_firing, "alert")
+                )
 
 
 def _new_names(stored: Mapping[str, AlertState], wanted: Mapping[str, AlertSettings]) -> dict[str, str]:

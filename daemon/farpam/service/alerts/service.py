@@ -14,12 +14,13 @@ from farpam.service.alerts.sending import Sending
 from farpam.service.options import Config
 from farpam.service.parts import DaemonInterface, DaemonPart
 from farpam.service.problems import Problem
+from farpam.service.sources._mqtt_options import MqttOptions
 from farpam_core.data.events import Events
 from farpam_core.data.present import CLOCK_ERROR, last_past_tick
 from farpam_core.errors import FarpamError, OptionError
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.snapshots import SnapshotInfo
-from farpam_storage.store.alerts import alerted, raised, recent
+from farpam_storage.store.alerts import alerted, heard, raised, recent
 from farpam_storage.store.alerts.raised import Firing
 from farpam_storage.store.table_writer import Arrival
 
@@ -39,10 +40,9 @@ class AlertService(DaemonPart):
         self._with_deliveries: set[str] = set()
         self._context = MonitorContext(
             daemon.state,
-            started_at=None if daemon.once else time.monotonic(),
+            is_single_run=daemon.once,
             count_alerts=self._count_alerts,
             on_delivery=self._with_deliveries.add,
-            sources_behind=daemon.sources_behind,
         )
         self._monitors: dict[str, Monitor] = {}
         self._last_seen = LastSeen(daemon.store)
@@ -129,10 +129,14 @@ class AlertService(DaemonPart):
 
     def _arrived(self, arrival: Arrival) -> None:
         store = self.daemon.store
-        if (arrival.events or arrival.readings) and not store.is_taking_history:
-            rows = NewRows(arrival)
-            for monitor in self._monitors.values():
+        if not arrival.events and not arrival.readings:
+            return
+        rows = NewRows(arrival)
+        for monitor in self._monitors.values():
+            if not store.is_taking_history:
                 monitor.arrived(store, rows)
+            elif arrival.is_posted:
+                monitor.history_comes(store, rows.dated)
 
     def _added(self, events: Events) -> None:
         store = self.daemon.store
@@ -217,11 +221,19 @@ class AlertService(DaemonPart):
         """Time stands still while the inbox is imported, since what seems overdue may be waiting there."""
         if self.daemon.is_importing:
             return
+        behind = self._sources_behind()
         for monitor in self._monitors.values():
-            monitor.caught_up(self.daemon.store)
+            monitor.caught_up(self.daemon.store, behind)
             if monitor.n_history and not self._has_logged_history:
                 log.info("events too old to raise alerts: %s", f"{monitor.n_history:,}")
                 self._has_logged_history = True
+
+    def _sources_behind(self) -> set[str]:
+        """A single run leaves with the broker the messages of a source that the daemon has subscribed to."""
+        if not self.daemon.once:
+            return self.daemon.sources_behind()
+        subscribed = self.daemon.config.source_tables(MqttOptions)
+        return {name for name in subscribed if heard.has_posts_of(self.daemon.store, [name])}
 
     def _resolve_due(self) -> None:
         self._count()

@@ -18,10 +18,11 @@ from farpam_storage.state import State
 from farpam_storage.store.reader import Reader
 
 
-def warnings_about_alerts(config: Config) -> Iterator[Message]:
-    """Goes by the store, if there is one that this user may read, and by the inbox."""
-    if not config.alerts:
-        return
+def review_alerts(config: Config) -> tuple[list[Message], list[str]]:
+    """Warnings, and the names of the alerts whose sources have no rows to go by.
+
+    It goes by the store, if there is one that this user may read, and by the inbox.
+    """
     has_store = config.state is not None and os.access(State(config.state).database, os.R_OK)
     in_inbox: dict[str, SeenNames] = {name: SeenNames() for name in config.sources}
     unchecked = set()
@@ -43,13 +44,13 @@ def warnings_about_alerts(config: Config) -> Iterator[Message]:
         for source, batch in sample_rows(config):
             in_inbox[source.name].add(batch, source.signals)
         doubts = doubts_about(config, names_of)
-    for name, sentences in doubts.items():
-        for sentence in sentences:
-            yield Message("alert {name}: {sentence}", name=name, sentence=sentence)
-    if unchecked:
-        yield Message(
-            "there are no rows yet to check the alerts' names against: `farpam status` will do that."
-        )
+    warnings = [
+        Message("alert {name}: {sentence}", name=name, sentence=sentence)
+        for name, sentences in doubts.items()
+        for sentence in sentences
+    ]
+    names = [name for name, alert in config.alerts.items() if alert.record_options.scope.sources in unchecked]
+    return warnings, names
 
 
 def try_receivers(config: Config) -> Iterator[tuple[str, Message | None]]:

@@ -22,6 +22,7 @@ from farpam_storage.store.series.recipes import options_of
 
 #: An unfinished line of readings has only derived events.
 _IS_REPORT = f"giver != {DERIVED} AND -giver NOT IN (SELECT stream FROM tails WHERE has_readings)"
+_PROVISIONAL = "SELECT stream FROM tails WHERE is_provisional"
 
 
 def has_heard_from(reader: Reader, sources: Sequence[str]) -> bool:
@@ -77,19 +78,29 @@ def reported_events(reader: Reader, sources: Sequence[str], since: int) -> Event
 
 
 def last_reports(reader: Reader, sources: Sequence[str], since: int, until: int) -> list[tuple[str, int]]:
-    """Entities with times: among them the last event of each from `since` to `until`, and its last readings.
+    """Entities with times up to `until`: among them each one's last reading, and last event from `since`.
 
-    The journal of readings must be empty.
+    A name that only an unfinished line has is left out. The journal of readings must be empty.
     """
     of_events = f"""SELECT name, time FROM entities JOIN (
         SELECT entity, max(earliest + (span >> 1)) AS time FROM stored_events
         WHERE stretch IN ({BUCKETS_REACHING}) AND earliest <= ?2 AND {_IS_REPORT}
-        AND {given.condition(reader.connection, sources)} GROUP BY entity) ON id = entity"""
+        AND {given.condition(reader.connection, sources)}
+        GROUP BY entity HAVING max(-giver NOT IN ({_PROVISIONAL}))) ON id = entity"""
     origins = _origins(reader, sources)
     is_own = "TRUE" if origins is None else f"source IN ({', '.join(map(str, origins))})"
-    of_readings = f"""SELECT entity, max(span.last) FROM reading_spans AS span
-        JOIN reading_series ON id = series WHERE {is_own} GROUP BY entity"""
-    return reader.query(of_events, [since, until]) + reader.query(of_readings)
+    spans = f"FROM reading_spans AS span JOIN reading_series ON id = series WHERE {is_own}"
+    of_readings = f"""SELECT entity, max(span.last) {spans} AND span.last <= ?
+        GROUP BY entity HAVING max(-source NOT IN ({_PROVISIONAL}))"""
+    reports = reader.query(of_events, [since, until]) + reader.query(of_readings, [until])
+
+    with_later = [
+        name for (name,) in reader.query(f"SELECT DISTINCT signal {spans} AND span.last > ?", [until])
+    ]
+    for part in readings(reader, sources, with_later, last_ticks=0) if with_later else ():
+        kept = part.take(part.time <= until)
+        reports += zip(kept.entity.tolist(), kept.time.tolist(), strict=True)
+    return reports
 
 
 def _origins(reader: Reader, sources: Sequence[str]) -> list[int] | None:

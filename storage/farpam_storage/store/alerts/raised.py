@@ -118,6 +118,12 @@ def firing_episodes(reader: Reader, sender: str, due_by: int | None = None) -> l
     return [Episode(*row) for row in reader.query(query, [sender, due_by])]
 
 
+def episodes_since(reader: Reader, sender: str, since: int) -> list[Episode]:
+    """Those that are firing, or that ended at this time or later."""
+    query = f"{_EPISODES} WHERE sender = ? AND (is_firing OR ends >= ?)"
+    return [Episode(*row) for row in reader.query(query, [sender, since])]
+
+
 def all_episodes(reader: Reader) -> list[Episode]:
     """In the order of `list_raised`."""
     return [Episode(*row) for row in reader.query(f"{_EPISODES} ORDER BY seq")]
@@ -139,10 +145,11 @@ def save(store: TableWriter, episodes: Iterable[Episode]) -> None:
         connection.executemany(update, rows)
 
 
-def resolve_silently(store: TableWriter, sender: str) -> None:
+def resolve_silently(store: TableWriter, sender: str) -> int:
+    """Returns how many were firing."""
     update = "UPDATE alerts SET is_firing = 0, ends = coalesce(ends, began) WHERE is_firing AND sender = ?"
     with store.transaction() as connection:
-        connection.execute(update, [sender])
+        return connection.execute(update, [sender]).rowcount
 
 
 def forget_entity(store: TableWriter, entity: str) -> None:

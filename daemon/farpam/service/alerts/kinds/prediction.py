@@ -61,6 +61,7 @@ class PredictionAlert(Alert[PredictionAlertOptions]):
     def doubts(self, names: "SeenNames") -> Iterator[Message]:
         yield from super().doubts(names)
         yield from names.about_globs(self.own.predict, self.record_options)
+        yield from names.about_choice(self.own.predict, self.record_options)
 
     def check(self) -> None:
         if self.record_options.window is None:

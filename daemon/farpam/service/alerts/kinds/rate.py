@@ -44,7 +44,9 @@ class RateAlert(StateAlert[RateAlertOptions]):
 
     def doubts(self, names: "SeenNames") -> Iterator[Message]:
         yield from super().doubts(names)
-        yield from names.about_globs(self.record_options.include, self.record_options)
+        options = self.record_options
+        yield from names.about_globs([*options.include, *options.exclude], options)
+        yield from names.about_choice(options.include or ["*"], options)
 
     def monitor(self, context: "MonitorContext") -> "Monitor":
         from farpam.service.alerts.monitors.rate import RateMonitor

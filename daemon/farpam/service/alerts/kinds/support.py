@@ -31,6 +31,7 @@ class SupportAlert(Alert[SupportAlertOptions]):
     key = "support"
     own_group = SupportAlertOptions
     needs_job = True
+    has_entity = False
     fields: ClassVar[dict[str, Any]] = {"pattern": "", "change": ""}
 
     @classmethod
@@ -64,6 +65,12 @@ class SupportAlert(Alert[SupportAlertOptions]):
         if self.own.support.has_sets and self.record_options.ties != "together":
             raise OptionError("`support`: a step with several labels needs `ties=together` in its job")
 
+    def obstacles(self) -> Iterator[Message]:
+        yield from super().obstacles()
+        most = self.job_options.max_length if self.job_options else None
+        if most is not None and len(self.own.support.labels) > most:
+            yield Message("its pattern is longer than the `max_length` of its job")
+
     def doubts(self, names: "SeenNames") -> Iterator[Message]:
         yield from super().doubts(names)
         yield from names.about_labels(self.own.support.labels, self.record_options)
@@ -71,7 +78,10 @@ class SupportAlert(Alert[SupportAlertOptions]):
     def monitor(self, context: "MonitorContext") -> "Monitor":
         from farpam.service.alerts.monitors.support import SupportMonitor
 
-        return SupportMonitor(self, context, self.own.support, self.own.rises, self.own.falls)
+        assert self.job_options is not None
+        return SupportMonitor(
+            self, context, self.own.support, self.own.rises, self.own.falls, self.job_options
+        )
 
 
 KIND = SupportAlert

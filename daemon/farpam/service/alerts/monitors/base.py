@@ -4,9 +4,10 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from farpam.service.alerts.episodes import Episodes, Happening
+from farpam.service.alerts.monitors.catching_up import CatchingUp
 from farpam.service.alerts.monitors.history import History
 from farpam.service.alerts.monitors.news import NameFilter, NewRows, News
 from farpam.service.alerts.settings import AlertSettings
@@ -38,11 +39,9 @@ class MonitorContext:
     """What the daemon tells a monitor about itself."""
 
     state: State
-    started_at: float | None  #: by the monotonic clock; None for a single run, which takes no posts
+    is_single_run: bool  #: which takes no posts, and has no later chance to raise an alert
     count_alerts: Callable[[str], int]  #: how many alerts of a kind the configuration has now
     on_delivery: Callable[[str], None] = lambda name: None  #: gets an alert's name if it has more to send
-    #: The sources whose rows may be held up on their way, as by a broker that is down. For any thread.
-    sources_behind: Callable[[], Collection[str]] = tuple
 
 
 class Monitor(ABC):
@@ -63,6 +62,9 @@ class Monitor(ABC):
     belongs in the store's `checks`, which also hold deadlines, or in `alerted`.
     """
 
+    #: The most seconds for which it waits for a source that is behind.
+    longest_catching_up: ClassVar[float] = 600.0
+
     def __init__(self, alert: AlertSettings, context: MonitorContext) -> None:
         self.alert = alert
         self.context = context
@@ -70,6 +72,7 @@ class Monitor(ABC):
         self.look_problem = Problem(f"[alerts.{alert.name}]", "alerts")  #: what `look` has raised
         self.may_have_more = True  #: whether to look again at once after the last look's conclusion
         self.is_replaying = False
+        self.catching_up = CatchingUp(self.longest_catching_up)
         self.n_history = 0  #: events that were too old to alert on, since the daemon started
         #: The events' own time when the inbox was last seen to be all imported, so that what had not come by
         #: then was really missing. It is the clock for dates, and the store's present for plain numbers.
@@ -88,7 +91,7 @@ class Monitor(ABC):
         """Raises in an empty store the alerts that it would have raised as the history came in."""
 
     def thresholds_to_try(self, history: History) -> list[float]:
-        """Other values for the alert's `threshold` that are worth a replay."""
+        """Other values for the alert's `threshold` that are worth a replay, the strictest first."""
         return []
 
     def look(self, reader: Reader, may_wait: bool) -> Conclusion | None:
@@ -101,6 +104,10 @@ class Monitor(ABC):
 
     def arrived(self, store: Store, rows: NewRows) -> None:
         """Called in the transaction that is about to store some rows, so it must not fail."""
+        return
+
+    def history_comes(self, store: Store, dated: bool) -> None:
+        """Called in place of `arrived` for posted rows that are no news."""
         return
 
     def added(self, store: Store, news: News) -> bool:
@@ -161,6 +168,11 @@ class Monitor(ABC):
         """The ticks from an event to the alert on it, if nothing is late."""
         return 0
 
+    @property
+    def seconds_to_catch_up(self) -> float:
+        """What senders get after a start or an outage, to bring what they held."""
+        return 0.0
+
     # What the daemon calls.
 
     def arm(self, store: Store) -> None:
@@ -185,9 +197,10 @@ class Monitor(ABC):
         if have_options_changed:
             self.options_changed(store)
 
-    def caught_up(self, store: Store) -> None:
-        """Moves `now` on. Call it only while the inbox is all imported."""
+    def caught_up(self, store: Store, behind: Collection[str]) -> None:
+        """Moves `now` on. Call it only while the inbox is all imported, with the sources that are held up."""
         if store.is_dated():
+            self.catching_up.follow(any(map(self.takes_source, behind)), self.seconds_to_catch_up)
             self.now = last_past_tick(dated=True)
             return
         self.now = self.present(store)
@@ -322,9 +335,15 @@ class Monitor(ABC):
         return Happening(entity, began=ticks, last=ticks, until=ticks, alert=alert, n_times=1)
 
     def raise_alerts(self, store: Store, happenings: Sequence[Happening]) -> None:
-        """Each entity's must be in order. Those of an entity that was forgotten meanwhile are left out."""
+        """Each entity's must be in order. Those of an entity that was forgotten meanwhile are left out.
+
+        So is what comes due after `to_time`, since the rows that would prevent it are out of the scope.
+        """
         if not happenings:
             return
+        if self.scope.to_time is not None:
+            _, stop = self.scope.ticks(store.is_dated(), store.status().timezone)
+            happenings = [each for each in happenings if each.began < stop or each.alert is None]
         forgotten = forgotten_among(store, {each.entity for each in happenings if each.entity is not None})
         kept = [each for each in happenings if each.entity not in forgotten]
         with store.transaction():

@@ -10,7 +10,8 @@ from farpam.service.alerts.bounds import Bound
 from farpam.service.alerts.episodes import Happening
 from farpam.service.alerts.monitors.base import MonitorContext
 from farpam.service.alerts.monitors.history import History
-from farpam.service.alerts.monitors.news import NameFilter, NewRows, SignalRows
+from farpam.service.alerts.monitors.news import NameFilter, NewRows
+from farpam.service.alerts.monitors.runs import Run, runs_past, turning_points
 from farpam.service.alerts.monitors.states import StateMonitor
 from farpam.service.alerts.settings import AlertSettings
 from farpam_core.data.events import Events
@@ -19,20 +20,18 @@ from farpam_core.data.present import last_past_tick
 from farpam_core.signals.options import names_signal
 from farpam_core.signals.readings import Readings
 from farpam_core.times import TICK_LIMIT, Duration, plain_time
-from farpam_storage.store.alerts import heard
+from farpam_storage.store.alerts import heard, raised
 from farpam_storage.store.alerts.raised import Episode
 from farpam_storage.store.table_writer import Arrival
 from farpam_storage.store.writer import Store
 
-#: It is quicker to go through so many readings than to pick out those that matter.
-_FEW_READINGS = 200
 #: The limits that a replay tries leave these shares of the readings beyond them.
-_SHARES_TRIED = np.array([0.25, 0.1, 0.05, 0.02, 0.01, 0.003, 0.001, 0.0001])
+_SHARES_TRIED = np.array([0.0001, 0.001, 0.003, 0.01, 0.02, 0.05, 0.1, 0.25])
 
 
 @dataclass(slots=True, eq=False)
 class _Series:
-    """A reading holds until the next. A *run* is readings in a row that are all past the limit."""
+    """A reading holds until the next."""
 
     entity: str
     signal: str
@@ -61,16 +60,26 @@ class LimitMonitor(StateMonitor):
         self._series: dict[str, dict[str, _Series]] = defaultdict(dict)  # by entity and signal
         self._waiting: set[_Series] = set()  # in a run that has had no alert
         self._raised: dict[str, set[str]] = defaultdict(set)  # by entity, the signals in one that has
+        self._late: dict[_Series, int] = {}  # the first reading past the limit that came after a later one
+
+    @property
+    def patience(self) -> int:
+        return self._least_ticks
 
     def load(self, store: Store, lasting: list[Episode], judged_from: int | None) -> None:
         sources = self.scope.sources
         signals = self._signal_filter.among(
             frozenset(name for name, _ in heard.signals_with_options(store, sources))
         )
+        ahead: set[tuple[str, str]] = set()
         for readings in heard.readings(store, sources, list(signals), last_ticks=self._least_ticks):
             is_due = readings.time <= last_past_tick(self.dated)  # any other may have come before these
             self._take(store, _as_new(readings.take(is_due)), news_from=None)
+            early = readings.take(~is_due & (readings.time < self.credible_range().stop))
+            ahead.update(zip(early.entity.tolist(), early.signal.tolist(), strict=True))
         firing = {episode.entity for episode in lasting}
+        if judged_from is not None:
+            self._keep_state_of(ahead, lasting)
         for series in sorted(self._waiting, key=attrgetter("since")):
             assert series.since is not None
             series.heard = series.last
@@ -85,6 +94,18 @@ class LimitMonitor(StateMonitor):
         over = [episode for episode in lasting if episode.entity not in self._raised]
         ends = [Happening.end(each.entity, lasts.get(each.entity, each.began)) for each in over]
         self.raise_alerts(store, ends)
+
+    def _keep_state_of(self, ahead: set[tuple[str, str]], lasting: list[Episode]) -> None:
+        """The store does not say which is the latest reading of a series whose clock is ahead."""
+        began = {episode.entity: episode.began for episode in lasting}
+        for entity, signal in ahead:
+            if self.takes_entity(entity):
+                series = self._series[entity].setdefault(signal, _Series(entity, signal))
+                self._waiting.discard(series)
+                series.since = began.get(entity)
+                if series.since is not None:
+                    series.last = max(series.last, series.since)
+                    self._raised[entity].add(signal)
 
     def arrived(self, store: Store, rows: NewRows) -> None:
         is_wanted = rows.signals and rows.arrival.is_finished and self.takes_source(rows.arrival.source)
@@ -109,15 +130,51 @@ class LimitMonitor(StateMonitor):
         return [round(value, n_decimals) for value in np.quantile(values, shares).tolist()]
 
     def judge(self, store: Store, now: int) -> list[Happening]:
-        happenings = []
+        happenings = self._judge_late(store) if self._late else []
+        goes_by_clock = not self.catching_up.is_waiting
         for series in sorted(self._waiting, key=attrgetter("since", "entity", "signal")):
             assert series.since is not None
             ticks_left = series.since + self._least_ticks - series.last
             if series.last < now - self.max_age:
                 self._waiting.remove(series)
-            elif ticks_left <= 0 or now > max(series.last, series.heard) + ticks_left:
+            elif ticks_left <= 0 or (goes_by_clock and now > max(series.last, series.heard) + ticks_left):
                 happenings.append(self._begin(store, series))
         return happenings
+
+    def _judge_late(self, store: Store) -> list[Happening]:
+        """Finds in the store the runs that late readings belong to, as when an older file is read last."""
+        late, self._late = self._late, {}
+        since = min(late.values())
+        episodes = defaultdict(list)
+        for episode in raised.episodes_since(store, self.alert.name, since):
+            episodes[episode.entity].append(episode)
+        reach = max(series.last for series in late) - since + self._least_ticks
+        signals = list({series.signal for series in late})
+        by_name = {(series.entity, series.signal): series for series in late}
+        happenings = []
+        for readings in heard.readings(store, self.scope.sources, signals, last_ticks=reach):
+            in_scope = readings.take(readings.time >= self.credible_range().start)
+            for run in runs_past(self._bound, in_scope, since):
+                series = by_name.get((run.entity, run.signal))
+                if series is not None and late[series] < run.end and run.start <= series.last:
+                    happenings += self._take_late_run(store, series, run, episodes[run.entity])
+        return sorted(happenings, key=attrgetter("began"))
+
+    def _take_late_run(
+        self, store: Store, series: _Series, run: Run, episodes: list[Episode]
+    ) -> list[Happening]:
+        if run.end > series.last:  # it is the present one
+            if series.since is not None:
+                series.since = min(series.since, run.start)
+            return []
+        due = run.start + self._least_ticks
+        is_known = any(
+            each.is_firing or (each.began <= run.end and due <= (each.ends or 0)) for each in episodes
+        )
+        if run.end <= due or is_known:
+            return []
+        happening = self._alert_for(store, _Series(run.entity, run.signal, value=run.value, since=run.start))
+        return [happening, Happening.end(run.entity, run.end)]
 
     def looked_until(self, store: Store) -> int:
         """A run that waits for a late feed may yet turn out to be a repeat."""
@@ -142,30 +199,20 @@ class LimitMonitor(StateMonitor):
             key, lambda: _as_new(history.readings(self.scope.sources, self._bound.signal))
         )
 
-    def _turning_points(self, part: SignalRows) -> list[tuple[int, str, float]]:
-        """Of many readings, only the first and the last of an entity's in a row on one side can matter."""
-        readings = part.readings
-        if len(readings) <= _FEW_READINGS:
-            return part.rows
-        credible = self.credible_range()
-        readings = readings.take(slice(*readings.time.searchsorted([credible.start, credible.stop])))
-        order = readings.entity.codes.argsort(kind="stable")
-        sides = 2 * readings.entity.codes[order].astype(np.int64) + self._bound.is_passed_by(
-            readings.value[order]
-        )
-        turns = np.diff(sides, prepend=-1, append=-1) != 0
-        return SignalRows(readings.take(np.sort(order[turns[:-1] | turns[1:]]))).rows
-
     def _take(self, store: Store, new: NewRows, news_from: int | None) -> list[Happening]:
         """Brings the memory up to date. Runs whose evidence is all before `news_from` wait for `judge`."""
         parts = {signal: new.by_signal[signal] for signal in sorted(self._signal_filter.among(new.signals))}
-        rows = [(row, signal) for signal, part in parts.items() for row in self._turning_points(part)]
+        credible = self.credible_range()
+        rows = [
+            (row, signal)
+            for signal, part in parts.items()
+            for row in turning_points(self._bound, part, credible)
+        ]
         if len(parts) > 1:
             rows.sort(key=lambda each: each[0][0])
         for part in parts.values():
             self.note_times(part.readings.time)
 
-        credible = self.credible_range()
         clock = last_past_tick(self.dated)
         arrival_time = self.arrival_time
         is_passed_by = self._bound.is_passed_by
@@ -175,7 +222,11 @@ class LimitMonitor(StateMonitor):
                 continue
             of_entity = self._series[entity]
             series = of_entity.get(signal) or of_entity.setdefault(signal, _Series(entity, signal))
-            if time <= series.last or time not in credible:
+            if time not in credible:
+                continue
+            if time <= series.last:
+                if time < series.last and is_passed_by(value) and news_from is not None:
+                    self._note_late(series, max(time, news_from))
                 continue
             if time > clock:  # a clock that is ahead would hide the next readings
                 time = clock
@@ -185,6 +236,10 @@ class LimitMonitor(StateMonitor):
             series.last = time
             series.heard = arrival_time
         return sorted(happenings, key=attrgetter("began"))
+
+    def _note_late(self, series: _Series, time: int) -> None:
+        if time < series.last:
+            self._late[series] = min(time, self._late.get(series, time))
 
     def _follow_run(
         self, store: Store, series: _Series, time: int, value: float | None, news_from: int | None
@@ -218,8 +273,11 @@ class LimitMonitor(StateMonitor):
         self._raised[series.entity].add(series.signal)
 
     def _begin(self, store: Store, series: _Series) -> Happening:
-        assert series.since is not None
         self._mark_raised(series)
+        return self._alert_for(store, series)
+
+    def _alert_for(self, store: Store, series: _Series) -> Happening:
+        assert series.since is not None
         summary = f"{series.signal} is {series.value:.10g}, {self._bound.in_words}"
         if self._least_ticks:
             summary += f" for {self._duration}"

@@ -3,7 +3,6 @@
 A *witness* is the events of one occurrence, as their rows in the records: one for each label of the pattern.
 """
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -30,9 +29,6 @@ from farpam_storage.store.alerts.alerted import Occurrence
 from farpam_storage.store.reader import Reader
 
 _DEFAULT_GRACE = 10 * TICKS
-#: After a start, senders get the grace to bring what they held back meanwhile, but no more seconds than this.
-#: A source that is behind gets as many.
-_LONGEST_CATCHING_UP = 600.0
 
 
 class PatternMonitor(OccurrenceMonitor):
@@ -46,7 +42,8 @@ class PatternMonitor(OccurrenceMonitor):
         self._grace = grace
         self._labels = [*pattern.labels, *pattern.absent_labels]
         self._label_set = set(self._labels)
-        self._level_at = time.monotonic()  # when none of its sources was last seen to be behind
+        if not context.is_single_run:
+            self.catching_up.wait(self.seconds_to_catch_up)
 
     @cached_property
     def needed_labels(self) -> list[str]:
@@ -74,18 +71,11 @@ class PatternMonitor(OccurrenceMonitor):
         """A label is missing only once the clock says so, and nothing may be holding it up."""
         if not self.pattern.absent_labels:
             return TICK_LIMIT
-        started_at = self.context.started_at
-        if started_at is not None and reader.is_dated():
-            catching_up = min(self.grace_ticks(dated=True) / TICKS, _LONGEST_CATCHING_UP)
-            if time.monotonic() < started_at + catching_up or self._waits_for_sources():
-                return None
-        return self.now
+        return None if reader.is_dated() and self.catching_up.is_waiting else self.now
 
-    def _waits_for_sources(self) -> bool:
-        if not any(self.takes_source(name) for name in self.context.sources_behind()):
-            self._level_at = time.monotonic()
-            return False
-        return time.monotonic() < self._level_at + _LONGEST_CATCHING_UP
+    @property
+    def seconds_to_catch_up(self) -> float:
+        return (_DEFAULT_GRACE if self._grace is None else self._grace.ticks) / TICKS
 
     def grace_ticks(self, dated: bool) -> int:
         if self._grace is not None:

@@ -97,7 +97,7 @@ class PredictionMonitor(OccurrenceMonitor):
             self.replay_on(store, events.take(slice(first, last)), start, stop - 1)
 
     def thresholds_to_try(self, history: History) -> list[float]:
-        return [tenths / 10 for tenths in range(1, 10)]
+        return [tenths / 10 for tenths in range(9, 0, -1)]
 
     def find(self, reader: Reader, events: Events) -> FoundOccurrences | None:
         model = self._learner.model

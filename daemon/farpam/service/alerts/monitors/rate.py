@@ -24,7 +24,7 @@ from farpam_storage.store.writer import Store
 #: So many more of an entity's events are kept than a window may have, for those that come late to join.
 _SPARE_TIMES = 1000
 #: The rates that a replay tries, as multiples of the one that is given.
-_FACTORS_TRIED = (0.25, 0.5, 0.75, 1.5, 2, 4)
+_FACTORS_TRIED = (4, 2, 1.5, 0.75, 0.5, 0.25)
 
 
 class RateMonitor(StateMonitor):
@@ -156,8 +156,11 @@ class RateMonitor(StateMonitor):
         return index >= most and times[index] - times[index - most] <= self._window
 
     def _until(self, times: list[int], index: int) -> int:
-        """For an event that is one too many: until when there are too many, if no other comes."""
-        return times[index - self._most] + self._window
+        """For an event that is one too many: until when the window has over half as many, if no other comes.
+
+        So a rate that stays near the limit is one flood.
+        """
+        return times[index - self._most // 2] + self._window
 
     def _joins_later_ones(self, times: list[int], index: int) -> bool:
         """Whether a late event only adds to a flood that was raised without it."""

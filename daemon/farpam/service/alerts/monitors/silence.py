@@ -3,7 +3,7 @@
 A *report* is a reading, or an event that was not derived from readings. A *gap* is the time between two.
 """
 
-import time
+from bisect import bisect_left, bisect_right
 from collections import deque
 from dataclasses import dataclass, field
 from heapq import nlargest
@@ -39,9 +39,10 @@ _LEAST_WAIT = 15 * TICKS
 #: After a start, "auto" learns from about so many events, and knows the entities of so many days.
 _EVENTS_LOADED = 1_000_000
 _LONGEST_RECALLED = 30 * DAY
-#: After a start, senders that post get up to so many seconds to bring what they held back.
-_LONGEST_CATCHING_UP = 60.0
 _NEVER = 2 * TICK_LIMIT
+
+#: When it began, was due, and ended.
+_Silence = tuple[int, int, int]
 
 
 @dataclass(slots=True)
@@ -52,43 +53,34 @@ class _Entity:
     is_raised: bool = False  #: its present silence has an alert
     is_judged: bool = False  #: it has one, or is too old for one
     is_followed: bool = False  #: it reported when the daemon stopped, so no silence since then is too old
-    #: Silences that were over before they were seen, as in a backlog: when each began, was due, and ended.
-    past_silences: list[tuple[int, int, int]] = field(default_factory=list)
+    #: Those that were over before they were seen, as in a backlog.
+    past_silences: list[_Silence] = field(default_factory=list)
 
 
 class SilenceMonitor(StateMonitor):
+    longest_catching_up = 60.0  # a broker that stays down is a silence worth hearing of
+
     def __init__(self, alert: AlertSettings, context: MonitorContext, duration: Duration | None) -> None:
         """No `duration` stands for "auto"."""
         super().__init__(alert, context)
         self._duration = duration
-        self._waits_until = 0.0  # for senders, by the monotonic clock
         self.start_memory()
 
     def start_memory(self) -> None:
         self._entities: dict[str, _Entity] = {}
         self._next_due = -TICK_LIMIT  # nothing is to be judged before then
 
-    def load(self, store: Store, lasting: list[Episode], judged_from: int | None) -> None:
-        sources = self.scope.sources
-        if self._duration is None:
-            since = recent.start_of_latest(store, _EVENTS_LOADED)
-            self._take(heard.reported_events(store, sources, since))
-            for readings in heard.readings(store, sources, last_ticks=0):
-                self._take(_as_events(readings))
-        longest = self._duration.ticks if self._duration else _LONGEST_RECALLED
-        since = max((store.present(0) or 0) - longest - self.max_age, -TICK_LIMIT)
-        reports = heard.last_reports(store, sources, since, until=last_past_tick(self.dated))
-        names = {name for name, _ in reports}
-        reports += [(each.entity, each.began) for each in lasting if each.entity and each.entity not in names]
-        times = np.array([time for _, time in reports], np.int64)
-        entities = Texts.of(name for name, _ in reports)
-        self._take(Events(entities, entities, times, times, self.dated))
+    @property
+    def patience(self) -> int:
+        return self._duration.ticks if self._duration else _LONGEST_RECALLED
 
-        firing = {episode.entity: episode for episode in lasting}
+    def load(self, store: Store, lasting: list[Episode], judged_from: int | None) -> None:
+        firing = {episode.entity: episode for episode in lasting if episode.entity}
+        self._load_reports(store, firing, keeps_firing=judged_from is not None)
         for name, entity in self._entities.items():
             entity.heard = entity.last
             entity.past_silences.clear()
-            if name in firing and entity.last <= firing[name].began:
+            if name in firing and (judged_from is not None or self._is_still_silent(entity, firing[name])):
                 del firing[name]
                 entity.is_raised = entity.is_judged = True
             elif judged_from is not None:
@@ -96,9 +88,30 @@ class SilenceMonitor(StateMonitor):
                 entity.is_judged = not entity.is_followed
         self.raise_alerts(store, [Happening.end(name, self._end_of(each)) for name, each in firing.items()])
 
-        started_at = self.context.started_at
-        if started_at is not None and self.dated and heard.has_posts_of(store, sources):
-            self._waits_until = started_at + min(longest / TICKS, _LONGEST_CATCHING_UP)
+    def _load_reports(self, store: Store, firing: dict[str, Episode], keeps_firing: bool) -> None:
+        """An entity whose clock is ahead counts as heard now."""
+        sources = self.scope.sources
+        if self._duration is None:
+            since = recent.start_of_latest(store, _EVENTS_LOADED)
+            self._take(heard.reported_events(store, sources, since))
+            for readings in heard.readings(store, sources, last_ticks=0):
+                self._take(_as_events(readings))
+        starts = [(store.present(0) or 0) - self.max_age]
+        if not keeps_firing:
+            starts += [episode.began for episode in firing.values()]
+        since = max(min(starts) - self.patience, -TICK_LIMIT)
+        reports = heard.last_reports(store, sources, since, until=last_past_tick(self.dated) + CLOCK_ERROR)
+        if keeps_firing:
+            names = {name for name, _ in reports}
+            reports += [(name, episode.began) for name, episode in firing.items() if name not in names]
+        times = np.array([time for _, time in reports], np.int64)
+        entities = Texts.of(name for name, _ in reports)
+        self._take(Events(entities, entities, times, times, self.dated))
+
+    def _is_still_silent(self, entity: _Entity, episode: Episode) -> bool:
+        """For when the options or the rows may have changed."""
+        is_long_enough = entity.last + self._least_wait <= last_past_tick(self.dated)
+        return entity.last <= episode.began and is_long_enough
 
     def _end_of(self, episode: Episode) -> int:
         """For an alert whose entity has reported since, or has left the scope."""
@@ -106,14 +119,19 @@ class SilenceMonitor(StateMonitor):
         return episode.began if entity is None else entity.last
 
     def arrived(self, store: Store, rows: NewRows) -> None:
-        """A line that may still grow counts too, since it only prevents alerts."""
+        """A line that may still grow counts for a known entity, since it then only prevents alerts."""
         arrival = rows.arrival
         if not self.takes_source(arrival.source) or not self.remember(store, rows.dated):
             return
         reports = arrival.events
         if arrival.readings:
             reports = Events.concat([reports, _as_events(arrival.readings)])
-        self.raise_alerts(store, self._take(reports))
+        if not arrival.is_finished:
+            reports = reports.take(
+                np.array([name in self._entities for name in reports.entity.tolist()], bool)
+            )
+        is_daemons_gap = arrival.is_posted and self.catching_up.is_waiting
+        self.raise_alerts(store, self._take(reports, finds_gaps=not is_daemons_gap))
 
     def take_history(self, store: Store, history: History) -> None:
         sources = self.scope.sources
@@ -123,7 +141,7 @@ class SilenceMonitor(StateMonitor):
         self.arrived(store, NewRows(arrival))
 
     def judge(self, store: Store, now: int) -> list[Happening]:
-        if now < self._next_due or self._is_waiting_for_senders:
+        if now < self._next_due or self.catching_up.is_waiting:
             return []
         self._next_due = _NEVER
         news_from = self.news_from(self.dated)
@@ -147,13 +165,15 @@ class SilenceMonitor(StateMonitor):
         return sorted(happenings, key=attrgetter("began"))
 
     def sweep(self, retained_from: int, now: int) -> list[Happening]:
-        """An entity is known for as long as it has a row in the store, or may yet be raised."""
-        gone = [name for name, each in self._entities.items() if each.is_judged and each.last < retained_from]
+        """An entity is known until the start of its silence is past `retention`."""
+        gone = [name for name, each in self._entities.items() if self._is_gone(each, retained_from)]
         return [Happening.end(name, now) for name in gone if self._entities.pop(name).is_raised]
 
-    @property
-    def _is_waiting_for_senders(self) -> bool:
-        return time.monotonic() < self._waits_until
+    def _is_gone(self, entity: _Entity, retained_from: int) -> bool:
+        if entity.last >= retained_from:
+            return False
+        wait = self._wait(entity)
+        return wait == _NEVER or (entity.is_judged and entity.last + wait < retained_from)
 
     @property
     def _least_wait(self) -> int:
@@ -169,7 +189,7 @@ class SilenceMonitor(StateMonitor):
             return _NEVER
         return max(_TIMES_USUAL * nlargest(_RANK, entity.gaps)[-1], self._least_wait)
 
-    def _take(self, reports: Events) -> list[Happening]:
+    def _take(self, reports: Events, finds_gaps: bool = True) -> list[Happening]:
         """Brings the memory up to date, and ends the silences that have had their alert."""
         clock = last_past_tick(self.dated)
         reports = reports.take(self.in_scope(reports) & (reports.midpoints <= clock + CLOCK_ERROR))
@@ -177,7 +197,7 @@ class SilenceMonitor(StateMonitor):
             return []
         self.note_times(reports.midpoints)
         news_from = self.news_from(self.dated)
-        if news_from is None or self._is_waiting_for_senders:  # a gap is then the daemon's own
+        if news_from is None or not finds_gaps:
             news_from = _NEVER
         arrival_time = self.arrival_time
         happenings = []
@@ -188,8 +208,8 @@ class SilenceMonitor(StateMonitor):
                 entity = self._entities[name] = _Entity(times[0], times[0], gaps)
             elif times[-1] > entity.last:
                 entity.heard = max(entity.heard, arrival_time)
-            # Rows that come late, as from a second file, may fill a gap.
-            entity.past_silences = [each for each in entity.past_silences if each[-1] <= times[0]]
+            if entity.past_silences and times[0] < entity.last:
+                entity.past_silences = _left_open(entity.past_silences, times, is_after_skip)
             for report_time, is_skipped_to in zip(times, is_after_skip, strict=True):
                 if report_time > entity.last:
                     if entity.is_raised:
@@ -265,3 +285,18 @@ class SilenceMonitor(StateMonitor):
 
 def _as_events(readings: Readings) -> Events:
     return Events(readings.entity, readings.signal, readings.time, readings.time, readings.dated)
+
+
+def _left_open(silences: list[_Silence], times: list[int], is_after_skip: list[bool]) -> list[_Silence]:
+    """What remains of past silences once these reports have come late, as from a second file."""
+    starts = [-_NEVER, *times]
+    stops = [*times, _NEVER]
+    is_filled = [False, *is_after_skip[1:], False]
+    left = []
+    for last, due, end in silences:
+        wait = due - last
+        for index in range(bisect_right(times, last), bisect_left(times, end) + 1):
+            start, stop = max(starts[index], last), min(stops[index], end)
+            if stop - start > wait and not is_filled[index]:
+                left.append((start, start + wait, stop))
+    return left

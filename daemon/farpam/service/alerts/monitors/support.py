@@ -17,6 +17,7 @@ from farpam_core.data.records import cut
 from farpam_core.data.result import Result
 from farpam_core.errors import OptionError
 from farpam_core.matching.patterns import find
+from farpam_core.options.mining import MiningOptions
 from farpam_core.pattern_text import WrittenPattern
 from farpam_core.times import plain_time
 from farpam_storage.snapshot_cache import SnapshotKey
@@ -76,12 +77,14 @@ class SupportMonitor(Monitor):
         pattern: WrittenPattern,
         rises: Decimal | None,
         falls: Decimal | None,
+        job_options: MiningOptions,
     ) -> None:
         super().__init__(alert, context)
         self._snapshots = Snapshots(context.state, alert.job)
         self._pattern = pattern
         self._rises = rises
         self._falls = falls
+        self._job_options = job_options
         self._seen: SnapshotKey | None = None  # the latest snapshot that was compared, as it was then
 
     def options_changed(self, store: Store) -> None:
@@ -109,7 +112,8 @@ class SupportMonitor(Monitor):
         return conclude
 
     def replay(self, store: Store, history: History) -> None:
-        """It counts the pattern at evenly spaced events, in place of snapshots, and so knows any support."""
+        """It counts the pattern at evenly spaced events, in place of snapshots."""
+        self._check_length(self._job_options.max_length)
         events = history.events(self.scope.sources)
         events = events.take(self.in_scope(events))
         if not len(events):
@@ -120,7 +124,9 @@ class SupportMonitor(Monitor):
             if len(records) < FEW_RECORDS:
                 continue
             count = len(find(records, self._pattern.steps).records)
-            support = _Support(number, len(records), least=count, most=count)
+            threshold = self._job_options.threshold(len(records))
+            least, most = (count, count) if count >= threshold else (0, threshold - 1)
+            support = _Support(number, len(records), least, most)
             if self.load_state(store).get("level"):
                 self._raise_if_changed(store, support, ticks)
             else:
@@ -132,12 +138,7 @@ class SupportMonitor(Monitor):
             return None
         if result.options.counts_occurrences:  # from before its job was changed
             return None
-        if result.max_length and len(self._pattern.labels) > result.max_length:
-            raise OptionError(
-                "the snapshot has no patterns longer than {length}",
-                "give its job a `max_length`",
-                length=result.max_length,
-            )
+        self._check_length(result.max_length)
         steps = self._pattern.steps if result.options.ties == "together" else tuple(self._pattern.labels)
         count = count_of(result, steps)
         if count == UNSTATED:
@@ -147,6 +148,15 @@ class SupportMonitor(Monitor):
         # Under `top`, a pattern that is left out may tie with the last one that is kept.
         most = result.min_count - 1 if result.options.top is None else result.min_count
         return _Support(info.id, result.n_records, least=0, most=most)
+
+    def _check_length(self, most: int | None) -> None:
+        if most and len(self._pattern.labels) > most:
+            raise OptionError(
+                "the snapshot has no patterns longer than {length}",
+                "give its job a `max_length` of {needed} or more",
+                length=most,
+                needed=len(self._pattern.labels),
+            )
 
     def _compare(self, store: Store, info: SnapshotInfo, support: _Support) -> None:
         state = self.load_state(store)

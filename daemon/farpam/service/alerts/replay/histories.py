@@ -21,6 +21,9 @@ from farpam_storage.store.alerts import heard
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.rows import without
 
+#: A few times that are so long before the rest do not count towards the length of the history.
+_LEAST_STRAY = 365 * DAY
+
 
 class LoadedHistory(History):
     """It stops at the scope's `to_time`. What is before its `from_time` is kept, as the run-up."""
@@ -28,7 +31,6 @@ class LoadedHistory(History):
     def __init__(self, scope: Scope, dated: bool, timezone: str) -> None:
         super().__init__()
         self.dated = dated
-        self._scope = scope
         from_time, self._stop = scope.ticks(dated, timezone)
         times = np.append(self.events(()).midpoints, self._some_reading_times())
         end = present(times[times < self._stop], dated, reach=DAY if dated else 0)
@@ -36,7 +38,10 @@ class LoadedHistory(History):
             raise InputError("there is no event or reading to replay")
         is_cut_short = self._stop < TICK_LIMIT and self._goes_on_after(self._stop)
         self.end = self._stop - 1 if is_cut_short else end
-        self.start = max(int(times.min()), from_time)  #: earlier alerts are not listed
+        self.from_time = from_time  #: earlier alerts and incidents are not listed
+        first = present(-times, dated=False, reach=_LEAST_STRAY if dated else TICK_LIMIT)
+        self.start = max(-(first or 0), from_time)  #: passes over a stray time, such as one in 1970
+        self.timezone = timezone
 
     def events(self, sources: tuple[str, ...]) -> Events:
         events = self._all_events(sources)
@@ -49,6 +54,10 @@ class LoadedHistory(History):
     def readings(self, sources: tuple[str, ...], signal: str) -> Readings:
         readings = self.remember((sources, signal), partial(self._load_readings, sources, signal))
         return readings if self._stop == TICK_LIMIT else readings.take(readings.time < self._stop)
+
+    def all_labels(self) -> list[str]:
+        """Also those after the end."""
+        return list(self._all_events(()).label.compact().names)
 
     def _all_events(self, sources: tuple[str, ...]) -> Events:
         return self.remember(sources, partial(self._load_events, sources))

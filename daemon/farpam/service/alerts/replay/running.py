@@ -20,29 +20,29 @@ class Replayed(NamedTuple):
 
 
 def replay(alert: Alert[Any], history: LoadedHistory) -> list[Replayed]:
-    """The alerts that it would have raised, in order."""
+    """The alerts that it would have raised, in order, also before the history's `from_time`."""
     with ScratchStore(history.dated) as store:
         _monitor_of(alert, store).run_over(store, history)
         stored = zip(raised.all_episodes(store), raised.list_raised(store), strict=True)
         found = [
             Replayed(episode.began, {name: value for name, value in row.items() if name not in _NOT_LISTED})
             for episode, row in stored
-            if episode.began >= history.start
         ]
     return sorted(found, key=lambda each: each.began)
 
 
 def thresholds_to_try(alert: Alert[Any], history: LoadedHistory) -> list[float]:
-    """In order, with the alert's own. None if it has none."""
+    """The strictest first, and without the alert's own."""
     if alert.threshold is None:
         return []
     with ScratchStore(history.dated) as store:
-        return sorted({alert.threshold, *_monitor_of(alert, store).thresholds_to_try(history)})
+        tried = dict.fromkeys(_monitor_of(alert, store).thresholds_to_try(history))
+    return [each for each in tried if each != alert.threshold]
 
 
 def _monitor_of(alert: Alert[Any], store: ScratchStore) -> Monitor:
     """It has no receivers, and no age makes an event history."""
     given = alert.options
     options = AlertOptions(severity=given.severity, message=given.message, cooldown=given.cooldown)
-    context = MonitorContext(store.state, started_at=None, count_alerts=lambda kind: 1)
+    context = MonitorContext(store.state, is_single_run=True, count_alerts=lambda kind: 1)
     return replace(alert, options=options).monitor(context)

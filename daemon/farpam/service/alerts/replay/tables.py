@@ -31,6 +31,8 @@ _OF_ALERTS = (
 _OF_SCORES = ("alerts", "caught", "missed", "late", "false", "false_a_week", "lead")
 #: Stands for all the alerts together. No table can have this name.
 _TOGETHER = "(all)"
+#: Once a threshold gives more alerts than this, no looser one is tried.
+_MOST_ALERTS_TRIED = 10_000
 
 
 class ReplayTables:
@@ -41,6 +43,10 @@ class ReplayTables:
         self._history = history
         self._incidents = None if incident_options is None else Incidents(history, incident_options)
         self._replayed = {name: self._replay(alert) for name, alert in alerts.items()}
+        #: Those that are about an entity, as an incident is.
+        self._scored = {name: alert for name, alert in alerts.items() if alert.has_entity}
+        if self._incidents is not None and not self._scored:
+            raise OptionError("`against` needs an alert that is about an entity, which `support` is not")
 
     def named(self, name: str, with_others: bool = False) -> Table:
         """`with_others` puts the rows of the other tables into the head of that of the alerts."""
@@ -78,28 +84,32 @@ class ReplayTables:
 
     def _score(self, alert: Alert[Any], replayed: list[Replayed]) -> Score:
         assert self._incidents is not None
-        return self._incidents.score(replayed, alert.record_options.entities)
+        return self._incidents.score(replayed, [alert.record_options.scope])
 
     @cached_property
     def _scores(self) -> dict[str, Score]:
-        return {name: self._score(alert, self._replayed[name]) for name, alert in self._alerts.items()}
+        return {name: self._score(alert, self._replayed[name]) for name, alert in self._scored.items()}
 
     @cached_property
     def _together(self) -> Score:
         assert self._incidents is not None
-        replayed = [each for found in self._replayed.values() for each in found]
-        return self._incidents.score(sorted(replayed, key=lambda each: each.began))
+        replayed = [each for name in self._scored for each in self._replayed[name]]
+        scopes = [alert.record_options.scope for alert in self._scored.values()]
+        return self._incidents.score(sorted(replayed, key=lambda each: each.began), scopes)
+
+    def _listed(self, name: str) -> list[Replayed]:
+        listed = [each for each in self._replayed[name] if each.began >= self._history.from_time]
+        if self._incidents is None:
+            return listed
+        outcomes = self._scores[name].outcomes if name in self._scored else [None] * len(listed)
+        pairs = zip(listed, outcomes, strict=True)
+        return [Replayed(began, row | {"outcome": outcome}) for (began, row), outcome in pairs]
 
     # Each gives the rows, the columns of CSV and of a table for reading, and the notes.
 
     def _of_alerts(self) -> "_Parts":
-        replayed = [each for found in self._replayed.values() for each in found]
-        extra = []
-        if self._incidents is not None:
-            outcomes = [outcome for score in self._scores.values() for outcome in score.outcomes]
-            pairs = zip(replayed, outcomes, strict=True)
-            replayed = [Replayed(began, row | {"outcome": outcome}) for (began, row), outcome in pairs]
-            extra = ["outcome"]
+        replayed = [each for name in self._alerts for each in self._listed(name)]
+        extra = [] if self._incidents is None else ["outcome"]
         rows = [each.row for each in sorted(replayed, key=lambda each: each.began)]
         n_by_name = Counter(row["alert"] for row in rows)
         counts = ", ".join(f"{name} {n_by_name[name]:,}" for name in self._alerts)
@@ -113,10 +123,15 @@ class ReplayTables:
 
     def _of_scores(self) -> "_Parts":
         scores = self._scores | ({_TOGETHER: self._together} if len(self._scores) > 1 else {})
-        rows = [{"alert": name, **score.summary(self._history)} for name, score in scores.items()]
+        rows = [{"alert": name, **score.summary()} for name, score in scores.items()]
         columns = ["alert", *_OF_SCORES]
-        note = "An alert is late if it began too near to an incident, or during one. The lead is the median."
-        return rows, columns, columns, [note]
+        notes = [
+            "An alert is late if it began too near to an incident, or during one. The lead is the median."
+        ]
+        notes += [
+            f"{name} is not scored: it is about no entity." for name in self._alerts if name not in scores
+        ]
+        return rows, columns, columns, notes
 
     def _of_incidents(self) -> "_Parts":
         rows = []
@@ -142,24 +157,23 @@ class ReplayTables:
 
     def _of_thresholds(self) -> "_Parts":
         rows = []
-        for name, alert in self._alerts.items():
-            for threshold in thresholds_to_try(alert, self._history):
+        notes = []
+        for name, alert in self._scored.items():
+            if alert.threshold is None:
+                continue
+            scores = {alert.threshold: self._scores[name]}
+            thresholds = thresholds_to_try(alert, self._history)
+            for threshold in thresholds:
+                replayed = self._replay(alert.with_threshold(threshold))
+                scores[threshold] = self._score(alert, replayed)
+                if len(replayed) > _MOST_ALERTS_TRIED and threshold != thresholds[-1]:
+                    notes.append(f"{name}: no threshold looser than {threshold:g} was tried, as that floods.")
+                    break
+            for threshold, score in sorted(scores.items()):
                 is_own = threshold == alert.threshold
-                score = (
-                    self._scores[name]
-                    if is_own
-                    else self._score(alert, self._replay(alert.with_threshold(threshold)))
-                )
-                rows.append(
-                    {
-                        "alert": name,
-                        "threshold": threshold,
-                        "configured": is_own,
-                        **score.summary(self._history),
-                    }
-                )
+                rows.append({"alert": name, "threshold": threshold, "configured": is_own, **score.summary()})
         columns = ["alert", "threshold", "configured", *_OF_SCORES]
-        return rows, columns, columns, []
+        return rows, columns, columns, notes if rows else ["Only limit, rate and predict have a threshold."]
 
     @property
     def _span(self) -> str:
