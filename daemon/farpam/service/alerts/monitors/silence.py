@@ -1,9 +1,8 @@
 """Watches for an entity that used to report to fall silent.
 
-A *report* is a reading, or an event that was not derived from readings. A *gap* is the time between two.
+A *report* is a reading, or an event that was not derived from readings.
 """
 
-from bisect import bisect_left, bisect_right
 from collections import deque
 from dataclasses import dataclass, field
 from heapq import nlargest
@@ -13,12 +12,12 @@ import numpy as np
 
 from farpam.service.alerts.episodes import Happening
 from farpam.service.alerts.monitors.base import MonitorContext
+from farpam.service.alerts.monitors.gaps import MOST_GAPS, PastSilence, left_open, times_by_entity
 from farpam.service.alerts.monitors.history import History
 from farpam.service.alerts.monitors.news import NewRows
 from farpam.service.alerts.monitors.states import StateMonitor
 from farpam.service.alerts.settings import AlertSettings
 from farpam.table.plain import duration_text
-from farpam_core.data.arrays import first_of_each
 from farpam_core.data.events import Events, Texts
 from farpam_core.data.present import CLOCK_ERROR, last_past_tick
 from farpam_core.signals.readings import Readings
@@ -32,7 +31,6 @@ from farpam_storage.store.writer import Store
 #: So two outages do not become what is usual.
 _TIMES_USUAL = 3
 _RANK = 3
-_MOST_GAPS = 100
 _LEAST_GAPS = 10
 #: With dates it is never less than this, and reports that are closer than a second count as one.
 _LEAST_WAIT = 15 * TICKS
@@ -40,9 +38,6 @@ _LEAST_WAIT = 15 * TICKS
 _EVENTS_LOADED = 1_000_000
 _LONGEST_RECALLED = 30 * DAY
 _NEVER = 2 * TICK_LIMIT
-
-#: When it began, was due, and ended.
-_Silence = tuple[int, int, int]
 
 
 @dataclass(slots=True)
@@ -54,7 +49,7 @@ class _Entity:
     is_judged: bool = False  #: it has one, or is too old for one
     is_followed: bool = False  #: it reported when the daemon stopped, so no silence since then is too old
     #: Those that were over before they were seen, as in a backlog.
-    past_silences: list[_Silence] = field(default_factory=list)
+    past_silences: list[PastSilence] = field(default_factory=list)
 
 
 class SilenceMonitor(StateMonitor):
@@ -201,15 +196,16 @@ class SilenceMonitor(StateMonitor):
             news_from = _NEVER
         arrival_time = self.arrival_time
         happenings = []
-        for name, times, is_after_skip in self._times_by_entity(reports, clock, news_from):
+        wait = self._duration.ticks if self._duration else None
+        for name, times, is_after_skip in times_by_entity(reports, clock, news_from, wait):
             entity = self._entities.get(name)
             if entity is None:
-                gaps = None if self._duration else deque[int](maxlen=_MOST_GAPS)
+                gaps = None if self._duration else deque[int](maxlen=MOST_GAPS)
                 entity = self._entities[name] = _Entity(times[0], times[0], gaps)
             elif times[-1] > entity.last:
                 entity.heard = max(entity.heard, arrival_time)
             if entity.past_silences and times[0] < entity.last:
-                entity.past_silences = _left_open(entity.past_silences, times, is_after_skip)
+                entity.past_silences = left_open(entity.past_silences, times, is_after_skip)
             for report_time, is_skipped_to in zip(times, is_after_skip, strict=True):
                 if report_time > entity.last:
                     if entity.is_raised:
@@ -246,36 +242,6 @@ class SilenceMonitor(StateMonitor):
                 return False
         return gap > self._wait(entity)
 
-    def _times_by_entity(
-        self, reports: Events, clock: int, news_from: int
-    ) -> list[tuple[str, list[int], list[bool]]]:
-        """Each entity with the times that matter, in order, and for each whether it follows a skipped one."""
-        order = np.lexsort((reports.midpoints, reports.entity.codes))
-        codes = reports.entity.codes[order]
-        times = reports.midpoints[order].clip(max=clock)
-        is_first = np.append(True, np.diff(codes) != 0)
-        is_last = np.append(is_first[1:], True)
-        gaps = np.diff(times, prepend=times[0])
-        if self._duration is not None:
-            ends_gap = gaps > self._least_wait
-            is_kept = ends_gap | np.append(ends_gap[1:], False)
-        else:
-            ends_gap = gaps >= (TICKS if self.dated else 1)
-            # The gaps that count are those just before the news, or before the entity's last report.
-            n_gaps = ends_gap.cumsum()
-            stops = np.flatnonzero(is_last | (times >= news_from))
-            is_recent = n_gaps[stops[stops.searchsorted(np.arange(len(times)))]] - n_gaps <= _MOST_GAPS
-            is_kept = (ends_gap | np.append(ends_gap[1:], False)) & is_recent
-        is_kept |= is_first | is_last
-        is_after_skip = np.append(False, ~is_kept[:-1])[is_kept].tolist()
-        kept_times = times[is_kept].tolist()
-        firsts = first_of_each(codes[is_kept]).tolist()
-        names = reports.entity.take(order[is_first]).tolist()
-        return [
-            (name, kept_times[start:stop], is_after_skip[start:stop])
-            for name, start, stop in zip(names, firsts, [*firsts[1:], len(kept_times)], strict=True)
-        ]
-
     def _begin(self, store: Store, name: str, last: int, due: int) -> Happening:
         seconds = (due - last) / TICKS
         since = plain_time(last, self.dated)
@@ -285,18 +251,3 @@ class SilenceMonitor(StateMonitor):
 
 def _as_events(readings: Readings) -> Events:
     return Events(readings.entity, readings.signal, readings.time, readings.time, readings.dated)
-
-
-def _left_open(silences: list[_Silence], times: list[int], is_after_skip: list[bool]) -> list[_Silence]:
-    """What remains of past silences once these reports have come late, as from a second file."""
-    starts = [-_NEVER, *times]
-    stops = [*times, _NEVER]
-    is_filled = [False, *is_after_skip[1:], False]
-    left = []
-    for last, due, end in silences:
-        wait = due - last
-        for index in range(bisect_right(times, last), bisect_left(times, end) + 1):
-            start, stop = max(starts[index], last), min(stops[index], end)
-            if stop - start > wait and not is_filled[index]:
-                left.append((start, start + wait, stop))
-    return left
