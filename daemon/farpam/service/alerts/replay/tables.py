@@ -31,8 +31,10 @@ _OF_ALERTS = (
 _OF_SCORES = ("alerts", "caught", "missed", "late", "false", "false_a_week", "lead")
 #: Stands for all the alerts together. No table can have this name.
 _TOGETHER = "(all)"
-#: Once a threshold gives more alerts than this, no looser one is tried.
-_MOST_ALERTS_TRIED = 10_000
+#: No looser threshold is tried once the growth of the alerts promises more than this for the next.
+_MOST_ALERTS_TRIED = 50_000
+#: Growth from fewer alerts than this says little.
+_FEW_ALERTS = 100
 
 
 class ReplayTables:
@@ -163,11 +165,16 @@ class ReplayTables:
                 continue
             scores = {alert.threshold: self._scores[name]}
             thresholds = thresholds_to_try(alert, self._history)
+            n_before = _FEW_ALERTS
             for threshold in thresholds:
                 replayed = self._replay(alert.with_threshold(threshold))
                 scores[threshold] = self._score(alert, replayed)
-                if len(replayed) > _MOST_ALERTS_TRIED and threshold != thresholds[-1]:
-                    notes.append(f"{name}: no threshold looser than {threshold:g} was tried, as that floods.")
+                n_expected = len(replayed) ** 2 / n_before
+                n_before = max(len(replayed), _FEW_ALERTS)
+                if n_expected > _MOST_ALERTS_TRIED and threshold != thresholds[-1]:
+                    notes.append(
+                        f"{name}: no threshold looser than {threshold:g} was tried, as it would flood."
+                    )
                     break
             for threshold, score in sorted(scores.items()):
                 is_own = threshold == alert.threshold
