@@ -142,6 +142,17 @@ def test_after_a_start_a_sender_may_bring_what_it_held_before_it_counts_as_silen
     assert [each["alert"] for each in raised(site, 1)] == ["other"]
 
 
+def test_a_silence_in_a_backlog_outlasts_a_stop_while_senders_catch_up(site):
+    toml = '[alerts.quiet]\nsilence = "100s"\n[alerts.other]\nmatch = "b"'
+    site.append(cascade("x", "a", 0))
+    start(site, toml).stop()
+    start(site, toml).append(cascade("y", "a", 240) + cascade("y", "b", 0))
+    assert [each["alert"] for each in raised(site, 1)] == ["other"]
+    site.stop()
+    silences = [each for each in farpam.list_alerts(site.state) if each["alert"] == "quiet"]
+    assert [(each["entity"], each["state"]) for each in silences] == [("y", "resolved")]
+
+
 def test_a_flood_is_one_alert_until_it_ebbs(site, receiver):
     toml = f'[alerts.flood]\nrate = 3\nwindow = "3s"\ninclude = "alarm*"\nwebhook = "{receiver.url}/hook"'
     start(site, toml)

@@ -115,9 +115,11 @@ class AlertService(DaemonPart):
             self._looker.run_once()
             self._resolve_due()
             self._sending.run_once()
-        elif self._is_running:
+        elif self._is_running and not self.daemon.is_importing:
             with suppress(FarpamError):  # as on a full disk
-                self._advance_time()  # for the silences that a backlog has shown since the last tick
+                self._advance_time()  # for what a backlog has shown since the last tick
+                for monitor in self._monitors.values():
+                    monitor.stopping(self.daemon.store)
         self._is_running = False
         deadline = time.monotonic() + _LAST_POSTS
         self._reviewer.thread.stop()

@@ -138,6 +138,10 @@ class Monitor(ABC):
         """Called when the alert's `stored_options` differ from those that it last went by."""
         return
 
+    def stopping(self, store: Store) -> None:
+        """Called before the daemon stops with the inbox all imported, to raise what a restart would lose."""
+        return
+
     def needed_from(self, store: Store) -> int:
         """The time from which it has yet to look at events, so that `retention` must keep them."""
         return TICK_LIMIT

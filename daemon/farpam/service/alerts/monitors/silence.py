@@ -142,11 +142,8 @@ class SilenceMonitor(StateMonitor):
         news_from = self.news_from(self.dated)
         assert news_from is not None
         stands_from = now - self.max_age if self.dated else news_from
-        happenings = []
+        happenings = self._take_past_silences(store)
         for name, entity in self._entities.items():
-            for last, due, end in entity.past_silences:
-                happenings += [self._begin(store, name, last, due), Happening.end(name, end)]
-            entity.past_silences.clear()
             if entity.is_judged:
                 continue
             wait = self._wait(entity)
@@ -158,6 +155,18 @@ class SilenceMonitor(StateMonitor):
                 entity.is_raised = True
                 happenings.append(self._begin(store, name, entity.last, entity.last + wait))
         return sorted(happenings, key=attrgetter("began"))
+
+    def stopping(self, store: Store) -> None:
+        """Those that wait for senders to catch up can wait no longer."""
+        self.raise_alerts(store, sorted(self._take_past_silences(store), key=attrgetter("began")))
+
+    def _take_past_silences(self, store: Store) -> list[Happening]:
+        happenings = []
+        for name, entity in self._entities.items():
+            for last, due, end in entity.past_silences:
+                happenings += [self._begin(store, name, last, due), Happening.end(name, end)]
+            entity.past_silences.clear()
+        return happenings
 
     def sweep(self, retained_from: int, now: int) -> list[Happening]:
         """An entity is known until the start of its silence is past `retention`."""
