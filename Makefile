@@ -48,6 +48,7 @@ bench: $(VENV)/.with-plot
 	$(BIN)/python benchmarks/stream.py
 	$(BIN)/python benchmarks/sensors.py
 	$(BIN)/python benchmarks/alerts.py
+	$(BIN)/python benchmarks/forecasts.py
 	$(BIN)/python benchmarks/mqtt.py
 	$(BIN)/python benchmarks/everything.py
 	$(BIN)/python benchmarks/everything.py --events 10_000_000

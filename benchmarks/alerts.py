@@ -14,6 +14,7 @@ from threading import Thread
 
 import numpy as np
 
+import farpam
 from farpam.client import connect
 from farpam_core.times import TICKS, format_time, now_in_ticks
 from live import HEADER, PATIENCE, Plant, cpu_seconds
@@ -166,8 +167,32 @@ def latency(folder, arguments):
         server.shutdown()
 
 
+def anomalies(folder, arguments):
+    """A new label comes every few seconds, in a feed that otherwise goes on as it did."""
+    toml = 'max_length = 1\n[alerts.odd]\nanomaly = true\ncooldown = 0\ngrace = "1d"\n'
+    with plant_with(folder / "anomalies", toml) as plant:
+        for lines in history(arguments.events):
+            plant.new_file(lines)
+        plant.start().settled()
+        rng = Random(1)
+        delays = []
+        with plant.new_file().open("ab", buffering=0) as file:
+            for number in range(1 + arguments.alerts // 10):  # the first waits for the learning
+                time.sleep(rng.uniform(0, 3))
+                written_at = time.perf_counter()
+                file.write(f"m{number},new{number},{now_text()}\n".encode())
+                while not farpam.list_alerts(plant.state.folder, entity=f"m{number}"):
+                    assert time.perf_counter() < written_at + PATIENCE
+                    time.sleep(0.05)
+                delays.append(time.perf_counter() - written_at)
+        yield (
+            f"written line to `anomaly` alert, with 86,400 events a day and {arguments.events:,} stored",
+            f"median {statistics.median(delays[1:]):.1f} s, at most {max(delays[1:]):.1f} s",
+        )
+
+
 def main():
-    parts = {part.__name__: part for part in (costs, latency)}
+    parts = {part.__name__: part for part in (costs, latency, anomalies)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=10_000_000, help="how many are stored first")
     parser.add_argument("--alerts", type=int, default=100, help="how many are timed")

@@ -31,6 +31,7 @@ from live import HEADER, MINING, Plant
 from report import markdown
 
 RECORDS = {"period": 86400, "window": 600}
+FORECAST = {"window": 600, "then": generate.planted()[0][-1]}
 OPTIONS = RECORDS | {"min_support": 0.01}
 #: `demo` runs for as long as it is told to, and `dashboard` only prints a link.
 NOT_TIMED = {"demo", "dashboard"}
@@ -47,10 +48,11 @@ REASONS = {
     r"^read\(state": "checks a checkpoint's sums; under a million events, reads SQLite's rows",
     r"run --once|reimport": "SQLite inserts each event into a B-tree; `run` also starts a mining process",
     r"forget": "rewrites the database, so that no trace is left",
-    r"rules": "counts every occurrence of all that came true 5 times, not records of frequent patterns",
-    r"backtest": "learns as `predict` does, then hears three methods at each later event",
-    r"predict": "counts rules, then hears them three times at each event to calibrate them",
-    r"before": "cuts a span before each onset, and counts each pattern again in the controls",
+    r"rules": "counts every occurrence of all that came true 5 times, and looks for counts and absences",
+    r"backtest": "learns as `predict` does, then scores three methods at each later event",
+    r"predict": "mines patterns, and grows trees on a sample of the events; a command also imports LightGBM",
+    r"anomalies": "counts the events in ten ways, to learn and again to set the thresholds",
+    r"before": "cuts a span before each onset, and counts each pattern again in all the events",
     r"compare": "mines at 1% of the smaller side, and counts each pattern again on it",
     r"features": "finds every pattern in every record, and builds the matrix",
     r"Miner\(\)": "also counts the patterns under the threshold, for later updates",
@@ -142,8 +144,9 @@ class Bench:
             ("match", "pass", lambda: farpam.match(pattern, events, **RECORDS).rows(0, 100)),
             ("match(absence)", "pass", lambda: farpam.match("a1 -> !a2", events, **RECORDS).rows(0, 100)),
             ("rules", "kernel", lambda: farpam.rules(events, **RECORDS).rows(0, 100)),
-            ("predict", "kernel", lambda: farpam.predict(events, **RECORDS).rows(0, 100)),
-            ("backtest", "kernel", lambda: farpam.backtest(events, **RECORDS).rows()),
+            ("predict", "kernel", lambda: farpam.predict(events, **FORECAST).rows(0, 100)),
+            ("backtest", "kernel", lambda: farpam.backtest(events, **FORECAST).rows()),
+            ("anomalies", "pass", lambda: farpam.anomalies(events).rows(0, 100)),
             ("compare", "kernel", lambda: farpam.compare(events, entities="m1*", **OPTIONS)),
             ("features", "kernel", lambda: farpam.features(events, result)),
             ("sweep", "kernel", lambda: farpam.sweep(events, min_support="1%:9%:1%", **RECORDS).rows()),
@@ -161,6 +164,7 @@ class Bench:
 
     def commands(self):
         records = [*MINING[:4], self.file]
+        forecast = ["--window", "600", "--then", FORECAST["then"], self.file]
         mining, stored = [*MINING, self.file], ["--state", self.plant.state.folder]
         cases = [
             ("--help", "", []),
@@ -170,8 +174,9 @@ class Bench:
             ("match", "read", [self.pattern, *records]),
             ("trend", "read", [self.pattern, *records]),
             ("rules", "read kernel", records),
-            ("predict", "read kernel", records),
-            ("backtest", "read kernel", records),
+            ("predict", "read kernel", forecast),
+            ("backtest", "read kernel", forecast),
+            ("anomalies", "read", [self.file]),
             ("compare --entities m1*", "read kernel", mining),
             ("features", "read kernel", [*mining, "--output", self.folder / "matrix.npz"]),
             ("sweep --min-support 1%:9%:1%", "read kernel", records),

@@ -14,6 +14,7 @@ from uuid import uuid4
 
 import farpam
 import generate
+from everything import FORECAST
 from farpam.client import connect
 from farpam.service.http.routes import ROUTES
 from farpam.service.status_client import wait_until_mined
@@ -75,9 +76,10 @@ def questions(plant):
         ("/v1/diff", {}, lambda: farpam.diff(state=state).rows(0, 100)),
         ("/v1/match", {"pattern": pattern}, lambda: farpam.match(pattern, events, **RECORDS).rows(0, 100)),
         ("/v1/trend", {"pattern": pattern}, lambda: farpam.trend(pattern, events, **RECORDS).rows()),
+        ("/v1/anomalies", {}, lambda: farpam.anomalies(events).rows(0, 100)),
         ("/v1/rules", {}, lambda: farpam.rules(events, **RECORDS).rows(0, 100)),
-        ("/v1/predict", {}, lambda: farpam.predict(events, **RECORDS).rows(0, 100)),
-        ("/v1/backtest", {}, lambda: farpam.backtest(events, **RECORDS).rows()),
+        ("/v1/predict", FORECAST, lambda: farpam.predict(events, **FORECAST).rows(0, 100)),
+        ("/v1/backtest", FORECAST, lambda: farpam.backtest(events, **FORECAST).rows()),
         *(
             (f"/v1/{name}", {"job": "default", **options}, partial(answer, name, options))
             for name, options in mined.items()

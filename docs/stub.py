@@ -22,6 +22,7 @@ from decimal import Decimal
 from os import PathLike
 from typing import Any, Literal, TypeAlias
 
+import farpam.questions.backtest
 import farpam.questions.features
 import farpam.questions.sweep
 import farpam.table.table

@@ -8,6 +8,7 @@ from decimal import Decimal
 from os import PathLike
 from typing import Any, Literal, TypeAlias
 
+import farpam.questions.backtest
 import farpam.questions.features
 import farpam.questions.sweep
 import farpam.table.table
@@ -41,20 +42,14 @@ def list_alerts(
     and the other formats the oldest. It works whether the daemon is running or not.
     """
 
-def backtest(
+def anomalies(
     data: Any = None, *, state: _Path | None = None, config: _Path | None = None,
     job: str | None = None, progress: Callable[[Any], None] | None = None,
     sources: _Values | None = None, entities: _Values | None = None, from_time: _Value | None = None,
     to_time: _Value | None = None, timezone: _Value | None = None, include: _Values | None = None,
-    exclude: _Values | None = None, group: _Values | None = None, period: _Value | None = None,
-    origin: _Value | None = None, session_gap: _Value | None = None, horizon: _Value | None = None,
-    min_events: int | None = None, window: _Value | None = None, uncertainty: _Values | None = None,
-    min_gap: _Value | None = None, max_gap: _Value | None = None, max_inner_gap: int | None = None,
-    min_outer_gap: int | None = None, clock: Literal['time', 'position'] | None = None,
-    ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
-    max_memory: _Value | None = None, then: _Values | None = None, max_length: int | None = None,
-    min_followed: int | None = None, min_probability: _Value | None = None,
-    learn_share: _Value | None = None, limit: int | None = None, offset: int | None = None,
+    exclude: _Values | None = None, group: _Values | None = None, horizon: _Value | None = None,
+    uncertainty: _Values | None = None, false_alarms: _Value | None = None,
+    learn_until: _Value | None = None, limit: int | None = None, offset: int | None = None,
     entity: _Values | None = None, event: _Values | None = None, time: _Values | None = None,
     start: _Values | None = None, end: _Values | None = None, lifecycle: _Value | None = None,
     id: _Values | None = None, signal: _Values | None = None, value: _Value | None = None,
@@ -72,11 +67,50 @@ def backtest(
     seasonal: bool | None = None, max_hole: _Value | None = None, hysteresis: _Values | None = None,
     bands: bool | None = None, changes: _Values | None = None,
 ) -> farpam.table.table.Table:
+    """List what departs from the usual, the strongest first.
+
+    It learns what is usual from the earlier events, and needs no labels, window or period. The kinds are
+    new_label, rate, silence, broken, order, late, record, peer and extreme. One cause gives one row.
+    """
+
+def backtest(
+    data: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None,
+    sources: _Values | None = None, entities: _Values | None = None, from_time: _Value | None = None,
+    to_time: _Value | None = None, timezone: _Value | None = None, include: _Values | None = None,
+    exclude: _Values | None = None, group: _Values | None = None, period: _Value | None = None,
+    origin: _Value | None = None, session_gap: _Value | None = None, horizon: _Value | None = None,
+    min_events: int | None = None, window: _Value | None = None, uncertainty: _Values | None = None,
+    min_gap: _Value | None = None, max_gap: _Value | None = None, max_inner_gap: int | None = None,
+    min_outer_gap: int | None = None, clock: Literal['time', 'position'] | None = None,
+    ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
+    max_memory: _Value | None = None, then: _Values | None = None, before: _Values | None = None,
+    lead: _Value | None = None, quiet: _Value | None = None, memory: _Value | None = None,
+    max_length: int | None = None, min_followed: int | None = None,
+    min_probability: _Value | None = None, learn_until: _Value | None = None,
+    learn_share: _Value | None = None, forecasts: bool | None = None, limit: int | None = None,
+    offset: int | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, rename: _Values | None = None, where: _Values | None = None,
+    time_format: _Value | None = None, day_first: bool | None = None, month_first: bool | None = None,
+    year_first: bool | None = None, time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, sensitivity: _Values | None = None,
+    on_delay: _Value | None = None, learn_span: _Value | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    seasonal: bool | None = None, max_hole: _Value | None = None, hysteresis: _Values | None = None,
+    bands: bool | None = None, changes: _Values | None = None,
+) -> farpam.questions.backtest.BacktestTable:
     """Show how well predict would have done.
 
-    It learns on earlier events, and scores the predictions on later ones. There is a row for the rules, and
-    one for each of the simpler methods. The calibration says, for each band of probability, what the rules
-    said and how often it came true.
+    It learns on earlier events, and counts the later incidents that were caught and missed, and the false
+    warnings. There is a row for the forecasts, and one for each of two simpler methods. The calibration says,
+    for each band of probability, what the forecasts said and how often it came true.
     """
 
 def compare(
@@ -298,7 +332,7 @@ def mine(
 
     With no threshold, `top` or max_length, it uses 10% support, or 10 occurrences, and the greatest length
     that keeps the answer readable. With `before` or `after`, the records are the spans around onsets, and
-    each pattern is set against control spans. For the store, add `job` to start from the daemon's options.
+    each pattern is set against chance. For the store, add `job` to start from the daemon's options.
 
     >>> [(each.events, each.count) for each in farpam.mine([["a", "b"], ["a", "c", "b"]], min_count=2)]
     [(('a',), 2), (('b',), 2), (('a', 'b'), 2)]
@@ -318,7 +352,7 @@ def latest(
 
 def predict(
     data: Any = None, of: Any = None, *, state: _Path | None = None, config: _Path | None = None,
-    job: str | None = None, progress: Callable[[Any], None] | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None, lapsed: bool | None = None,
     sources: _Values | None = None, entities: _Values | None = None, from_time: _Value | None = None,
     to_time: _Value | None = None, timezone: _Value | None = None, include: _Values | None = None,
     exclude: _Values | None = None, group: _Values | None = None, period: _Value | None = None,
@@ -327,8 +361,10 @@ def predict(
     min_gap: _Value | None = None, max_gap: _Value | None = None, max_inner_gap: int | None = None,
     min_outer_gap: int | None = None, clock: Literal['time', 'position'] | None = None,
     ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
-    max_memory: _Value | None = None, then: _Values | None = None, max_length: int | None = None,
-    min_followed: int | None = None, min_probability: _Value | None = None,
+    max_memory: _Value | None = None, then: _Values | None = None, before: _Values | None = None,
+    lead: _Value | None = None, quiet: _Value | None = None, memory: _Value | None = None,
+    max_length: int | None = None, min_followed: int | None = None,
+    min_probability: _Value | None = None, learn_until: _Value | None = None,
     learn_share: _Value | None = None, limit: int | None = None, offset: int | None = None,
     entity: _Values | None = None, event: _Values | None = None, time: _Values | None = None,
     start: _Values | None = None, end: _Values | None = None, lifecycle: _Value | None = None,
@@ -347,11 +383,11 @@ def predict(
     seasonal: bool | None = None, max_hole: _Value | None = None, hysteresis: _Values | None = None,
     bands: bool | None = None, changes: _Values | None = None,
 ) -> farpam.table.table.Table:
-    """Say what is likely to come next, for one entity or for each.
+    """Say what is likely to come next, for one entity or for each, and why.
 
-    A probability is how often the label came within the window, of the times that the same rule was the one
-    to go by. So what is given 80% should come true about 80% of the time: a backtest shows whether it does.
-    The most probable come first, but those that have lapsed last.
+    A forecast adds up the evidence of an entity's recent events: patterns, counts, and how long ago each
+    label came. What is given 80% should come true about 80% of the time: a backtest shows whether it does.
+    With `before` and `lead`, it warns of a fault's onset while there is time to act.
     """
 
 def list_rejects(
@@ -375,18 +411,19 @@ def rules(
     min_gap: _Value | None = None, max_gap: _Value | None = None, max_inner_gap: int | None = None,
     min_outer_gap: int | None = None, clock: Literal['time', 'position'] | None = None,
     ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
-    max_memory: _Value | None = None, then: _Values | None = None, max_length: int | None = None,
-    min_followed: int | None = None, before: _Values | None = None, after: _Values | None = None,
+    max_memory: _Value | None = None, before: _Values | None = None, after: _Values | None = None,
     lookback: _Value | None = None, lead: _Value | None = None, quiet: _Value | None = None,
-    min_support: _Value | None = None, min_count: int | None = None,
+    min_support: _Value | None = None, min_count: int | None = None, then: _Values | None = None,
+    max_length: int | None = None, min_followed: int | None = None,
     min_confidence: _Value | None = None, min_lift: _Value | None = None,
-    sort: Literal['evidence', 'lead'] | None = None, limit: int | None = None,
-    offset: int | None = None, entity: _Values | None = None, event: _Values | None = None,
-    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
-    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
-    value: _Value | None = None, rename: _Values | None = None, where: _Values | None = None,
-    time_format: _Value | None = None, day_first: bool | None = None, month_first: bool | None = None,
-    year_first: bool | None = None, time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    sort: Literal['evidence', 'lead'] | None = None, unfold: _Value | None = None,
+    limit: int | None = None, offset: int | None = None, entity: _Values | None = None,
+    event: _Values | None = None, time: _Values | None = None, start: _Values | None = None,
+    end: _Values | None = None, lifecycle: _Value | None = None, id: _Values | None = None,
+    signal: _Values | None = None, value: _Value | None = None, rename: _Values | None = None,
+    where: _Values | None = None, time_format: _Value | None = None, day_first: bool | None = None,
+    month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
     repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
     decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
     header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
@@ -400,9 +437,11 @@ def rules(
 ) -> farpam.table.table.Table:
     """Find what follows what: "after a then b, c".
 
-    Confidence is the share of the condition's occurrences that the label followed within the window, and lift
-    is how many times chance that is. Count is of records, as in match. Telling rules come first: those that
-    are clearly better than chance and than any rule with part of their condition.
+    A condition may also be events at one time, a label that came several times, or one that has not come for
+    long. Confidence is the share of its occurrences that the label followed within the window. Lift is how
+    many times likelier that is than after a random time in the same entities. Count is of records, as in
+    match. Telling rules come first: those that are clearly better than chance and than their parts.
+    Near-copies are folded into one row.
     """
 
 def list_snapshots(

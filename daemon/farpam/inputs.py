@@ -1,6 +1,6 @@
 """Where a command or a Python call gets its data: from files or tables, or from a state folder."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
 from dataclasses import replace
@@ -17,7 +17,7 @@ from farpam_core.options.declare import specs_of
 from farpam_core.options.mining import EVERYTHING, Scope
 from farpam_core.options.resolve import resolve
 from farpam_core.signals.options import SignalOptions
-from farpam_core.times import Duration
+from farpam_core.times import TICK_LIMIT, Duration
 from farpam_storage.formats.options import ReadOptions
 from farpam_storage.sources import Source
 from farpam_storage.state import DEFAULT_JOB, State
@@ -120,6 +120,17 @@ class LocalInputs(Inputs):
         reader = self._cleanup.enter_context(Reader(self.state))
         self._cleanup.enter_context(reader.consistent())
         return reader
+
+    def last_reading(self, entities: Sequence[str]) -> int:
+        from farpam_core.data.labels import NO_LABEL, renumber
+
+        if self.data is None:
+            return super().last_reading(entities)
+        last = -TICK_LIMIT
+        for readings in filter(None, (each.readings for each in self.imports)):
+            is_wanted = renumber(readings.entity.names, entities) != NO_LABEL
+            last = int(readings.time[is_wanted[readings.entity.codes]].max(initial=last))
+        return last
 
     def with_data(self, data: Any) -> "LocalInputs":
         other = copy(self)  # so the two share their warnings and imports

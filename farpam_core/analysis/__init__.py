@@ -7,9 +7,11 @@
     trend        a pattern's support over time
     compare/     the patterns that tell two groups of records apart
     surprise/    patterns ranked by how far they exceed chance
-    onsets/      the spans before or after the onsets of some labels, and their patterns
+    onsets/      the spans before or after the onsets of some labels
+    around       the patterns of those spans
     rules/       what follows what
-    predict/     forecasts from rules, and their backtest
+    predict/     forecasts, and their backtest
+    anomalies/   what departs from the usual
     statistics   the tests and bounds that several of them share (kernel: `_fisher`)
 
 Among the folders, imports run one way: predict -> rules -> onsets.

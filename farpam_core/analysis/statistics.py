@@ -9,6 +9,8 @@ from farpam_core.analysis._fisher import log_p_values
 from farpam_core.data.arrays import Floats, Int32s, Int64s
 from farpam_core.runtime.limits import Limits
 
+#: A finding is significant if its adjusted p-value is at most this.
+SIGNIFICANCE = 0.05
 #: The standard errors on either side of a 95% confidence interval.
 _Z_95 = 1.959964
 #: The standard errors by which `wilson_lower_bound` is cautious.

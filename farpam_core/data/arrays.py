@@ -1,4 +1,4 @@
-"""Array types, and two idioms for arrays that are cut into ranges.
+"""Array types, and some idioms for arrays that are cut into ranges.
 
 The 32- and 64-bit widths are those of the kernels, the store and snapshots.
 """
@@ -22,3 +22,11 @@ def offsets_of(sizes: Int32s | Int64s) -> Int64s:
 def first_of_each(codes: Int32s | Int64s) -> Int64s:
     """The first row of each run of equal codes. No code may be negative."""
     return np.flatnonzero(np.diff(codes, prepend=-1))
+
+
+def rows_in_ranges(starts: Int64s, stops: Int64s) -> Int64s:
+    """The rows of each range in turn."""
+    sizes = stops - starts
+    shifts = stops - sizes.cumsum()  # from a place in the result to its row
+    rows: Int64s = np.arange(sizes.sum()) + shifts.repeat(sizes)
+    return rows

@@ -142,6 +142,14 @@ class Events:
         """The same events, without the names of entities and labels that none of them has."""
         return replace(self, entity=self.entity.compact(), label=self.label.compact())
 
+    def with_sorted_entities(self) -> "Events":
+        """The same events, with the entities numbered in order of name and not as they were first seen."""
+        names = sorted(self.entity.names)
+        if names == list(self.entity.names):
+            return self
+        codes = self.entity.numbered({name: code for code, name in enumerate(names)})
+        return replace(self, entity=Texts(codes, names))
+
     def distinct(self) -> "Events":
         """Each event once, ordered by entity code and then by midpoint."""
         if "_is_distinct" in self.__dict__:

@@ -76,3 +76,15 @@ class PatternTree:
         offsets = offsets_of(self.lengths(nodes))
         symbols = spell(self.parent, self.symbol, np.ascontiguousarray(nodes, np.int32), offsets)
         return offsets, symbols
+
+
+def steps_of(symbols: Sequence[int], labels: Sequence[str]) -> tuple[tuple[str, ...], ...]:
+    """The labels of each step of a pattern. Negative symbols only fill out its end."""
+    steps: list[tuple[str, ...]] = []
+    for symbol in symbols:
+        if symbol < 0:
+            break
+        if not symbol & JOINED:
+            steps.append(())
+        steps[-1] += (labels[symbol & ~JOINED],)
+    return tuple(steps)

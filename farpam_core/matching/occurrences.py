@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from farpam_core.data._layout import Layout
 from farpam_core.data.arrays import Int32s, Int64s
 from farpam_core.data.records import Records
@@ -27,6 +29,16 @@ def completions(records: Records, pattern: PatternSteps, limits: Limits, between
     other_gaps = [()] * (len(pattern) - 1 - len(between))
     backwards = starts(mirrored(records), pattern[::-1], limits, [*between, *other_gaps][::-1])
     return backwards[:, ::-1]
+
+
+def completing_rows(records: Records, patterns: Sequence[PatternSteps], limits: Limits) -> list[Int32s]:
+    """For each pattern, the rows of `Records` that complete it."""
+    if not patterns or not len(records.events):
+        return [np.empty(0, np.int32) for _ in patterns]
+    labels, offsets, symbols = spell_out([pattern[::-1] for pattern in patterns], records.options.ties)
+    bounds, rows = witnesses(mirrored(records), labels, offsets, symbols, limits)
+    lengths = np.diff(offsets)
+    return [rows[start:stop:length] for start, stop, length in zip(bounds, bounds[1:], lengths, strict=False)]
 
 
 def mirrored(records: Records) -> Records:

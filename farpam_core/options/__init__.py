@@ -6,5 +6,6 @@ resolve      options from several layers, such as a job and a request
 mining       the groups that say what the records are and which patterns are wanted
 onsets       the groups that look only before or after some labels
 prediction   those of `rules` and `predict`
+anomalies    those of `anomalies`
 analysis     those of `diff`, `compare` and `sweep`
 """

@@ -178,6 +178,13 @@ def strict_ties() -> Any:
     )
 
 
+def together_ties() -> Any:
+    """`ties` with the default "together", for warnings. Events at one time may be a warning together."""
+    return _ties(
+        "together", "Events at one time count as one step (the default here), in no order, or in any order."
+    )
+
+
 class ConstraintOptions(Options):
     """When a record contains a pattern."""
 

@@ -2,7 +2,7 @@
 
 from farpam_core.errors import OptionError
 from farpam_core.options.declare import Options, option
-from farpam_core.options.mining import CountOptions, MiningOptions, RecordOptions, strict_ties
+from farpam_core.options.mining import CountOptions, MiningOptions, RecordOptions, together_ties
 from farpam_core.options.values import positive_duration, text
 from farpam_core.times import Duration
 
@@ -58,4 +58,4 @@ class MatchCountOptions(CountOptions, MatchOptions):
 class ContrastOptions(MatchOptions, MiningOptions):
     """Which patterns of the spans around onsets are wanted."""
 
-    ties: str = strict_ties()
+    ties: str = together_ties()

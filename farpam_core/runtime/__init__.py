@@ -6,5 +6,6 @@ machine      how many cores and how much memory this process may use
 openmp       loads OpenMP, through `_openmp`, so that waiting threads sleep
 intrinsics   bit instructions, atomic access and assertions, for kernels
 vectors      several numbers at once, as wide as the CPU allows
+threads      shares calls of a library among threads
 worker       a child process that runs tasks
 """

@@ -82,6 +82,8 @@ def write(file: BinaryIO, info: SnapshotInfo, result: Result) -> None:
         head["n_controls"] = result.n_controls
         arrays["control_count"] = result.control_count
         arrays["adjusted_p"] = result.adjusted_p.view(np.int64)  # the container takes only integers
+        if result.rule_lift is not None:
+            arrays["rule_lift"] = result.rule_lift.view(np.int64)
     packing.write(file, _KIND, head, arrays)
 
 
@@ -167,9 +169,11 @@ def _exposure(head: dict[str, Any]) -> Exposure:
 def _with_controls(result: Result, head: dict[str, Any], arrays: packing.Arrays) -> Contrast:
     control_count = arrays["control_count"]
     adjusted_p = arrays["adjusted_p"].view(np.float64)
-    if not len(control_count) == len(adjusted_p) == len(result.tree):
+    rule_lift = arrays["rule_lift"].view(np.float64) if "rule_lift" in arrays else None
+    columns = [column for column in (control_count, adjusted_p, rule_lift) if column is not None]
+    if any(len(column) != len(result.tree) for column in columns):
         raise DamagedError("its controls are malformed")
-    return Contrast.of(result, int(head["n_controls"]), control_count, adjusted_p)
+    return Contrast.of(result, int(head["n_controls"]), control_count, adjusted_p, rule_lift)
 
 
 def _is_sound(tree: PatternTree, nodes: Int32s, highest_count: int) -> bool:

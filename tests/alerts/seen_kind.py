@@ -36,7 +36,7 @@ class SeenMonitor(OccurrenceMonitor):
     def is_relevant(self, labels):
         return matching(labels.names, self.alert.watched)[labels.codes]
 
-    def find(self, reader, events):
+    def find(self, reader, events, since):
         entities = events.entity.tolist()
         ticks = events.midpoints.tolist()
         times = plain_times(events.midpoints, events.dated)

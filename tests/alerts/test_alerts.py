@@ -1,7 +1,10 @@
 """Alerts, from a real daemon to a real receiver."""
 
+import random
+import re
 import time
 from datetime import datetime
+from itertools import product
 
 import pytest
 
@@ -104,7 +107,54 @@ def test_a_prediction_warns_once_and_before_the_fault(site):
     raised(site, 1)
     site.append(cascade("m", ["hot"], 50) + cascade("n", ["hot"]))
     first, second = raised(site, 2)
-    assert (first["message"], second["entity"]) == ("m: trip is 80% likely within 1m, after hot", "n")
+    assert re.fullmatch(r"m: trip is [78]\d% likely within 1m \(hot, just now.*\)", first["message"])
+    assert second["entity"] == "n"
+
+
+def test_a_prediction_alert_says_what_the_command_does_from_evidence_long_before_its_window(site):
+    """A hot pump trips, but only if it was not serviced in the hours before."""
+    rng = random.Random(1)
+    rows = []
+    for machine, day in product(range(8), range(2, 40)):
+        is_serviced = rng.random() < 0.5
+        rows += [(f"m{machine}", "serviced" if is_serviced else "idle", ago(day * DAY + 3 * HOUR))]
+        rows += [(f"m{machine}", "hot", ago(day * DAY))]
+        rows += [(f"m{machine}", "trip", ago(day * DAY - 300 - n)) for n in range(3 * (not is_serviced))]
+    rows += [("m0", "serviced", ago(3 * HOUR)), ("m1", "idle", ago(3 * HOUR))]
+    site.append(rows)
+    toml = '[alerts.soon]\npredict = "trip"\nwindow = "10m"\nlead = "1m"'
+    site.config.write_text(toml)
+    site.once("--config", site.config)
+    site.append([("m0", "hot", ago(5)), ("m1", "hot", ago(5))])
+    site.once("--config", site.config)
+    (alert,) = farpam.list_alerts(site.state)
+    (row,) = farpam.predict(state=site.state, before="trip", window="10m", lead="1m")
+    assert (alert["entity"], alert["time"]) == (row.pop("entity"), row.pop("as_of"))
+    assert (alert["entity"], row.pop("lapsed")) == ("m1", False)
+    assert alert["details"] == row
+
+
+def test_a_prediction_goes_by_nothing_that_it_learned_from_a_forgotten_entity(site, cli):
+    for number in range(1, 60):
+        site.append(cascade("gone", ["hot", "trip"] if number % 2 else ["idle"], number * HOUR))
+    site.append([("m", "hum", ago(number * HOUR)) for number in range(1, 200)])
+    start(site, '[alerts.soon]\npredict = "trip"\nwindow = "1m"\n[alerts.seen]\nmatch = "door"')
+    site.append(cascade("first", ["hot"]))
+    raised(site, 1)
+    cli("forget", "--state", site.state, "--entity", "gone")
+    site.append(cascade("second", ["hot", "door"]))
+    raised(site, 1, name="seen")
+    site.stop()
+    site.once("--config", site.config)
+    assert entities(farpam.list_alerts(site.state, name="soon")) == ["first"]
+
+
+def test_a_base_rate_raises_no_alert(site):
+    site.config.write_text('[alerts.soon]\npredict = "trip"\nwindow = "1m"\nprobability = 0.3')
+    site.append(cascade("m", ["hot", "hum", "trip"], 200) + cascade("m", ["hot"]))
+    site.once("--config", site.config)
+    assert farpam.predict(state=site.state, then="trip", window="1m")[0]["probability"] > 0.3
+    assert farpam.list_alerts(site.state) == []
 
 
 def test_support_that_jumps_and_falls(site):
@@ -312,6 +362,8 @@ def test_a_stray_number_makes_nothing_overdue_and_keeps_no_alert_from_expiring(s
         ('match = "a ->"', "match: at character 5"),
         ('match = "a -> !b"', "needs a `window`"),
         ('predict = "a"', "needs a `window`"),
+        ('predict = "a"\nwindow = "1h"\nlead = "2h"', "`lead` must be shorter than `window`"),
+        ('predict = "a"\nwindow = "1h"\nbefore = "b"', "`predict` names the labels"),
         ('support = "a"', "needs `rises` or `falls`"),
         ('support = "a"\nrises = 0.1\nwindow = 3', "`window` belongs there"),
         ('match = "a"\nprobability = 0.5', "`probability` needs `predict`"),

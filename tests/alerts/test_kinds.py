@@ -95,13 +95,16 @@ def test_the_reference_has_the_options_of_every_kind():
 
 
 def test_what_is_stored_for_each_kind_stays_as_it_was_released(tmp_path):
-    """If it changed, users would get their alerts a second time after an upgrade."""
+    """If a subject changed, users would get their alerts a second time after an upgrade.
+
+    Other options only make the checks that are waiting due, as the default `ties` of a prediction did.
+    """
     (tmp_path / "f.toml").write_text(f'horizon = "2d"\nthreads = 1\n{EVERY_KIND}')
     alerts = load_config(tmp_path / "f.toml").alerts
     assert [json.dumps([each.subject, each.stored_options]) for each in alerts.values()] == [
         '[["match", "a & b -> c"], {"min_events": 1, "clock": "time", "ties": "together", "grace": "90s"}]',
         '[["absence", "a -> !b"], {"min_events": 1, "max_gap": "1h", "clock": "time", "ties": "any"}]',
         '[["prediction", "b*", "a"], '
-        '{"horizon": "2d", "min_events": 1, "window": "1h", "clock": "time", "ties": "strict"}]',
+        '{"horizon": "2d", "min_events": 1, "window": "1h", "clock": "time", "ties": "together"}]',
         '[["support", "a -> b"], {"horizon": "2d", "min_events": 1, "clock": "time", "ties": "any"}]',
     ]

@@ -8,15 +8,13 @@ import numpy as np
 import pytest
 
 from farpam_core.analysis import _fisher
-from farpam_core.analysis.predict.conditions import completions
-from farpam_core.analysis.predict.forecaster import Forecaster, Model
-from farpam_core.analysis.predict.moments import Moments
-from farpam_core.analysis.rules import _counting
+from farpam_core.analysis.rules import _folding
 from farpam_core.analysis.rules.counting import RuleSearch, count_rules
 from farpam_core.analysis.statistics import CountTables
 from farpam_core.data import _sorting
 from farpam_core.data.records import cut
 from farpam_core.errors import LimitError
+from farpam_core.matching.occurrences import completing_rows
 from farpam_core.options.mining import RecordOptions
 from farpam_core.runtime._control import Control, Reason, Stopped
 from farpam_core.runtime.limits import Limits
@@ -50,29 +48,17 @@ def test_fishers_test_can_be_interrupted():
         _fisher.log_p_values(interrupted_control(), np.array([5]), 10, np.array([9]), 10)
 
 
-def test_counting_what_labels_follow_can_be_interrupted():
+def test_folding_rules_can_be_interrupted():
     with pytest.raises(Stopped):
-        _counting.count_followed(interrupted_control(), repeating("ab", 10), 100, 1)
+        _folding.fold(interrupted_control(), np.array([[0]]), np.array([5]), np.array([[5, 0, 1]]))
 
 
-def test_the_completions_of_conditions_count_against_the_budget():
+def test_the_completions_of_patterns_count_against_the_budget():
     records = repeating("a", 10_000)
-    moments = Moments.of(records, records.labels)
-    conditions = np.tril(np.ones((40, 40), np.int32)) - 1  # a, a -> a, and so on
-    assert len(completions(records, moments, records.labels, conditions, ROOMY).moments) > 390_000
+    patterns = [["a"] * length for length in range(1, 20)]
+    assert sum(map(len, completing_rows(records, patterns, ROOMY))) > 189_000
     with pytest.raises(LimitError, match="more than 1 MB"):
-        completions(records, moments, records.labels, conditions, ONE_MEGABYTE)
-
-
-def test_the_tallies_of_forecasts_count_against_the_budget():
-    records = repeating("a", 10)
-    n_rules = 16_000
-    zeros = np.zeros(n_rules, np.int32)
-    model = Model.untried(["a"], zeros[:, None], zeros, zeros.astype(np.int64), np.ones(n_rules, np.bool_))
-    is_asked = np.ones(10, np.bool_)
-    assert Forecaster(records, model, ROOMY).tally(is_asked, model.scores).any()
-    with pytest.raises(LimitError, match="more than 1 MB"):
-        Forecaster(records, model, ONE_MEGABYTE).tally(is_asked, model.scores)
+        completing_rows(records, patterns, ONE_MEGABYTE)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from farpam_core.data.records import cut
 from farpam_core.errors import OptionError
 from farpam_core.mining.mine import mine
 from farpam_core.options.mining import MiningOptions
-from farpam_core.options.prediction import RuleOptions
+from farpam_core.options.rules import RuleOptions
 from farpam_core.times import Duration, format_time
 from samples import events_of, listed, mined
 

@@ -1,6 +1,7 @@
 """The dashboard in a real browser, on a real daemon."""
 
 import os
+import random
 import re
 import shutil
 from datetime import UTC, datetime, timedelta
@@ -90,6 +91,26 @@ def history():
 
 def card(page, title):
     return page.get_by_role("region", name=title, exact=True)
+
+
+def test_a_count_and_an_absence_are_shown_in_words(page, site):
+    rng = random.Random(0)
+    rows = []
+    for day in range(200):
+        start = datetime(2025, 1, 1, 6, tzinfo=UTC) + timedelta(days=day, minutes=rng.randrange(600))
+        minutes = [0, 25, 50][: rng.randint(1, 3)]
+        alarms = [(MARKUP, minute) for minute in minutes] + [("trip", 55)] * (len(minutes) == 3)
+        noise = rng.randrange(200, 400)
+        is_serviced = rng.random() < 0.6
+        alarms += [("service", noise - rng.randrange(125, 175))] * is_serviced + [("noise", noise)]
+        alarms += [("wear", noise + 5)] * (not is_serviced)
+        rows += [(f"m{day}", label, start + timedelta(minutes=minute)) for label, minute in alarms]
+        rows += [(f"m{day}", "service", start - timedelta(minutes=minute)) for minute in (30, 60)]
+    send(site, rows)
+    page.goto(dashboard_url(State(site.state)))
+    page.get_by_role("link", name="What leads to what").click()
+    expect(card(page, "Rules")).to_contain_text(f"{MARKUP} 3 times in 1 h")
+    expect(card(page, "Rules")).to_contain_text("noise after no service for 3 h")
 
 
 def test_it_fills_in_live_and_shows_every_view_with_text_as_text(page, site):

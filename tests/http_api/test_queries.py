@@ -111,9 +111,10 @@ def test_support_over_time_adds_up_by_the_day_and_by_the_week(client):
 
 
 def test_a_prediction_can_be_of_one_entity(client):
-    rows = get(client, "/v1/predict", entity="secret0")["predictions"]
-    assert {(row["entity"], *row["rule"]) for row in rows} == {("secret0", "leak")}
-    assert {"alarm", "trip"} <= {row["event"] for row in rows}
+    """Its last leak is like all its evening leaks, which unlike those of the mornings lead to nothing."""
+    rows = get(client, "/v1/predict", entity="secret0", min_probability=0)["predictions"]
+    assert {row["entity"] for row in rows} == {"secret0"}
+    assert [row["probability"] < 0.2 for row in rows if row["event"] in ("alarm", "trip")] == [True, True]
 
 
 @pytest.mark.parametrize(

@@ -196,13 +196,14 @@ def test_features_are_counted_under_the_ties_of_their_result():
     assert farpam.features(tied_events(), found, ties="any").to_pandas()["a -> b"].sum() == 20
 
 
-@pytest.mark.parametrize(("line", "ties"), [("", "strict"), ('ties = "any"', "any")])
-def test_the_ties_that_a_job_gives_hold_where_the_default_is_strict(tmp_path, line, ties):
+@pytest.mark.parametrize(("line", "ties"), [("", None), ('ties = "any"', "any")])
+def test_the_ties_that_a_job_gives_hold_where_the_default_is_another(tmp_path, line, ties):
     config = tmp_path / "farpam.toml"
     config.write_text(f'state = "state"\n{line}\n')
-    assert farpam.compare(tied_events(), config=config, outcome="fault").options.ties == ties
-    assert farpam.rules(tied_events(), config=config).options.ties == ties
-    assert farpam.mine(tied_events(), config=config, before="fault", lookback=5).options.ties == ties
+    assert farpam.compare(tied_events(), config=config, outcome="fault").options.ties == (ties or "strict")
+    assert farpam.rules(tied_events(), config=config).options.ties == (ties or "together")
+    before = farpam.mine(tied_events(), config=config, before="fault", lookback=5)
+    assert before.options.ties == (ties or "together")
 
 
 def test_a_long_table_does_not_suggest_limit_which_chooses_columns(cli, tmp_path):

@@ -51,7 +51,9 @@ def client(running):
 #: For each question, options under which its answer has rows.
 CASES = [
     ("alerts", {"entity": "secret1"}),
+    ("anomalies", {"learn_until": "2026-03-20", "to_time": "2026-04-01", "false_alarms": 0.5}),
     ("backtest", {"then": "trip", "learn_share": 0.5}),
+    ("backtest", {"then": "trip", "learn_until": "2026-03-20", "forecasts": True}),
     ("compare", {"entities": ["secret0", "secret1"], "min_length": 2}),
     ("diff", {"change": ["rose", "vanished"], "min_length": 2, "offset": 1}),
     ("features", {"values": "occurrences", "min_length": 2, "limit": 4}),
@@ -67,7 +69,7 @@ CASES = [
     ("patterns", {"snapshot": 1, "ends_with": "trip"}),
     ("patterns", {"job": "short"}),
     ("predict", {"min_probability": 0.05}),
-    ("predict", {"of": "secret0"}),
+    ("predict", {"of": "secret0", "lapsed": True, "before": "trip", "lead": "1m", "min_probability": 0}),
     ("rejects", {"newest": True}),
     ("rules", {"then": "trip", "min_confidence": "50%"}),
     ("snapshots", {"job": "short", "newest": True}),

@@ -1,23 +1,23 @@
-"""Predictions, and their backtest."""
+"""Forecasts, their reasons, and their backtest."""
 
+import pickle
 import random
+from datetime import UTC, datetime
 from itertools import product
+from statistics import median
 
-import numpy as np
 import pytest
 
 import farpam
 import generate
-from farpam_core.analysis.predict import conditions, forecaster
-from farpam_core.analysis.predict import model as prediction
-from farpam_core.analysis.predict.moments import Moments
-from farpam_core.options.prediction import PredictOptions
-from farpam_core.runtime.limits import Limits
-from samples import events_of, random_rows
+from farpam_core.errors import LimitError, OptionError
+from samples import events_of
+
+HOUR, DAY = 3600, 86_400
 
 
-def points(rows):
-    return events_of([(entity, label, time, time) for entity, label, time in rows])
+def points(rows, dated=False):
+    return events_of([(entity, label, time, time) for entity, label, time in rows], dated)
 
 
 def episodes(*kinds):
@@ -29,172 +29,293 @@ def episodes(*kinds):
     ]
 
 
-def said(rows, **options):
-    return {row["event"]: row for row in farpam.predict(points(rows), window=10, **options)}
+def shuffled(kinds):
+    return random.Random(0).sample(kinds, len(kinds))
+
+
+def said(rows, label="t", **options):
+    (row,) = farpam.predict(points(rows), window=10, then=label, min_probability=0, **options)
+    return row
 
 
 def test_a_probability_is_per_occurrence_and_not_per_record():
-    row = said(episodes(*["ab"] * 8, "a", "a", "a"))["b"]
-    assert (row["probability"], row["followed"], row["occurrences"]) == (0.8, 8, 10)
+    row = said(episodes(*shuffled(["at"] * 160 + ["a"] * 40 + ["n"] * 200), "a"))
+    assert row["probability"] == pytest.approx(0.8, abs=0.1)
+    assert row["base_rate"] == 160 / 560
     assert (row["entity"], row["rule"], row["as_of"], row["until"], row["lead"]) == (
         "m",
         ["a"],
-        1000,
-        1010,
+        40_000,
+        40_010,
         1,
     )
+    assert row["reasons"].startswith("a, just now")
 
 
-def test_a_weak_rule_does_not_borrow_from_a_strong_one():
-    """Of all `a`, 60% lead to `b`. But those after `x` always do, and the rest one time in five."""
-    history = [*["xab"] * 5, "ab", *["a"] * 4] * 20
-    assert said(episodes(*history, "a"))["b"]["probability"] == 0.2
-    assert said(episodes(*history, "xa"))["b"]["probability"] == 1
+def test_a_weak_sign_does_not_borrow_from_a_strong_one():
+    """Of all `a`, 60% lead to `t`. But those after `x` always do, and the rest one time in five."""
+    history = shuffled([*["xat"] * 5, "at", *["a"] * 4] * 100)
+    assert said(episodes(*history, "a"))["probability"] == pytest.approx(0.2, abs=0.1)
+    assert said(episodes(*history, "xa"))["probability"] > 0.95
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_the_one_pass_over_conditions_agrees_with_the_matcher(seed):
-    rng = random.Random(seed)
-    given = rng.choice(
-        [
-            {"window": 6},
-            {"window": 30, "ties": "together"},
-            {"period": 40},
-            {"window": 3, "clock": "position"},
-        ]
-    )
-    options = PredictOptions.parse(given)
-    records = prediction.timelines(points(row[:3] for row in random_rows(rng, 3, 150, "abcd", 150)), options)
-    labels = ["c", "a", "b", "unseen"]
-    every = [[*each, *[-1] * (3 - n)] for n in (1, 2, 3) for each in product(range(4), repeat=n)]
-    asked = records, Moments.of(records, labels), labels, np.int32(rng.sample(every, 40)), Limits.of(options)
-    quick, slow = conditions.completions(*asked), conditions._by_matcher(*asked)
-    assert len(quick.moments) > 20
-    assert (quick.starts.tolist(), quick.moments.tolist()) == (slow.starts.tolist(), slow.moments.tolist())
+def test_the_evidence_of_several_signs_adds_up():
+    rng = random.Random(1)
+    history = []
+    for _ in range(4000):
+        signs = "".join(rng.sample("abc", rng.randint(0, 3)))
+        history.append(signs + "n" + "t" * (rng.random() < [0.02, 0.15, 0.5, 0.85][len(signs)]))
+    found = farpam.backtest(points(episodes(*history)), window=10, then="t", min_probability=0).forecasts()
+    by_signs = {n_signs: [] for n_signs in range(4)}
+    for row in found:
+        number, step = divmod(row["time"], 100)
+        if history[number][step] == "n":
+            by_signs[step].append(row["probability"])
+    assert list(map(median, by_signs.values())) == pytest.approx([0.02, 0.15, 0.5, 0.85], abs=0.06)
 
 
-@pytest.mark.parametrize("options", [{}, {"window": 900}])
-def test_tallies_and_forecasts_do_not_depend_on_what_else_is_asked(options):
-    options = PredictOptions.parse(options | {"max_length": 2})
-    records, limits = prediction.timelines(generate.fleet(0.02, seed=4), options), Limits.of(options)
-    model = prediction.learn(records, options, limits)
-    running = forecaster.Forecaster(records, model, limits)
-    settled = prediction.is_settled(records, running.moments)
-    assert np.array_equal(model.tallies, running.tally(settled, model.scores))
-    few = np.arange(len(settled)) % 97 == 0
-    found = running.forecasts(few, 0)
-    assert len(found) > 100
-    assert np.array_equal(
-        np.bincount(found.cell, minlength=len(model.scores)), running.tally(few, model.scores)[:, 0]
-    )
+def test_a_bystander_does_not_end_a_forecast_but_its_label_does():
+    history = shuffled([f"a{noise}t" for noise in "nop" * 30] + list("nop") * 60)
+    assert said(episodes(*history, "an"))["probability"] > 0.9
+    assert said(episodes(*history, "ant"))["probability"] < 0.1
 
 
-def test_a_bystander_does_not_end_a_prediction_but_its_label_does():
-    rng = random.Random(0)
-    history = [f"a{rng.choice('nop')}b" for _ in range(30)] + list("nop") * 60
-    assert said(episodes(*history, "aq"))["b"]["rule"] == ["a"]
-    assert "b" not in said(episodes(*history, "ab"))
+def test_a_mined_pattern_tells_an_order_that_ages_and_counts_hardly_do():
+    rng = random.Random(2)
+    rows = []
+    for episode in range(600):
+        times = {label: 1000 * episode + rng.randrange(100) for label in "ab"}
+        end = 1000 * episode + 100 + rng.randrange(40)
+        rows += [("m", "a", times["a"]), ("m", "b", times["b"]), ("m", "n", end)]
+        rows += [("m", "t", end + 1)] * (times["a"] < times["b"])
 
-
-@pytest.mark.parametrize("seed", range(20))
-def test_each_forecast_is_from_the_best_open_rule_and_is_judged_rightly(seed, monkeypatch):
-    rng = random.Random(seed)
-    monkeypatch.setattr(forecaster, "_MOMENTS_AT_ONCE", 1000 if seed % 2 else 1)
-    rows = {row[:3] for row in random_rows(rng, 3, 150, "abcd", 400)}
-    window = rng.choice([5, 17])
-    options = PredictOptions.parse({"window": window, "threads": rng.randint(1, 3), "min_followed": 2})
-    records, limits = prediction.timelines(points(rows), options), Limits.of(options)
-    model = prediction.learn(records, options, limits)
-    running = forecaster.Forecaster(records, model, limits)
-    moments = running.moments
-    found = running.forecasts(np.ones(len(moments), bool), 0)
-    at = list(zip(records.events.entity.take(moments.first_row).tolist(), moments.time // 10**6, strict=True))
-
-    def is_completed(entity, condition, time):
-        *first, last = condition
-        earlier = range(time - window, time)
-        return (entity, last, time) in rows and all(
-            any((entity, one, t) in rows for t in earlier) for one in first
+    def squared_error(**options):
+        trips = {time // 1000 for _, label, time in rows if label == "t"}
+        ends = {time for _, label, time in rows if label == "n"}
+        found = farpam.backtest(
+            points(rows), window=150, then="t", min_probability=0, forecasts=True, **options
+        )
+        return sum(
+            (row["probability"] - (row["time"] // 1000 in trips)) ** 2 for row in found if row["time"] in ends
         )
 
-    expected = {}
-    for rule, condition in enumerate(model.condition.tolist()):
-        condition, label = (
-            [model.labels[each] for each in condition if each >= 0],
-            model.labels[model.then[rule]],
-        )
-        for entity, time in at:
-            age = next(
-                (age for age in range(window + 1) if is_completed(entity, condition, time - age)), None
-            )
-            if age is not None and not any((entity, label, time - back) in rows for back in range(age)):
-                score = model.scores[4 * rule + (age > 0) + (age > window / 16) + (age > window / 4)]
-                came = next(
-                    (t for t in range(time + 1, time + window + 1) if (entity, label, t) in rows), None
-                )
-                if score >= expected.get((entity, time, label), [0])[0]:
-                    expected[entity, time, label] = (score, came)
-    assert len(expected) > 50
-    assert expected == {
-        (*at[moment], model.labels[label]): (model.scores[cell], at[came][1] if came >= 0 else None)
-        for moment, label, cell, came in zip(found.moment, found.label, found.cell, found.came, strict=True)
-    }
+    assert squared_error() < squared_error(max_length=2) / 2
+
+
+def worn_parts(rng, n_machines=40):
+    """Two errors at one time break a part a day later, but only if it is over 30 days old."""
+    rows = []
+    for machine in range(n_machines):
+        replaced = 0
+        rows.append((f"m{machine}", "replaced", 0))
+        for day in range(3, 300, 3):
+            kind = rng.choice([["e1"], ["e2"], ["e1", "e2"], ["noise"], [], [], ["replaced"] * (day % 2)])
+            rows += [(f"m{machine}", label, day * DAY) for label in kind]
+            replaced = day if kind == ["replaced"] else replaced
+            if len(kind) == 2 and day - replaced > 30:
+                rows.append((f"m{machine}", "broken", day * DAY + 20 * HOUR))
+    return rows
+
+
+def test_evidence_reaches_far_beyond_the_window_and_is_given_in_words():
+    rows = worn_parts(random.Random(3))
+    for name, age in [("old", 41), ("young", 9)]:
+        rows += [(name, "replaced", (300 - age) * DAY)]
+        rows += [(name, error, 300 * DAY) for error in ("e1", "e2")]
+    old, young = farpam.predict(points(rows, dated=True), window="1d", then="broken", min_probability=0)
+    assert (old["entity"], old["probability"] > 0.8, young["probability"] < 0.2) == ("old", True, True)
+    assert old["reasons"].startswith("e1 with e2, just now; last replaced 41d ago")
+    assert old["rule"] == [["e1", "e2"]]
+    brief = farpam.predict(points(rows, dated=True), window="1d", then="broken", memory="5d")
+    assert brief[0]["probability"] == brief[1]["probability"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_entity_with_no_history_is_judged_by_its_warning_signs(seed):
+    rng = random.Random(seed)
+    rows = []
+    for pump, day in product("abc", range(60)):
+        rows += [(pump, rng.choice(["door", "fan"]), day * DAY + rng.randrange(DAY)) for _ in range(4)]
+        if rng.random() < 0.4:
+            time = day * DAY + rng.randrange(DAY)
+            rows += [(pump, "clogged", time)]
+            rows += [(pump, "trip", time + 1800), (pump, "trip", time + 2400)] * (rng.random() < 0.85)
+    rows += [("new", "clogged", 400 * DAY), ("a", "clogged", 400 * DAY), ("b", "door", 400 * DAY)]
+    found = farpam.predict(points(rows, dated=True), window="1h", then="trip", min_probability=0)
+    assert {row["entity"]: row["probability"] > 0.7 for row in found} == {"new": True, "a": True, "b": False}
+
+
+def test_an_unrelated_event_does_not_end_a_warning_though_the_log_never_had_one_in_between():
+    rows = worn_parts(random.Random(3))
+    rows += [("x", "replaced", 259 * DAY), ("x", "e1", 300 * DAY), ("x", "e2", 300 * DAY)]
+    for label, delay in product(["noise", "never seen"], [1, 5 * HOUR]):
+        events = points([*rows, ("x", label, 300 * DAY + delay)], dated=True)
+        assert farpam.predict(events, "x", window="1d", before="broken", lead="1h")[0]["probability"] > 0.7
+
+
+def test_a_flood_whose_outcome_is_not_known_yet_is_not_learned_as_harmless():
+    rows = episodes(*shuffled(["at"] * 40 + ["n"] * 40))
+    rows += [(f"new{number}", "a", 8000) for number in range(500)]
+    assert said(rows, of="new0")["probability"] > 0.9
+
+
+def test_with_little_data_it_gives_the_base_rate_and_says_so():
+    found = farpam.predict(points(episodes("at", "at", "at", "n", "n", "a")), window=10, then="t")
+    (row,) = found
+    assert (row["probability"], row["base_rate"], row["rule"]) == (3 / 8, 3 / 8, [])
+    assert row["reasons"] == "the base rate: only 3 cases to learn from"
+    assert "Only the base rate is known for 1 of 1 target" in " ".join(found.notes())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_gives_no_warning(seed):
+    rng = random.Random(seed)
+    rows = [(f"m{rng.randrange(5)}", f"n{rng.randrange(20)}", rng.randrange(100_000)) for _ in range(5000)]
+    found = farpam.backtest(points(rows), window=300, min_probability=0)
+    assert max(row["probability"] for row in found.forecasts()) < 0.4
+    assert len(found.forecasts()) == 20 * found.about()["moments"]
+
+
+def test_before_and_lead_warn_of_an_onset_and_not_of_its_symptoms():
+    rng = random.Random(4)
+    rows = []
+    for episode in range(200):
+        start = 1000 * episode
+        cause = rng.choice(["worn", "idle", "hum"])
+        rows.append(("m", cause, start))
+        if cause == "worn" or rng.random() < 0.1:
+            rows += [("m", "shudder", start + 58)] + [("m", "trip", start + 60 + n) for n in range(5)]
+
+    def after(*labels, **options):
+        latest = [("m", label, 200_000 + 2 * n) for n, label in enumerate(labels)]
+        (row,) = farpam.predict(points(rows + latest), window=100, min_probability=0, **options)
+        return row["probability"]
+
+    assert min(after("shudder", then="trip"), after("shudder", "trip", then="trip")) > 0.8
+    assert after("shudder", before="trip") > 0.8 > 0.1 > after("shudder", "trip", before="trip")
+    assert after("worn", before="trip", lead=10) > 0.8 > 0.1 > after("shudder", before="trip", lead=10)
+    assert after("worn", before="trip", lead=10, include="worn") > 0.8
 
 
 def test_what_is_given_80_percent_comes_true_about_that_often():
-    scores = farpam.backtest(generate.fleet(0.2, 3), window=600)
+    ends = [chain[-1] for chain in generate.planted(3)[:6]]
+    scores = farpam.backtest(generate.fleet(0.2, 3), window=600, then=ends)
     bands = [band for band in scores.about()["calibration"] if band["forecasts"] > 2000]
-    assert len(bands) >= 5
+    assert len(bands) >= 3
     assert all(band["came_true"] == pytest.approx(band["said"], abs=0.05) for band in bands)
-    rules, likeliest, markov, commonest = scores
-    assert rules["precision"] > likeliest["precision"] > 2 * markov["precision"] > 2 * commonest["precision"]
+    forecast, markov, base_rate = scores
+    assert forecast["false"] < markov["false"] and forecast["caught"] > 0.9 * markov["caught"]
+    assert base_rate["warnings"] == 0
 
 
 def test_a_backtest_knows_nothing_of_later_events():
     rows = episodes(*["ab"] * 70, *["ac"] * 30, "z")
     scores = farpam.backtest(points(rows), window=10, learn_share=0.7)
     assert scores.about()["learned_until"] == 7000
-    assert (scores[0]["warnings"], scores[0]["precision"], scores[0]["recall"]) == (29, 0, 0)
+    assert [scores[0][name] for name in ("false", "caught", "missed", "precision")] == [29, 0, 60, 0]
 
 
-def test_precision_recall_and_lead():
-    rows = episodes(*["axb", "axb", "axb", "ax", "b"] * 20, "z")
-    scores = farpam.backtest(points(rows), window=10, then="b", learn_share=0.5)
-    assert scores.about()["learned_until"] == 5000
-    by_method = {row["method"]: row for row in scores}
-    assert [by_method["rules"][name] for name in ("warnings", "precision", "recall", "lead")] == [
-        79,
-        59 / 79,
-        0.75,
-        2,
+def test_a_backtest_counts_incidents_as_a_replay_does(site, cli):
+    """Each week has four trips that are warned of twice, one that is not, and one false alarm."""
+    rng = random.Random(5)
+    week = [["hot", "hum", "trip", "trip"]] * 4 + [["hot"], ["idle", "trip"]] + [["idle"], ["hum"]] * 11
+    history = [kind for _ in range(40) for kind in rng.sample(week, len(week))] + [["idle"]]
+    rows = [
+        ("x", label, 1_700_006_400 + 6 * HOUR * number + 600 * step)
+        for number, kind in enumerate(history)
+        for step, label in enumerate(kind)
     ]
-    assert by_method["commonest label"]["warnings"] == scores.about()["moments"] == 119
+    split = "2024-06-11T23:00:00Z"  # an hour before week 30 begins
+    path = site.append(
+        [(entity, label, datetime.fromtimestamp(time, UTC).isoformat()) for entity, label, time in rows]
+    )
+    tested = farpam.backtest(path, window="1h", before="trip", lead="5m", learn_until=split)[0]
+    expected = {"caught": 40, "missed": 10, "late": 0, "false": 10, "lead": 1200}
+    assert {name: tested[name] for name in expected} == expected
+    assert (tested["warnings"], tested["precision"], tested["recall"]) == (50, 0.8, 0.8)
+    assert tested["false_a_week"] == pytest.approx(1, abs=0.01)
+
+    site.config.write_text('[alerts.soon]\npredict = "trip"\nwindow = "1h"\nlead = "5m"')
+    against = ["--against", "trip", "--lookback", "1h", "--lead", "5m", "--from-time", split]
+    (replayed,) = cli("replay", "--config", site.config, path, *against, "--format", "json").json()["scores"]
+    assert {name: replayed[name] for name in expected} == expected
 
 
-def test_a_prediction_that_has_lapsed_comes_last():
-    rows = [*episodes(*["ab"] * 9, *["cd", "c"] * 5), ("gone", "a", 5)]
-    events = events_of([(entity, label, time, time) for entity, label, time in rows], dated=True)
-    found = farpam.predict(events, window="10s")
-    assert [(row["entity"], row["event"], row["lapsed"]) for row in found] == [
-        ("m", "d", False),
-        ("gone", "b", True),
+def test_a_forecast_that_has_lapsed_is_left_out_unless_it_is_asked_for():
+    rows = [*episodes(*shuffled(["ab"] * 90 + ["cd", "cd", "c"] * 60), "c")]
+    rows += [("gone", label, time) for _, label, time in episodes("ab", "c", "cd", "a")]
+    options = {"window": "10s", "min_probability": 0.4}
+    found = farpam.predict(points(rows, dated=True), **options)
+    assert [(row["entity"], row["event"], row["lapsed"]) for row in found] == [("m", "d", False)]
+    assert "The window of 1 entity ended before the data does" in found.notes()[1]
+    current, lapsed = farpam.predict(points(rows, dated=True), lapsed=True, **options)
+    assert (current, lapsed["entity"], lapsed["event"], lapsed["lapsed"]) == (found[0], "gone", "b", True)
+    assert lapsed["probability"] > current["probability"]
+
+
+def test_the_next_item_of_a_sequence_goes_by_more_than_the_last():
+    history = [list(each) for each in shuffled(["xabc", "yabd", "xbad"] * 40)]
+    found = farpam.predict(
+        [*history, list("xab"), list("yab")], clock="position", window=1, min_probability=0.5
+    )
+    assert sorted((row["entity"], row["event"], row["until"]) for row in found) == [
+        ("121", "c", None),
+        ("122", "d", None),
     ]
-    assert found[1]["probability"] > found[0]["probability"]
 
 
-def test_the_next_item_of_a_sequence():
-    found = farpam.predict([list("abc")] * 3 + [list("abd"), list("ab")], clock="position", window=1)
-    assert [(row["event"], row["probability"], row["until"]) for row in found] == [("c", 0.6, None)]
+def test_answers_can_be_pickled():
+    events = points(episodes(*shuffled(["ab", "c"] * 30), "a"))
+    found, scores = farpam.predict(events, window=10), farpam.backtest(events, window=10)
+    assert list(pickle.loads(pickle.dumps(found))) == list(found) != []
+    assert list(pickle.loads(pickle.dumps(scores)).forecasts()) == list(scores.forecasts()) != []
+
+
+def test_of_very_many_labels_only_the_commonest_are_forecast_unless_they_are_named(monkeypatch):
+    events = points([("m", f"n{number}", number) for number in range(300)] + [("m", "n299", 400)])
+    found = farpam.predict(events, window=5, min_probability=0)
+    assert (len(found), "n299" in {row["event"] for row in found}) == (200, True)
+    assert "Only the 200 commonest" in found.notes()[-1]
+    assert len(farpam.predict(events, window=5, min_probability=0, then="*")) == 300
+    monkeypatch.setattr("farpam_core.analysis.predict.forecasts.MOST_FORECASTS", 1000)
+    with pytest.raises(LimitError, match="more than 1,000 forecasts"):
+        farpam.backtest(events, window=5, forecasts=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({"lead": 1}, "`lead` needs `before`"),
+        ({"before": "b"}, "`before` needs a `window` of time"),
+        ({"before": "b", "window": 5, "then": "a"}, "not both"),
+        ({"before": "b", "window": 5, "lead": 5}, "`lead` must be shorter than `window`"),
+        ({"before": "bb", "window": 5}, "no label matches 'bb'"),
+        ({"then": "b", "exclude": "b"}, "among those that `include`, `exclude`"),
+        ({"window": 5, "memory": "1h"}, "`memory`"),
+        ({"window": 5, "learn_until": "2026-01-01"}, "must be a plain number"),
+        ({"window": 5, "learn_until": 100, "learn_share": 0.5}, "not both"),
+    ],
+)
+def test_options_that_make_no_sense_are_refused(options, error):
+    with pytest.raises(OptionError, match=error):
+        farpam.backtest(points(episodes("ab", "ab", "ab")), **options)
 
 
 def test_the_command(tmp_path, cli):
-    rows = [*episodes(*["ab"] * 8, "a", "a", "a"), ("other", "a", 1000)]
+    rows = [*episodes(*shuffled(["ab", "c"] * 40), "a"), ("other", "a", 8000)]
     generate.write_csv(points(rows), str(path := tmp_path / "m.csv"))
-    every = cli("predict", path, "--window", 10, "--format", "jsonl").jsonl()
-    assert [(row["entity"], row["event"]) for row in every] == [("m", "b"), ("other", "b")]
-    assert cli("predict", "other", path, "--window", 10, "--format", "jsonl").jsonl() == every[1:]
-    assert cli("predict", "m", path, "--window", 10).stdout.splitlines()[1].split()[:3] == ["m", "80.0%", "b"]
+    asked = [path, "--window", 10, "--then", "b"]
+    every = cli("predict", *asked, "--format", "jsonl").jsonl()
+    assert sorted((row["entity"], row["event"]) for row in every) == [("m", "b"), ("other", "b")]
+    assert cli("predict", "other", *asked, "--format", "jsonl").jsonl() == [
+        row for row in every if row["entity"] == "other"
+    ]
+    assert "a, just now" in cli("predict", "m", *asked).stdout.splitlines()[1]
     assert "did you mean 'other'?" in cli("predict", "Other", path, status=1).stderr
     assert "no label matches 'z'" in cli("predict", path, "--then", "z", status=2).stderr
-    assert "first-order Markov" in cli("predict", path, "--window", 10, "--backtest").stdout
+    assert "first-order Markov" in cli("predict", *asked, "--backtest").stdout
     assert "lower --learn-share" in cli("predict", path, "--backtest", "--learn-share", 1, status=1).stderr
+    listed = cli("predict", *asked, "--backtest", "--forecasts", "--format", "csv").stdout
+    assert listed.splitlines()[0] == "entity,time,event,probability"
+    assert listed == cli("backtest", *asked, "--forecasts", "--format", "csv").stdout
+    assert "--forecasts needs --backtest" in cli("predict", *asked, "--forecasts", status=2).stderr

@@ -33,6 +33,7 @@ entities = ["p[0-3]"]
 from_time = 2026-03-02T00:00:00
 """
 CASES = [
+    ("anomalies", {"learn_until": "2026-03-04", "false_alarms": 0.5}),
     ("backtest", {"window": "1h", "then": "trip"}),
     ("compare", {"outcome": "trip", "period": "6h", "max_length": 2}),
     ("compare", {"entities": "p1", "period": "6h", "max_length": 2}),

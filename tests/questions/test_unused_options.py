@@ -11,7 +11,6 @@ from daemons import HEADER, Site, lines
 ROWS = [
     (f"m{machine}", label, time) for machine in range(12) for label, time in [("a", 1), ("b", 1), ("c", 3)]
 ]
-TOGETHER = "ties=together is not used"
 
 
 @pytest.fixture(autouse=True)
@@ -22,10 +21,12 @@ def _folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
-    """One whose job has options that a prediction does not use, and an alert that inherits them."""
+    """One whose job has options that a prediction does not use, and an alert that is given one."""
     with Site(tmp_path_factory.mktemp("unused")) as site:
         site.append(ROWS)
-        site.config.write_text('ties = "together"\nwindow = 5\nperiod = 100\n[alerts.soon]\npredict = "c"')
+        site.config.write_text(
+            'ties = "together"\nwindow = 5\nperiod = 100\n[alerts.soon]\npredict = "c"\nuncertainty = 1'
+        )
         yield site.start("--config", site.config)
 
 
@@ -36,9 +37,8 @@ def warnings_of(output):
 @pytest.mark.parametrize(
     ("arguments", "unused"),
     [
-        (["rules"], ["--ties", "together"]),
-        (["predict"], ["--ties", "together"]),
-        (["predict", "--backtest", "--learn-share", 0.5], ["--ties", "together"]),
+        (["predict", "--clock", "position"], ["--min-outer-gap", 1]),
+        (["predict", "--backtest", "--learn-share", 0.5], ["--uncertainty", 1]),
         (["predict"], ["--uncertainty", 1]),
         (["predict"], ["--learn-share", 0.5]),
         (["predict", "--window", 5], ["--period", 2]),
@@ -66,8 +66,7 @@ def test_an_option_that_is_used_is_not_warned_of(cli, arguments):
 @pytest.mark.parametrize(
     ("call", "warning"),
     [
-        (lambda: farpam.rules("a.csv", ties="together"), TOGETHER),
-        (lambda: farpam.predict("a.csv", ties="together"), TOGETHER),
+        (lambda: farpam.predict("a.csv", uncertainty=1), "`uncertainty` is not used"),
         (lambda: farpam.predict("a.csv", learn_share=0.5), "learn_share is not used"),
         (lambda: farpam.match("a & b", "a.csv", ties="strict"), "`ties` is not used"),
         (lambda: farpam.diff(farpam.mine("a.csv"), farpam.mine("a.csv"), job="daily"), "`job` is not used"),
@@ -79,13 +78,6 @@ def test_python_warns(call, warning):
         call()
 
 
-def test_a_job_with_ties_together_answers_rules_as_if_strict(cli, daemon):
-    inherited = cli("rules", "--state", daemon.state)
-    strict = cli("rules", "--state", daemon.state, "--ties", "strict")
-    assert inherited.stdout == strict.stdout != ""
-    assert (len(warnings_of(inherited)), len(warnings_of(strict))) == (1, 0)
-
-
 def test_what_a_job_sets_for_mining_is_neither_warned_of_nor_said_to_be_used(cli, daemon):
     said = cli("predict", "--state", daemon.state, "--ties", "strict").stderr
     assert "From the daemon's options: --window 5." in said
@@ -94,14 +86,13 @@ def test_what_a_job_sets_for_mining_is_neither_warned_of_nor_said_to_be_used(cli
 
 def test_http_says_it_in_the_notes(daemon):
     with unix_client(daemon) as client:
-        assert TOGETHER in str(get(client, "/v1/rules")["notes"])
         assert "`uncertainty` is not used" in str(get(client, "/v1/predict", uncertainty=1)["notes"])
         assert "`ties` is not used" in str(get(client, "/v1/match", pattern="a & b", ties="any")["notes"])
         assert "Warning" not in str(get(client, "/v1/predict", ties="strict")["notes"])
 
 
 def test_the_log_says_it_of_an_alert(daemon):
-    assert daemon.log().count(f"alert soon: {TOGETHER}") == 1
+    assert daemon.log().count("alert soon: `uncertainty` is not used") == 1
 
 
 @pytest.mark.parametrize(
@@ -143,7 +134,6 @@ def test_a_single_run_does_not_listen(site):
         ('[alerts.x]\nmatch = "a & b"\nties = "strict"', "alert x: `ties`"),
         ('[alerts.x]\npredict = "a"\nwindow = "1h"\nthen = "b"', "alert x: `then`"),
         ('[alerts.x]\npredict = "a"\nwindow = "1h"\nperiod = "1d"', "alert x: `period`"),
-        ('ties = "together"\n[alerts.x]\npredict = "a"\nwindow = "1h"', "alert x: ties=together"),
         ('before = "a"\nlookback = "1h"\nperiod = "1d"', "job default: `period`"),
         ('scan_interval = "5s"', "scan_interval"),
     ],

@@ -109,7 +109,7 @@ def test_jobs_take_the_zone_of_their_sources(toml):
 
 @pytest.mark.parametrize(
     ("job", "alert", "ties"),
-    [("", "", "strict"), ('ties = "any"', "", "any"), ('ties = "any"', 'ties = "strict"', "strict")],
+    [("", "", "together"), ('ties = "any"', "", "any"), ('ties = "any"', 'ties = "strict"', "strict")],
 )
 def test_a_prediction_takes_the_ties_that_its_job_gives(toml, job, alert, ties):
     config = load_config(toml(f'{job}\n[alerts.x]\npredict = "a"\nwindow = "1h"\n{alert}'))

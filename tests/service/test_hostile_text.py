@@ -36,6 +36,7 @@ PATTERN = f"{json.dumps(FIRST)} -> {json.dumps(THEN)}"
 #: For each command, arguments with which it shows some of those names.
 USES = {
     "alerts": [STORED],
+    "anomalies": [[*FILE, "--learn-until", "2000-01-01"], [*STORED, "--exclude", HOSTILE]],
     "backtest": [[*FILE, "--window", "10s", "--exclude", HOSTILE]],
     "backup": [[*STORED, HOSTILE + "/none.db"], [*STORED, "--restore", HELD]],
     "check": [[CONFIG], [HELD]],

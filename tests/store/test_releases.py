@@ -30,10 +30,11 @@ COUNTS = ("events", "provisional", "duplicates", "rejected", "readings", "files"
 
 @pytest.fixture
 def released(site):
-    """The site as the release left it."""
+    """The site as the release left it, with the changelog's step that keeps a job's `ties` as they were."""
     with tarfile.open(RELEASE / "state.tar.gz") as archive:
         archive.extractall(site.folder, filter="data")
-    shutil.copy(RELEASE / "farpam.toml", site.config)
+    config = (RELEASE / "farpam.toml").read_text()
+    site.config.write_text(config.replace('before = "trip"\n', 'before = "trip"\nties = "strict"\n'))
     return site
 
 
@@ -67,8 +68,12 @@ def assert_store_is_whole(cli, site):
     assert_lists(cli, site, ANSWERS["alerts"], "alerts", "--name", "cascade")
 
 
-def assert_snapshots_are_whole(cli, site):
+def assert_snapshots_are_whole(cli, site, is_mined_anew=False):
     for job, patterns in ANSWERS["patterns"].items():
+        if is_mined_anew and job == "before-trips":  # lift is now against time, as it is for rules
+            rules = farpam.rules(state=site.state, job=job, min_followed=1, max_length=6, unfold="all")
+            lifts = {str(rule["if"]): rule["lift"] for rule in rules}
+            patterns = [row | {"lift": lifts[str(row["pattern"])]} for row in patterns]
         assert_lists(cli, site, patterns, "patterns", "--job", job)
 
 
@@ -76,7 +81,9 @@ def test_a_released_state_folder_is_read_without_being_changed(released, cli):
     before = (released.state / "farpam.db").read_bytes()
     assert_store_is_whole(cli, released)
     assert_snapshots_are_whole(cli, released)
-    assert released.status()["up_to_date"]
+    # The folder has the jobs as the release was given them, and the default of `ties` with `before` is new.
+    is_up_to_date = {name: job["up_to_date"] for name, job in released.status()["jobs"].items()}
+    assert is_up_to_date == {"cascades": True, "before-trips": False}
     assert (released.state / "farpam.db").read_bytes() == before
 
 
@@ -101,7 +108,7 @@ def test_the_daemon_carries_on(origin, request, cli):
     site = request.getfixturevalue(origin)
     site.once("--config", site.config)
     assert_store_is_whole(cli, site)
-    assert_snapshots_are_whole(cli, site)
+    assert_snapshots_are_whole(cli, site, is_mined_anew=origin == "restored")
     overdue = farpam.list_alerts(site.state, name="unreset")
     assert sorted(each["entity"] for each in overdue) == ["pump2", "pump3"]
 

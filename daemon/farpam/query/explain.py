@@ -176,12 +176,12 @@ def _about_window(result: "Result") -> Message | None:
 
 
 def _about_onsets(result: "Contrast") -> Message:
-    if not result.n_controls:
+    if not result.n_controls and result.rule_lift is None:
         return Message(
             "Each record is the span at one onset. There are no controls: try a shorter `lookback`."
         )
     return Message(
-        "Each record is the span at one onset. Against {controls}, {patterns} can be told from chance. "
+        "Each record is the span at one onset, beside {controls}. {patterns} can be told from chance. "
         "For how long each label leads or lags, use `farpam rules`.",
         controls=counted(result.n_controls, "control"),
         patterns=counted(int(result.columns["significant"].sum()), "pattern"),

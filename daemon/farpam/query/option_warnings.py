@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from farpam_core.messages import SEE_LABELS, Message, counted, did_you_mean
 from farpam_core.options.mining import RecordOptions, Scope
 from farpam_core.options.onsets import MatchOptions
-from farpam_core.options.prediction import LearningOptions, PredictOptions
+from farpam_core.options.prediction import PredictOptions
 from farpam_core.pattern_text import WrittenPattern
 from farpam_core.times import Duration
 
@@ -89,6 +89,7 @@ def unused_options(options: RecordOptions) -> dict[str, Message]:
         unused |= dict.fromkeys(CUT_RECORDS, Message("each record is the span at one onset"))
     if isinstance(options, PredictOptions):
         unused["uncertainty"] = Message("in a prediction, each event counts at its midpoint")
+        unused["min_outer_gap"] = Message("a prediction cannot know how long its record will be")
         if options.window is not None and options.clock == "time":
             reason = Message("with a `window`, a prediction takes all of an entity's events as one record")
             unused |= dict.fromkeys([*CUT_RECORDS, "min_events"], reason)
@@ -110,12 +111,6 @@ def warnings_about(
     for name, reason in unused.items():
         if name in given:
             yield Message("`{name}` is not used: {reason}.", name=name, reason=reason)
-    # Even if it is inherited, as the rules would otherwise be taken for rules about the job's steps.
-    if isinstance(options, LearningOptions) and options.ties == "together":
-        yield Message(
-            "`ties=together` is not used: a rule has one label a step, "
-            "so events count as under `ties=strict`."
-        )
 
 
 def warnings_about_match(pattern: WrittenPattern, given: Mapping[str, Any]) -> Iterator[Message]:

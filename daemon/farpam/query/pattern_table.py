@@ -88,7 +88,7 @@ def pattern_table(request: Request, result: "Result", about: Mapping[str, Any]) 
     selection = select_patterns(result, request.options(SelectOptions))
     numbers = dict(selection.columns)
     if isinstance(selection.page, Contrast):
-        # A ranking has a verdict called `significant` too. That against the controls is the one to go by.
+        # A ranking has a verdict called `significant` too. That about the onsets is the one to go by.
         numbers.pop("significant", None)
         numbers |= selection.page.columns
         about = {**about, "controls": selection.page.n_controls}

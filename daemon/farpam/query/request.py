@@ -1,7 +1,7 @@
 """One asking of a question, by any interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -19,7 +19,7 @@ from farpam_core.options.mining import EVERYTHING, MiningOptions, RecordOptions,
 from farpam_core.options.onsets import ContrastOptions, MatchOptions, OnsetOptions
 from farpam_core.options.resolve import resolve
 from farpam_core.options.values import whole
-from farpam_core.times import Duration
+from farpam_core.times import TICK_LIMIT, Duration
 from farpam_storage.state import State
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ SomeMatchOptions = TypeVar("SomeMatchOptions", bound=MatchOptions)
 
 #: The bound on an option that numbers a snapshot or an alert. It is well within what SQLite holds.
 HIGHEST_ID = 2**62
+#: So many entities show until when a store's readings go.
+_ENOUGH_ENTITIES = 1000
 
 
 class PageOptions(Options):
@@ -107,6 +109,15 @@ class Inputs(ABC):
             entities = reader.entity_names() if scope.entities else []
         for sentence in warnings_about_entities(scope, entities):
             self.warn(sentence)
+
+    def last_reading(self, entities: Sequence[str]) -> int:
+        """When any of these entities was last read, or else the earliest tick. Call it after `events`."""
+        from farpam_storage.store.alerts.recent import reading_intervals
+        from farpam_storage.store.reader import Reader
+
+        with Reader(self.state) as reader:
+            intervals = reading_intervals(reader, entities[:_ENOUGH_ENTITIES])
+        return max((each.last for each in intervals.values()), default=-TICK_LIMIT)
 
     def with_data(self, data: Any) -> "Inputs":
         """Inputs of other data, to be read in the same way."""

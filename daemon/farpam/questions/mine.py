@@ -18,7 +18,7 @@ def mine(request: Request) -> Table:
 
     With no threshold, `top` or `max_length`, it uses 10% support, or 10 occurrences, and the greatest length
     that keeps the answer readable. With `before` or `after`, the records are the spans around onsets, and
-    each pattern is set against control spans. For the store, add `job` to start from the daemon's options.
+    each pattern is set against chance. For the store, add `job` to start from the daemon's options.
     """
     from farpam_core.data.filters import passing
     from farpam_core.data.result import Result
@@ -34,7 +34,7 @@ def mine(request: Request) -> Table:
     events = request.events(options)
     result: Result
     if isinstance(options, ContrastOptions):
-        from farpam_core.analysis.onsets.mine import mine_around
+        from farpam_core.analysis.around import mine_around
 
         result = mine_around(events, options, request.progress)
     else:

@@ -2,21 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING
 
 from farpam.query.question import Question
 from farpam.query.request import Request
-from farpam.questions.backtest import backtest
-from farpam.table.columns import (
-    Column,
-    DurationColumn,
-    LabelsColumn,
-    NameColumn,
-    ShareColumn,
-    TimeColumn,
-    in_order,
-)
-from farpam.table.plain import Row
+from farpam.questions.backtest import ForecastsFlag, backtest
+from farpam.table.columns import Column, in_order
 from farpam.table.table import Table
 from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import Message, counted, did_you_mean
@@ -25,135 +17,125 @@ from farpam_core.options.prediction import PredictOptions
 from farpam_core.options.values import text
 
 if TYPE_CHECKING:
-    from farpam_core.analysis.predict.model import Forecasts
-    from farpam_core.data.arrays import Bools
-    from farpam_core.data.records import Records
+    from farpam_core.analysis.predict.moments import Moments
+    from farpam_core.data.arrays import Bools, Int64s
 
-_READABLE = ("entity", "probability", "event", "until", "lead", "followed", "occurrences", "rule")
+_READABLE = ("entity", "probability", "event", "until", "reasons")
 
 
-class EntityOptions(Options):
+class ListingOptions(Options):
     of: str | None = option(text, "ENTITY", "The entity to predict for. Default: each.")
+    lapsed: bool = flag("Also list the forecasts whose window ended before the data does.")
 
 
-class BacktestFlag(Options):
+class BacktestFlags(ForecastsFlag):
     backtest: bool = flag("Do what `farpam backtest` does instead.")
 
 
 def predict(request: Request) -> Table:
-    """Say what is likely to come next, for one entity or for each.
+    """Say what is likely to come next, for one entity or for each, and why.
 
-    A probability is how often the label came within the window, of the times that the same rule was the one
-    to go by. So what is given 80% should come true about 80% of the time: a backtest shows whether it does.
-    The most probable come first, but those that have lapsed last.
+    A forecast adds up the evidence of an entity's recent events: patterns, counts, and how long ago each
+    label came. What is given 80% should come true about 80% of the time: a backtest shows whether it does.
+    With `before` and `lead`, it warns of a fault's onset while there is time to act.
     """
-    entity = request.options(EntityOptions).of
-    if request.options(BacktestFlag).backtest:
-        if entity is not None:  # a command takes its first argument for the entity if it is no file
-            raise OptionError("there is no file {entity!r}, and a backtest is of all entities", entity=entity)
+    listing = request.options(ListingOptions)
+    flags = request.options(BacktestFlags)
+    if flags.backtest:
+        if listing.of is not None:  # a command takes its first argument for the entity if it is no file
+            raise OptionError("there is no file {name!r}, and a backtest is of all entities", name=listing.of)
         return backtest(request)
+    if flags.forecasts:
+        raise OptionError("`forecasts` needs `backtest`")
     if "learn_share" in request.given:
         request.inputs.warn(Message("`learn_share` is not used: it says what a backtest learns on."))
-    return _predictions(request, entity)
+    return _predictions(request, listing)
 
 
-def _predictions(request: Request, entity: str | None) -> Table:
-    from farpam_core.analysis.predict import model as prediction
+def _predictions(request: Request, listing: ListingOptions) -> Table:
+    import numpy as np
+
+    from farpam.query.forecast_table import forecast_columns, learned_until, notes_on_model
+    from farpam_core.analysis.predict.forecasts import forecast
+    from farpam_core.analysis.predict.model import learn
+    from farpam_core.analysis.predict.moments import Moments
 
     options = request.options(PredictOptions)
     events = request.events(options)
-    if entity is not None and entity not in events.entity.names:
-        hint = did_you_mean(entity, events.entity.names)
-        raise InputError("there is no entity {entity!r}{hint}", entity=entity, hint=hint)
+    if listing.of is not None and listing.of not in events.entity.names:
+        hint = did_you_mean(listing.of, events.entity.names)
+        raise InputError("there is no entity {entity!r}{hint}", entity=listing.of, hint=hint)
     limits = request.limits(options)
-    records = prediction.timelines(events, options)
-    model = request.inputs.remember_model(options, lambda: prediction.learn(records, options, limits))
-    latest = prediction.timelines(prediction.latest_events(records, entity), replace(options, min_events=1))
-    min_probability = float(options.min_probability or prediction.DEFAULT_PROBABILITY)
-    forecasts = prediction.predict(latest, model, min_probability, limits)
-    has_lapsed = _have_lapsed(forecasts, records)
-    order = has_lapsed.argsort(kind="stable")
-    columns = [*_columns(forecasts.take(order), latest), Column("lapsed", has_lapsed[order])]
-    about = {"entities": len(latest), "rules": len(model.then), "min_probability": min_probability}
+    moments = Moments.of(events, options)
+    learning = partial(learn, moments, options, limits, learned_until(options, moments))
+    model = request.inputs.remember_model(replace(options, min_probability=None), learning)
+
+    latest = _latest_of(listing.of, moments)
+    asked = latest if listing.lapsed else latest[~_have_lapsed(latest, moments)]
+    found = forecast(model, moments, asked, options.listed_probability, limits)
+    found = found.take(np.lexsort((-found.probability, _have_lapsed(found.moment, moments))))
+    columns = [*forecast_columns(found), Column("lapsed", _have_lapsed(found.moment, moments))]
+    about = {
+        "entities": len(asked),
+        "lapsed_entities": int(_have_lapsed(latest, moments).sum()),
+        "targets": len(model.forecasters),
+        "min_probability": options.listed_probability,
+    }
+    notes = [*_notes(len(found), about, listing, options), *notes_on_model(model, options, events.dated)]
+    readable = in_order(columns, *_READABLE)
     return Table(
-        "predictions",
-        len(forecasts),
-        columns,
-        for_reading=in_order(columns, *_READABLE),
-        about=about,
-        options=options,
-        notes=list(_notes(has_lapsed, about, options)),
+        "predictions", len(found), columns, for_reading=readable, about=about, options=options, notes=notes
     )
 
 
-def _have_lapsed(forecasts: "Forecasts", records: "Records") -> "Bools":
-    """For each forecast, whether its window ended before the latest event of any entity."""
+def _latest_of(entity: str | None, moments: "Moments") -> "Int64s":
+    latest = moments.latest
+    if entity is None:
+        return latest
+    entities = moments.records.entity.take(moments.record[latest]).tolist()
+    return latest[[each == entity for each in entities]]
+
+
+def _have_lapsed(asked: "Int64s", moments: "Moments") -> "Bools":
+    """For each of these moments, whether its window ended before the latest event of any entity."""
     import numpy as np
 
-    from farpam_core.analysis.predict.moments import window_of
-
-    shares_a_clock = records.events.dated and records.options.clock == "time"  # plain numbers may not
-    if not len(forecasts) or not shares_a_clock:
-        return np.zeros(len(forecasts), np.bool_)
-    ages = records.latest.max() - forecasts.moments.when[forecasts.moment]
-    has_lapsed: Bools = ages > window_of(records)
+    shares_a_clock = moments.records.events.dated and moments.is_timed  # plain numbers may not
+    if not len(asked) or not shares_a_clock:
+        return np.zeros(len(asked), np.bool_)
+    has_lapsed: Bools = moments.when.max() - moments.when[asked] > moments.window
     return has_lapsed
 
 
-def _columns(forecasts: "Forecasts", records: "Records") -> list[Column]:
-    model = forecasts.model
-    events = records.events
-    is_timed = records.options.clock == "time"
-    as_of = forecasts.moments.when[forecasts.moment]
-    until = Column("until", [None] * len(as_of))
-    if is_timed and records.constraints.window is not None:
-        until = TimeColumn("until", as_of + records.constraints.window, dated=events.dated)
-    entities = events.entity.take(forecasts.moments.first_row[forecasts.moment])
-    n_chosen, n_true = model.tallies[forecasts.cell].T
-    return [
-        NameColumn("entity", entities.codes, names=entities.names),
-        NameColumn("event", forecasts.label, names=model.labels),
-        ShareColumn("probability", forecasts.probability),
-        LabelsColumn("rule", model.condition[forecasts.rule], labels=model.labels),
-        Column("occurrences", n_chosen),
-        Column("followed", n_true),
-        DurationColumn("lead", model.lead[forecasts.rule], dated=events.dated and is_timed),
-        TimeColumn("as_of", as_of, dated=events.dated),
-        until,
-    ]
-
-
-def forecast_columns(forecasts: "Forecasts", records: "Records") -> dict[str, list[Any]]:
-    """The columns of `predict`, except for `lapsed`, as plain data."""
-    return {column.name: column.values(slice(None)) for column in _columns(forecasts, records)}
-
-
-def _notes(has_lapsed: "Bools", about: Row, options: PredictOptions) -> Iterator[str]:
+def _notes(
+    n_found: int, about: dict[str, float], listing: ListingOptions, options: PredictOptions
+) -> Iterator[str]:
     window = options.window
     reach = "later in the record" if window is None else f"within {window} of the latest event"
     yield (
-        f"{counted(len(has_lapsed), 'prediction')} for {counted(about['entities'], 'entity', 'entities')}, "
-        f"from {counted(about['rules'], 'rule')}: "
+        f"{counted(n_found, 'prediction')} for {counted(int(about['entities']), 'entity', 'entities')}: "
         f"what has a probability of {about['min_probability']:.0%} or more {reach}."
     )
-    if has_lapsed.any():
-        yield f"Lapsed, as the window ended before the data does: the last {has_lapsed.sum():,}."
+    if about["lapsed_entities"]:
+        idle = counted(int(about["lapsed_entities"]), "entity", "entities")
+        where = (
+            "Their forecasts come last." if listing.lapsed else "Give `lapsed` to list their forecasts too."
+        )
+        yield Message("The window of {idle} ended before the data does. " + where, idle=idle)
     if window is None:
         yield Message("Give `window` to say how far to look ahead.")
-    elif not len(has_lapsed):
-        yield Message(
-            "No rule says much after the latest events: try a lower `min_probability` or a longer `window`."
-        )
+    elif about["entities"] and about["targets"] and not n_found:
+        yield Message("Nothing is that likely: try a lower `min_probability` or a longer `window`.")
 
 
 QUESTION = Question(
     run=predict,
-    options=(EntityOptions, PredictOptions),
+    options=(ListingOptions, PredictOptions),
     examples=(
         "farpam predict pump7 --state state --window 10m",
-        "farpam predict alarms.csv --window 10m --then 'trip*'",
+        "farpam predict alarms.csv --window 2h --before 'trip*' --lead 5m",
     ),
-    command_options=(BacktestFlag,),
+    command_options=(BacktestFlags,),
     optional_argument="of",
     call_arguments=("data", "of"),
     parameter_names={"of": "entity"},

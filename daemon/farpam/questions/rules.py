@@ -3,26 +3,43 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from farpam.query.conditions import Conditions
 from farpam.query.question import Question
 from farpam.query.request import Request
-from farpam.table.columns import Column, DurationColumn, LabelsColumn, NameColumn, ShareColumn, in_order
+from farpam.table.columns import Column, DurationColumn, NameColumn, ShareColumn, in_order
 from farpam.table.table import Table
 from farpam_core.messages import Message, counted
 from farpam_core.options.onsets import MatchOptions, OnsetOptions
-from farpam_core.options.prediction import RuleOptions
+from farpam_core.options.rules import RuleOptions
+from farpam_core.pattern_text import pattern_text
 
 if TYPE_CHECKING:
     from farpam_core.analysis.rules.find import FoundRules
 
-_READABLE = ("confidence", "followed", "occurrences", "count", "lift", "lead", "telling", "if", "then")
+_READABLE = [
+    "confidence",
+    "followed",
+    "occurrences",
+    "count",
+    "lift",
+    "lead",
+    "telling",
+    "stands_for",
+    "if",
+    "then",
+]
+#: The notes name so many of the groups of labels that always come together.
+_GROUPS_NAMED = 5
 
 
 def rules(request: Request) -> Table:
     """Find what follows what: "after a then b, c".
 
-    Confidence is the share of the condition's occurrences that the label followed within the window, and lift
-    is how many times chance that is. Count is of records, as in match. Telling rules come first: those that
-    are clearly better than chance and than any rule with part of their condition.
+    A condition may also be events at one time, a label that came several times, or one that has not come for
+    long. Confidence is the share of its occurrences that the label followed within the window. Lift is how
+    many times likelier that is than after a random time in the same entities. Count is of records, as in
+    match. Telling rules come first: those that are clearly better than chance and than their parts.
+    Near-copies are folded into one row.
     """
     from farpam_core.analysis.rules.find import find_rules
 
@@ -30,8 +47,8 @@ def rules(request: Request) -> Table:
     found = find_rules(request.events(options), options, request.limits(options))
     listed = found.rules
     has_dated_leads = found.records.events.dated and options.clock == "time"
-    columns = [
-        LabelsColumn("if", listed.condition, labels=listed.labels),
+    conditions = Conditions(listed, dated=has_dated_leads)
+    numbers = [
         NameColumn("then", listed.then, names=listed.labels),
         Column("count", listed.count),
         Column("occurrences", listed.occurrences),
@@ -40,21 +57,28 @@ def rules(request: Request) -> Table:
         Column("lift", listed.lift, ",.1f"),
         DurationColumn("lead", listed.lead, dated=has_dated_leads),
         Column("telling", listed.is_telling),
+        Column("stands_for", found.stands_for),
+    ]
+    as_text = [Column("if", conditions.texts), *numbers]
+    together = [
+        {"labels": [listed.labels[label] for label in group.labels], "times": group.times}
+        for group in found.groups
     ]
     about = {
         "records": len(found.records),
         "events": found.records.n_events,
-        "min_followed": found.min_followed,
-        "min_count": found.min_count,
-        "min_confidence": found.min_confidence,
+        **found.thresholds._asdict(),
         "max_length": listed.max_length,
         "telling": int(listed.is_telling.sum()),
+        "folded": found.n_folded,
+        "together": together,
     }
     return Table(
         "rules",
         len(listed),
-        columns,
-        for_reading=in_order(columns, *_READABLE),
+        [Column("if", conditions.steps), *numbers],
+        for_csv=as_text,
+        for_reading=in_order(as_text, *_READABLE),
         about=about,
         options=options,
         notes=list(_notes(found, options)),
@@ -69,13 +93,14 @@ def _not_inherited(request: Request) -> list[str]:
 
 
 def _notes(found: "FoundRules", options: RuleOptions) -> Iterator[str]:
+    least = found.thresholds
     bounds = []
-    if found.min_followed > 1:
-        bounds.append(f"came true at least {counted(found.min_followed, 'time')}")
-    if found.min_count > 1:
-        bounds.append(f"count at least {found.min_count:,}")
-    if found.min_confidence > 0:
-        bounds.append(f"confidence at least {found.min_confidence:.0%}")
+    if least.min_followed > 1:
+        bounds.append(f"came true at least {counted(least.min_followed, 'time')}")
+    if least.min_count > 1:
+        bounds.append(f"count at least {least.min_count:,}")
+    if least.min_confidence > 0:
+        bounds.append(f"confidence at least {least.min_confidence:.0%}")
     bounds.append(f"length up to {found.rules.max_length}")
     whole = counted(len(found.records), "onset" if options.target else "record")
     yield f"{counted(len(found.rules), 'rule')} in {whole}: {', '.join(bounds)}."
@@ -85,12 +110,26 @@ def _notes(found: "FoundRules", options: RuleOptions) -> Iterator[str]:
     else:
         reach = "lookback" if options.target else "window"
         yield Message("Try a lower `min_followed` or `min_confidence`, or a longer `{reach}`.", reach=reach)
+    if found.n_folded:
+        yield Message(
+            "The rows also stand for {copies}: `unfold` lists those of a row, or all.",
+            copies=counted(found.n_folded, "near-copy", "near-copies"),
+        )
+    yield from _about_groups(found)
     if not (options.window or options.max_gap or options.target):
         yield Message("Without a `window`, a label follows if it comes at any later time in the record.")
     if options.then and not options.target:
         yield Message(
             "`then` counts a fault's repeats too, so symptoms show up: `before` counts only its onsets."
         )
+
+
+def _about_groups(found: "FoundRules") -> Iterator[str]:
+    for group in found.groups[:_GROUPS_NAMED]:
+        labels = pattern_text([[found.rules.labels[label] for label in group.labels]])
+        yield f"Always together, so a row about one holds for all: {labels} ({counted(group.times, 'time')})."
+    if len(found.groups) > _GROUPS_NAMED:
+        yield f"JSON has all {len(found.groups):,} such groups, under 'together'."
 
 
 QUESTION = Question(

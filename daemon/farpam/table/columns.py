@@ -107,16 +107,6 @@ class NameColumn(Column):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class LabelsColumn(Column):
-    """For each row a few codes of `labels`, filled out with -1, such as the condition of a rule."""
-
-    labels: Sequence[str]
-
-    def plain(self, raw: Any) -> list[Any]:
-        return [[self.labels[code] for code in codes if code >= 0] for codes in raw.tolist()]
-
-
-@dataclass(eq=False, repr=False, kw_only=True)
 class PatternColumn(Column):
     """Patterns. `data` gives their steps, and `spell` the same as arrays, which are much quicker to write."""
 

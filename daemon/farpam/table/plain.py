@@ -36,6 +36,11 @@ def plain_durations(ticks: "NDArray[Any]") -> list[Any]:
     return list((ticks // TICKS).astype("int64").tolist())
 
 
+def plain_steps(steps: Sequence[Sequence[str]]) -> list[Any]:
+    """Each step of a condition as its label, or as a list if it has several at one time."""
+    return [step[0] if len(step) == 1 else list(step) for step in steps]
+
+
 def duration_text(seconds: float, dated: bool) -> str:
     """A plain duration for reading, in at most two units: `40s`, `5m20s`, `3d4h`, or the number."""
     if not dated:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from farpam_core.data._sorting import first_rows
-from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s, first_of_each
+from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s, first_of_each, rows_in_ranges
 from farpam_core.data.events import Events, Texts
 from farpam_core.data.labels import matching_with_groups
 from farpam_core.data.records import Records, cut
@@ -125,7 +125,7 @@ class Onsets:
         stops = np.cumsum(n_spans, dtype=np.float64)
         starts = stops - n_spans
         n_wanted = max(_LEAST_CONTROLS, _CONTROLS_PER_ONSET * len(self))
-        sampled = _spread_out(int(min(stops[-1], n_wanted)), stops[-1])
+        sampled = spread_out(int(min(stops[-1], n_wanted)), stops[-1])
 
         owner = stops.searchsorted(sampled, side="right").clip(max=len(stops) - 1)
         place_in_entity = (sampled - starts[owner]).astype(np.int64)
@@ -167,8 +167,7 @@ class Onsets:
         if sizes.sum() > max(_MOST_ROWS, len(self.events)):
             raise LimitError("the spans overlap too much", "give a longer `quiet` or a shorter `lookback`")
         span = np.repeat(np.arange(len(anchors), dtype=np.int32), sizes)
-        shift = stops - sizes.cumsum()  # from a place in the copy to its row in the events
-        rows = np.arange(len(span)) + shift[span]
+        rows = rows_in_ranges(starts, stops)
         is_kept = ~self.is_target[rows]
         numbers = Texts(span[is_kept], list(map(str, range(len(anchors)))))
         return replace(self.events.take(rows[is_kept]), entity=numbers)
@@ -186,7 +185,7 @@ def uncut(options: RecordOptions) -> RecordOptions:
     return replace(options, period=None, origin=None, session_gap=None, horizon=None)
 
 
-def _spread_out(n: int, total: float) -> Floats:
+def spread_out(n: int, total: float) -> Floats:
     """A whole number from each of `n` equal parts of the range up to `total`.
 
     It is drawn at random, with a fixed seed, so that the sample does not lock on to a rhythm in the data.

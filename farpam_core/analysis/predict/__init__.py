@@ -1,18 +1,17 @@
-"""Forecasts from rules, and their backtest.
+"""Forecasts: how likely a label is within the window, from all that an entity has lately done.
 
-    model        learns a model from records, and predicts with it
-    backtest     scores a model on events that it has not seen
-    forecaster   the model's arrays, and running them over records
-    conditions   the moments at which records complete the conditions of rules
-    moments      the times at which records have events
-    _forecasts   the kernel of `forecaster`, and with `completions.pxi` that of `conditions`
+    moments     the times at which records have events, and how far a forecast looks from them
+    targets     what is forecast: a label, or the onsets of some
+    features    the evidence at a moment, as numbers (kernel: `_recency`)
+    selection   the labels and the mined patterns that bear on a target
+    sampling    the moments to learn from
+    examples    the rows to learn from, with variants that a log may lack
+    boosting    LightGBM's trees, and their calibration
+    model       learns a forecaster for each target
+    forecasts   runs a model over records
+    reasons     the evidence that weighed most in a forecast
+    backtest    scores a model on events that it has not seen
 
-A *moment* is a time at which a record has events. Forecasts are made at moments, and a label comes at one.
-
-A rule is *open* from a moment at which its condition is completed until its label comes, the window passes,
-or the condition is completed again. How long it has been open says much about whether it will still come
-true, so that time is sorted into `N_AGES` *ages*. A *cell* is a rule at one age.
-
-Of the cells that are open for a label at a moment, the one with the highest score is *chosen* to make the
-forecast.
+A *moment* is a time at which a record has events. Forecasts are made at moments, from the events up to them.
+A *condition* is a label or a pattern, and its *age* is the time since a record last completed it.
 """

@@ -1,191 +1,218 @@
 """Learns on earlier events and scores on later ones, beside two simple ways to guess."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 
-from farpam_core.analysis.predict.forecaster import Forecaster, Forecasts, Model
-from farpam_core.analysis.predict.model import DEFAULT_PROBABILITY, is_settled, learn, timelines
-from farpam_core.analysis.predict.moments import Moments
-from farpam_core.analysis.rules.defaults import then_labels_for
-from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s, first_of_each
-from farpam_core.data.records import Records
+from farpam_core.analysis.onsets.scoring import MISSED, Scorer
+from farpam_core.analysis.predict.features import Evidence
+from farpam_core.analysis.predict.forecasts import probabilities
+from farpam_core.analysis.predict.model import Forecaster, Model
+from farpam_core.analysis.predict.moments import NO_LIMIT, Moments
+from farpam_core.analysis.predict.targets import Target, target_names
+from farpam_core.data.arrays import Bools, Floats, Int64s
 from farpam_core.errors import InputError
-from farpam_core.options.prediction import PredictOptions
+from farpam_core.options.prediction import WARNING_PROBABILITY, PredictOptions
 from farpam_core.runtime.limits import Limits
+from farpam_core.runtime.threads import in_threads
+from farpam_core.times import TICK_LIMIT
 
-#: By default, a forecast with at least this probability is a warning.
-_WARNING_PROBABILITY = 0.5
+METHODS = ("forecast", "first-order Markov", "base rate")
+
 #: `Calibration` sorts probabilities into so many equal bands.
 _N_BANDS = 10
+#: The test ends early rather than make more forecasts than this.
+_MOST_TESTED = 3_000_000
+#: The Markov chain is counted on about so many events.
+_EVENTS_FOR_MARKOV = 200_000
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
     """How often forecasts came true, by band of probability, from 0-10% to 90-100%."""
 
-    n_forecasts: Int64s
-    n_expected: Floats  #: the sum of their probabilities
-    n_true: Int64s
+    n_forecasts: Floats = field(default_factory=lambda: np.zeros(_N_BANDS))
+    n_expected: Floats = field(default_factory=lambda: np.zeros(_N_BANDS))  #: the sum of their probabilities
+    n_true: Floats = field(default_factory=lambda: np.zeros(_N_BANDS))
 
     @classmethod
-    def of(cls, forecasts: Forecasts) -> "Calibration":
-        # Summed cell by cell, so that rounding does not depend on the order in which threads listed them.
-        probability = forecasts.model.probabilities
+    def of(cls, probability: Floats, came_true: Bools) -> "Calibration":
         band = (probability * _N_BANDS).astype(np.int64).clip(max=_N_BANDS - 1)
-        sizes = np.bincount(forecasts.cell, minlength=len(band))
-        return cls(
-            np.bincount(band, sizes, _N_BANDS).astype(np.int64),
-            np.bincount(band, sizes * probability, _N_BANDS).astype(np.float64),
-            np.bincount(band[forecasts.cell[forecasts.came_true]], minlength=_N_BANDS),
+        sums = [np.bincount(band, weights, _N_BANDS) for weights in (None, probability, came_true)]
+        return cls(*np.array(sums, np.float64))
+
+    def __add__(self, other: "Calibration") -> "Calibration":
+        return Calibration(
+            self.n_forecasts + other.n_forecasts,
+            self.n_expected + other.n_expected,
+            self.n_true + other.n_true,
         )
 
     @property
     def error(self) -> float | None:
         """How far a band's probability is from the share that came true, on average over the forecasts."""
-        total = int(self.n_forecasts.sum())
-        return float(np.abs(self.n_expected - self.n_true).sum()) / total if total else None
+        total = self.n_forecasts.sum()
+        return float(np.abs(self.n_expected - self.n_true).sum() / total) if total else None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Score:
     """How well one method warned."""
 
-    method: str
-    n_warnings: int
-    n_true: int  #: warnings whose label came within the window
-    n_foreseen: int  #: events of which there was such a warning
-    lead: float | None  #: median ticks from the first warning to its event
-    calibration_error: float | None
+    outcomes: list[str]  #: of each warning
+    leads: list[int]  #: the ticks from the first warning to each incident that was caught
+    of_all: Calibration
+    of_probable: Calibration  #: of the forecasts that are probable enough for a warning
+
+    @classmethod
+    def total(cls, scores: list["Score"]) -> "Score":
+        return cls(
+            list(chain.from_iterable(each.outcomes for each in scores)),
+            list(chain.from_iterable(each.leads for each in scores)),
+            sum((each.of_all for each in scores), Calibration()),
+            sum((each.of_probable for each in scores), Calibration()),
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Backtest:
-    """The scores of the rules and of the baselines, on the same later events."""
+    """The scores of the model and of the baselines, on the same later events."""
 
-    split: int  #: events up to this time were learned on
-    n_learned: int  #: those events
-    n_moments: int  #: at which predictions were made
-    n_targets: int  #: later events that could be foreseen: those of the labels asked for
+    tested_until: int
+    is_cut_short: bool  #: there are events after that
+    n_moments: int  #: at which forecasts were scored
+    n_incidents: int
     min_probability: float
-    scores: list[Score]
-    calibration: Calibration  #: of all the rules' forecasts, whether they are warnings or not
+    scores: dict[str, Score]  #: by method
 
 
-def backtest(records: Records, options: PredictOptions, limits: Limits) -> Backtest:
-    """Takes what `timelines` gives, and splits it in time at `learn_share` of the events."""
-    times = records.events.midpoints
-    split = int(np.quantile(times, float(options.learn_share), method="lower")) if len(times) else 0
-    if not (times > split).any():
-        raise InputError("a backtest needs events later than those that it learns on", "lower `learn_share`")
-    earlier = timelines(records.events.take(times <= split), options)
-    min_probability = float(options.min_probability or _WARNING_PROBABILITY)
+def backtest(model: Model, moments: Moments, split: int, options: PredictOptions, limits: Limits) -> Backtest:
+    """The model has learned from the events up to the split. A label that it has not seen is missed."""
+    later_times = moments.when[moments.when > split]
+    n_tested = min(len(later_times), _MOST_TESTED // max(len(model.forecasters), 1))
+    tested_until = int(np.partition(later_times, n_tested - 1)[n_tested - 1])
+    is_tested = (moments.when > split) & (moments.when <= tested_until)
+    min_probability = WARNING_PROBABILITY if options.min_probability is None else options.min_probability
+    test = _Test(model.evidence(moments, limits), options, split, is_tested, float(min_probability))
 
-    forecaster = Forecaster(records, learn(earlier, options, limits), limits)
-    moments = forecaster.moments
-    is_later = moments.when > split
-    is_asked = is_later & is_settled(records, moments)
-    if not is_asked.any():
-        is_asked = is_later
-    found = forecaster.forecasts(is_asked, min(min_probability, DEFAULT_PROBABILITY))
-    warnings = {
-        "rules": found.take(found.probability >= min_probability),
-        "rules, likeliest": _likeliest(found),
-    }
-    is_then = then_labels_for(options, records)
-    for name, baseline in _baselines(earlier, is_then, limits).items():
-        guesses = Forecaster(records, baseline, limits).forecasts(is_asked, min_probability=0)
-        warnings[name] = _likeliest(guesses)
-
-    is_target = is_asked[moments.of_row] & is_then[records.label]
-    targets = _event_keys(moments.of_row[is_target], records.label[is_target])
+    by_target = in_threads(test.scores, model.forecasters, limits.n_threads)
+    names = {*target_names(moments, options), *(each.target for each in model.forecasters)}
     return Backtest(
-        split=split,
-        n_learned=len(earlier.events),
-        n_moments=int(is_asked.sum()),
-        n_targets=len(first_of_each(np.sort(targets))),
-        min_probability=min_probability,
-        scores=[_score(method, each, is_asked) for method, each in warnings.items()],
-        calibration=Calibration.of(found),
+        tested_until=tested_until,
+        is_cut_short=tested_until < later_times.max(),
+        n_moments=int(is_tested.sum()),
+        n_incidents=sum(int(is_tested[Target.of(name, moments, options).incidents].sum()) for name in names),
+        min_probability=float(min_probability),
+        scores={method: Score.total([each[method] for each in by_target]) for method in METHODS},
     )
 
 
-def _event_keys(moment: Int32s, label: Int32s) -> Int64s:
-    """One number for each pair of a moment and a label."""
-    return (moment.astype(np.int64) << 32) | label
+def split_time(moments: Moments, options: PredictOptions, until: int | None) -> int:
+    """The time up to which a backtest learns: `until`, or else that of `learn_share` of the events."""
+    times = moments.records.events.midpoints
+    if not len(times):
+        raise InputError("a backtest needs events, and there are none, or only ones in the future")
+    split = until
+    if split is None:
+        split = int(np.quantile(times, float(options.learn_share), method="lower"))
+    if not (times > split).any():
+        remedy = "lower `learn_share`" if until is None else "give an earlier `learn_until`"
+        raise InputError("a backtest needs events later than those that it learns on", remedy)
+    return split
 
 
-def _likeliest(found: Forecasts) -> Forecasts:
-    """Only the most probable forecast at each moment."""
-    # Cells are ranked, so that the choice is the same in whatever order the threads listed the forecasts.
-    rank_of_cell = np.argsort(found.model.probabilities, kind="stable").argsort()
-    rank = rank_of_cell[found.cell]
-    best = np.zeros(len(found.moments), np.int64)
-    np.maximum.at(best, found.moment, rank)
-    return found.take(rank == best[found.moment])
+class _Test:
+    """What the targets share."""
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        options: PredictOptions,
+        split: int,
+        is_tested: Bools,
+        min_probability: float,
+    ) -> None:
+        moments = evidence.moments
+        self._evidence = evidence
+        self._moments = moments
+        self._options = options
+        self._min_probability = min_probability
+        self._is_tested = is_tested
+        self._tested = np.flatnonzero(is_tested)
+        settled_until = moments.settled_until
+        self._is_settled = moments.time[self._tested] <= settled_until
+        self._end = settled_until + moments.window if settled_until < TICK_LIMIT else TICK_LIMIT + NO_LIMIT
+
+        is_learned = moments.when <= split
+        if moments.is_timed and (moments.when <= split - moments.window).any():
+            is_learned = moments.when <= split - moments.window
+        learned_rows = np.flatnonzero(is_learned[moments.of_row])
+        self._learned_rows = learned_rows[:: len(learned_rows) // _EVENTS_FOR_MARKOV + 1]
+        self._tested_rows = np.flatnonzero(is_tested[moments.of_row])
+
+    def scores(self, forecaster: Forecaster) -> dict[str, Score]:
+        target = Target.of(forecaster.target, self._moments, self._options)
+        is_followed = target.follows()
+        guesses = zip(METHODS, self._probabilities(forecaster, is_followed), strict=True)
+        return {method: self._score(target, each, is_followed[self._tested]) for method, each in guesses}
+
+    def _probabilities(self, forecaster: Forecaster, is_followed: Bools) -> Iterator[Floats]:
+        """At the tested moments, by each of the METHODS."""
+        yield probabilities(forecaster, self._evidence, self._tested)
+
+        # How often the target followed each label. Of the labels at one moment, the likeliest speaks.
+        of_row = self._moments.of_row
+        label = self._moments.records.label
+        n_labels = len(self._moments.records.labels)
+        learned = label[self._learned_rows]
+        n_followed = np.bincount(learned, is_followed[of_row[self._learned_rows]], n_labels)
+        share = n_followed / np.bincount(learned, minlength=n_labels).clip(1)
+        firsts = self._tested_rows.searchsorted(self._moments.first_row[self._tested])
+        yield np.maximum.reduceat(share[label[self._tested_rows]], firsts)
+
+        yield np.full(len(self._tested), forecaster.base_rate)
+
+    def _score(self, target: Target, probability: Floats, came_true: Bools) -> Score:
+        moments = self._moments
+        is_probable = probability >= self._min_probability
+        warnings = _without_repeats(target, self._tested[is_probable])
+        incidents = target.incidents[self._is_tested[target.incidents]]
+        outcomes = self._scorer(target, target.incidents).outcomes(moments.times_of(warnings))
+        catchers = self._scorer(target, incidents).catchers(moments.times_of(warnings))
+        is_caught = catchers != MISSED
+        is_counted = is_probable & self._is_settled
+        return Score(
+            outcomes=outcomes.tolist(),
+            leads=(moments.when[incidents[is_caught]] - moments.when[warnings[catchers[is_caught]]]).tolist(),
+            of_all=Calibration.of(probability[self._is_settled], came_true[self._is_settled]),
+            of_probable=Calibration.of(probability[is_counted], came_true[is_counted]),
+        )
+
+    def _scorer(self, target: Target, incidents: Int64s) -> Scorer:
+        """Where every event of a label is an incident, none is under way, and no warning is late."""
+        moments = self._moments
+        onsets = target.onsets
+        ongoing = moments.of_row[onsets.is_target].astype(np.int64) if onsets else incidents[:0]
+        quiet = onsets.quiet if onsets else 0
+        return Scorer(
+            moments.times_of(incidents),
+            moments.times_of(ongoing),
+            target.near,
+            moments.window,
+            quiet,
+            self._end,
+        )
 
 
-def _score(method: str, warnings: Forecasts, is_asked: Bools) -> Score:
-    """An event counts as foreseen once, however many warnings it had. Its lead is that of the first."""
-    fulfilled = warnings.take(warnings.came_true)
-    of_targets = fulfilled.take(is_asked[fulfilled.came])
-    event = _event_keys(of_targets.came, of_targets.label)
-    by_event = event.argsort()
-    firsts = first_of_each(event[by_event])
-    lead = None
-    if len(firsts):
-        leads = warnings.moments.when[of_targets.came] - warnings.moments.when[of_targets.moment]
-        lead = float(np.median(np.maximum.reduceat(leads[by_event], firsts)))
-    return Score(
-        method=method,
-        n_warnings=len(warnings),
-        n_true=len(fulfilled),
-        n_foreseen=len(firsts),
-        lead=lead,
-        calibration_error=Calibration.of(warnings).error,
+def _without_repeats(target: Target, probable: Int64s) -> Int64s:
+    """The warnings among these moments. One is a repeat if the last still stands and has not come true."""
+    moments = target.moments
+    is_repeat = np.zeros(len(probable), np.bool_)
+    is_repeat[1:] = (
+        (np.diff(moments.record[probable]) == 0)
+        & (np.diff(moments.time[probable]) < moments.window)
+        & (np.diff(target.incidents.searchsorted(probable, side="right")) == 0)
     )
-
-
-def _baselines(records: Records, is_then: Bools, limits: Limits) -> dict[str, Model]:
-    """The two simple ways to guess, as models that forecast one label after each event.
-
-    Its probability is the share of the times that it came within the window.
-    """
-    sizes = np.bincount(records.label, minlength=len(records.labels))
-    commonest = np.where(is_then, sizes, -1).argmax()
-    always_commonest = np.full(len(sizes), commonest, np.int32)
-    markov = _one_rule_per_label(records, _likeliest_next(records, is_then, always_commonest), limits)
-    constant = _one_rule_per_label(records, always_commonest, limits)
-    # That guess does not depend on the label before, and so neither should its probability.
-    pooled = np.broadcast_to(constant.tallies.sum(axis=0), constant.tallies.shape)
-    return {"first-order Markov": markov, "commonest label": replace(constant, tallies=pooled)}
-
-
-def _likeliest_next(records: Records, is_then: Bools, fallback: Int32s) -> Int32s:
-    """For each label, the one that is most often at the next moment; its `fallback` if none is."""
-    from scipy.sparse import csr_array
-
-    moments = Moments.of(records, records.labels)
-    moment = moments.of_row
-    # Two matrices of moments by labels: the labels at the moment before in the record, and at this one.
-    shape = (len(moments) + 1, len(records.labels))
-    has_next = (moments.record_stop[moment] > moment + 1).astype(np.int64)
-    before = csr_array((has_next, (moment + 1, records.label)), shape)
-    after = csr_array((is_then[records.label].astype(np.int64), (moment, records.label)), shape)
-    transitions = before.T @ after
-    return np.where(transitions.sum(axis=1) > 0, transitions.argmax(axis=1), fallback).astype(np.int32)
-
-
-def _one_rule_per_label(records: Records, then: Int32s, limits: Limits) -> Model:
-    """The model in which label i forecasts `then[i]`, tallied on the records."""
-    order = then.argsort(kind="stable")
-    model = Model.untried(
-        records.labels,
-        condition=order.astype(np.int32)[:, None],
-        then=then[order],
-        lead=np.zeros_like(order),
-        is_lasting=np.zeros(len(then), np.bool_),
-    )
-    forecaster = Forecaster(records, model, limits)
-    tallies = forecaster.tally(is_settled(records, forecaster.moments), model.scores)
-    return replace(model, tallies=tallies)
+    return probable[~is_repeat]

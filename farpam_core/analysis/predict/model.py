@@ -1,156 +1,118 @@
-"""Learns what is likely within the window, and predicts it from an entity's latest events.
+"""Learns a forecaster for each target."""
 
-Several rules may be open for a label at once, and the one with the best evidence makes the forecast. A weak
-rule is thus chosen only when no strong one is open, and there it is right less often than its confidence
-says. So a probability is not a confidence: it is how often the label came, of the times when that very rule
-was chosen at that age.
-"""
-
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from farpam_core.analysis.onsets.spans import uncut
-from farpam_core.analysis.predict._forecasts import N_AGES
-from farpam_core.analysis.predict.forecaster import UNUSED, Forecaster
-from farpam_core.analysis.predict.forecaster import Forecasts as Forecasts
-from farpam_core.analysis.predict.forecaster import Model as Model
-from farpam_core.analysis.predict.moments import Moments, window_of
-from farpam_core.analysis.rules.counting import RuleSearch, count_rules
-from farpam_core.analysis.rules.defaults import max_length_for, min_followed_for, then_labels_for
-from farpam_core.analysis.statistics import wilson_lower_bound
+from farpam_core.analysis.predict.boosting import Trees, grow_trees
+from farpam_core.analysis.predict.examples import examples_of
+from farpam_core.analysis.predict.features import Evidence, Features, Reach, Steps
+from farpam_core.analysis.predict.moments import Moments, memory_for
+from farpam_core.analysis.predict.sampling import FEWEST_ROWS, Strata
+from farpam_core.analysis.predict.selection import telling_labels, telling_patterns
+from farpam_core.analysis.predict.targets import Target, check_targets, target_names
 from farpam_core.data.arrays import Bools, first_of_each
-from farpam_core.data.events import Events
-from farpam_core.data.present import CLOCK_ERROR, last_past_tick
-from farpam_core.data.records import Records, cut
-from farpam_core.options.mining import RecordOptions
-from farpam_core.options.prediction import PredictOptions
+from farpam_core.options.prediction import ModelOptions
 from farpam_core.runtime.limits import Limits
+from farpam_core.runtime.threads import in_threads
 
-#: By default, a forecast is shown if it has at least this probability.
-DEFAULT_PROBABILITY = 0.1
-#: A rule with less lift is open only at the moment of its completion. It says little more than how common its
-#: label is, which the next event says afresh.
-_LASTING_LIFT = 1.2
+#: With fewer incidents to learn from, a target is given its base rate.
+FEWEST_INCIDENTS = 5
 
-
-def timelines(events: Events, options: RecordOptions) -> Records:
-    """The records to predict in. Each event counts at its midpoint, so that none is known before its time.
-
-    A window looks past midnight, so with one an entity is one record. Events in the future are left out.
-    """
-    latest_credible = last_past_tick(events.dated) + CLOCK_ERROR
-    if len(events) and events.midpoints.max() > latest_credible:
-        events = events.take(events.midpoints <= latest_credible)
-    if options.window is not None and options.clock == "time":
-        options = replace(uncut(options), horizon=options.horizon, min_events=1)
-    records = cut(events, replace(options, uncertainty=()))
-    if options.clock == "position":
-        return records
-    return replace(records, earliest=records.events.midpoints, latest=records.events.midpoints)
+#: The most moments that one target learns from, and that all do together, unless that leaves each too few.
+_MOST_ROWS = 60_000
+_ROWS_OF_ALL = 600_000
+#: Trees learn how features act together, so more features need more rows. This bounds them under a window of
+#: time. The next position is a race between labels, in which small errors decide, and gets all that it may.
+_ROWS_PER_PAIR_OF_FEATURES = 4
 
 
-def is_settled(records: Records, moments: Moments) -> Bools:
-    """The moments whose forecasts can be judged, because their windows end within the data.
+@dataclass(frozen=True, eq=False)
+class Forecaster:
+    """What was learned of one target."""
 
-    If that would leave out half of the moments or more, it is all of them.
-    """
-    if len(moments) and records.options.clock == "time":
-        ends_in_data: Bools = moments.time <= int(moments.time.max()) - window_of(records)
-        if 2 * np.count_nonzero(ends_in_data) > len(moments):
-            return ends_in_data
-    return np.ones(len(moments), np.bool_)
-
-
-def learn(records: Records, options: PredictOptions, limits: Limits) -> Model:
-    """Finds the rules in what `timelines` gives, and then how often each comes true when it is chosen."""
-    min_followed = min_followed_for(options, records)
-    model = _untried_model(records, options, limits, min_followed)
-    forecaster = Forecaster(records, model, limits)
-    is_asked = is_settled(records, forecaster.moments)
-
-    # A cell's score is how often it would be right if it were chosen whenever it is open.
-    n_open, n_true = forecaster.tally(is_asked, model.scores, counts_all=True).T
-    cautious_share = wilson_lower_bound(n_true / n_open.clip(1), n_open)
-    scores = np.where(n_open >= min_followed, cautious_share, UNUSED)
-    tallies = forecaster.tally(is_asked, scores)
-
-    # A cell that is seldom chosen has no sound probability, and is dropped. That only gives the others of
-    # its label more forecasts, so tallying those once more is enough.
-    n_chosen = tallies[:, 0]
-    is_seldom = n_chosen < min_followed
-    scores[is_seldom] = UNUSED
-    label_of_cell = model.then.repeat(N_AGES)
-    has_changed = np.isin(label_of_cell, label_of_cell[is_seldom & (n_chosen > 0)])
-    new_tallies = forecaster.tally(is_asked, np.where(has_changed, scores, UNUSED))
-    tallies[has_changed] = new_tallies[has_changed]
-    return replace(model, scores=scores, tallies=tallies)
+    target: str
+    n_incidents: int  #: that followed a moment
+    base_rate: float  #: the share of the moments that it followed
+    lead: int | None  #: the median ticks from such a moment to it
+    features: Features
+    trees: Trees | None = None  #: None if the base rate is all that is known
 
 
-def _untried_model(records: Records, options: PredictOptions, limits: Limits, min_followed: int) -> Model:
-    """The rules that are worth trying. One with a condition of several events must be telling."""
-    min_confidence = DEFAULT_PROBABILITY
-    if options.min_probability:
-        min_confidence = min(min_confidence, float(options.min_probability))
-    search = RuleSearch(
-        max_length=max_length_for(options, records),
-        min_followed=min_followed,
-        min_confidence=min_confidence,
-        is_then=then_labels_for(options, records),
+@dataclass(frozen=True, eq=False)
+class Model:
+    reach: Reach
+    forecasters: list[Forecaster]  #: in order of their targets
+    n_events: int  #: that it learned from
+
+    def evidence(self, moments: Moments, limits: Limits) -> Evidence:
+        patterns = [pattern for each in self.forecasters for pattern in each.features.patterns]
+        return Evidence(moments, self.reach, patterns, limits)
+
+
+def learn(moments: Moments, options: ModelOptions, limits: Limits, until: int | None = None) -> Model:
+    """Learns from the events up to a time, or from all. A label that is not among them is not forecast."""
+    check_targets(moments, options)
+    if until is not None:
+        events = moments.records.events
+        moments = Moments.of(events.take(events.midpoints <= until), replace(options, horizon=None))
+    reach = Reach(moments.window, memory_for(options, moments), moments.is_timed)
+    names = target_names(moments, options)
+    if not names:
+        return Model(reach, [], len(moments.records.events))
+    patterns = telling_patterns(moments, reach, names, options, limits)
+    learner = _Learner(
+        evidence=Evidence(moments, reach, [each for name in names for each in patterns[name]], limits),
+        reach=reach,
+        options=options,
+        patterns=patterns,
+        is_settled=moments.time <= moments.settled_until,
+        most_rows=min(_MOST_ROWS, max(FEWEST_ROWS, _ROWS_OF_ALL // len(names))),
+        n_threads=max(1, limits.n_threads // len(names)),
     )
-    rules = count_rules(records, search, limits)
-    is_kept = (rules.n_ends >= min_followed) & ((rules.condition_lengths == 1) | rules.is_telling)
-    rules = rules.take(is_kept).best_first()
-    rules = rules.take(rules.then.argsort(kind="stable"))  # stable, since of equal scores the first is chosen
-    is_lasting = rules.lift >= _LASTING_LIFT
-    return Model.untried(rules.labels, rules.condition, rules.then, rules.lead, is_lasting)
+    return Model(reach, in_threads(learner.learn, names, limits.n_threads), len(moments.records.events))
 
 
-def latest_events(records: Records, entity: str | None) -> Events:
-    """The events that can bear on what comes next for one entity, or for each.
+@dataclass(frozen=True, eq=False)
+class _Learner:
+    """What the targets share."""
 
-    They are those of its last record, and no more than about two windows before its last event.
-    """
-    events = records.events
-    codes = events.entity.codes
-    bounds = np.append(first_of_each(codes), len(codes))
-    sizes = np.diff(bounds)
-    last_rows = bounds[1:] - 1
-    last_record_start = records.offsets[records.offsets.searchsorted(last_rows, side="right") - 1]
-    is_kept = np.arange(len(codes)) >= np.repeat(last_record_start, sizes)
-    if records.constraints.window is not None and records.options.clock == "time":
-        # A condition may take one window, and its rule stay open for another.
-        age = np.repeat(records.earliest[last_rows], sizes) - records.earliest
-        is_kept &= age // 2 <= records.constraints.window
-    if entity is not None:
-        if entity not in events.entity.names:
-            return events.take(slice(0))
-        is_kept &= codes == events.entity.names.index(entity)
-    return events.take(is_kept)
+    evidence: Evidence
+    reach: Reach
+    options: ModelOptions
+    patterns: dict[str, list[Steps]]  #: by target
+    is_settled: Bools  #: per moment
+    most_rows: int  #: for each target, like the next
+    n_threads: int
 
+    def learn(self, name: str) -> Forecaster:
+        moments = self.evidence.moments
+        target = Target.of(name, moments, self.options)
+        is_followed = target.follows()
+        followed = np.flatnonzero(is_followed & self.is_settled)
+        n_settled = int(np.count_nonzero(self.is_settled))
+        incidents = target.first_after(followed)
+        leads = moments.time[incidents] - moments.time[followed]
+        plain = Forecaster(
+            target=name,
+            n_incidents=len(first_of_each(incidents)),
+            base_rate=len(followed) / n_settled,
+            lead=int(np.median(leads)) if len(leads) else None,
+            features=Features(self.reach, (), ()),
+        )
+        if min(plain.n_incidents, n_settled - len(followed)) < FEWEST_INCIDENTS:
+            return plain
 
-def predict(records: Records, model: Model, min_probability: float, limits: Limits) -> Forecasts:
-    """The forecasts at the last moment of each record, the most probable first."""
-    forecaster = Forecaster(records, model, limits)
-    moments = forecaster.moments
-    is_last = moments.record_stop == np.arange(1, len(moments) + 1)
-    found = forecaster.forecasts(is_last, min_probability)
-    return found.take(np.lexsort((found.label, found.moment, -found.probability)))
-
-
-def first_warnings(records: Records, model: Model, min_probability: float, limits: Limits) -> Forecasts:
-    """The forecasts at any moment that do not just repeat one whose label has yet to come."""
-    forecaster = Forecaster(records, model, limits)
-    moments = forecaster.moments
-    found = forecaster.forecasts(np.ones(len(moments), np.bool_), min_probability)
-    found = found.take(np.lexsort((found.moment, found.label)))
-    current = found.take(slice(1, None))
-    previous = found.take(slice(None, -1))
-    previous_closed = np.where(previous.came_true, previous.came, moments.record_stop[previous.moment])
-    is_repeat = np.zeros(len(found), np.bool_)
-    is_repeat[1:] = (
-        (current.label == previous.label)
-        & (current.moment < previous_closed)
-        & (moments.time[current.moment] - moments.time[previous.moment] <= window_of(records))
-    )
-    return found.take(~is_repeat)
+        strata = Strata(moments, is_followed, self.is_settled)
+        labels = telling_labels(moments, self.reach, is_followed, self.is_settled, plain.n_incidents)
+        features = Features(
+            self.reach, tuple(dict.fromkeys(labels + strata.signs)), tuple(self.patterns[name])
+        )
+        if not labels and not features.patterns:
+            return plain
+        n_rows = self.most_rows
+        if self.reach.is_timed:
+            n_rows = min(n_rows, max(FEWEST_ROWS, _ROWS_PER_PAIR_OF_FEATURES * len(features.columns) ** 2))
+        examples = examples_of(strata.sample(n_rows), features, self.evidence, target, strata.signs)
+        trees = grow_trees(features, examples, plain.n_incidents, plain.base_rate, self.n_threads)
+        return replace(plain, features=features, trees=trees)

@@ -1,56 +1,121 @@
-# How often each label follows any event at all. This file is part of `_counting.pyx`.
+# How often chance would have a label follow the occurrences of a condition. `chance.py` gives the reasons.
+# This file is part of `_counting.pyx`.
 
-from libc.stdint cimport int32_t, int64_t
-
-import numpy as np
-
-from farpam_core.data._layout cimport first_at_least
-from farpam_core.runtime._control cimport Control, poll
-from farpam_core.runtime.intrinsics cimport one_if
+from libc.math cimport exp
 
 cdef enum:
-    NEARBY = 8  # rows that `first_near` compares without a search
+    MOST_SAMPLED = 1000  # a condition's further occurrences would add time, and hardly change the means
+    NEARBY = 8  # items that `first_near` looks among first
 
 
-def count_followed(Control control, records, int64_t reach, int64_t gap):
-    """For each label, how many rows it can follow by at least `gap` and at most `reach` ticks."""
-    cdef const int64_t[::1] offsets = records.offsets
-    cdef const int64_t[::1] earliest = records.earliest
-    cdef const int64_t[::1] latest = records.latest
-    cdef const int32_t[::1] labels = records.label
-    cdef const int64_t[::1] times = (records.earliest + records.latest) >> 1
-    result = np.zeros(len(records.labels), np.int64)
-    cdef int64_t[::1] counts = result
-    cdef int64_t[::1] counted_to = result.copy()  # per label, so that no row is counted twice for it
-    cdef int32_t record, row, label, start, stop, first, end
-    cdef int64_t width
-    with nogil:
-        for record in range(offsets.shape[0] - 1):
-            start = offsets[record]
-            stop = offsets[record + 1]
-            first = start
-            for row in range(start, stop):
-                poll(&control.budget)
-                # This row can follow those from `first` up to `end`, if they are as uncertain as it is.
-                width = latest[row] - earliest[row]
-                first = first_near(&times[0], start, stop, first, times[row] - width - reach)
-                end = first_near(&times[0], start, stop, row, times[row] + width - gap + 1)
-                label = labels[row]
-                counts[label] += max(0, end - max(first, counted_to[label]))
-                counted_to[label] = max(end, counted_to[label])
-    return result
+cdef struct RateTable:  # the arrays of `Rates`
+    const int64_t* entity_of_record
+    const double* own_weight
+    const int64_t* n_events
+    const double* pooled_time_share
+    const double* pooled_log_miss
+    const int64_t* first_cell
+    const int64_t* cell_entity
+    const double* cell_time_share
+    const int64_t* cell_n_events
+    const double* log_factorial
+
+
+cdef struct Sampled:  # an occurrence of a condition
+    int32_t entity
+    int32_t n_reached  # the events that could follow it
+
+
+cdef struct Sample:  # occurrences that are spread evenly over all of a condition's
+    Sampled* each  # in order of their entities
+    int32_t n
+
+
+cdef RateTable rate_table(rates) except *:
+    """The table points into the arrays of `rates`, which must outlive it."""
+    return RateTable(
+        whole_numbers(rates.entity_of_record),
+        real_numbers(rates.own_weight),
+        whole_numbers(rates.n_events),
+        real_numbers(rates.pooled_time_share),
+        real_numbers(rates.pooled_log_miss),
+        whole_numbers(rates.first_cell),
+        whole_numbers(rates.cell_entity),
+        real_numbers(rates.cell_time_share),
+        whole_numbers(rates.cell_n_events),
+        real_numbers(rates.log_factorial),
+    )
+
+
+cdef const int64_t* whole_numbers(const int64_t[::1] array) except? NULL:
+    return &array[0] if array.shape[0] else NULL
+
+
+cdef const double* real_numbers(const double[::1] array) except? NULL:
+    return &array[0] if array.shape[0] else NULL
+
+
+cdef int take_sample(Grower* grower, const Frontier* frontiers, int32_t n, Sample* sample) except -1 nogil:
+    """Samples `n` occurrences, which are in order of their records. The sample is on the matcher's stack."""
+    cdef const Timeline* timeline = grower.matcher.timeline
+    cdef const Frontier* frontier
+    cdef Interval reach
+    cdef int32_t i, first, stop, end
+    sample.n = min(n, MOST_SAMPLED)
+    sample.each = take_array[Sampled](grower.matcher.stack, sample.n)
+    for i in range(sample.n):
+        frontier = &frontiers[<int64_t>i * n // sample.n]
+        reach = reach_of(grower.matcher, frontier)
+        end = timeline.start[frontier.record + 1]
+        first = first_at_least(timeline.latest, timeline.start[frontier.record], end, first_tick(reach))
+        stop = first_near(timeline.least_earliest, first, end, (reach.high >> 1) + 1)
+        sample.each[i] = Sampled(grower.rates.entity_of_record[frontier.record], n_reached=stop - first)
+    return 0
+
+
+cdef Chance chance_of(const RateTable* rates, const Sample* sample, int32_t label) noexcept nogil:
+    """The means over the sample. Each occurrence has a mix of its entity's own chance and the pooled one."""
+    cdef Chance total = Chance(by_time=0, by_shuffling=0)
+    cdef int32_t cell = rates.first_cell[label]
+    cdef int32_t stop = rates.first_cell[label + 1]
+    cdef Sampled occurrence
+    cdef double weight, own_miss, pooled_miss
+    cdef bint has_label
+    for occurrence in sample.each[:sample.n]:
+        cell = first_near(rates.cell_entity, cell, stop, occurrence.entity)
+        has_label = cell < stop and rates.cell_entity[cell] == occurrence.entity
+        weight = rates.own_weight[occurrence.entity]
+        total.by_time += (1 - weight) * rates.pooled_time_share[label]
+        if has_label:
+            total.by_time += weight * rates.cell_time_share[cell]
+        if occurrence.n_reached == 0:
+            continue
+        pooled_miss = exp(occurrence.n_reached * rates.pooled_log_miss[label])
+        total.by_shuffling += (1 - weight) * (1 - pooled_miss)
+        if has_label:
+            own_miss = miss_chance(rates, occurrence, rates.cell_n_events[cell])
+            total.by_shuffling += weight * (1 - own_miss)
+    return Chance(total.by_time / sample.n, total.by_shuffling / sample.n)
+
+
+cdef inline double miss_chance(const RateTable* rates, Sampled occurrence, int64_t n_labelled) noexcept nogil:
+    """The chance that no event in reach gets a label that so many of the entity's other events get."""
+    cdef const double* log_factorial = rates.log_factorial
+    cdef int64_t n_others = rates.n_events[occurrence.entity] - 1
+    cdef int64_t n_beyond = n_others - occurrence.n_reached
+    if n_beyond < n_labelled:
+        return 0
+    cdef double log_ways_beyond = log_factorial[n_beyond] - log_factorial[n_beyond - n_labelled]
+    cdef double log_ways = log_factorial[n_others] - log_factorial[n_others - n_labelled]
+    return exp(log_ways_beyond - log_ways)
 
 
 cdef inline int32_t first_near(
-    const int64_t* times, int32_t start, int32_t stop, int32_t guess, int64_t time
+    const int64_t* values, int32_t start, int32_t stop, int64_t value
 ) noexcept nogil:
-    """`first_at_least`, but quicker if the answer is at the guess or a little after it."""
-    if guess > start and times[guess - 1] >= time:
-        return first_at_least(times, start, guess, time)
-    if guess + NEARBY > stop or times[guess + NEARBY - 1] < time:
-        return first_at_least(times, guess, stop, time)
-    cdef int32_t n_earlier = 0
-    cdef int32_t i
-    for i in range(NEARBY - 1):
-        n_earlier += one_if(times[guess + i] < time)
-    return guess + n_earlier
+    """`first_at_least`, but quicker if the answer is not far from the start."""
+    cdef int64_t stride = NEARBY
+    while start + stride < stop and values[start + stride - 1] < value:
+        start += stride
+        stride *= 2
+    return first_at_least(values, start, min(start + stride, stop), value)

@@ -1,5 +1,7 @@
 """The defaults of the options for learning rules, which depend on the records, and the labels of `then`."""
 
+from typing import Protocol
+
 import numpy as np
 
 from farpam_core.analysis.rules.counting import labels_matching
@@ -8,7 +10,7 @@ from farpam_core.data.arrays import Bools
 from farpam_core.data.records import Records
 from farpam_core.errors import OptionError
 from farpam_core.messages import SEE_LABELS, did_you_mean
-from farpam_core.options.prediction import LearningOptions
+from farpam_core.options.rules import RuleOptions
 
 #: By default a rule must have come true once for every so many events, but within these bounds.
 _EVENTS_PER_FOLLOWED = 100
@@ -21,6 +23,15 @@ _PAIRS_PER_EVENT = 100
 _PAIRS_IN_ALL = 300_000_000
 #: The work is estimated from about this many events.
 _SAMPLE = 10_000
+
+
+class LearningOptions(Protocol):
+    """The options that `rules` and forecasts share. Each is None if it was left out."""
+
+    @property
+    def min_followed(self) -> int | None: ...
+    @property
+    def max_length(self) -> int | None: ...
 
 
 def min_followed_for(options: LearningOptions, records: Records) -> int:
@@ -49,7 +60,7 @@ def max_length_for(options: LearningOptions, records: Records) -> int:
     return 3 if is_affordable else 2
 
 
-def then_labels_for(options: LearningOptions, records: Records) -> Bools:
+def then_labels_for(options: RuleOptions, records: Records) -> Bools:
     """Which of the records' labels a rule may end in. It is an error if `then` matches none."""
     is_then = labels_matching(records, options.then)
     if options.then and len(records.events) and not is_then.any():

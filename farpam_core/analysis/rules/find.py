@@ -1,64 +1,113 @@
 """The rules that a user asks for: of all the events, or of what comes before or after some onsets."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from farpam_core.analysis.onsets.spans import Onsets, uncut
-from farpam_core.analysis.rules.counting import RuleSearch, RuleSet, count_rules
+from farpam_core.analysis.onsets.spans import Onsets
+from farpam_core.analysis.rules.before import counter_before, onset_name, records_with_onsets, rules_before
+from farpam_core.analysis.rules.counting import RuleSearch, RuleSet, about_rules, count_rules
 from farpam_core.analysis.rules.defaults import max_length_for, min_followed_for, then_labels_for
-from farpam_core.data.arrays import offsets_of
-from farpam_core.data.events import Events, Texts
-from farpam_core.data.labels import NO_LABEL, choose_labels
+from farpam_core.analysis.rules.folding import heads_of, is_within_group
+from farpam_core.analysis.rules.given import RuleCounter
+from farpam_core.analysis.rules.qualified import qualified_rules
+from farpam_core.analysis.rules.together import Group, groups_of
+from farpam_core.data.arrays import Int64s, offsets_of
+from farpam_core.data.events import Events
+from farpam_core.data.labels import NO_LABEL
 from farpam_core.data.records import Records, cut
-from farpam_core.errors import OptionError
+from farpam_core.data.tree import JOINED
+from farpam_core.errors import LimitError, OptionError
 from farpam_core.matching.patterns import count_records
-from farpam_core.options.mining import MiningOptions
-from farpam_core.options.prediction import RuleOptions
+from farpam_core.mining.mine import mine_records
+from farpam_core.options.mining import MiningOptions, RecordOptions
+from farpam_core.options.onsets import MatchOptions
+from farpam_core.options.rules import ALL_ROWS, RuleOptions
 from farpam_core.runtime.limits import Limits
-from farpam_core.times import Duration
 
 _DEFAULT_CONFIDENCE = 0.1
 #: The default `min_followed` is lowered to the number of onsets, but not below this.
 _FEWEST_ONSETS = 2
+#: A plain rule is tried with a count or an absence if it has this share of the confidence that is asked for.
+_SHARE_WORTH_TRYING = 0.1
+
+
+class Thresholds(NamedTuple):
+    min_followed: int
+    min_count: int
+    min_confidence: float
 
 
 @dataclass(frozen=True, eq=False)
 class FoundRules:
     """The rules that were found, and the thresholds that were in force."""
 
-    rules: RuleSet  #: best first
+    rules: RuleSet  #: in the order that was asked for
+    stands_for: Int64s  #: the rules that are folded into each, with its own
+    groups: list[Group]  #: the labels that always come together
     records: Records  #: those that `rules.count` is of
-    min_followed: int
-    min_count: int
-    min_confidence: float
+    thresholds: Thresholds
+
+    @property
+    def n_folded(self) -> int:
+        """The further rules that the rows stand for."""
+        return int(self.stands_for.sum()) - len(self.rules)
+
+
+class _Counted(NamedTuple):
+    rules: RuleSet  #: some may be below the thresholds
+    singles: RuleSet  #: plain rules with one event in their conditions, whether they are wanted or not
+    records: Records  #: those in which they were counted
 
 
 def find_rules(events: Events, options: RuleOptions, limits: Limits) -> FoundRules:
     """Finds the rules that the options ask for."""
+    if options.target and (options.window is not None or options.clock != "time"):
+        raise OptionError(
+            "a rule about onsets has `lookback` as its window", "leave out `window` and `clock`"
+        )
+    events = events.with_sorted_entities()  # so that no sample depends on the order of the rows
     onsets = Onsets.of(events, options) if options.target else None
     records = cut(events, options) if onsets is None else onsets.spans()
-    min_count = _min_count(options, records)
-    min_followed = _min_followed(options, records, onsets)
-    min_confidence = _min_confidence(options)
-    if onsets is None:
-        search = RuleSearch(
-            max_length=max_length_for(options, records),
-            min_followed=min_followed,
-            min_count=min_count,
-            min_confidence=min_confidence,
-            is_then=then_labels_for(options, records),
-        )
-        rules = count_rules(records, search, limits)
-    else:
-        rules = _rules_around(onsets, records, options, limits, min_followed)
-    is_kept = (
-        (rules.count >= min_count) & (rules.confidence >= min_confidence) & (rules.lift >= options.min_lift)
+    least = Thresholds(
+        _min_followed(options, records, onsets), _min_count(options, records), _min_confidence(options)
     )
-    rules = rules.take(is_kept).best_first()
+    if onsets is None:
+        counted = _count_everywhere(records, options, least, limits)
+    elif options.before:
+        counted = _count_before(onsets, records, options, least, limits)
+    else:
+        counted = _count_after(onsets, records, options, least, limits)
+
+    rules = counted.rules
+    is_kept = (rules.count >= least.min_count) & (rules.confidence >= least.min_confidence)
+    rules = rules.take(is_kept & (rules.lift >= options.min_lift)).best_first()
+    groups = groups_of(counted.records)
+    if options.unfold == ALL_ROWS:
+        heads = np.arange(len(rules))
+    else:
+        rules = rules.take(~is_within_group(rules, groups))
+        heads = heads_of(rules, counted.singles, groups, limits)
+    rows, stands_for = _rows_to_list(rules, heads, options)
+    return FoundRules(rules.take(rows), stands_for, groups, records, least)
+
+
+def _rows_to_list(rules: RuleSet, heads: Int64s, options: RuleOptions) -> tuple[Int64s, Int64s]:
+    """The heads in order, or the rules of the one to unfold; and how many rules each stands for."""
+    rows, stands_for = np.unique(heads, return_counts=True)
     if options.sort == "lead":
-        rules = rules.take(rules.lead.argsort(kind="stable"))
-    return FoundRules(rules, records, min_followed, min_count, min_confidence)
+        order = rules.lead[rows].argsort(kind="stable")
+        rows = rows[order]
+        stands_for = stands_for[order]
+    if not isinstance(options.unfold, int):
+        return rows, stands_for
+    if options.unfold > len(rows):
+        raise OptionError(
+            "`unfold` asks for row {row:,}, but there are {n:,}", row=options.unfold, n=len(rows)
+        )
+    folded = np.flatnonzero(heads == rows[options.unfold - 1])
+    return folded, np.ones(len(folded), np.int64)
 
 
 def _min_count(options: RuleOptions, records: Records) -> int:
@@ -86,45 +135,78 @@ def _min_confidence(options: RuleOptions) -> float:
     return _DEFAULT_CONFIDENCE
 
 
-def _rules_around(
-    onsets: Onsets, spans: Records, options: RuleOptions, limits: Limits, min_followed: int
-) -> RuleSet:
-    """The rules that end in an onset, or begin with one. Their counts are of spans."""
-    if options.window is not None or options.clock != "time":
-        raise OptionError(
-            "a rule about onsets has `lookback` as its window", "leave out `window` and `clock`"
-        )
-    onset_name = " | ".join(options.target)
-    by_entity = _with_onsets_as(onset_name, onsets, options)
-    is_onset = np.array(by_entity.labels) == onset_name
-    if options.before:
-        is_first = ~is_onset
-        is_then = is_onset
-    else:
-        is_first = is_onset
-        is_then = then_labels_for(options, by_entity) & ~is_onset
+def _count_everywhere(records: Records, options: RuleOptions, least: Thresholds, limits: Limits) -> _Counted:
+    search = RuleSearch(
+        max_length=max_length_for(options, records),
+        min_followed=least.min_followed,
+        min_count=least.min_count,
+        min_confidence=least.min_confidence,
+        single_share=_SHARE_WORTH_TRYING,
+        is_then=then_labels_for(options, records),
+    )
+    counter = RuleCounter.of(records, records.constraints, search.is_then, limits)
+    rules = count_rules(records, search, limits, counter.rates)
+    singles = rules.take(rules.condition_lengths == 1)
+    if search.max_length == 2:
+        return _Counted(rules, singles, records)
+    every_label = np.ones(len(records.labels), np.bool_)
+    qualified = qualified_rules(counter, singles, every_label, least.min_followed, search.max_length - 1)
+    return _Counted(rules.extended(qualified), singles, records)
+
+
+def _count_before(
+    onsets: Onsets, spans: Records, options: RuleOptions, least: Thresholds, limits: Limits
+) -> _Counted:
+    """The rules that end in an onset. Their counts are of spans."""
+    counter = counter_before(onsets, spans, limits)
+    width = max_length_for(options, counter.records) - 1
+    min_count = max(least.min_count, least.min_followed)
+    mining = MiningOptions(
+        **RecordOptions.among(options.values_by_name()), min_count=min_count, max_length=width
+    )
+    try:
+        patterns = mine_records(spans, mining, limits)
+    except LimitError as error:
+        raise about_rules(error, limits) from None
+    rules = rules_before(counter, patterns, width)
+    rules = rules.take(rules.followed > 0)
+    singles = rules.take(rules.condition_lengths == 1)
+    if width == 1:
+        return _Counted(rules, singles, counter.records)
+    # That no onset has come for a while is what makes the next one an onset, so it is no condition.
+    qualified = qualified_rules(counter, singles, ~counter.is_then, min_count, width)
+    qualified = replace(qualified, count=qualified.n_ends)
+    return _Counted(rules.extended(qualified), singles, counter.records)
+
+
+def _count_after(
+    onsets: Onsets, spans: Records, options: RuleOptions, least: Thresholds, limits: Limits
+) -> _Counted:
+    """The rules that begin with an onset. Their counts are of spans."""
+    name = onset_name(onsets)
+    by_entity = _with_onsets_as(name, onsets, options)
+    is_onset = np.array(by_entity.labels) == name
     search = RuleSearch(
         max_length=max_length_for(options, by_entity),
-        min_followed=min_followed,
-        is_then=is_then,
-        is_first=is_first,
+        min_followed=least.min_followed,
+        is_then=then_labels_for(options, by_entity) & ~is_onset,
+        is_first=is_onset,
     )
     rules = count_rules(by_entity, search, limits)
 
     # Without its onset, a rule is a pattern of the spans, unless it has another onset in the middle.
-    patterns = rules.condition if options.before else np.column_stack([rules.condition[:, 1:], rules.then])
-    onset_label = is_onset.argmax()
-    is_kept = (patterns != onset_label).all(axis=1)
+    patterns = np.column_stack([rules.condition[:, 1:], rules.then])
+    is_kept = (patterns & ~JOINED != is_onset.argmax()).all(axis=1)
+    is_kept &= patterns[:, 0] < JOINED  # what comes with an onset is not after it
     rules = rules.take(is_kept)
     patterns = patterns[is_kept]
     lengths = (patterns != NO_LABEL).sum(axis=1)
     count = count_records(spans, rules.labels, offsets_of(lengths), patterns[patterns != NO_LABEL])
 
-    # A lead that is measured to or from the onset gets back what the onset was moved by.
-    true_lead = rules.lead + _onset_shift(onsets)
-    if not options.before:
-        true_lead = np.where(lengths == 1, true_lead, rules.lead)
-    return replace(rules, count=count, lead=true_lead)
+    # A lead that is measured from the onset gets back what the onset was moved by.
+    lead = np.where(lengths == 1, rules.lead + _onset_shift(onsets), rules.lead)
+    rules = replace(rules, count=count, lead=lead)
+    return _Counted(rules, rules.take(lengths == 1), by_entity)
 
 
 def _onset_shift(onsets: Onsets) -> int:
@@ -135,26 +217,8 @@ def _onset_shift(onsets: Onsets) -> int:
     return onsets.near - 1
 
 
-def _with_onsets_as(name: str, onsets: Onsets, options: RuleOptions) -> Records:
+def _with_onsets_as(name: str, onsets: Onsets, options: MatchOptions) -> Records:
     """A record for each entity, of its events other than targets, and of its moved onsets under one label."""
-    events = onsets.events
-    choice = choose_labels(events.label.names, options, events.dated)
-    label = choice.label_of_code[events.label.codes]
-    width = choice.widths[events.label.codes]
-    as_mined = replace(
-        events,
-        label=Texts(label, choice.labels),
-        earliest=events.earliest - width,
-        latest=events.latest + width,
-    )
-    others = as_mined.take((label != NO_LABEL) & ~onsets.is_target)
-
     shift = _onset_shift(onsets)
-    time = events.midpoints[onsets.rows] + (-shift if options.before else shift)
-    moved = Events(events.entity.take(onsets.rows), Texts.repeat(name, len(time)), time, time, events.dated)
-    window = Duration(onsets.far - shift, has_unit=events.dated)
-    # The labels are chosen and the uncertainty is added already.
-    remaining = replace(
-        uncut(options), include=(), exclude=(), group=(), uncertainty=(), min_events=1, window=window
-    )
-    return cut(Events.concat([moved, others]), remaining)
+    moved_by = -shift if options.before else shift
+    return records_with_onsets(replace(onsets, options=options), name, onsets.far - shift, moved_by)

@@ -42,6 +42,7 @@ class Alert(AlertSettings, Generic[OwnOptions]):
     fields: ClassVar[dict[str, Any]] = {}
     needs_job: ClassVar[bool] = False  #: otherwise, among several jobs, it may go by the top level's options
     needs_readings: ClassVar[bool] = False
+    learns: ClassVar[bool] = False  #: its monitor has a `Learner`, and so a share of the memory for learning
     has_entity: ClassVar[bool] = True  #: otherwise its alerts are about all of them together
 
     own: OwnOptions  #: the table's values for `own_group`

@@ -41,7 +41,7 @@ class AlertService(DaemonPart):
         self._context = MonitorContext(
             daemon.state,
             is_single_run=daemon.once,
-            count_alerts=self._count_alerts,
+            count_learners=self._count_learners,
             on_delivery=self._with_deliveries.add,
         )
         self._monitors: dict[str, Monitor] = {}
@@ -215,9 +215,8 @@ class AlertService(DaemonPart):
             **self._sending.status(name),
         }
 
-    def _count_alerts(self, kind: str) -> int:
-        kinds = [alert.kind for alert in self.daemon.config.alerts.values()]
-        return kinds.count(kind)
+    def _count_learners(self) -> int:
+        return sum(alert.learns for alert in self.daemon.config.alerts.values())
 
     def _advance_time(self) -> None:
         """Time stands still while the inbox is imported, since what seems overdue may be waiting there."""

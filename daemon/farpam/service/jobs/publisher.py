@@ -10,8 +10,8 @@ from farpam.jobs import Job
 from farpam.query.option_warnings import unmatched_entities, unmatched_globs
 from farpam.service.problems import Problem
 from farpam.service.status import answers_job
+from farpam_core.analysis.around import job_miner
 from farpam_core.analysis.onsets.contrast import Contrast
-from farpam_core.analysis.onsets.mine import job_miner
 from farpam_core.data.events import Events
 from farpam_core.data.result import Result
 from farpam_core.mining.incremental.miner import IncrementalMiner

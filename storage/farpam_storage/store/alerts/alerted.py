@@ -13,7 +13,7 @@ class Occurrence(NamedTuple):
     """Something to alert on, with the ticks of its first and last event."""
 
     entity: str
-    label: str  #: what is predicted; empty for a pattern
+    label: str  #: what is predicted, or an anomaly's sign; empty for a pattern
     first: int
     last: int
 
@@ -26,13 +26,16 @@ class AlertedOccurrence(NamedTuple):
     known_until: int  #: it may turn out to have moved, but none of its events to beyond this time
 
 
-def load(reader: Reader, name: str, entities: Sequence[str], since: int) -> list[AlertedOccurrence]:
-    """What these entities have had an alert of this name for, as far as it ends at `since` or later."""
-    query = f"""SELECT id, entity, label, first, last, known_until FROM alerted
-        WHERE name = ? AND entity IN ({placeholders(entities)}) AND last >= ?"""
+def load(reader: Reader, name: str, entities: Sequence[str] | None, since: int) -> list[AlertedOccurrence]:
+    """What these entities, or all, have had an alert of this name for, if it ends at `since` or later."""
+    query = "SELECT id, entity, label, first, last, known_until FROM alerted WHERE name = ? AND last >= ?"
+    parameters: list[str | int] = [name, since]
+    if entities is not None:
+        query += f" AND entity IN ({placeholders(entities)})"
+        parameters += entities
     return [
         AlertedOccurrence(id, Occurrence(entity, label, first, last), known_until)
-        for id, entity, label, first, last, known_until in reader.query(query, [name, *entities, since])
+        for id, entity, label, first, last, known_until in reader.query(query, parameters)
     ]
 
 

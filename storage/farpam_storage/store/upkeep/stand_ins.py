@@ -85,6 +85,9 @@ def _without_labels(result: Result, is_lost: Bools) -> Result:
         result = replace(result, coverage=Coverage.SOME)
     if isinstance(result, Contrast):
         return replace(
-            result, control_count=result.control_count[is_kept], adjusted_p=result.adjusted_p[is_kept]
+            result,
+            control_count=result.control_count[is_kept],
+            adjusted_p=result.adjusted_p[is_kept],
+            rule_lift=None if result.rule_lift is None else result.rule_lift[is_kept],
         )
     return result

@@ -7,6 +7,7 @@
     limit       a signal is past a limit
     silence     an entity has stopped reporting
     rate        an entity has too many events
+    anomaly     something departs from the usual
 
 To add a kind, add a file that sets `KIND` to a subclass of `Alert`. All these files are imported to parse any
 `[alerts.NAME]` table. A monitor needs NumPy, so it has a file in `monitors`, which `Alert.monitor` imports.

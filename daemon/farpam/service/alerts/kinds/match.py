@@ -20,16 +20,21 @@ if TYPE_CHECKING:
 _NOT_INHERITED = ("horizon", "min_events", "include", "exclude")
 
 
-class PatternAlertOptions(Options):
-    """The options of a table with `match`, whether or not its pattern has a '!'."""
+class GraceOptions(Options):
+    """For the kinds that can be raised by an event that has not come."""
 
-    match: WrittenPattern = option(
-        WrittenPattern.parse, "PATTERN", "Alert when this completes; for 'a -> !b', when b is overdue."
-    )
     grace: Duration | None = option(
         Duration.parse,
         "DURATION",
         "How long to wait for an overdue event that may be on its way. Default: 10s.",
+    )
+
+
+class PatternAlertOptions(GraceOptions):
+    """The options of a table with `match`, whether or not its pattern has a '!'."""
+
+    match: WrittenPattern = option(
+        WrittenPattern.parse, "PATTERN", "Alert when this completes; for 'a -> !b', when b is overdue."
     )
 
 

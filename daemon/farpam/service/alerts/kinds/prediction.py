@@ -11,9 +11,10 @@ from farpam_core.errors import OptionError
 from farpam_core.messages import Message
 from farpam_core.options.declare import Options, option
 from farpam_core.options.mining import RecordOptions
-from farpam_core.options.prediction import LearningOptions, PredictOptions
+from farpam_core.options.prediction import WARNING_PROBABILITY, ModelOptions, PredictOptions
 from farpam_core.options.resolve import resolve
 from farpam_core.options.values import share, text
+from farpam_core.times import Duration
 
 if TYPE_CHECKING:
     from farpam.service.alerts.monitors.base import Monitor, MonitorContext
@@ -25,7 +26,7 @@ class PredictionAlertOptions(Options):
         text, "GLOB", "Alert when one of these labels becomes likely.", repeats=True
     )
     probability: Decimal = option(
-        share, "SHARE", "How likely, for `predict`. Default: 0.5.", default=Decimal("0.5")
+        share, "SHARE", "How likely, for `predict`. Default: 0.5.", default=WARNING_PROBABILITY
     )
 
 
@@ -33,8 +34,9 @@ class PredictionAlert(Alert[PredictionAlertOptions]):
     kind = "prediction"
     key = "predict"
     own_group = PredictionAlertOptions
-    record_group = LearningOptions
-    fields: ClassVar[dict[str, Any]] = {"event": "", "probability": 0.0, "until": ""}
+    record_group = ModelOptions
+    learns = True
+    fields: ClassVar[dict[str, Any]] = {"event": "", "probability": 0.0, "until": "", "reasons": ""}
 
     record_options: PredictOptions
 
@@ -42,7 +44,14 @@ class PredictionAlert(Alert[PredictionAlertOptions]):
     def resolve_record_options(
         cls, own: PredictionAlertOptions, given: Mapping[str, Any], job: Job
     ) -> PredictOptions:
+        """With `lead` or `quiet`, the labels are those of `before`, and only their onsets count."""
+        if given.get("before", own.predict) != own.predict:
+            raise OptionError(
+                "`predict` names the labels", "for their onsets, give `lead` or `quiet` with it"
+            )
         wanted = {"then": own.predict, "min_probability": own.probability}
+        if given.keys() & {"before", "lead", "quiet"}:
+            wanted |= {"then": (), "before": own.predict}
         return resolve(PredictOptions, job=job.inherited(RecordOptions), table=given, alert=wanted).options
 
     @property
@@ -62,6 +71,12 @@ class PredictionAlert(Alert[PredictionAlertOptions]):
         yield from super().doubts(names)
         yield from names.about_globs(self.own.predict, self.record_options)
         yield from names.about_choice(self.own.predict, self.record_options)
+
+    def durations(self) -> Iterator[tuple[str, Duration | None]]:
+        yield from super().durations()
+        if self.record_options.clock == "time":
+            for name in ("memory", "lead", "quiet"):
+                yield name, getattr(self.record_options, name)
 
     def check(self) -> None:
         if self.record_options.window is None:

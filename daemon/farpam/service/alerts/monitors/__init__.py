@@ -14,7 +14,8 @@ The files:
     match         a pattern completes
     absence       a label fails to follow a pattern
     prediction    a label becomes likely
-    learner       the worker that learns what to predict
+    anomaly       something departs from the usual
+    learner       the worker that learns a model of the store
     support       a pattern's support rises or falls
     states        what those that judge the present state share
     limit         a signal is past a limit

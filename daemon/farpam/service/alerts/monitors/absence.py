@@ -37,7 +37,7 @@ class AbsenceMonitor(PatternMonitor):
     def delay(self) -> int:
         return self.alert.time_limit or 0
 
-    def find(self, reader: Reader, events: Events) -> FoundOccurrences:
+    def find(self, reader: Reader, events: Events, since: int) -> FoundOccurrences:
         records = self.records_of(events)
         begun = starts(records, self.pattern.steps, self.limits, self.pattern.between)
         with_answer = [*self.pattern.steps, self._absent]

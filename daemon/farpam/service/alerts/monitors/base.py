@@ -40,7 +40,7 @@ class MonitorContext:
 
     state: State
     is_single_run: bool  #: which takes no posts, and has no later chance to raise an alert
-    count_alerts: Callable[[str], int]  #: how many alerts of a kind the configuration has now
+    count_learners: Callable[[], int]  #: how many alerts of the configuration learn a model, as it is now
     on_delivery: Callable[[str], None] = lambda name: None  #: gets an alert's name if it has more to send
 
 

@@ -2,6 +2,17 @@
 
 import time
 
+from farpam_core.times import TICKS, Duration
+
+_DEFAULT_GRACE = 10 * TICKS
+
+
+def grace_ticks(grace: Duration | None, dated: bool) -> int:
+    """How long to wait for an event that may be on its way, given an alert's `grace`."""
+    if grace is not None:
+        return grace.on_clock(dated, "grace")
+    return _DEFAULT_GRACE if dated else 0
+
 
 class CatchingUp:
     """Senders need a while after a start or an outage. Its times are seconds of the monotonic clock."""

@@ -1,24 +1,20 @@
-"""Learns what to predict. That takes all the events and may take much memory, so a worker does it."""
+"""Learns a model of the store. That takes all the events and may take much memory, so a worker does it."""
 
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from itertools import pairwise
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from farpam.query.model_age import ModelAge, rest_after
+from farpam.query.model_age import ModelAge, learning_sizes, rest_after
 from farpam.service.problems import cause_of
 from farpam.service.workers import start_worker
-from farpam_core.analysis.predict import model as prediction
-from farpam_core.analysis.predict.model import Model
-from farpam_core.analysis.rules.counting import labels_matching
 from farpam_core.data.events import Events
 from farpam_core.errors import FarpamError
 from farpam_core.messages import Message
-from farpam_core.options.prediction import PredictOptions
-from farpam_core.runtime.limits import Limits
+from farpam_core.options.mining import RecordOptions
 from farpam_core.runtime.worker import Worker, WorkerEndedError
 from farpam_storage.replica import stored_events
 from farpam_storage.state import State
@@ -28,16 +24,22 @@ from farpam_storage.store.reader import Reader
 _LONGEST_LEARNING = 1800.0
 #: Least seconds from a failure to the next try.
 _RETRY_AFTER = 10.0
+#: Having no model is like having learned from an empty store: any event outgrows that.
+_NO_MODEL = ModelAge(position=0, n_events=0, learning_seconds=0.0)
+
+Model = TypeVar("Model")
+SomeOptions = TypeVar("SomeOptions", bound=RecordOptions)
 
 
 class _LearningRequest(NamedTuple):
     state_folder: Path
     job: str
-    options: PredictOptions
+    options: RecordOptions
+    learn: Callable[[Events, Any], Any]
 
 
 class _LearningReply(NamedTuple):
-    model: Model | None = None  #: None after a failure, and if no event has a label to predict
+    model: Any = None  #: None after a failure, and if there is nothing to learn
     failure: Message | None = None
 
 
@@ -50,20 +52,28 @@ class _LearningAttempt(NamedTuple):
     started_at: float  #: by the monotonic clock
 
 
-class Learner:
+class Learner(Generic[Model]):
     """Keeps a model of the stored events, and has it learned again when that is due. For one thread."""
 
     def __init__(
-        self, state: State, job: str, options: PredictOptions, count_learners: Callable[[], int]
+        self,
+        state: State,
+        job: str,
+        options: SomeOptions,
+        learn: Callable[[Events, SomeOptions], Model | None],
+        count_learners: Callable[[], int],
     ) -> None:
-        """`count_learners` says how many share the memory that the daemon has for learning."""
-        self.model: Model | None = None  #: also None if no event has a label to predict
+        """`learn` runs in the worker, so it must be a module's function. It gets the events in scope.
+
+        `count_learners` says how many share the memory that the daemon has for learning.
+        """
+        self.model: Model | None = None  #: also None if there is nothing to learn
         self.failure: Message | None = None  #: why the last learning failed, if it did
-        self._request = _LearningRequest(state.folder, job, options)
+        self._request = _LearningRequest(state.folder, job, options, learn)
         self._count_learners = count_learners
-        # Having no model is like having learned from an empty store: any event outgrows that.
-        self._age = ModelAge(position=0, n_events=0, learning_seconds=0.0)
+        self._age = _NO_MODEL
         self._attempt: _LearningAttempt | None = None
+        self._is_discarded = False
         self._retry_at = 0.0  # after a failure, by the monotonic clock
 
     def is_ready(self, reader: Reader, may_wait: bool) -> bool:
@@ -71,6 +81,11 @@ class Learner:
 
         After a `failure` the old model stays in use. If there is none, the failure is raised.
         """
+        if self._is_discarded:
+            self._is_discarded = False
+            self.close()
+            self.model = self.failure = None
+            self._age = _NO_MODEL
         position = reader.position()
         n_events = reader.n_events()
         if self._attempt is None and self._is_due(position, n_events):
@@ -90,6 +105,13 @@ class Learner:
         if self._attempt is not None:
             self._attempt.worker.stop()
             self._attempt = None
+
+    def discard(self) -> None:
+        """Has the model learned anew before its next use, as it may know events that are gone.
+
+        Any thread may call this.
+        """
+        self._is_discarded = True
 
     def _is_due(self, position: int, n_events: int) -> bool:
         if self.failure is not None:
@@ -115,6 +137,13 @@ class Learner:
             self._retry_at = time.monotonic() + max(_RETRY_AFTER, rest_after(seconds))
 
 
+def in_stretches(events: Events, end: int) -> tuple[Events, list[tuple[int, int]]]:
+    """For a replay: the events in order of time, and from when until when each model would have served."""
+    events = events.take(events.midpoints.argsort(kind="stable"))
+    starts = dict.fromkeys(events.midpoints[learning_sizes(len(events))].tolist())
+    return events, list(pairwise([*starts, end + 1]))
+
+
 def _reply_to(attempt: _LearningAttempt, may_wait: bool) -> _LearningReply | None:
     """The worker's reply, or a failure if it has ended or is too late. None while it is still learning."""
     seconds_left = attempt.started_at + _LONGEST_LEARNING - time.monotonic()
@@ -137,7 +166,7 @@ def _serve(channel: Connection) -> None:
     """Runs in the worker, and answers one request."""
     request = channel.recv()
     try:
-        reply = _LearningReply(model=learn_from(_events_for(request), request.options))
+        reply = _LearningReply(model=request.learn(_events_for(request), request.options))
     except Exception as error:
         reply = _LearningReply(failure=cause_of(error))
     channel.send(reply)
@@ -146,21 +175,3 @@ def _serve(channel: Connection) -> None:
 def _events_for(request: _LearningRequest) -> Events:
     options = request.options
     return stored_events(State(request.state_folder), request.job, options.horizon, options.scope)
-
-
-def as_learned(options: PredictOptions) -> PredictOptions:
-    """The options without a `min_probability` that has no effect on the model."""
-    is_low = (
-        options.min_probability is not None
-        and float(options.min_probability) < prediction.DEFAULT_PROBABILITY
-    )
-    return options if is_low else replace(options, min_probability=None)
-
-
-def learn_from(events: Events, options: PredictOptions) -> Model | None:
-    """None if no event has a label to predict."""
-    records = prediction.timelines(events, options)
-    del events  # the records have their own copy, and learning needs the memory
-    if not labels_matching(records, options.then).any():
-        return None
-    return prediction.learn(records, options, Limits.of(options))

@@ -32,7 +32,7 @@ class MatchMonitor(PatternMonitor):
             back_to = back_to if earlier is None else earlier
         return back_to
 
-    def find(self, reader: Reader, events: Events) -> FoundOccurrences:
+    def find(self, reader: Reader, events: Events, since: int) -> FoundOccurrences:
         records = self.records_of(events)
         witnesses = completions(records, self.pattern.steps, self.limits, self.pattern.between)
         # A last event that keeps repeating is one piece of news: each alert needs a first event of its own.

@@ -60,8 +60,11 @@ class OccurrenceMonitor(Monitor):
         """How far apart, in ticks, two exact events can be and still bear on one occurrence."""
 
     @abstractmethod
-    def find(self, reader: Reader, events: Events) -> FoundOccurrences | None:
-        """The occurrences among these events, or None if there can be none."""
+    def find(self, reader: Reader, events: Events, since: int) -> FoundOccurrences | None:
+        """The occurrences among these events, or None if there can be none.
+
+        Those that end before `since` are not needed.
+        """
 
     @property
     def horizon(self) -> Duration | None:
@@ -226,7 +229,7 @@ class OccurrenceMonitor(Monitor):
     def replay_on(self, store: Store, events: Events, since: int, until: int) -> None:
         """Raises the occurrences among the events that end at `since` or later, and are due by `until`."""
         events = events.take(self.is_relevant(events.label))
-        found = self.find(store, events) if len(events) else None
+        found = self.find(store, events, since) if len(events) else None
         if found is not None:
             indices = np.flatnonzero((found.latest >= since) & (found.latest <= until))
             happenings = found.happenings(indices[found.are_due(indices, until)])
@@ -255,7 +258,7 @@ class OccurrenceMonitor(Monitor):
         news_from = self.news_from(around.events.dated)
         if not len(around.events) or news_from is None:
             return LookFindings()
-        found = self.find(reader, around.events)
+        found = self.find(reader, around.events, around.affected_from)
         if found is None:
             return LookFindings()
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from farpam.service.alerts.episodes import Happening
 from farpam.service.alerts.monitors.base import MonitorContext
+from farpam.service.alerts.monitors.catching_up import grace_ticks
 from farpam.service.alerts.monitors.news import LastSeen, Sighting
 from farpam.service.alerts.monitors.occurrences import OccurrenceMonitor
 from farpam.service.alerts.monitors.surroundings import UNBOUNDED
@@ -27,8 +28,6 @@ from farpam_core.times import TICK_LIMIT, TICKS, Duration
 from farpam_storage.store.alerts import recent
 from farpam_storage.store.alerts.alerted import Occurrence
 from farpam_storage.store.reader import Reader
-
-_DEFAULT_GRACE = 10 * TICKS
 
 
 class PatternMonitor(OccurrenceMonitor):
@@ -75,12 +74,10 @@ class PatternMonitor(OccurrenceMonitor):
 
     @property
     def seconds_to_catch_up(self) -> float:
-        return (_DEFAULT_GRACE if self._grace is None else self._grace.ticks) / TICKS
+        return (grace_ticks(None, dated=True) if self._grace is None else self._grace.ticks) / TICKS
 
     def grace_ticks(self, dated: bool) -> int:
-        if self._grace is not None:
-            return self._grace.on_clock(dated, "grace")
-        return _DEFAULT_GRACE if dated else 0
+        return grace_ticks(self._grace, dated)
 
     @property
     def reach(self) -> int:

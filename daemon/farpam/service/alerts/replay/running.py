@@ -44,5 +44,5 @@ def _monitor_of(alert: Alert[Any], store: ScratchStore) -> Monitor:
     """It has no receivers, and no age makes an event history."""
     given = alert.options
     options = AlertOptions(severity=given.severity, message=given.message, cooldown=given.cooldown)
-    context = MonitorContext(store.state, is_single_run=True, count_alerts=lambda kind: 1)
+    context = MonitorContext(store.state, is_single_run=True, count_learners=lambda: 1)
     return replace(alert, options=options).monitor(context)

@@ -1,30 +1,21 @@
-"""Sets the alerts of a replay against incidents, which are the onsets of some labels.
+"""Sets the alerts of a replay against incidents, which are the onsets of some labels."""
 
-An alert *catches* an incident of its entity if it began from `lookback` to `lead` before the onset.
-"""
-
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
-from statistics import median
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from farpam.service.alerts.replay.histories import LoadedHistory
 from farpam.service.alerts.replay.running import Replayed
-from farpam_core.analysis.onsets.spans import Onsets
-from farpam_core.data.labels import matching
+from farpam_core.analysis.onsets.scoring import MISSED, Scorer, summary
+from farpam_core.analysis.onsets.spans import EntityTimes, Onsets
+from farpam_core.data.labels import matching, renumber
 from farpam_core.errors import OptionError
 from farpam_core.messages import SEE_LABELS, did_you_mean
 from farpam_core.options.mining import Scope
 from farpam_core.options.onsets import MatchOptions
-from farpam_core.times import DAY, TICKS
-
-#: It caught an incident; came too late for one or during one; was followed by none; or is too recent to tell.
-Outcome = Literal["true", "late", "false", "open"]
-
-_WEEK = 7 * DAY
 
 
 class Incident(NamedTuple):
@@ -35,79 +26,61 @@ class Incident(NamedTuple):
 
 @dataclass(frozen=True)
 class Score:
-    outcomes: list[Outcome]  #: of each alert from the history's `from_time` on
+    outcomes: list[str]  #: of each alert from the history's `from_time` on
     leads: dict[Incident, int | None]  #: the ticks from the first alert that caught it; None if it was missed
-    n_weeks: float | None  #: in which the alerts were in force; plain numbers have no weeks
+    ticks_in_force: int | None  #: None for plain numbers, which have no weeks
 
     def summary(self) -> dict[str, Any]:
         leads = [lead for lead in self.leads.values() if lead is not None]
-        n_false = self.outcomes.count("false")
-        return {
-            "alerts": len(self.outcomes),
-            "caught": len(leads),
-            "missed": len(self.leads) - len(leads),
-            "late": self.outcomes.count("late"),
-            "false": n_false,
-            "false_a_week": n_false / self.n_weeks if self.n_weeks else None,
-            "lead": median(leads) / TICKS if leads else None,
-        }
+        totals = summary(self.outcomes, leads, len(self.leads), self.ticks_in_force)
+        return {"alerts": len(self.outcomes), **totals}
 
 
 class Incidents:
     def __init__(self, history: LoadedHistory, options: MatchOptions) -> None:
         """The options have the labels as `before`."""
-        events = history.events(())
-        onsets = Onsets.of(events, options, may_be_none=True)
+        onsets = Onsets.of(history.events(()), options, may_be_none=True)
         labels = history.all_labels()
         for glob in options.target:
             if not matching(labels, [glob]).any():
                 hint = did_you_mean(glob, labels, SEE_LABELS)
                 raise OptionError("`against`: no event matches {glob!r}{hint}", glob=glob, hint=hint)
-        starts = onsets.events.take(onsets.rows)
-        found = map(Incident, starts.midpoints.tolist(), starts.entity.tolist(), starts.label.tolist())
-        self.all = sorted(incident for incident in found if incident.time >= history.from_time)
-        self._onsets = onsets
+        events = onsets.events
+        starts = events.take(onsets.rows[events.midpoints[onsets.rows] >= history.from_time])
+        self._incidents = list(
+            map(Incident, starts.midpoints.tolist(), starts.entity.tolist(), starts.label.tolist())
+        )
+        self._scorer = Scorer(
+            incidents=EntityTimes(starts.entity.codes, starts.midpoints),
+            ongoing=EntityTimes(events.entity.codes, events.midpoints).take(onsets.is_target),
+            near=onsets.near,
+            far=onsets.far,
+            quiet=onsets.quiet,
+            end=history.end,
+        )
+        self._entities = events.entity.names
         self._history = history
-        # By entity: the incidents, and the times of any event with their labels.
-        self._incidents: dict[str, list[Incident]] = defaultdict(list)
-        self._target_times: dict[str, list[int]] = defaultdict(list)
-        for incident in self.all:
-            self._incidents[incident.entity].append(incident)
-        targets = onsets.events.take(onsets.is_target)
-        for time, entity in sorted(zip(targets.midpoints.tolist(), targets.entity.tolist(), strict=True)):
-            self._target_times[entity].append(time)
 
     def score(self, alerts: Sequence[Replayed], scopes: Sequence[Scope]) -> Score:
-        """`alerts` are in order. Only the incidents count that are in one of their scopes."""
+        """Only the incidents count that are in one of the alerts' scopes."""
         history = self._history
         ranges = [range(*scope.ticks(history.dated, history.timezone)) for scope in scopes]
         wanted = set()
         for scope, times in zip(scopes, ranges, strict=True):
-            are_own = matching([each.entity for each in self.all], scope.entities or ["*"]).tolist()
-            wanted |= {each for each in compress(self.all, are_own) if each.time in times}
-        leads: dict[Incident, int | None] = dict.fromkeys(sorted(wanted))
+            are_own = matching([each.entity for each in self._incidents], scope.entities or ["*"]).tolist()
+            wanted |= {each for each in compress(self._incidents, are_own) if each.time in times}
 
-        outcomes = []
-        for began, row in alerts:
-            caught = self._caught_by(began, row["entity"])
-            for incident in caught:
-                if incident in leads and leads[incident] is None:
-                    leads[incident] = incident.time - began
-            if began >= history.from_time:
-                outcomes.append("true" if caught else self._other_outcome(began, row["entity"]))
-
+        began = np.array([each.began for each in alerts], np.int64)
+        entity = renumber([each.row["entity"] for each in alerts], self._entities)
+        warnings = EntityTimes(entity, began)
+        outcomes = self._scorer.outcomes(warnings.take(began >= history.from_time))
+        leads = {
+            incident: None if first == MISSED else incident.time - alerts[first].began
+            for incident, first in sorted(
+                zip(self._incidents, self._scorer.catchers(warnings).tolist(), strict=True)
+            )
+            if incident in wanted
+        }
         start = max(history.start, min(times.start for times in ranges))
         end = min(history.end, max(times.stop for times in ranges))
-        return Score(outcomes, leads, max(end - start, 0) / _WEEK if history.dated else None)
-
-    def _caught_by(self, began: int, entity: str) -> list[Incident]:
-        incidents = self._incidents[entity]
-        first = bisect_left(incidents, began + self._onsets.near, key=lambda each: each.time)
-        stop = bisect_right(incidents, began + self._onsets.far, key=lambda each: each.time)
-        return incidents[first:stop]
-
-    def _other_outcome(self, began: int, entity: str) -> Outcome:
-        times = self._target_times[entity]
-        if bisect_left(times, began - self._onsets.quiet) < bisect_left(times, began + self._onsets.near):
-            return "late"
-        return "open" if began + self._onsets.far > self._history.end else "false"
+        return Score(outcomes.tolist(), leads, max(end - start, 0) if history.dated else None)

@@ -12,12 +12,21 @@ import { Panel } from "../panel.js";
 /** The arrows are chosen from this many of the best rules. */
 const N_RULES = 500;
 /** An arrow says which came first, so neither ties nor uncertainty may turn it round. */
-const IN_ORDER = { ties: "strict", uncertainty: 0 };
+const IN_ORDER = { ties: "together", uncertainty: 0 };
 /** Rules that do little better than chance lead nowhere. */
 const LEAST_LIFT = 1.5;
 
+/** A condition: its events as a chain, and any count or absence in words. */
+function condition(steps) {
+  const [first, ...events] = steps;
+  if (first.times) return el("span", chain([first.label]), ` ${first.times} times in ${lead(first.within)}`);
+  if (first.absent === undefined) return chain(steps);
+  const opening = events.length ? [chain(events), " after no "] : "no ";
+  return el("span", opening, chain([first.absent]), ` for ${lead(first.for)}`);
+}
+
 const RULE_COLUMNS = [
-  { title: "After", kind: "wide", cell: (row) => chain(row.if) },
+  { title: "After", kind: "wide", cell: (row) => condition(row.if) },
   { title: "Comes", cell: (row) => chain([row.then]) },
   { title: "Confidence", cell: (row) => meter(row.confidence, percent(row.confidence)) },
   {
@@ -27,7 +36,7 @@ const RULE_COLUMNS = [
   },
   {
     title: "Lift",
-    hint: "How many times likelier than chance",
+    hint: "How many times likelier than after a random time",
     kind: "number",
     cell: (row) => multiple(row.lift),
   },

@@ -1,9 +1,9 @@
-// What is likely to happen next, and the rule that says so.
+// What is likely to happen next, and why.
 
 import { getLeadingTo } from "../api.js";
 import { chain, searchGlob } from "../chain.js";
 import { el, message, meter, noSuchLabel, searchBox, table } from "../dom.js";
-import { counted, lead, moment, number, percent, visible } from "../format.js";
+import { counted, lead, moment, percent, visible } from "../format.js";
 import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
 
@@ -11,13 +11,9 @@ const COLUMNS = [
   { title: "Entity", cell: (row) => el("strong", visible(row.entity)) },
   { title: "Likely next", cell: (row) => chain([row.event]) },
   { title: "Probability", cell: (row) => meter(row.probability, percent(row.probability)) },
-  { title: "After", kind: "wide", cell: (row) => chain(row.rule) },
-  {
-    title: "Came true",
-    kind: "number",
-    cell: (row) => `${number(row.followed)} of ${number(row.occurrences)}`,
-  },
-  { title: "Typical lead", kind: "number", cell: (row) => lead(row.lead) },
+  { title: "Why", kind: "wide", cell: (row) => visible(row.reasons) },
+  { title: "Base rate", kind: "number", hint: "How often it follows any event", cell: (row) => percent(row.base_rate) },
+  { title: "Typical lead", kind: "number", cell: (row) => (row.lead == null ? "" : lead(row.lead)) },
   { title: "As of", kind: "time", cell: (row) => moment(row.as_of) },
   { title: "Until", kind: "time", cell: (row) => (row.until == null ? "" : moment(row.until)) },
 ];
@@ -39,7 +35,7 @@ export function predictionsView(job) {
       if (!matching) {
         return message(
           "Nothing is likely just now",
-          "A prediction appears when an entity's latest events have often been followed by the same thing.",
+          "A prediction appears when an entity's latest events make something likely, until its window has passed.",
         );
       }
       panel.note.textContent = `${counted(matching, "prediction")} from each entity's latest events, likeliest first`;
