@@ -3,11 +3,9 @@
 import argparse
 import json
 import statistics
-import tempfile
 import time
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 from queue import Queue
 from random import Random
 from threading import Thread
@@ -18,7 +16,7 @@ import farpam
 from farpam.client import connect
 from farpam_core.times import TICKS, format_time, now_in_ticks
 from live import HEADER, PATIENCE, Plant, cpu_seconds
-from report import markdown
+from report import run_parts
 
 #: The job mines next to nothing, and seldom, so that the daemon's own process does all the work.
 QUIET_JOB = 'window = "10m"\nmax_length = 1\ninterval = "1h"\n'
@@ -192,17 +190,12 @@ def anomalies(folder, arguments):
 
 
 def main():
-    parts = {part.__name__: part for part in (costs, latency, anomalies)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=10_000_000, help="how many are stored first")
     parser.add_argument("--alerts", type=int, default=100, help="how many are timed")
     parser.add_argument("--posts", type=int, default=150)
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        rows = [row for name in arguments.only for row in parts[name](Path(scratch), arguments)]
-    print(markdown(["what", "measured"], rows))
+    run_parts(parser, [costs, latency, anomalies])
 
 
 if __name__ == "__main__":

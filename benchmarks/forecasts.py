@@ -4,10 +4,8 @@ import argparse
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import closing
-from pathlib import Path
 from random import Random
 
 import farpam
@@ -15,7 +13,7 @@ import generate
 from alerts import QUIET_JOB, now_text, plant_with, post
 from farpam.client import connect
 from live import HEADER, PATIENCE, cpu_seconds
-from report import markdown
+from report import run_parts
 
 WINDOW = 600
 #: The last steps of the commonest cascades.
@@ -88,16 +86,11 @@ def patterns(folder, arguments):
 
 
 def main():
-    parts = {part.__name__: part for part in (learning, live, patterns)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="in millions of events")
     parser.add_argument("--posts", type=int, default=300)
     parser.add_argument("--earlier", metavar="PYTHON", help="the interpreter of a build to compare with")
-    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        rows = [row for name in arguments.only for row in parts[name](Path(scratch), arguments)]
-    print(markdown(["what", "measured"], rows))
+    run_parts(parser, [learning, live, patterns])
 
 
 if __name__ == "__main__":

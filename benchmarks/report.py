@@ -1,6 +1,8 @@
 """Comparisons as Markdown tables and as a chart."""
 
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import geometric_mean
 
 
@@ -23,6 +25,16 @@ def markdown(header, rows):
     """A table whose first column is text and whose others are numbers."""
     rule = ["---", *["---:"] * (len(header) - 1)]
     return "\n".join("| " + " | ".join(row) + " |" for row in [header, rule, *rows])
+
+
+def run_parts(parser, functions):
+    """Runs those that `--only` names, or all, and prints the rows. Each takes a folder and the arguments."""
+    parts = {part.__name__: part for part in functions}
+    parser.add_argument("--only", choices=parts, nargs="+", default=parts)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        rows = [row for name in arguments.only for row in parts[name](Path(scratch), arguments)]
+    print(markdown(["what", "measured"], rows))
 
 
 def peer_table(comparisons):

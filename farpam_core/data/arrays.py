@@ -30,3 +30,9 @@ def rows_in_ranges(starts: Int64s, stops: Int64s) -> Int64s:
     shifts = stops - sizes.cumsum()  # from a place in the result to its row
     rows: Int64s = np.arange(sizes.sum()) + shifts.repeat(sizes)
     return rows
+
+
+def rows_by_code(rows: Int64s, codes: Int32s, n_codes: int) -> Int64s:
+    """These rows in order of their codes. Those with the same code keep their order."""
+    narrowest = np.min_scalar_type(n_codes)  # NumPy sorts 16 bits in linear time
+    return rows[codes[rows].astype(narrowest).argsort(kind="stable")]

@@ -29,6 +29,11 @@ class OnsetOptions(Options):
         """The globs of `before` or `after`; none if all the data is to be used."""
         return self.before or self.after
 
+    @property
+    def onset_name(self) -> str:
+        """The label that stands for an onset, in a rule or a forecast."""
+        return " | ".join(self.target)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.before and self.after:

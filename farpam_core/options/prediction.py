@@ -65,11 +65,6 @@ class ModelOptions(RecordOptions):
             raise OptionError("`lead` must be shorter than `window`: both are counted back from the onset")
 
     @property
-    def onset_name(self) -> str:
-        """The name of the one target that `before` gives."""
-        return " | ".join(self.before)
-
-    @property
     def for_onsets(self) -> MatchOptions:
         """The same options as `mine --before` has them: the window ahead of a forecast is the lookback."""
         shared = {name: getattr(self, name) for name in RecordOptions.specs()}

@@ -9,6 +9,7 @@ from alerting import DAY, HOUR, ago, cascade, entities, raised, start
 from daemons import is_alive, until
 from farpam.service.alerts.monitors import learner
 from farpam.service.alerts.monitors.prediction import learn_from
+from farpam.service.problems import Problem
 from farpam.service.workers import start_worker
 from farpam_core.errors import FarpamError
 from farpam_core.options.prediction import PredictOptions
@@ -38,7 +39,9 @@ def test_a_worker_that_hangs_or_dies_is_a_failure(site, monkeypatch, mishap, mes
         monkeypatch.setattr(learner, "_LONGEST_LEARNING", 0.3)
     state = State(site.state)
     options = PredictOptions.parse({"then": "b", "window": "1m"})
-    keeper = learner.Learner(state, "default", options, learn_from, lambda: 1)
+    keeper = learner.Learner(
+        state, "default", options, learn_from, lambda: 1, Problem("an old model", "alerts")
+    )
     with Reader(state) as reader:
         with pytest.raises(FarpamError, match=message):
             until(lambda: keeper.is_ready(reader, may_wait))

@@ -71,13 +71,15 @@ def _predictions(request: Request, listing: ListingOptions) -> Table:
     model = request.inputs.remember_model(replace(options, min_probability=None), learning)
 
     latest = _latest_of(listing.of, moments)
-    asked = latest if listing.lapsed else latest[~_have_lapsed(latest, moments)]
+    is_lapsed = _have_lapsed(latest, moments)
+    asked = latest if listing.lapsed else latest[~is_lapsed]
     found = forecast(model, moments, asked, options.listed_probability, limits)
-    found = found.take(np.lexsort((-found.probability, _have_lapsed(found.moment, moments))))
-    columns = [*forecast_columns(found), Column("lapsed", _have_lapsed(found.moment, moments))]
+    has_lapsed = is_lapsed[latest.searchsorted(found.moment)]
+    order = np.lexsort((-found.probability, has_lapsed))
+    columns = [*forecast_columns(found.take(order)), Column("lapsed", has_lapsed[order])]
     about = {
         "entities": len(asked),
-        "lapsed_entities": int(_have_lapsed(latest, moments).sum()),
+        "lapsed_entities": int(is_lapsed.sum()),
         "targets": len(model.forecasters),
         "min_probability": options.listed_probability,
     }

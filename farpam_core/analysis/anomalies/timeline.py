@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from farpam_core.data.arrays import Bools, Int32s, Int64s, offsets_of
+from farpam_core.data.arrays import Bools, Int32s, Int64s, offsets_of, rows_by_code
 from farpam_core.data.events import Events, Texts
 from farpam_core.data.records import cut
 from farpam_core.options.mining import RecordOptions
@@ -71,8 +71,7 @@ class Timeline:
 
     def sorted_by_label(self, rows: Int64s) -> Int64s:
         """Rows with the same label keep their order."""
-        narrowest = np.min_scalar_type(len(self.labels))  # NumPy sorts 16 bits in linear time
-        return rows[self.label[rows].astype(narrowest).argsort(kind="stable")]
+        return rows_by_code(rows, self.label, len(self.labels))
 
     def is_condition(self, *conditions: str) -> Bools:
         """For each label, whether it is one of these conditions of a signal, or by default any."""

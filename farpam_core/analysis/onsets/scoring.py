@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farpam_core.analysis.onsets.spans import EntityTimes
-from farpam_core.data.arrays import Bools, Int64s
+from farpam_core.data.arrays import Int64s
 from farpam_core.times import DAY, TICKS
 
 #: In place of the warning that caught an incident.
@@ -35,8 +35,8 @@ class Scorer:
         """For each warning: `true` if it caught an incident; `late` if it began too near to one or during
         one; `open` if it is too recent to tell; and else `false`.
         """
-        is_true = _has_any(self.incidents, warnings, self.near, self.far)
-        is_late = _has_any(self.ongoing, warnings, -self.quiet, self.near - 1)
+        is_true = self.incidents.has_any_around(warnings, self.near, self.far)
+        is_late = self.ongoing.has_any_around(warnings, -self.quiet, self.near - 1)
         is_open = warnings.time + self.far > self.end
         return np.select([is_true, is_late, is_open], ["true", "late", "open"], "false")
 
@@ -45,12 +45,6 @@ class Scorer:
         order = np.lexsort((warnings.time, warnings.entity))
         starts, stops = warnings.take(order).ranges_around(self.incidents, -self.far, -self.near)
         return np.where(starts < stops, np.append(order, MISSED)[starts], MISSED)
-
-
-def _has_any(times: EntityTimes, anchors: EntityTimes, low: int, high: int) -> Bools:
-    starts, stops = times.ranges_around(anchors, low, high)
-    has_any: Bools = starts < stops
-    return has_any
 
 
 def summary(

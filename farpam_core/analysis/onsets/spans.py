@@ -47,6 +47,12 @@ class EntityTimes:
         stops = first_rows(self.time, entity_starts, entity_stops, anchors.time + high + 1)
         return starts, stops
 
+    def has_any_around(self, anchors: "EntityTimes", low: int, high: int) -> Bools:
+        """For each anchor, whether its entity has a time from `low` to `high` ticks after it."""
+        starts, stops = self.ranges_around(anchors, low, high)
+        has_any: Bools = starts < stops
+        return has_any
+
 
 @dataclass(frozen=True, eq=False)
 class Onsets:
@@ -104,8 +110,7 @@ class Onsets:
         anchors = self._control_anchors()
         clear_before = max(self.quiet, self.far) if self.options.before else self.quiet
         targets = self._event_times.take(self.is_target)
-        starts, stops = targets.ranges_around(anchors, -clear_before, self.far)
-        return self._records(anchors.take(starts == stops))
+        return self._records(anchors.take(~targets.has_any_around(anchors, -clear_before, self.far)))
 
     @property
     def _event_times(self) -> EntityTimes:

@@ -1,6 +1,6 @@
 """Learns on earlier events and scores on later ones, beside two simple ways to guess."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -95,15 +95,16 @@ def backtest(model: Model, moments: Moments, split: int, options: PredictOptions
     tested_until = int(np.partition(later_times, n_tested - 1)[n_tested - 1])
     is_tested = (moments.when > split) & (moments.when <= tested_until)
     min_probability = WARNING_PROBABILITY if options.min_probability is None else options.min_probability
-    test = _Test(model.evidence(moments, limits), options, split, is_tested, float(min_probability))
+    names = {*target_names(moments, options), *(each.target for each in model.forecasters)}
+    targets = {name: Target.of(name, moments, options) for name in names}
+    test = _Test(model.evidence(moments, limits), targets, split, is_tested, float(min_probability))
 
     by_target = in_threads(test.scores, model.forecasters, limits.n_threads)
-    names = {*target_names(moments, options), *(each.target for each in model.forecasters)}
     return Backtest(
         tested_until=tested_until,
         is_cut_short=tested_until < later_times.max(),
         n_moments=int(is_tested.sum()),
-        n_incidents=sum(int(is_tested[Target.of(name, moments, options).incidents].sum()) for name in names),
+        n_incidents=sum(int(is_tested[each.incidents].sum()) for each in targets.values()),
         min_probability=float(min_probability),
         scores={method: Score.total([each[method] for each in by_target]) for method in METHODS},
     )
@@ -129,7 +130,7 @@ class _Test:
     def __init__(
         self,
         evidence: Evidence,
-        options: PredictOptions,
+        targets: Mapping[str, Target],
         split: int,
         is_tested: Bools,
         min_probability: float,
@@ -137,7 +138,7 @@ class _Test:
         moments = evidence.moments
         self._evidence = evidence
         self._moments = moments
-        self._options = options
+        self._targets = targets
         self._min_probability = min_probability
         self._is_tested = is_tested
         self._tested = np.flatnonzero(is_tested)
@@ -151,12 +152,15 @@ class _Test:
         learned_rows = np.flatnonzero(is_learned[moments.of_row])
         self._learned_rows = learned_rows[:: len(learned_rows) // _EVENTS_FOR_MARKOV + 1]
         self._tested_rows = np.flatnonzero(is_tested[moments.of_row])
+        self._first_tested_rows = self._tested_rows.searchsorted(moments.first_row[self._tested])
 
     def scores(self, forecaster: Forecaster) -> dict[str, Score]:
-        target = Target.of(forecaster.target, self._moments, self._options)
+        target = self._targets[forecaster.target]
         is_followed = target.follows()
+        came_true = is_followed[self._tested]
+        scorer = self._scorer(target)
         guesses = zip(METHODS, self._probabilities(forecaster, is_followed), strict=True)
-        return {method: self._score(target, each, is_followed[self._tested]) for method, each in guesses}
+        return {method: self._score(target, scorer, each, came_true) for method, each in guesses}
 
     def _probabilities(self, forecaster: Forecaster, is_followed: Bools) -> Iterator[Floats]:
         """At the tested moments, by each of the METHODS."""
@@ -169,19 +173,18 @@ class _Test:
         learned = label[self._learned_rows]
         n_followed = np.bincount(learned, is_followed[of_row[self._learned_rows]], n_labels)
         share = n_followed / np.bincount(learned, minlength=n_labels).clip(1)
-        firsts = self._tested_rows.searchsorted(self._moments.first_row[self._tested])
-        yield np.maximum.reduceat(share[label[self._tested_rows]], firsts)
+        yield np.maximum.reduceat(share[label[self._tested_rows]], self._first_tested_rows)
 
         yield np.full(len(self._tested), forecaster.base_rate)
 
-    def _score(self, target: Target, probability: Floats, came_true: Bools) -> Score:
+    def _score(self, target: Target, scorer: Scorer, probability: Floats, came_true: Bools) -> Score:
         moments = self._moments
         is_probable = probability >= self._min_probability
         warnings = _without_repeats(target, self._tested[is_probable])
-        incidents = target.incidents[self._is_tested[target.incidents]]
-        outcomes = self._scorer(target, target.incidents).outcomes(moments.times_of(warnings))
-        catchers = self._scorer(target, incidents).catchers(moments.times_of(warnings))
-        is_caught = catchers != MISSED
+        incidents = target.incidents
+        outcomes = scorer.outcomes(moments.times_of(warnings))
+        catchers = scorer.catchers(moments.times_of(warnings))
+        is_caught = (catchers != MISSED) & self._is_tested[incidents]
         is_counted = is_probable & self._is_settled
         return Score(
             outcomes=outcomes.tolist(),
@@ -190,14 +193,14 @@ class _Test:
             of_probable=Calibration.of(probability[is_counted], came_true[is_counted]),
         )
 
-    def _scorer(self, target: Target, incidents: Int64s) -> Scorer:
+    def _scorer(self, target: Target) -> Scorer:
         """Where every event of a label is an incident, none is under way, and no warning is late."""
         moments = self._moments
         onsets = target.onsets
-        ongoing = moments.of_row[onsets.is_target].astype(np.int64) if onsets else incidents[:0]
+        ongoing = moments.of_row[onsets.is_target].astype(np.int64) if onsets else target.incidents[:0]
         quiet = onsets.quiet if onsets else 0
         return Scorer(
-            moments.times_of(incidents),
+            moments.times_of(target.incidents),
             moments.times_of(ongoing),
             target.near,
             moments.window,

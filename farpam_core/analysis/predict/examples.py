@@ -59,7 +59,10 @@ def _fresh(real: Examples, features: Features, evidence: Evidence) -> Examples:
     first_within = partial(evidence.moments.first_within, moments=real.sample.moments)
     window_starts = first_within(features.reach.window)
     is_fresh = window_starts <= first_within(features.reach.memory)
-    rows = np.arange(0, len(is_fresh) if is_fresh.mean() < _ENOUGH_FRESH else 0, _ONE_FRESH_IN)
+    if is_fresh.mean() >= _ENOUGH_FRESH:
+        return real.take(np.empty(0, np.int64))
+
+    rows = np.arange(0, len(is_fresh), _ONE_FRESH_IN)
     whole = real.take(rows)
     matrix = evidence.matrix(features, whole.sample.moments, since=window_starts[rows])
     # With no history at all in any variant, the trees would distrust all of a thin one.

@@ -10,7 +10,7 @@ from farpam_core.analysis.onsets.spans import Onsets
 from farpam_core.analysis.predict.features import NEVER, Reach, Steps, ages_of_labels
 from farpam_core.analysis.predict.moments import NO_LIMIT, Moments, timelines
 from farpam_core.analysis.predict.sampling import balanced
-from farpam_core.analysis.rules.before import records_with_onsets
+from farpam_core.analysis.rules.before import records_with_moved_onsets
 from farpam_core.analysis.rules.counting import RuleSearch, count_rules
 from farpam_core.analysis.rules.defaults import max_length_for, min_followed_for
 from farpam_core.data.arrays import Bools, Floats, Int64s
@@ -110,6 +110,4 @@ def _records_to_mine(moments: Moments, options: ModelOptions) -> Records:
         records = timelines(records.events.take(is_mined), replace(options, horizon=None))
     if not options.before:
         return records
-    onsets = Onsets.of(records.events, options.for_onsets, may_be_none=True)
-    shift = onsets.near - 1  # with the onsets so much earlier, what comes too late is not before them
-    return records_with_onsets(onsets, options.onset_name, onsets.far - shift, moved_by=-shift)
+    return records_with_moved_onsets(Onsets.of(records.events, options.for_onsets, may_be_none=True))

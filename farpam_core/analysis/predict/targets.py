@@ -1,6 +1,7 @@
 """What is forecast: a label, or the onsets of some labels."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def target_names(moments: Moments, options: ModelOptions) -> list[str]:
     sizes = moments.label_sizes
     numbers = np.flatnonzero(labels_matching(records, options.before or options.then) & (sizes > 0))
     if options.before:
-        return [options.onset_name] if len(numbers) else []
+        return [options.for_onsets.onset_name] if len(numbers) else []
     if not options.then:
         commonest = np.argsort(-sizes[numbers], kind="stable")[:MOST_UNNAMED_TARGETS]
         numbers = np.sort(numbers[commonest])
@@ -69,6 +70,7 @@ class Target:
         records = self.moments.records
         return [records.labels[number] for number in np.unique(records.label[self.onsets.is_target]).tolist()]
 
+    @cached_property
     def _ranges_before(self) -> tuple[Int64s, Int64s]:
         """For each incident, the start and stop of the moments that it follows."""
         time = self.moments.time
@@ -78,7 +80,7 @@ class Target:
 
     def follows(self) -> Bools:
         """For each moment, whether the target follows it."""
-        starts, stops = self._ranges_before()
+        starts, stops = self._ranges_before
         steps = np.zeros(len(self.moments) + 1, np.int32)
         np.add.at(steps, starts, np.int32(1))
         np.add.at(steps, stops, np.int32(-1))
@@ -89,12 +91,9 @@ class Target:
         """Whether the target follows the time so long after each of these moments."""
         times = self.moments.times_of(moments)
         later = replace(times, time=times.time + delay)
-        incidents = self.moments.times_of(self.incidents)
-        starts, stops = incidents.ranges_around(later, self.near, self.moments.window)
-        is_followed: Bools = starts < stops
-        return is_followed
+        return self.moments.times_of(self.incidents).has_any_around(later, self.near, self.moments.window)
 
     def first_after(self, followed: Int64s) -> Int64s:
         """For each of these moments, which the target follows, the first incident that does."""
-        _, stops = self._ranges_before()
+        _, stops = self._ranges_before
         return self.incidents[stops.searchsorted(followed, side="right")]

@@ -24,13 +24,22 @@ from farpam_core.times import Duration
 _PATTERNS_AT_ONCE = 20_000
 
 
-def onset_name(onsets: Onsets) -> str:
-    """The label that stands for an onset in a rule."""
-    return " | ".join(onsets.options.target)
+def onset_shift(onsets: Onsets) -> int:
+    """How far an onset is moved towards its span, to close the gap that `lead` leaves between them.
+
+    A plain window from the moved onset then reaches exactly the events of the span.
+    """
+    return onsets.near - 1
 
 
-def records_with_onsets(onsets: Onsets, name: str, window: int, moved_by: int = 0) -> Records:
-    """A record for each entity, of its events other than targets, and of its onsets under this name."""
+def records_with_moved_onsets(onsets: Onsets) -> Records:
+    """Records in which a plain rule that ends in an onset, or begins with one, keeps to the spans."""
+    shift = onset_shift(onsets)
+    return _records_with_onsets(onsets, onsets.far - shift, -shift if onsets.options.before else shift)
+
+
+def _records_with_onsets(onsets: Onsets, window: int, moved_by: int = 0) -> Records:
+    """A record for each entity, of its events other than targets, and of its onsets under their one name."""
     events = onsets.events
     choice = choose_labels(events.label.names, onsets.options, events.dated)
     label = choice.label_of_code[events.label.codes]
@@ -44,6 +53,7 @@ def records_with_onsets(onsets: Onsets, name: str, window: int, moved_by: int = 
     others = as_mined.take((label != NO_LABEL) & ~onsets.is_target)
 
     time = events.midpoints[onsets.rows] + moved_by
+    name = onsets.options.onset_name
     named = Events(events.entity.take(onsets.rows), Texts.repeat(name, len(time)), time, time, events.dated)
     # The labels are chosen and the uncertainty is added already.
     remaining = replace(
@@ -65,10 +75,9 @@ def counter_before(onsets: Onsets, spans: Records, limits: Limits) -> RuleCounte
     """
     window = spans.constraints.window
     window = onsets.far if window is None else min(window, onsets.far)
-    name = onset_name(onsets)
-    records = records_with_onsets(onsets, name, window)
+    records = _records_with_onsets(onsets, window)
     reach = Constraints(onsets.far, onsets.near, max_gap=None, max_inner_gap=None, ties="strict")
-    is_onset = np.array([label == name for label in records.labels])
+    is_onset = np.array([label == onsets.options.onset_name for label in records.labels])
     return RuleCounter.of(records, reach, is_onset, limits)
 
 

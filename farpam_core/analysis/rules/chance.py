@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from farpam_core.data.arrays import Bools, Floats, Int64s, first_of_each, offsets_of
+from farpam_core.data.arrays import Bools, Floats, Int64s, first_of_each, offsets_of, rows_by_code
 from farpam_core.data.records import Constraints, Records
 
 #: The pooled rates count as much as this many windows of an entity's own time.
@@ -89,9 +89,7 @@ def entities_of(records: Records) -> Int64s:
 
 def rows_by_label(records: Records, is_wanted: Bools) -> Int64s:
     """The rows of the wanted labels, in order of label and then of row."""
-    rows = np.flatnonzero(is_wanted[records.label])
-    label = records.label[rows].astype(np.min_scalar_type(len(records.labels)))  # narrow ones sort quickest
-    return rows[label.argsort(kind="stable")]
+    return rows_by_code(np.flatnonzero(is_wanted[records.label]), records.label, len(records.labels))
 
 
 def times_of(records: Records) -> Int64s:

@@ -6,7 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from farpam_core.analysis.onsets.spans import Onsets
-from farpam_core.analysis.rules.before import counter_before, onset_name, records_with_onsets, rules_before
+from farpam_core.analysis.rules.before import (
+    counter_before,
+    onset_shift,
+    records_with_moved_onsets,
+    rules_before,
+)
 from farpam_core.analysis.rules.counting import RuleSearch, RuleSet, about_rules, count_rules
 from farpam_core.analysis.rules.defaults import max_length_for, min_followed_for, then_labels_for
 from farpam_core.analysis.rules.folding import heads_of, is_within_group
@@ -22,7 +27,6 @@ from farpam_core.errors import LimitError, OptionError
 from farpam_core.matching.patterns import count_records
 from farpam_core.mining.mine import mine_records
 from farpam_core.options.mining import MiningOptions, RecordOptions
-from farpam_core.options.onsets import MatchOptions
 from farpam_core.options.rules import ALL_ROWS, RuleOptions
 from farpam_core.runtime.limits import Limits
 
@@ -183,9 +187,8 @@ def _count_after(
     onsets: Onsets, spans: Records, options: RuleOptions, least: Thresholds, limits: Limits
 ) -> _Counted:
     """The rules that begin with an onset. Their counts are of spans."""
-    name = onset_name(onsets)
-    by_entity = _with_onsets_as(name, onsets, options)
-    is_onset = np.array(by_entity.labels) == name
+    by_entity = records_with_moved_onsets(onsets)
+    is_onset = np.array(by_entity.labels) == options.onset_name
     search = RuleSearch(
         max_length=max_length_for(options, by_entity),
         min_followed=least.min_followed,
@@ -204,21 +207,6 @@ def _count_after(
     count = count_records(spans, rules.labels, offsets_of(lengths), patterns[patterns != NO_LABEL])
 
     # A lead that is measured from the onset gets back what the onset was moved by.
-    lead = np.where(lengths == 1, rules.lead + _onset_shift(onsets), rules.lead)
+    lead = np.where(lengths == 1, rules.lead + onset_shift(onsets), rules.lead)
     rules = replace(rules, count=count, lead=lead)
     return _Counted(rules, rules.take(lengths == 1), by_entity)
-
-
-def _onset_shift(onsets: Onsets) -> int:
-    """How far an onset is moved towards its span, to close the gap that `lead` leaves between them.
-
-    A plain window from the moved onset then reaches exactly the events of the span.
-    """
-    return onsets.near - 1
-
-
-def _with_onsets_as(name: str, onsets: Onsets, options: MatchOptions) -> Records:
-    """A record for each entity, of its events other than targets, and of its moved onsets under one label."""
-    shift = _onset_shift(onsets)
-    moved_by = -shift if options.before else shift
-    return records_with_onsets(replace(onsets, options=options), name, onsets.far - shift, moved_by)

@@ -62,8 +62,10 @@ class AnomalyMonitor(Monitor):
         super().__init__(alert, context)
         self._options = options
         self._grace = grace
-        self._learner = Learner(context.state, alert.job, options, learn_from, context.count_learners)
-        self._relearning_problem = Problem(f"[alerts.{alert.name}] goes by an old model", "alerts")
+        problem = Problem(f"[alerts.{alert.name}] goes by an old model", "alerts")
+        self._learner = Learner(
+            context.state, alert.job, options, learn_from, context.count_learners, problem
+        )
         self._n_unlearned = 0  # events that have come as history since the model was last discarded
         self._moment: _Moment | None = None
         self._judged: tuple[_Moment, Model] | None = None  # by the last look
@@ -71,7 +73,7 @@ class AnomalyMonitor(Monitor):
         self.may_have_more = False
 
     def problems(self) -> list[Problem]:
-        return [*super().problems(), self._relearning_problem]
+        return [*super().problems(), self._learner.problem]
 
     @property
     def seconds_to_catch_up(self) -> float:
@@ -124,10 +126,6 @@ class AnomalyMonitor(Monitor):
         if moment is None or not reader.n_events() or not self.suits(reader.is_dated()):
             return None
         is_ready = self._learner.is_ready(reader, may_wait)
-        if self._learner.failure is None:
-            self._relearning_problem.clear()
-        else:
-            self._relearning_problem.report(self._learner.failure)
         model = self._learner.model
         if not is_ready or model is None or not self._is_due(moment, model, may_wait):
             return None

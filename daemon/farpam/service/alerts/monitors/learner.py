@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from farpam.query.model_age import ModelAge, learning_sizes, rest_after
-from farpam.service.problems import cause_of
+from farpam.service.problems import Problem, cause_of
 from farpam.service.workers import start_worker
 from farpam_core.data.events import Events
 from farpam_core.errors import FarpamError
@@ -62,13 +62,16 @@ class Learner(Generic[Model]):
         options: SomeOptions,
         learn: Callable[[Events, SomeOptions], Model | None],
         count_learners: Callable[[], int],
+        problem: Problem,
     ) -> None:
         """`learn` runs in the worker, so it must be a module's function. It gets the events in scope.
 
-        `count_learners` says how many share the memory that the daemon has for learning.
+        `count_learners` says how many share the memory that the daemon has for learning. The `problem`
+        is reported for as long as an old model stays in use after a failure.
         """
         self.model: Model | None = None  #: also None if there is nothing to learn
         self.failure: Message | None = None  #: why the last learning failed, if it did
+        self.problem = problem
         self._request = _LearningRequest(state.folder, job, options, learn)
         self._count_learners = count_learners
         self._age = _NO_MODEL
@@ -95,9 +98,11 @@ class Learner(Generic[Model]):
             if reply is not None:
                 self._finish(self._attempt, reply)
         if self.failure is None:
+            self.problem.clear()
             return not self._age.is_outgrown(n_events)
         if self.model is None:
             raise FarpamError(self.failure)
+        self.problem.report(self.failure)
         return True
 
     def close(self) -> None:

@@ -39,11 +39,13 @@ class PredictionMonitor(OccurrenceMonitor):
     def __init__(self, alert: AlertSettings, context: MonitorContext, options: PredictOptions) -> None:
         super().__init__(alert, context)
         self._options = options
-        self._learner = Learner(context.state, alert.job, options, learn_from, context.count_learners)
-        self._relearning_problem = Problem(f"[alerts.{alert.name}] predicts from an old model", "alerts")
+        problem = Problem(f"[alerts.{alert.name}] predicts from an old model", "alerts")
+        self._learner = Learner(
+            context.state, alert.job, options, learn_from, context.count_learners, problem
+        )
 
     def problems(self) -> list[Problem]:
-        return [*super().problems(), self._relearning_problem]
+        return [*super().problems(), self._learner.problem]
 
     @property
     def reach(self) -> int:
@@ -69,10 +71,6 @@ class PredictionMonitor(OccurrenceMonitor):
         if self.now is None:
             return None
         is_ready = self._learner.is_ready(reader, may_wait)
-        if self._learner.failure is None:
-            self._relearning_problem.clear()
-        else:
-            self._relearning_problem.report(self._learner.failure)
         return TICK_LIMIT if is_ready else None
 
     def raised_from(self, since: int, news_from: int, affected_from: int) -> int:
