@@ -155,17 +155,6 @@ class LocalInputs(Inputs):
         other._loaded = {}
         return other
 
-    def scope_of(self, values: Mapping[str, Any]) -> Scope:
-        """For the events themselves: the scope among these loose values, over that of a job that is named."""
-        of_job = EVERYTHING
-        if self.job_name is not None:
-            if self.config is not None:
-                of_job = self.config.job(self.job_name).mining.scope
-            if of_job == EVERYTHING:
-                self.warn(Message("`job` is not used: without a scope, a job has all the events."))
-        given = Scope.typed(Scope.among(values))
-        return resolve(Scope, job=of_job.values_by_name(), given=given).options.scope
-
     def events(self, horizon: Duration | None = None, scope: Scope = EVERYTHING) -> "Events":
         from farpam_core.data.scope import narrowed
 

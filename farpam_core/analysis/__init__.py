@@ -5,6 +5,7 @@
     diff         what changed between two results
     sweep        how many patterns there are under each of several settings
     trend        a pattern's support over time
+    timeline     when each label came
     compare/     the patterns that tell two groups of records apart
     surprise/    patterns ranked by how far they exceed chance
     onsets/      the spans before or after the onsets of some labels

@@ -5,6 +5,7 @@ scope      which events are in a scope, by their entities and times
 records    events cut into the records that patterns are counted in
 labels     which labels are mined, and under what names
 periods    the periods that cut an entity's events into records
+bins       equal parts of a range of time, for drawing
 present    the time from which a horizon is measured
 _layout    records as the kernels want them: in order of time, and of label
 tree       patterns as a prefix tree, with the kernel `_tree`

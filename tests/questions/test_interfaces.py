@@ -77,6 +77,7 @@ CASES = [
     ("rules", {"then": "trip", "min_confidence": "50%"}),
     ("snapshots", {"job": "short", "newest": True}),
     ("sweep", {"min_support": "10%,50%", "window": ["1m", "none"], "max_length": 3}),
+    ("timeline", {"bins": 5, "entities": "secret*", "offset": 1}),
     ("trend", {"pattern": "leak -> trip", "bins": 5}),
 ]
 

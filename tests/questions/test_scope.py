@@ -50,6 +50,7 @@ CASES = [
     ("rules", {"window": "1h", "period": "1d", "min_confidence": 0.1}),
     ("rules", {"before": "trip", "lookback": "1h", "min_confidence": 0.1}),
     ("sweep", {"min_support": "20%,50%", "period": "1d", "max_length": 2}),
+    ("timeline", {"bins": 6}),
     ("trend", {"pattern": "leak -> trip", "window": "1h", "count_by": "occurrences", "bins": 4}),
 ]
 

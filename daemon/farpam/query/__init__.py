@@ -4,6 +4,7 @@
     request          one asking of a question: its options, settled over the job's, and its inputs
     choosing         the options that are chosen for a few long logs, if none are given
     option_warnings  options that do nothing
+    extent           the time that the data covers, and what to say if there is none
     pasting          options within a sentence, to paste into a command or a call
     selection        the filters and the order of a result's patterns
     pattern_table    a selection as a table

@@ -110,6 +110,18 @@ class Inputs(ABC):
         """That snapshot of the job, or its newest."""
         return self.snapshots().load(id)
 
+    def scope_of(self, values: Mapping[str, Any]) -> Scope:
+        """For the events themselves: the scope among these loose values, over that of a job that is named."""
+        of_job = EVERYTHING
+        if self.job_name is not None:
+            job = self.job() if self.jobs else None
+            if job is not None:
+                of_job = job.mining.scope
+            if of_job == EVERYTHING:
+                self.warn(Message("`job` is not used: without a scope, a job has all the events."))
+        given = Scope.typed(Scope.among(values))
+        return resolve(Scope, job=of_job.values_by_name(), given=given).options.scope
+
     def check_against_store(self, scope: Scope, configured_sources: Collection[str]) -> None:
         """Refuses a source that is neither configured nor stored, and warns of globs that match no entity."""
         from farpam_storage.store.reader import Reader
@@ -226,6 +238,15 @@ class Request:
     def mining_options(self) -> MiningOptions:
         """For mining as a job does: all the records, or the spans around onsets."""
         return self.options(ContrastOptions if self.has_onsets else MiningOptions)
+
+    def scope(self) -> Scope:
+        """For a question that shows the data as it is, and so takes a job's scope only if it is named."""
+        scope = self.inputs.scope_of(self.given)
+        if self.inputs.data is None and "timezone" in self.given and not scope.has_times:
+            self.inputs.warn(
+                Message("`timezone` is not used: stored times are read already, and are shown in UTC.")
+            )
+        return scope
 
     def events(
         self, options: RecordOptions, inputs: Inputs | None = None, scope: Scope | None = None
