@@ -6,10 +6,8 @@ import numpy as np
 
 from farpam_core.data.arrays import first_of_each
 from farpam_core.data.events import Events
-from farpam_core.times import TICK_LIMIT, TICKS
-
-#: "auto" goes by so many of an entity's latest gaps.
-MOST_GAPS = 100
+from farpam_core.data.rhythm import MOST_GAPS, least_gap
+from farpam_core.times import TICK_LIMIT
 
 #: When it began, was due, and ended.
 PastSilence = tuple[int, int, int]
@@ -32,7 +30,7 @@ def times_by_entity(
         ends_gap = gaps > wait
         is_kept = ends_gap | np.append(ends_gap[1:], False)
     else:
-        ends_gap = gaps >= (TICKS if reports.dated else 1)
+        ends_gap = gaps >= least_gap(reports.dated)
         # The gaps that count are those just before the news, or before the entity's last report.
         n_gaps = ends_gap.cumsum()
         stops = np.flatnonzero(is_last | (times >= news_from))

@@ -5,19 +5,19 @@ A *report* is a reading, or an event that was not derived from readings.
 
 from collections import deque
 from dataclasses import dataclass, field
-from heapq import nlargest
 from operator import attrgetter
 
 import numpy as np
 
 from farpam.service.alerts.episodes import Happening
 from farpam.service.alerts.monitors.base import MonitorContext
-from farpam.service.alerts.monitors.gaps import MOST_GAPS, PastSilence, left_open, times_by_entity
+from farpam.service.alerts.monitors.gaps import PastSilence, left_open, times_by_entity
 from farpam.service.alerts.monitors.history import History
 from farpam.service.alerts.monitors.news import NewRows
 from farpam.service.alerts.monitors.states import StateMonitor
 from farpam.service.alerts.settings import AlertSettings
 from farpam.table.plain import duration_text
+from farpam_core.data import rhythm
 from farpam_core.data.events import Events, Texts
 from farpam_core.data.present import CLOCK_ERROR, last_past_tick
 from farpam_core.signals.readings import Readings
@@ -27,13 +27,6 @@ from farpam_storage.store.alerts.raised import Episode
 from farpam_storage.store.table_writer import Arrival
 from farpam_storage.store.writer import Store
 
-#: Under "auto", an entity may be silent for `_TIMES_USUAL` times the `_RANK`th longest of its latest gaps.
-#: So two outages do not become what is usual.
-_TIMES_USUAL = 3
-_RANK = 3
-_LEAST_GAPS = 10
-#: With dates it is never less than this, and reports that are closer than a second count as one.
-_LEAST_WAIT = 15 * TICKS
 #: After a start, "auto" learns from about so many events, and knows the entities of so many days.
 _EVENTS_LOADED = 1_000_000
 _LONGEST_RECALLED = 30 * DAY
@@ -177,21 +170,19 @@ class SilenceMonitor(StateMonitor):
         if entity.last >= retained_from:
             return False
         wait = self._wait(entity)
-        return wait == _NEVER or (entity.is_judged and entity.last + wait < retained_from)
+        return wait == rhythm.UNLIMITED or (entity.is_judged and entity.last + wait < retained_from)
 
     @property
     def _least_wait(self) -> int:
         if self._duration is not None:
             return self._duration.ticks
-        return _LEAST_WAIT if self.dated else 0
+        return rhythm.least_allowed(self.dated)
 
     def _wait(self, entity: _Entity) -> int:
         """For how long the entity may be silent now."""
         if entity.gaps is None:
             return self._least_wait
-        if len(entity.gaps) < _LEAST_GAPS:
-            return _NEVER
-        return max(_TIMES_USUAL * nlargest(_RANK, entity.gaps)[-1], self._least_wait)
+        return rhythm.allowed_silence(entity.gaps, self.dated)
 
     def _take(self, reports: Events, finds_gaps: bool = True) -> list[Happening]:
         """Brings the memory up to date, and ends the silences that have had their alert."""
@@ -209,7 +200,7 @@ class SilenceMonitor(StateMonitor):
         for name, times, is_after_skip in times_by_entity(reports, clock, news_from, wait):
             entity = self._entities.get(name)
             if entity is None:
-                gaps = None if self._duration else deque[int](maxlen=MOST_GAPS)
+                gaps = None if self._duration else deque[int](maxlen=rhythm.MOST_GAPS)
                 entity = self._entities[name] = _Entity(times[0], times[0], gaps)
             elif times[-1] > entity.last:
                 entity.heard = max(entity.heard, arrival_time)
@@ -236,7 +227,7 @@ class SilenceMonitor(StateMonitor):
                 if due >= news_from:
                     entity.past_silences.append((entity.last, due, time))
                     self._next_due = -TICK_LIMIT
-            if entity.gaps is not None and (gap >= TICKS or not self.dated):
+            if entity.gaps is not None and gap >= rhythm.least_gap(self.dated):
                 entity.gaps.append(gap)
         entity.last = time
         entity.heard = max(entity.heard, time)
@@ -245,9 +236,9 @@ class SilenceMonitor(StateMonitor):
     def _is_long(self, entity: _Entity, gap: int) -> bool:
         """The last few gaps settle most cases, which is far quicker than ranking them all."""
         gaps = entity.gaps
-        if gaps is not None and len(gaps) >= _RANK:
+        if gaps is not None and len(gaps) >= rhythm.RANK:
             least_of_last = min(gaps[-1], gaps[-2], gaps[-3])
-            if gap <= _TIMES_USUAL * least_of_last:
+            if gap <= rhythm.TIMES_USUAL * least_of_last:
                 return False
         return gap > self._wait(entity)
 
