@@ -7,6 +7,7 @@ labels     which labels are mined, and under what names
 periods    the periods that cut an entity's events into records
 bins       equal parts of a range of time, for drawing
 present    the time from which a horizon is measured
+rhythm     for how long an entity may be silent
 _layout    records as the kernels want them: in order of time, and of label
 tree       patterns as a prefix tree, with the kernel `_tree`
 exposure   what a count of occurrences is set against, with the kernel `_exposure`

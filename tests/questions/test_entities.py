@@ -220,3 +220,17 @@ def test_a_daemon_tells_which_source_has_stopped(site, cli):
         assert [(each["source"], each["silent"]) for each in of_sensors["sources"]] == [("sensors", True)]
         assert [row["entity"] for row in get(client, "/v1/entities", job="first")["entities"]] == ["m1"]
     assert "m7" in cli("entities", "--state", site.state, "--silent").stdout
+
+
+def test_a_source_is_heard_in_a_series_that_another_has_taken_over(site):
+    site.config.write_text(
+        TWO_SOURCES + '[sources.spare]\nfiles = "spare*"\nsignal = "heat"\nlevels = "heat=50"\n'
+    )
+    site.append(readings_csv(steady("m1", START, START + DAY, what=20)), "sensors.csv")
+    site.append(readings_csv(steady("m1", START + DAY + 30, START + 2 * DAY, 30, what=20)), "spare.csv")
+    site.once("--config", site.config, "--job", "first")
+    sources = farpam.entities(state=site.state).head()["sources"]
+    assert [(each["source"], seconds_of(each["last"]), each["allowed"]) for each in sources] == [
+        ("sensors", START + DAY, 180),
+        ("spare", START + 2 * DAY, 90),
+    ]

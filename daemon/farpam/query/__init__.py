@@ -5,6 +5,7 @@
     choosing         the options that are chosen for a few long logs, if none are given
     option_warnings  options that do nothing
     extent           the time that the data covers, and what to say if there is none
+    last_heard       when each entity and source last reported, and whether it is silent
     pasting          options within a sentence, to paste into a command or a call
     selection        the filters and the order of a result's patterns
     pattern_table    a selection as a table
@@ -16,5 +17,5 @@
     sweep_plot       the curves of a sweep
     signal_plot      signals with their bands and events
 
-Only `forecast_table` and the two plots import anything heavy, so that `--help` is quick.
+Only `forecast_table`, `last_heard` and the two plots import anything heavy, so that `--help` is quick.
 """

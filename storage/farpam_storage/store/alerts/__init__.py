@@ -8,6 +8,8 @@
     recent    the stored events that an alert looks at
     heard     what has been heard of each entity, and under which names
 
+`latest_reports` has each source's latest reports, for the question `entities`.
+
 Functions that read take a `Reader`, and those that write take a `TableWriter`, such as the `Store`.
 A write joins the caller's transaction if there is one.
 """
