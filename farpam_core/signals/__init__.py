@@ -11,6 +11,7 @@
     derive      does all of that for a batch of readings
     summary     what a user should know about each signal
     histories   single series, with what a plot of them needs
+    overview    each series over a range of time, reduced for a chart
     _kernels    the compiled loops, each in the .pxi file that is named after its subject
 
 A signal holds either numbers or *states*, which are texts. A *band* is the range between two neighbouring

@@ -9,12 +9,14 @@ from farpam_core.data.arrays import Bools, Floats, Int64s
 from farpam_core.data.events import Events
 from farpam_core.data.labels import matching
 from farpam_core.options.mining import Scope
-from farpam_core.signals.conditions.detect import Trace
+from farpam_core.signals.conditions.detect import HIGH, LOW, Trace
 from farpam_core.signals.curves import draw
 from farpam_core.signals.derive import Derived, SeriesEvents, find_conditions
 from farpam_core.signals.levels import TimeKind
 from farpam_core.signals.series import Series
 from farpam_core.times import TICK_LIMIT
+
+_DEPARTURES = ("*:high", "*:low", "*:erratic", "*:stuck")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +32,26 @@ class History:
     trace: Trace | None = None  #: for a series of conditions
     levels: Floats | None = None  #: for one of crossings: by row and level, padded with infinities
 
+    @property
+    def band(self) -> tuple[Floats, Floats]:
+        """The ends of the normal band at each reading. They are NaN where it has none."""
+        if self.trace is None:
+            unknown = np.full(len(self.time), np.nan)
+            return unknown, unknown
+        return self.trace.bands[:, LOW], self.trace.bands[:, HIGH]
+
+    @property
+    def activity(self) -> tuple[bool, int]:
+        """The greater, the more worth showing: whether it ever left its band, and its number of events."""
+        labels = self.events.label
+        return bool(matching(labels.names, _DEPARTURES)[labels.codes].any()), len(self.events)
+
     def spells(self, condition: str, until: int | None = None) -> tuple[Int64s, Int64s]:
         """The starts and stops of a condition. The last may go on `until` then, or to the last reading."""
         is_change = ~self._are("extreme")
         changes = self.events.take(is_change)
-        stops = np.maximum(np.append(changes.latest[1:], until or self.time[-1]), changes.latest)
+        end = self.time[-1] if until is None else until
+        stops = np.maximum(np.append(changes.latest[1:], end), changes.latest)
         is_named = self._are(condition)[is_change]
         return changes.latest[is_named], stops[is_named]
 
@@ -65,8 +82,8 @@ def busiest(derived: Derived, most: int) -> Iterator[History]:
         yield history_of(derived, number)
 
 
-def busiest_of_each_signal(derived: Derived, scope: Scope) -> list[int]:
-    """The numbers of those series, among the scope's entities. One that left its band is preferred."""
+def busiest_of_each_signal(derived: Derived, scope: Scope) -> dict[str, int]:
+    """By signal, that series' number, among the scope's entities. One that left its band is preferred."""
     parts = (derived.conditions.series, derived.crossings.series)
     signals = [name for each in parts for name in each.signal.tolist()]
     entities = [name for each in parts for name in each.entity.tolist()]
@@ -76,14 +93,14 @@ def busiest_of_each_signal(derived: Derived, scope: Scope) -> list[int]:
     for number in sorted(_busiest_first(derived), key=lambda number: not has_spells[number]):
         if is_in_scope[number]:
             number_of_signal.setdefault(signals[number], number)
-    return list(number_of_signal.values())
+    return number_of_signal
 
 
 def _has_spells(derived: Derived) -> Bools:
     """For each series of numbers, whether it was ever high, low, erratic or stuck."""
     conditions = derived.conditions
     labels = conditions.events.label
-    is_spell = matching(labels.names, ["*:high", "*:low", "*:erratic", "*:stuck"])[labels.codes]
+    is_spell = matching(labels.names, _DEPARTURES)[labels.codes]
     series = np.arange(len(conditions.series)).repeat(conditions.n_events)
     return np.bincount(series[is_spell], minlength=len(conditions.series) + len(derived.crossings.series)) > 0
 
@@ -137,4 +154,5 @@ def _of_crossings(derived: Derived, number: int) -> History:
 def _one(part: SeriesEvents, number: int) -> tuple[Series, Events]:
     start = sum(part.n_events[:number])
     events = part.events.take(np.arange(start, start + part.n_events[number]))
-    return part.series.only(np.arange(len(part.series)) == number), events
+    series = part.series.only(np.arange(len(part.series)) == number)
+    return replace(series, signal=series.signal.compact()), events  # options are looked up for each name

@@ -23,14 +23,23 @@ from http_api.test_queries import CONFIGURATION, plant
 
 pytestmark = pytest.mark.unchecked
 
+SOURCES = """
+[sources.default]
+files = "events*"
+[sources.sensors]
+files = "sensors*"
+signal = "heat"
+"""
+
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    """A daemon with two jobs, several snapshots, an alert and a reject."""
+    """A daemon with two jobs, several snapshots, an alert, a reject and some readings."""
     now = datetime.now(UTC)
     live = [("secret1", "alarm", now - timedelta(seconds=9)), ("secret1", "trip", now)]
     with Site(tmp_path_factory.mktemp("interfaces")) as made:
-        made.config.write_text(CONFIGURATION + '[alerts.tripped]\nmatch = "alarm -> trip"\n')
+        made.config.write_text(CONFIGURATION + SOURCES + '[alerts.tripped]\nmatch = "alarm -> trip"\n')
+        made.append("entity,time,heat\nsecret0,2026-03-02,70.5\nsecret0,2026-03-03,71\n", "sensors.csv")
         made.start("--config", made.config)
         with unix_client(made) as client:
             for rows in (plant(range(14), 0), [*plant(range(14, 28), 1), *live]):
@@ -75,6 +84,7 @@ CASES = [
     ("rejects", {"newest": True}),
     ("report", {"before": "trip"}),
     ("rules", {"then": "trip", "min_confidence": "50%"}),
+    ("signals", {"entities": "secret0", "bins": 5}),
     ("snapshots", {"job": "short", "newest": True}),
     ("sweep", {"min_support": "10%,50%", "window": ["1m", "none"], "max_length": 3}),
     ("timeline", {"bins": 5, "entities": "secret*", "offset": 1}),

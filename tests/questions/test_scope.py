@@ -113,7 +113,7 @@ def in_any_order(rows):
 
 def test_every_question_of_events_has_a_case():
     of_events = {name for name in question_names() if load_question(name).of == "events"}
-    assert {name for name, _ in CASES} | {"report"} == of_events
+    assert {name for name, _ in CASES} | {"report", "signals"} == of_events
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -144,9 +144,10 @@ class Inputs(ABC):
         return max((each.last for each in intervals.values()), default=-TICK_LIMIT)
 
     def derived(self, scope: Scope) -> Iterator["Derived"]:
-        """What the readings of the scope's sources give, a few signals at a time. Call it after `events`."""
-        from farpam_core.signals.derive import derive
-        from farpam_core.signals.readings import Readings
+        """What the readings of the scope's sources give, a part at a time. Call it after `events`.
+
+        From the store, it reads only the scope's entities. From files, the others are there too.
+        """
         from farpam_storage.store.alerts import heard
         from farpam_storage.store.reader import Reader
 
@@ -154,10 +155,7 @@ class Inputs(ABC):
             yield from filter(None, (each.derived for each in self.imports))
             return
         with Reader(self.state) as reader:
-            timezone = reader.status().timezone
-            for signal, options in dict(heard.signals_with_options(reader, scope.sources)).items():
-                readings = Readings.concat(list(heard.readings(reader, scope.sources, [signal])))
-                yield derive(replace(readings, timezone=timezone), options)
+            yield from heard.derived(reader, scope.sources, scope.entities)
 
     @property
     def files(self) -> list[str]:

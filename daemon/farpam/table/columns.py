@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
 
-from farpam.table.plain import duration_text, plain_durations, plain_times
+from farpam.table.plain import duration_text, plain_durations, plain_times, time_text
 from farpam_core.readable import SHARE_FORMAT, rate_text
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class TimeColumn(Column):
         return plain_times(raw, self.dated)
 
     def show(self, value: Any) -> str:
-        return str(value).removesuffix(".0")  # in full, as a time is no quantity to be rounded
+        return time_text(value)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

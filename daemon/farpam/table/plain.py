@@ -38,6 +38,11 @@ def plain_steps(steps: Sequence[Sequence[str]]) -> list[Any]:
     return [step[0] if len(step) == 1 else list(step) for step in steps]
 
 
+def time_text(time: Any) -> str:
+    """A plain time for reading: in full, as it is no quantity to be rounded."""
+    return str(time).removesuffix(".0")
+
+
 def duration_text(seconds: float, dated: bool) -> str:
     """A plain duration for reading, in at most two units: `40s`, `5m20s`, `3d4h`, or the number."""
     if not dated:

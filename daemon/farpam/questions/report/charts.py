@@ -10,6 +10,7 @@ import numpy as np
 from farpam.questions.report.findings import Chart, Tick
 from farpam.questions.report.wording import Wording
 from farpam_core.data.arrays import Floats, Int64s, first_of_each
+from farpam_core.data.bins import envelope
 from farpam_core.times import EPOCH, TICKS
 
 #: The plot, in the units of the template's SVG.
@@ -94,10 +95,7 @@ class Axes:
         is_known = ~np.isnan(lows)
         x = self.x(time[is_known]).round()
         firsts = first_of_each(x.astype(np.int32))
-        if not len(firsts):
-            return x, x, x
-        lowest = np.minimum.reduceat(lows[is_known], firsts)
-        highest = np.maximum.reduceat(highs[is_known], firsts)
+        lowest, highest = envelope(lows[is_known], highs[is_known], firsts)
         return x[firsts], self.y(lowest), self.y(highest)
 
 

@@ -21,25 +21,33 @@ class Signals:
     """The signals of numbers, within a scope."""
 
     histories: list[History] = field(default_factory=list)  #: the busiest series of each, up to a limit
-    n_signals: int = 0
     n_readings: int = 0
     entities: set[str] = field(default_factory=set)
     starts: dict[str, int] = field(default_factory=dict)  #: by signal, the time of its first reading
     ends: list[int] = field(default_factory=list)  #: times, among them the first and the last
+    names: set[str] = field(default_factory=set)  #: of all the signals
+
+    @property
+    def n_signals(self) -> int:
+        return len(self.names)
 
     @classmethod
     def of(cls, parts: Iterable[Derived], scope: Scope) -> Self:
+        """The series of one signal may be in several of the parts."""
         signals = cls()
+        shown: dict[str, History] = {}
         for derived in parts:
             start, stop = scope.ticks(derived.events.dated, derived.events.timezone)
-            numbers = busiest_of_each_signal(derived, scope)
-            signals.n_signals += len(numbers)
-            for number in numbers[: _MOST_SIGNALS - len(signals.histories)]:
+            for name, number in busiest_of_each_signal(derived, scope).items():
+                signals.names.add(name)
+                if name not in shown and len(shown) == _MOST_SIGNALS:
+                    continue
                 history = history_of(derived, number).between(start, stop)
-                if len(history.time):
-                    signals.histories.append(history)
+                if len(history.time) and (name not in shown or history.activity > shown[name].activity):
+                    shown[name] = history
             for series in (derived.conditions.series, derived.crossings.series):
                 signals._count(series, scope, start, stop)
+        signals.histories = list(shown.values())
         return signals
 
     def _count(self, series: Series, scope: Scope, start: int, stop: int) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from farpam_core.data.arrays import Int64s
 from farpam_core.data.events import Events
+from farpam_core.signals.derive import Derived
 from farpam_core.signals.options import SignalOptions
 from farpam_core.signals.readings import Readings
 from farpam_storage.store import given
@@ -19,6 +20,7 @@ from farpam_storage.store.rows import numbers_in, select, to_events
 from farpam_storage.store.series import stored
 from farpam_storage.store.series.lookups import ReadingLookups
 from farpam_storage.store.series.recipes import options_of
+from farpam_storage.store.series.replayed import derive_stored
 
 #: An unfinished line of readings has only derived events.
 _IS_REPORT = f"giver != {DERIVED} AND -giver NOT IN (SELECT stream FROM tails WHERE has_readings)"
@@ -59,6 +61,13 @@ def readings(
 ) -> Iterator[Readings]:
     """As `stored_readings` gives them."""
     return stored.stored_readings(reader.connection, signals, _origins(reader, sources), last_ticks)
+
+
+def derived(reader: Reader, sources: Sequence[str], entities: Sequence[str]) -> Iterator[Derived]:
+    """As `derive_stored` gives them, all from one moment of the store."""
+    with reader.consistent() as connection:
+        timezone = reader.value("SELECT timezone FROM store")
+        yield from derive_stored(connection, entities, _origins(reader, sources), timezone)
 
 
 def some_reading_times(reader: Reader) -> Int64s:

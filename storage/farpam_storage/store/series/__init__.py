@@ -3,6 +3,7 @@
     readings      `ReadingStore`: adds and removes readings, and says which events come and go
     lookups       the part of that which only reads
     stored        gives the readings themselves back
+    replayed      derives them again in memory, for a question
     silence       which series have fallen silent at their ends
     journal       where the readings of a live feed wait, until there are enough to write a block for
     ends          tells from memory whether new readings would change any event

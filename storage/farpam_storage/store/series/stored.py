@@ -10,6 +10,7 @@ from farpam_core.data.events import Texts
 from farpam_core.signals.readings import Readings
 from farpam_storage.store.series.blocks import READING
 from farpam_storage.store.series.journal import journal_readings
+from farpam_storage.store.series.series_table import HAS_ID
 
 #: The blocks of one series: all, or from the one before that which holds the time ?2 before its last block.
 _BLOCKS = """SELECT readings FROM reading_blocks WHERE series = ?1 AND (?2 IS NULL OR first >= coalesce(
@@ -26,19 +27,26 @@ def stored_readings(
     signals: Sequence[str] | None = None,
     origins: Sequence[int] | None = None,
     last_ticks: int | None = None,
+    ids: Sequence[int] | None = None,
 ) -> Iterator[Readings]:
     """The readings in parts, each with whole series. Some may be repeated, and those of states have NaN.
 
     It gives those of these signals and origins, or by default of all signals and all finished rows.
     With `last_ticks`, it may give only so much of each series' end, and a block's readings before that.
+    With `ids`, it gives only those series.
     """
     wanted = None if signals is None else set(signals)
     query = f"SELECT id, entity, signal, is_state, dated FROM reading_series WHERE {is_fed_by(origins)}"
+    parameters = []
+    if ids is not None:
+        query += f" AND {HAS_ID}"
+        parameters.append(json.dumps(list(ids)))
+    series = connection.execute(f"{query} ORDER BY entity", parameters).fetchall()
     waiting = journal_readings(connection).values()
     members: list[tuple[str, str, bool, bool]] = []
     parts: list[bytes] = []
     n_bytes = 0
-    for id, entity, signal, is_state, dated in connection.execute(f"{query} ORDER BY entity").fetchall():
+    for id, entity, signal, is_state, dated in series:
         if wanted is not None and signal not in wanted:
             continue
         blocks = [block for (block,) in connection.execute(_BLOCKS, [id, last_ticks])]

@@ -13,7 +13,6 @@ from farpam.questions.report.wording import measured, percent, sentences, times
 from farpam_core.data.arrays import Floats, runs_of
 from farpam_core.data.labels import renumber
 from farpam_core.messages import Message, counted, listed
-from farpam_core.signals.conditions.detect import HIGH, LOW
 from farpam_core.signals.histories import History
 
 _MOST_MAIN = 3
@@ -238,9 +237,8 @@ def _chart(study: Study, history: History) -> Chart:
         assert history.levels is not None
         layers = [readings, *(("level", axes.line(history.time, each)) for each in history.levels.T[:-1])]
     else:
-        bands = history.trace.bands
         layers = [
-            ("band", axes.area(history.time, bands[:, LOW], bands[:, HIGH])),
+            ("band", axes.area(history.time, *history.band)),
             *((condition, axes.stretches(*history.spells(condition))) for condition in DEPARTURES),
             readings,
             ("mean", axes.line(history.time, history.trace.mean)),
