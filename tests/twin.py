@@ -40,8 +40,18 @@ def as_mined(record, uncertainty=0, clock="time", exclude=(), **_):
     return [(label, earliest - widths[label], latest + widths[label]) for label, earliest, latest in record]
 
 
+def is_proven(steps):
+    """Whether every event of each step ends before every event of the next begins."""
+    return all(a[2] < b[1] for step, following in pairwise(steps) for a in step for b in following)
+
+
 def occurs(steps, record, options):
-    """Whether these steps, each a list of events of the record, can be given times."""
+    """Whether these steps, each a list of events of the record, can be given times.
+
+    The option `proven` is the twin's own, and asks for the order that `strict_count` counts.
+    """
+    if options.get("proven") and not is_proven(steps):
+        return False
     k = len(steps)
     most = [[0 if i == j else inf for j in range(k + 1)] for i in range(k + 1)]  # t[j] - t[i]; t[k] is 0
 
@@ -126,6 +136,10 @@ def occurs_without(chosen, between, record, options):
 
     `between` has the absent labels of each gap. Each such event must be wholly before the gap or after it.
     """
+    steps = [[record[place] for place in step] for step in chosen]
+    if options.get("proven") and not is_proven(steps):
+        return False
+    options = options | {"proven": False}  # the bounds that are added to the steps are not events
     margin = JUST if options.get("ties", "any") == "any" else 0
     obstacles = [
         (gap, event)
@@ -145,7 +159,7 @@ def occurs_without(chosen, between, record, options):
                 return True
         return False
 
-    return avoids([[record[place] for place in step] for step in chosen], obstacles)
+    return avoids(steps, obstacles)
 
 
 def choices_without(steps, between, record, options):

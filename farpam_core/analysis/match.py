@@ -1,6 +1,7 @@
 """The records that contain a pattern, or in which a label failed to follow it or to come between its steps.
 
-A *witness* is the rows of the events that make one occurrence of the pattern, in its order.
+A *witness* is the rows of the events that make one occurrence of the pattern, in its order. It is *proven* if
+each step's intervals end before the next step's begin. With exact times, that is what `ties=strict` asks.
 """
 
 from dataclasses import dataclass, replace
@@ -8,10 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from farpam_core.analysis.features import counted_occurrences
-from farpam_core.data.arrays import Floats, Int32s, Int64s, first_of_each
+from farpam_core.data.arrays import Bools, Floats, Int32s, Int64s, first_of_each
 from farpam_core.data.records import Records
 from farpam_core.errors import OptionError
-from farpam_core.matching.between import witnesses_without
+from farpam_core.matching.between import proven_witnesses, witnesses_without
 from farpam_core.matching.occurrences import record_of, starts
 from farpam_core.matching.patterns import RecordMatches, find
 from farpam_core.pattern_text import WrittenPattern
@@ -27,8 +28,8 @@ class FoundMatches:
     pattern: WrittenPattern
     records: Records  #: all that were searched
     found: Int64s  #: the records that match, rising
-    rows: Int32s  #: for each, its witness; without a `!`, in strict order if any of its occurrences is
-    strict_count: int  #: the count if events at one time do not follow each other
+    rows: Int32s  #: for each, its witness; a proven one if it has any, but for a `!` among exact times
+    strict_count: int  #: the count of proven occurrences only, with `ties=any` read as `strict`
     occurrences: Int32s | None = None  #: if those are counted, a witness for each, by record and time
 
     @property
@@ -49,11 +50,24 @@ class FoundMatches:
         return replace(self, found=self.found[order], rows=rows[order])
 
     def delays(self) -> Floats:
-        """The median ticks from each step of the witnesses to the next; none without witnesses."""
-        step_starts = np.cumsum([0, *map(len, self.pattern.steps[:-1])])
+        """The median ticks from each step of the witnesses to the next; none without witnesses.
+
+        Steps that were logged in the opposite order count as 0, since the times chosen never go back.
+        """
         rows = self.rows if self.occurrences is None else self.occurrences
-        gaps = np.diff(self.records.events.midpoints[rows[:, step_starts]])
-        return np.median(gaps, axis=0) if gaps.size else np.empty(0)
+        gaps = np.diff(self.records.events.midpoints[rows[:, _step_starts(self.pattern)]])
+        return np.median(gaps.clip(min=0), axis=0) if gaps.size else np.empty(0)
+
+    def spans(self) -> Int64s:
+        """The ticks from the first event of each of `rows` to its last, and at least 0."""
+        times = self.records.events.midpoints
+        spans: Int64s = times[self.rows[:, -1]] - times[self.rows[:, 0]]
+        return spans.clip(min=0)
+
+
+def steps_may_overlap(records: Records, pattern: WrittenPattern) -> bool:
+    """Whether an occurrence under `ties=strict` may still not be proven."""
+    return len(pattern.steps) > 1 and records.has_intervals
 
 
 def find_matches(
@@ -69,7 +83,14 @@ def find_matches(
     if records.constraints.ties == "any":
         strict = _matches(_in_strict_order(records), pattern, limits, end_to_end)
         if not pattern.absent_labels:  # a witness in strict order is the more convincing
-            found.rows[found.records.searchsorted(strict.records)] = strict.rows
+            _take_witnesses(found, strict)
+    if steps_may_overlap(records, pattern):
+        proven = _proven_matches(records, pattern, found, limits, end_to_end)
+        _take_witnesses(found, proven)
+        if records.constraints.ties == "any" and pattern.absent_labels:
+            strict = _proven_matches(_in_strict_order(records), pattern, strict, limits, end_to_end)
+        else:
+            strict = proven
     return FoundMatches(pattern, records, found.records, found.rows, len(strict.records))
 
 
@@ -77,14 +98,62 @@ def find_occurrences(records: Records, pattern: WrittenPattern, limits: Limits) 
     """The same, with the occurrences that `count_by=occurrences` counts."""
     occurrences = _occurrences(records, pattern, limits)
     strict = occurrences
-    if records.constraints.ties == "any":
+    if steps_may_overlap(records, pattern):
+        strict = _proven(_in_strict_order(records), pattern, limits, end_to_end=True, is_disjoint=True)
+    elif records.constraints.ties == "any":
         strict = _occurrences(_in_strict_order(records), pattern, limits)
     first = _first_in_each_record(records, occurrences)
     return FoundMatches(pattern, records, first.records, first.rows, len(strict), occurrences)
 
 
 def _in_strict_order(records: Records) -> Records:
+    if records.constraints.ties != "any":
+        return records
     return replace(records, constraints=replace(records.constraints, ties="strict"))
+
+
+def _take_witnesses(matches: RecordMatches, better: RecordMatches) -> None:
+    """Overwrites the witnesses of the records in `better`, all of which must be in `matches`."""
+    matches.rows[matches.records.searchsorted(better.records)] = better.rows
+
+
+def _proven_matches(
+    records: Records, pattern: WrittenPattern, matches: RecordMatches, limits: Limits, end_to_end: bool
+) -> RecordMatches:
+    """Those of the matches that have a proven witness. One that is proven already is kept."""
+    is_proven = _is_proven(records, pattern, matches.rows)
+    if is_proven.all():
+        return matches
+    proven = _first_in_each_record(records, _proven(records, pattern, limits, end_to_end, is_disjoint=False))
+    _take_witnesses(proven, RecordMatches(matches.records[is_proven], matches.rows[is_proven]))
+    return proven
+
+
+def _is_proven(records: Records, pattern: WrittenPattern, witnesses: Int32s) -> Bools:
+    step_starts = _step_starts(pattern)
+    begins = np.minimum.reduceat(records.earliest[witnesses], step_starts, axis=1)
+    ends = np.maximum.reduceat(records.latest[witnesses], step_starts, axis=1)
+    is_proven: Bools = np.all(ends[:, :-1] < begins[:, 1:], axis=1)
+    return is_proven
+
+
+def _step_starts(pattern: WrittenPattern) -> Int64s:
+    """Where each step begins in a witness."""
+    return np.cumsum([0, *map(len, pattern.steps[:-1])])
+
+
+def _proven(
+    records: Records, pattern: WrittenPattern, limits: Limits, end_to_end: bool, is_disjoint: bool
+) -> Int32s:
+    """A proven witness for each record that has one or, with `is_disjoint`, for each segment."""
+    may_start = None
+    if pattern.absent is not None:
+        not_followed = _not_followed(records, pattern, limits, end_to_end)
+        if not len(not_followed):
+            return not_followed
+        may_start = np.zeros(len(records.events), np.bool_)
+        may_start[not_followed[:, 0]] = True
+    return proven_witnesses(records, pattern.steps, pattern.between, limits, is_disjoint, may_start)
 
 
 def _matches(records: Records, pattern: WrittenPattern, limits: Limits, end_to_end: bool) -> RecordMatches:

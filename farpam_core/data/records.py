@@ -109,6 +109,11 @@ class Records:
         return sum(self.entity_spans.tolist())
 
     @cached_property
+    def has_intervals(self) -> bool:
+        """Whether the time of some row, as it is mined, is not exact."""
+        return self.latest is not self.earliest and bool((self.latest != self.earliest).any())
+
+    @cached_property
     def label(self) -> Int32s:
         """The label of each row as it is mined: an index into `labels`."""
         return self.label_of_code[self.codes]
@@ -219,7 +224,7 @@ def _widened(records: Records, widths: Int64s) -> Records:
 
 def _by_position(records: Records) -> Records:
     """Replaces each time by its rank among the distinct times of its record."""
-    if records.latest is not records.earliest and (records.latest != records.earliest).any():
+    if records.has_intervals:
         raise OptionError("`clock=position` needs exact times, and some events have an uncertainty")
     # The ranks run on from one record to the next, as only their differences matter.
     ranks_and_end = np.cumsum(distinct_time_starts(records))

@@ -2,7 +2,7 @@
 
     patterns       which records contain some patterns, with one occurrence in each
     occurrences    every occurrence of a pattern
-    between        the same, where some labels must not come between the steps
+    between        the same, where some labels must not come between the steps, or the order must be proven
     _between       the sweep of each record that finds those
     _matcher       the search of one record for one pattern, under any constraints
     _occurrences   runs the matcher on each record, or from each event

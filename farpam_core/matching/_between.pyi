@@ -11,4 +11,5 @@ def sweep_records(
     absent_after: Int32s,
     may_start: NDArray[np.uint8] | None,
     is_disjoint: bool,
+    is_proven: bool = False,
 ) -> Int32s: ...

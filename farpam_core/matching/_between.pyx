@@ -1,4 +1,4 @@
-"""Finds the witnesses of a pattern that has absent labels between its steps, in one sweep of each record.
+"""Finds witnesses with absent labels between their steps, or in proven order, in one sweep of each record.
 
 Each rule says that if one step is so late, another is at least so late: the gaps, the window, and also an
 absent label, since a step that comes after its event takes the step before along. So there is a soonest
@@ -7,9 +7,14 @@ sooner, so no choice ever moves back, which keeps the time linear in the record.
 
 Times are in half ticks, as in the matcher. A label's events are taken in their order, which loses nothing
 unless its intervals are nested; `between.py` refuses the cases in which that matters.
+
+*Proven* order is one more such rule: a step's events begin after those of the step before have ended. Among
+nested intervals, the first event that fits may end too late where one inside it would not. Both are then
+tried, so only there can the time be more than linear.
 """
 
-from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t
+from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
 from libcpp.algorithm cimport sort
 
 import numpy as np
@@ -24,6 +29,7 @@ from farpam_core.runtime._control cimport Mark, poll, release, take_array, take_
 
 cdef struct Event:
     int64_t low, high
+    int64_t soonest_end  # the least `high` of this and the label's later events; only for proven order
     int32_t row
 
 
@@ -51,6 +57,7 @@ cdef struct Sweep:
     Output* output
     const uint8_t* may_start  # per row of `Records`; NULL if all may
     bint is_disjoint
+    bint is_proven
     int32_t n_choices, n_absences, n_steps
     Choice* choices
     Absence* absences
@@ -58,7 +65,14 @@ cdef struct Sweep:
     int64_t window
     int64_t* times  # per step, the soonest that it can be
     int64_t least_high  # events that end before this are left to the occurrences found already
+    int64_t most_high  # events that end after this are of no use
     bint has_moved  # some step has, since this was cleared
+
+
+cdef struct Checkpoint:  # copies of a sweep's arrays, to go back to
+    Choice* choices
+    Absence* absences
+    int64_t* times
 
 
 def sweep_records(
@@ -68,11 +82,13 @@ def sweep_records(
     const int32_t[::1] absent_after,
     const uint8_t[::1] may_start,
     bint is_disjoint,
+    bint is_proven=False,
 ):
     """Rows of `Records`, end to end: a witness for each event that starts the pattern.
 
     `absent_labels[i]` must not come between step `absent_after[i]` and the next. `may_start` may be None.
     If `is_disjoint`, each witness has only events that end after all of the one before.
+    If `is_proven`, the witnesses are in proven order, and a record has at most one unless `is_disjoint`.
     """
     cdef Tasks tasks = Tasks(layout, n_tasks=1)
     cdef Sweep sweep
@@ -82,6 +98,7 @@ def sweep_records(
     if may_start is not None and may_start.shape[0]:
         sweep.may_start = &may_start[0]
     sweep.is_disjoint = is_disjoint
+    sweep.is_proven = is_proven
     list_choices(&sweep, symbols)
     list_absences(&sweep, absent_labels, absent_after)
     cdef int32_t record
@@ -134,15 +151,52 @@ cdef int sweep_record(Sweep* sweep, int32_t record) except -1 nogil:
         return 0
     cdef Mark mark = sweep.matcher.stack.at
     open_record(sweep, record)
-    cdef int32_t i
+    if not sweep.is_proven:
+        write_each_start(sweep)
+    elif sweep.is_disjoint:
+        write_disjoint_proven(sweep)
+    elif settle_proven(sweep):
+        write_witness(sweep)
+    release(sweep.matcher.stack, mark)
+    return 0
+
+
+cdef int write_each_start(Sweep* sweep) except -1 nogil:
     while settle(sweep):
         write_witness(sweep)
         if sweep.is_disjoint:
-            for i in range(sweep.n_choices):
-                sweep.least_high = max(sweep.least_high, sweep.choices[i].events.at.high + 1)
+            sweep.least_high = end_of_witness(sweep) + 1
         sweep.choices[0].events.at += 1
-    release(sweep.matcher.stack, mark)
     return 0
+
+
+cdef int write_disjoint_proven(Sweep* sweep) except -1 nogil:
+    """Cuts off the occurrence that ends soonest, again and again. It need not be the first one found."""
+    cdef Checkpoint checkpoint
+    open_checkpoint(sweep, &checkpoint)
+    cdef size_t size_before
+    while settle(sweep):
+        save(sweep, &checkpoint)
+        size_before = sweep.output.size
+        while settle_proven(sweep):
+            sweep.output.size = size_before  # this witness takes the place of one that ends later
+            write_witness(sweep)
+            sweep.most_high = end_of_witness(sweep) - 1
+            restore(sweep, &checkpoint)
+        if sweep.output.size == size_before:
+            break
+        restore(sweep, &checkpoint)
+        sweep.least_high = sweep.most_high + 2  # just after the witness's end
+        sweep.most_high = INT64_MAX
+    return 0
+
+
+cdef inline int64_t end_of_witness(const Sweep* sweep) noexcept nogil:
+    cdef int64_t end = INT64_MIN
+    cdef int32_t i
+    for i in range(sweep.n_choices):
+        end = max(end, sweep.choices[i].events.at.high)
+    return end
 
 
 cdef int64_t window_in(const Sweep* sweep, int32_t record) noexcept nogil:
@@ -174,6 +228,8 @@ cdef int open_record(Sweep* sweep, int32_t record) except -1 nogil:
     cdef int32_t run, i
     for run in range(triples.first_run[record], triples.first_run[record + 1]):
         copy_run(sweep.matcher, record, run, &of_label[triples.run_label[run]])
+        if sweep.is_proven:
+            set_soonest_ends(&of_label[triples.run_label[run]])
     for i in range(sweep.n_choices):
         sweep.choices[i].events = of_label[sweep.choices[i].label]
     for i in range(sweep.n_absences):
@@ -181,6 +237,7 @@ cdef int open_record(Sweep* sweep, int32_t record) except -1 nogil:
     for i in range(sweep.n_steps):
         sweep.times[i] = INT64_MIN
     sweep.least_high = INT64_MIN
+    sweep.most_high = INT64_MAX
     return 0
 
 
@@ -198,6 +255,14 @@ cdef int copy_run(Matcher* matcher, int32_t record, int32_t run, Cursor* events)
     if triples.is_nested[record]:
         sort(events.at, events.stop, begins_before)
     return 0
+
+
+cdef void set_soonest_ends(Cursor* events) noexcept nogil:
+    cdef int64_t soonest_end = INT64_MAX
+    cdef Py_ssize_t i
+    for i in range(events.stop - events.at - 1, -1, -1):
+        soonest_end = min(soonest_end, events.at[i].high)
+        events.at[i].soonest_end = soonest_end
 
 
 cdef inline bint begins_before(const Event& a, const Event& b) noexcept nogil:
@@ -224,6 +289,67 @@ cdef int settle(Sweep* sweep) except -1 nogil:
     return True
 
 
+cdef int settle_proven(Sweep* sweep) except -1 nogil:
+    """`settle`, until no chosen event reaches into the next step either.
+
+    An event that does has another inside it. The sweep first holds on to it, and then goes on without it.
+    A choice that is held is not in doubt again, so the calls go no deeper than there are choices.
+    """
+    cdef Mark mark = sweep.matcher.stack.at
+    cdef Checkpoint checkpoint
+    open_checkpoint(sweep, &checkpoint)
+    cdef bint is_found = False
+    cdef Choice* choice
+    while settle(sweep):
+        choice = first_overlapping(sweep)
+        if choice == NULL:
+            is_found = True
+            break
+        save(sweep, &checkpoint)
+        choice.events.stop = choice.events.at + 1
+        is_found = settle_proven(sweep)
+        if is_found:
+            break
+        restore(sweep, &checkpoint)
+        choice.events.at += 1
+    release(sweep.matcher.stack, mark)
+    return is_found
+
+
+cdef Choice* first_overlapping(Sweep* sweep) noexcept nogil:
+    """The first choice whose event does not end before those of the next step begin, or NULL."""
+    cdef Choice* choices = sweep.choices
+    cdef int32_t i, later
+    for i in range(sweep.n_choices):
+        for later in range(i + 1, sweep.n_choices):
+            if choices[later].step > choices[i].step + 1:
+                break
+            if choices[later].step == choices[i].step:
+                continue
+            if choices[later].events.at.low <= choices[i].events.at.high:
+                return &choices[i]
+    return NULL
+
+
+cdef int open_checkpoint(Sweep* sweep, Checkpoint* checkpoint) except -1 nogil:
+    checkpoint.choices = take_array[Choice](sweep.matcher.stack, sweep.n_choices)
+    checkpoint.absences = take_array[Absence](sweep.matcher.stack, sweep.n_absences)
+    checkpoint.times = take_array[int64_t](sweep.matcher.stack, sweep.n_steps)
+    return 0
+
+
+cdef inline void save(const Sweep* sweep, Checkpoint* checkpoint) noexcept nogil:
+    memcpy(checkpoint.choices, sweep.choices, sweep.n_choices * sizeof(Choice))
+    memcpy(checkpoint.absences, sweep.absences, sweep.n_absences * sizeof(Absence))
+    memcpy(checkpoint.times, sweep.times, sweep.n_steps * sizeof(int64_t))
+
+
+cdef inline void restore(Sweep* sweep, const Checkpoint* checkpoint) noexcept nogil:
+    memcpy(sweep.choices, checkpoint.choices, sweep.n_choices * sizeof(Choice))
+    memcpy(sweep.absences, checkpoint.absences, sweep.n_absences * sizeof(Absence))
+    memcpy(sweep.times, checkpoint.times, sweep.n_steps * sizeof(int64_t))
+
+
 cdef inline void delay(Sweep* sweep, int32_t step, int64_t time) noexcept nogil:
     """Makes the step no sooner than this."""
     if sweep.times[step] < time:
@@ -240,12 +366,33 @@ cdef inline bint choose_event(Sweep* sweep, Choice* choice) noexcept nogil:
     if choice.same_label != NULL and events.at <= choice.same_label.events.at:
         events.at = choice.same_label.events.at + 1
     cdef int64_t least_high = max(sweep.times[choice.step], sweep.least_high)
-    while events.at < events.stop:
-        if events.at.high >= least_high and (may_take == NULL or may_take[events.at.row]):
+    if sweep.is_proven:
+        pass_step_before(sweep, choice)
+    while events.at < events.stop and events.at.low <= sweep.most_high:
+        if least_high <= events.at.high <= sweep.most_high and (may_take == NULL or may_take[events.at.row]):
             delay(sweep, choice.step, events.at.low)
             return True
         events.at += 1
     return False
+
+
+cdef inline void pass_step_before(const Sweep* sweep, Choice* choice) noexcept nogil:
+    """Leaves out the events that have begun by the soonest time at which the step before can end."""
+    cdef int64_t end = INT64_MIN
+    cdef const Choice* before = choice
+    while before > sweep.choices:
+        before -= 1
+        if before.step < choice.step - 1:
+            break
+        if before.step < choice.step:
+            end = max(end, soonest_end_of(&before.events))
+    while choice.events.at < choice.events.stop and choice.events.at.low <= end:
+        choice.events.at += 1
+
+
+cdef inline int64_t soonest_end_of(const Cursor* events) noexcept nogil:
+    """A choice that is held has one event left, though its label has more."""
+    return events.at.high if events.at + 1 == events.stop else events.at.soonest_end
 
 
 cdef inline void avoid(Sweep* sweep, Absence* absence) noexcept nogil:

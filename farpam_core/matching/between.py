@@ -2,6 +2,9 @@
 
 The steps are given times as usual. An event is *between* two of them if it is not one of their own, and can
 follow the first and be followed by the second, as `ties` has it.
+
+The same sweep finds the occurrences in *proven* order: those in which every event of a step ends before any
+event of the next step begins.
 """
 
 from collections import Counter
@@ -36,19 +39,50 @@ def witnesses_without(
     row whether it can be a witness's first.
     """
     steps = checked_steps(pattern, records.options.ties)
-    assert len(between) < len(steps)
     _check_inner_gap(records)
     _check_nesting(records, steps, between, is_disjoint)
+    return _sweep(records, steps, between, limits, is_disjoint, may_start, is_proven=False)
+
+
+def proven_witnesses(
+    records: Records,
+    pattern: PatternSteps,
+    between: Between,
+    limits: Limits,
+    is_disjoint: bool = False,
+    may_start: Bools | None = None,
+) -> Int32s:
+    """A matrix of rows of `Records`: a witness in proven order for each record that has one.
+
+    With `is_disjoint`, one for each of the most segments that have one. `may_start` is as above.
+    """
+    steps = checked_steps(pattern, records.options.ties)
+    if any(between):
+        _check_nesting(records, steps, between, is_disjoint)
+    return _sweep(records, steps, between, limits, is_disjoint, may_start, is_proven=True)
+
+
+def _sweep(
+    records: Records,
+    steps: list[list[str]],
+    between: Between,
+    limits: Limits,
+    is_disjoint: bool,
+    may_start: Bools | None,
+    is_proven: bool,
+) -> Int32s:
+    assert len(between) < len(steps)
     absent = [label for labels in between for label in labels]
     absent_after = np.array([step for step, labels in enumerate(between) for _ in labels], np.int32)
-    labels, offsets, symbols = spell_out([steps, absent], records.options.ties)
+    each_absent = [[label] for label in absent]
+    labels, offsets, symbols = spell_out([steps, *each_absent], records.options.ties)
     translation = translate(records, labels, symbols)
     present, absent_labels = np.split(translation.symbols, [offsets[1]])
     mask = None if may_start is None else may_start.view(np.uint8)
 
     def kernel(control: Control) -> Int32s:
         layout = Layout(records, translation.wanted, control, keep_rows=True)
-        return sweep_records(layout, present, absent_labels, absent_after, mask, is_disjoint)
+        return sweep_records(layout, present, absent_labels, absent_after, mask, is_disjoint, is_proven)
 
     return limits.run(kernel).reshape(-1, len(present))
 

@@ -39,11 +39,11 @@ def care(tmp_path):
 def test_the_matches_of_a_pattern_are_its_count(seed):
     rng = random.Random(seed)
     exact = seed % 2 == 0
-    events = events_of(random_rows(rng, 6, 7, "abc", 12, 0 if exact else 3))
+    rows = random_rows(rng, 6, 7, "abc", 12, 0 if exact else 3)
+    events = events_of(rows)
     options = random_constraints(rng, "abc", exact) | random_cuts(rng, "abc", 12)
     mined = list(farpam.mine(events, min_count=1, max_length=3, **options))
-    strictly = options | {"ties": "strict"} if options["ties"] == "any" else options
-    strict = {each.events: each.count for each in farpam.mine(events, min_count=1, max_length=3, **strictly)}
+    strict = dict(twin.mine(rows, max_length=3, proven=True, **options))
     for pattern in rng.sample(mined, min(len(mined), 6)):
         found = farpam.match(pattern.events, events, **options)
         assert (len(found), found.about()["strict_count"]) == (pattern.count, strict.get(pattern.events, 0))

@@ -63,8 +63,8 @@ def unanswered(pattern, record, whole, options):
     """The occurrences whose first event starts none with the last label. `whole` is where that may be."""
 
     def firsts(steps):
-        choices = in_label_order(twin.choices_without(steps, pattern.between, whole, options), whole)
-        return {places[0] for places in choices}
+        choices = twin.choices_without(steps, pattern.between, whole, options | {"proven": False})
+        return {places[0] for places in in_label_order(choices, whole)}
 
     left = firsts(pattern.steps) - firsts([*pattern.steps, [pattern.absent]])
     shift = next(place for place, event in enumerate(whole) if event is record[0]) if record else 0
@@ -134,7 +134,8 @@ def test_the_counts_are_those_of_the_twin(seed):
 
     about = farpam.match(str(pattern), events_of(rows), count_by=count_by, **options).about()
     strictly = options | {"ties": "strict"} if options["ties"] == "any" else options
-    assert (about["count"], about["strict_count"]) == (expected(options), expected(strictly))
+    assert about["count"] == expected(options)
+    assert about["strict_count"] == expected(strictly | {"proven": True})
 
 
 @pytest.mark.parametrize(

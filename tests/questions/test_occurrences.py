@@ -12,7 +12,7 @@ import farpam
 import twin
 from farpam.sklearn import PatternFeatures
 from farpam_core.errors import InputError, OptionError
-from samples import events_of, listed, random_constraints, random_cuts, random_rows
+from samples import events_of, random_constraints, random_cuts, random_rows
 
 OCCURRENCES = {"count_by": "occurrences"}
 FLAGS = ("--count-by", "occurrences", "--window", "5m")
@@ -82,8 +82,7 @@ def test_match_and_trend_agree_with_mine_and_the_twin(seed):
     rng, rows, options = random_case(seed)
     events = events_of(rows)
     mined = list(farpam.mine(events, min_count=1, max_length=3, **options))
-    strictly = options | {"ties": "strict"} if options["ties"] == "any" else options
-    strict = dict(listed(farpam.mine(events, min_count=1, max_length=3, **strictly)))
+    strict = dict(twin.mine(rows, max_length=3, proven=True, **options))
     in_records = [
         twin.occurrences_in(twin.as_mined(record, **options), options | {"max_length": 3})
         for record in twin.records_of(rows, **options)

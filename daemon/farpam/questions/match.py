@@ -10,7 +10,7 @@ from farpam.query.option_warnings import warnings_about_match
 from farpam.query.question import Question
 from farpam.query.request import NewestOptions, Request
 from farpam.table.columns import Column, DurationColumn, NameColumn, TimeColumn, in_order
-from farpam.table.plain import Row, duration_text, plain_durations, plain_times, rows_of
+from farpam.table.plain import Row, duration_text, plain_durations, plain_steps, plain_times, rows_of
 from farpam.table.table import Table
 from farpam_core.messages import Message, counted, did_you_mean
 from farpam_core.options.declare import Options, option
@@ -61,7 +61,7 @@ def match(request: Request) -> Table:
     record = TimeColumn("record", records.start[matches.found], dated=dated)
     counts = [] if matches.occurrences is None else [Column("occurrences", matches.occurrences_by_record())]
     witness = Column("witness", partial(_witnesses, matches))
-    span = DurationColumn("span", times[matches.rows[:, -1]] - times[matches.rows[:, 0]], dated=dated)
+    span = DurationColumn("span", matches.spans(), dated=dated)
     # They are numbered, since a label may come twice or be called "entity".
     steps = [
         TimeColumn(f"{step + 1}: {label}", partial(_times_of, times, matches.rows[:, step]), dated=dated)
@@ -127,6 +127,7 @@ def about_matches(matched: Matched) -> Row:
     labels = matches.pattern.labels + matches.pattern.absent_labels
     about = {
         "pattern": str(matches.pattern),
+        "steps": plain_steps(matches.pattern.steps),
         "count": matches.count,
         "records": len(matches.records),
         **_support_or_rate(matches),
@@ -155,6 +156,8 @@ def _support(matches: "FoundMatches") -> float:
 
 def notes_on_matches(matched: Matched, about: Row) -> Iterator[str]:
     """`about` is what `about_matches` gave."""
+    from farpam_core.analysis.match import steps_may_overlap
+
     matches, options, controls = matched.matches, matched.options, matched.controls
     records = matches.records
     whole = counted(len(records), "record")
@@ -170,7 +173,12 @@ def notes_on_matches(matched: Matched, about: Row) -> Iterator[str]:
     if controls is not None:
         n_controls = counted(len(controls.records), "control")
         yield f"It is in {len(controls.found):,} of {n_controls} ({_support(controls):.1%})."
-    if options.ties == "any" and (len(matches.pattern.steps) > 1 or matches.pattern.absent):
+    if steps_may_overlap(records, matches.pattern):
+        yield (
+            "In strict order, where the times prove that each step came before the next: "
+            f"{matches.strict_count:,}."
+        )
+    elif options.ties == "any" and (len(matches.pattern.steps) > 1 or matches.pattern.absent):
         yield f"In strict order, where events at one time do not follow each other: {matches.strict_count:,}."
     if about["delays"]:
         delays = [duration_text(delay, records.events.dated) for delay in about["delays"]]
