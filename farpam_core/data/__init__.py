@@ -2,6 +2,7 @@
 
 events     columns of entity, label and time, which `_sorting` puts in order
 scope      which events are in a scope, by their entities and times
+newest     events from the latest back, sorted only as far as they are asked for
 records    events cut into the records that patterns are counted in
 labels     which labels are mined, and under what names
 periods    the periods that cut an entity's events into records

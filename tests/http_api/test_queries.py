@@ -132,7 +132,7 @@ def test_a_prediction_can_be_of_one_entity(client):
         ("/v1/match?pattern=a&window=5", 400, "needs a unit"),
         ("/v1/match?pattern=a&threads=999", 400, "unknown option"),
         ("/v1/predict?entity=nobody", 400, "no entity"),
-        ("/v1/events", 405, "Not Allowed"),
+        ("/admin/forget", 405, "Not Allowed"),
         ("/v2/patterns", 404, "Not Found"),
     ],
 )
@@ -158,12 +158,12 @@ def test_metrics_have_the_figures_and_no_names(client):
 
 def test_the_openapi_document_and_the_manual_list_every_route(client):
     paths = get(client, "/openapi.json")["paths"]
-    assert [path for path in paths if f"{path}`" in MANUAL.read_text()] == [route.path for route in ROUTES]
+    assert {path for path in paths if f"{path}`" in MANUAL.read_text()} == {route.path for route in ROUTES}
     parameters = {each["name"]: each for each in paths["/v1/patterns"]["get"]["parameters"]}
     assert parameters.keys() >= SelectOptions.specs().keys()
     assert parameters["contains"]["schema"]["type"] == "array"
     assert "surprise" in parameters["sort"]["schema"]["enum"]
-    for path in paths.keys() - {"/v1/events", "/v1/stream"}:
+    for path in paths.keys() - {"/v1/stream"}:
         required = {each["name"]: "leak" for each in paths[path]["get"]["parameters"] if each["required"]}
         if path == "/v1/compare":
             required["outcome"] = "trip"

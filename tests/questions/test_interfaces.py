@@ -67,6 +67,8 @@ CASES = [
     ("backtest", {"then": "trip", "learn_until": "2026-03-20", "forecasts": True}),
     ("compare", {"entities": ["secret0", "secret1"], "min_length": 2}),
     ("diff", {"change": ["rose", "vanished"], "min_length": 2, "offset": 1}),
+    ("events", {"entities": "secret1", "from_time": "2026-03-03"}),
+    ("events", {"newest": True, "offset": 2}),
     ("features", {"values": "occurrences", "min_length": 2, "limit": 4}),
     ("features", {"pattern": ["leak -> trip", "door"], "job": "short"}),
     ("match", {"pattern": "leak -> alarm -> trip", "offset": 3, "newest": True}),

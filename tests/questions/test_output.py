@@ -10,10 +10,10 @@ import pytest
 from rich.cells import cell_len
 
 import farpam
-from farpam.cli.commands.events import event_table
 from farpam.cli.output import write_fields, write_rows
 from farpam.query.pattern_table import PatternTable
 from farpam.query.selection import SelectOptions, select_patterns
+from farpam.questions.events import event_table
 from farpam.table.columns import Column, DurationColumn, NameColumn, TimeColumn
 from farpam.table.table import RowTable, Table
 from farpam.table.text import csv_cell, visible

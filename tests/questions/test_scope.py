@@ -39,6 +39,7 @@ CASES = [
     ("backtest", {"window": "1h", "then": "trip"}),
     ("compare", {"outcome": "trip", "period": "6h", "max_length": 2}),
     ("compare", {"entities": "p1", "period": "6h", "max_length": 2}),
+    ("events", {"newest": True}),
     ("features", {"period": "1d", "max_length": 2}),
     ("features", {"pattern": "leak -> trip", "window": "1h", "horizon": "2d"}),
     ("match", {"pattern": "leak -> trip", "window": "1h", "period": "1d"}),
@@ -134,7 +135,7 @@ def test_a_scope_gives_the_findings_for_its_rows_alone(running, twin_file, seed)
 @pytest.mark.parametrize(("name", "options"), CASES)
 def test_a_scope_gives_the_answer_for_its_rows_alone(running, twin_file, cli, name, options, seed):
     question = load_question(name)
-    call = getattr(farpam, name)
+    call = getattr(farpam, question.call_name or name)
     scope = random_scope(random.Random(f"{name}{options}{seed}"))
     scope = {key: value for key, value in scope.items() if key not in options}
     if "max_length" in question.specs and "pattern" not in options:

@@ -1,4 +1,4 @@
-"""`farpam events`."""
+"""The question `events`, for a first look at files: it skips bad rows, and adds a summary and a plot."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,21 +19,17 @@ from farpam.cli.options import (
     subcommand,
 )
 from farpam.query.pictures import DOTS_PER_INCH, check_plot
-from farpam.query.request import PageOptions
-from farpam.table.columns import Column, NameColumn, TimeColumn
-from farpam.table.table import Table
+from farpam.query.request import NewestOptions, PageOptions
+from farpam.questions.events import QUESTION, event_table
 from farpam_core.errors import OptionError
 from farpam_core.messages import Message
-from farpam_core.options.mining import ScopeOptions
+from farpam_core.options.mining import ScopeOptions, ZoneOptions
 from farpam_core.signals.options import SignalOptions
 from farpam_storage.formats.options import ReadOptions
 
 if TYPE_CHECKING:
-    from farpam_core.data.events import Events
     from farpam_storage.formats.inputs.whole import LoadedInput
 
-#: The summary is the point of a table, and should fit on the screen with it.
-_TABLE_ROWS = 10
 _MOST_PANELS = 12
 
 
@@ -49,6 +45,8 @@ _MOST_PANELS = 12
     metavar="N",
     help="At most this many events. Default: all, or 10 in a table.",
 )
+@options(PageOptions, "given_own", only=["offset"])
+@options(NewestOptions, "given_own")
 @click.option(
     "--plot",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -56,7 +54,7 @@ _MOST_PANELS = 12
     help="Also draw the signals, with their bands and events, into this .png, .svg or .pdf file. "
     "Needs the extra 'plot'.",
 )
-@options(ScopeOptions, "given_scope")
+@options(ScopeOptions, "given_own")
 @options(ReadOptions, "given")
 @options(SignalOptions, "given")
 def command(
@@ -68,7 +66,7 @@ def command(
     limit: int | None,
     plot: Path | None,
     given: Given,
-    given_scope: Given,
+    given_own: Given,
 ) -> None:
     """Show the events in files, as the daemon would import them.
 
@@ -87,14 +85,11 @@ def command(
             raise OptionError("`plot` draws the readings in files", "name some")
     read_options = {**given, "skip_bad_rows": True} if files else given
     with command_inputs(files, read_options, state, config, job) as inputs:
-        scope = inputs.scope_of(given | given_scope)
-        if not files and "timezone" in given and not scope.has_times:
-            inputs.warn(
-                Message("`timezone` is not used: stored times are read already, and are shown in UTC.")
-            )
-        events = inputs.events(scope=scope).distinct()
-        paging = PageOptions(limit=limit)
-        show_answer(event_table(events), format, paging, _TABLE_ROWS, as_array=True, is_paged=True)
+        values = given_own | ZoneOptions.among(given) | {"limit": limit}
+        request = QUESTION.request(inputs, QUESTION.typed(values, QUESTION.specs))
+        events = inputs.events(scope=request.scope()).distinct()
+        table = event_table(events, request.options(NewestOptions).newest)
+        show_answer(table, format, request.page, QUESTION.table_rows, as_array=True, is_paged=True)
         summarise_events(events, inputs.imports)
         if plot is not None:
             _save_plot(inputs.imports, plot)
@@ -115,20 +110,3 @@ def _save_plot(imports: Sequence["LoadedInput"], path: Path) -> None:
     if n_series > len(histories):
         sentence = "The plot has the busiest {n_drawn} of {n_series:,} series: `signal` and `where` choose."
         note(Message(sentence, n_drawn=len(histories), n_series=n_series))
-
-
-def event_table(events: "Events") -> Table:
-    names: list[Column] = [
-        NameColumn("entity", events.entity.codes, names=events.entity.names),
-        NameColumn("event", events.label.codes, names=events.label.names),
-    ]
-    interval = [
-        TimeColumn("earliest", events.earliest, dated=events.dated),
-        TimeColumn("latest", events.latest, dated=events.dated),
-    ]
-    readable_times = interval
-    if (events.earliest == events.latest).all():
-        readable_times = [TimeColumn("time", events.earliest, dated=events.dated)]
-    ids = [] if events.id is None else [NameColumn("id", events.id.codes, names=events.id.names)]
-    columns = [*names, *interval, *ids]
-    return Table("events", len(events), columns, for_reading=[*names, *readable_times, *ids])

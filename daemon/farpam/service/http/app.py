@@ -30,9 +30,11 @@ def make_app(backend: Backend, tokens: Tokens | None) -> ASGIApp:
     async def dashboard(request: Request) -> Response:
         return await files.get_response("index.html", request.scope)
 
-    routes = [_bind(route, backend) for route in ROUTES]
-    if tokens is None:
-        routes.append(_bind(ADMIN, backend))
+    served = [*ROUTES, ADMIN] if tokens is None else ROUTES
+    by_path: dict[str, dict[str, Route]] = {}
+    for route in served:
+        by_path.setdefault(route.path, {}).update(dict.fromkeys(route.methods, route))
+    routes = [_bind(path, by_method, backend) for path, by_method in by_path.items()]
     router = Starlette(
         routes=[*routes, routing.Route("/", dashboard), routing.Mount("/static", files)],
         exception_handlers={HTTPException: _handle_routing_error},
@@ -43,17 +45,18 @@ def make_app(backend: Backend, tokens: Tokens | None) -> ASGIApp:
     return DrainingMiddleware(counted)
 
 
-def _bind(route: Route, backend: Backend) -> routing.Route:
-    """One of farpam's routes as one of Starlette's."""
+def _bind(path: str, by_method: dict[str, Route], backend: Backend) -> routing.Route:
+    """The routes of one path as one of Starlette's, so that a 405 lists the methods of them all."""
 
     async def endpoint(request: Request) -> Response:
+        route = by_method["GET" if request.method == "HEAD" else request.method]
         try:
             answer = await route.handler(backend, RouteRequest(route, request))
             return answer.response(request) if isinstance(answer, Document) else answer
         except Exception as error:
             return response_to_error(error, with_marks=route is ADMIN)
 
-    return routing.Route(route.path, endpoint, methods=list(route.methods))
+    return routing.Route(path, endpoint, methods=list(by_method))
 
 
 async def _handle_routing_error(request: Request, error: Exception) -> Response:

@@ -31,6 +31,10 @@ _ERROR = {
 
 
 def describe(routes: Iterable[Route]) -> dict[str, Any]:
+    paths: dict[str, dict[str, Any]] = {}
+    for route in routes:
+        operations = paths.setdefault(route.path, {})  # routes with other methods may share it
+        operations |= {method.lower(): _operation(route, method) for method in route.methods}
     return {
         "openapi": "3.1.0",
         "info": {
@@ -43,10 +47,7 @@ def describe(routes: Iterable[Route]) -> dict[str, Any]:
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
             "responses": {"error": _ERROR},
         },
-        "paths": {
-            route.path: {method.lower(): _operation(route, method) for method in route.methods}
-            for route in routes
-        },
+        "paths": paths,
     }
 
 
