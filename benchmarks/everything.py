@@ -53,6 +53,7 @@ REASONS = {
     r"backtest": "learns as `predict` does, then scores three methods at each later event",
     r"predict": "mines patterns, and grows trees on a sample of the events; a command also imports LightGBM",
     r"anomalies": "counts the events in ten ways, to learn and again to set the thresholds",
+    r"entities$|timeline": "sorts the gaps of each entity, or the events of each label",
     r"report": "asks `mine`, `match`, `rules` and `anomalies` in turn",
     r"alarms": "sorts by label and by time, and counts the floods again for each remedy",
     r"farpam init": "samples the file, tries windows and thresholds, and imports the daemon's sources",
@@ -64,7 +65,7 @@ REASONS = {
     r"^list\(": "makes a Python object for each pattern",
     r"backup": "also checks every page of the copy",
     r"farpam check": "imports the HTTP server, to check its options",
-    r"match|trend": "cuts the records, and matches twice: in any order and in strict order",
+    r"match|trend": "cuts the records, and matches in any order and in strict order",
 }
 
 
@@ -182,7 +183,7 @@ class Bench:
             ("rules", "read kernel", records),
             ("predict", "read kernel", forecast),
             ("backtest", "read kernel", forecast),
-            ("anomalies", "read", [self.file]),
+            *((name, "read", [self.file]) for name in ("anomalies", "entities", "signals", "timeline")),
             ("report", "read kernel", [*mining, "--output", self.folder / "report.html"]),
             ("alarms --time-unit s", "read", [self.file]),
             ("compare --entities m1*", "read kernel", mining),

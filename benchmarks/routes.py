@@ -78,6 +78,7 @@ def questions(plant):
         ("/v1/match", {"pattern": pattern}, lambda: farpam.match(pattern, events, **RECORDS).rows(0, 100)),
         ("/v1/trend", {"pattern": pattern}, lambda: farpam.trend(pattern, events, **RECORDS).rows()),
         ("/v1/timeline", {}, lambda: farpam.timeline(events).rows(0, 100)),
+        ("/v1/entities", {}, lambda: farpam.entities(events).rows(0, 100)),
         ("/v1/signals", {}, lambda: farpam.signals(events).rows(0, 100)),
         ("/v1/events", {"newest": "true"}, lambda: farpam.list_events(events, newest=True).rows(0, 100)),
         ("/v1/anomalies", {}, lambda: farpam.anomalies(events).rows(0, 100)),

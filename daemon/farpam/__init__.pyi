@@ -39,7 +39,7 @@ def alarms(
     sources: _Values | None = None, entities: _Values | None = None, from_time: _Value | None = None,
     to_time: _Value | None = None, timezone: _Value | None = None, include: _Values | None = None,
     exclude: _Values | None = None, horizon: _Value | None = None,
-    show: Literal['labels', 'measures', 'floods', 'groups', 'remedies'] | None = None,
+    show: Literal['labels', 'measures', 'floods', 'groups', 'remedies', 'load'] | None = None,
     fleeting: _Value | None = None, limit: int | None = None, offset: int | None = None,
     entity: _Values | None = None, event: _Values | None = None, time: _Values | None = None,
     start: _Values | None = None, end: _Values | None = None, lifecycle: _Value | None = None,
@@ -66,8 +66,9 @@ def alarms(
     """
 
 def list_alerts(
-    state: _Path | None = None, *, config: _Path | None = None, name: _Value | None = None,
-    entity: _Value | None = None, after: int | None = None, firing: bool | None = None,
+    state: _Path | None = None, *, config: _Path | None = None, search: _Value | None = None,
+    name: _Value | None = None, entity: _Value | None = None, after: int | None = None,
+    firing: bool | None = None, from_time: _Value | None = None, to_time: _Value | None = None,
     newest: bool | None = None, limit: int | None = None, offset: int | None = None,
 ) -> list[dict[str, Any]]:
     """List the alerts that the daemon has raised.
@@ -83,13 +84,13 @@ def anomalies(
     to_time: _Value | None = None, timezone: _Value | None = None, include: _Values | None = None,
     exclude: _Values | None = None, group: _Values | None = None, horizon: _Value | None = None,
     uncertainty: _Values | None = None, false_alarms: _Value | None = None,
-    learn_until: _Value | None = None, limit: int | None = None, offset: int | None = None,
-    entity: _Values | None = None, event: _Values | None = None, time: _Values | None = None,
-    start: _Values | None = None, end: _Values | None = None, lifecycle: _Value | None = None,
-    id: _Values | None = None, signal: _Values | None = None, value: _Value | None = None,
-    rename: _Values | None = None, where: _Values | None = None, time_format: _Value | None = None,
-    day_first: bool | None = None, month_first: bool | None = None, year_first: bool | None = None,
-    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    learn_until: _Value | None = None, search: _Value | None = None, limit: int | None = None,
+    offset: int | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, rename: _Values | None = None, where: _Values | None = None,
+    time_format: _Value | None = None, day_first: bool | None = None, month_first: bool | None = None,
+    year_first: bool | None = None, time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
     repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
     decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
     header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
@@ -163,14 +164,15 @@ def compare(
     top: int | None = None, closed: bool | None = None, maximal: bool | None = None,
     max_patterns: int | None = None, engine: Literal['depthfirst', 'levelwise'] | None = None,
     outcome: _Values | None = None, against: _Values | None = None, alpha: _Value | None = None,
-    contains: _Values | None = None, without: _Values | None = None, starts_with: _Value | None = None,
-    ends_with: _Value | None = None, min_length: int | None = None, limit: int | None = None,
-    offset: int | None = None, entity: _Values | None = None, event: _Values | None = None,
-    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
-    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
-    value: _Value | None = None, rename: _Values | None = None, where: _Values | None = None,
-    time_format: _Value | None = None, day_first: bool | None = None, month_first: bool | None = None,
-    year_first: bool | None = None, time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    search: _Value | None = None, contains: _Values | None = None, without: _Values | None = None,
+    starts_with: _Value | None = None, ends_with: _Value | None = None, min_length: int | None = None,
+    limit: int | None = None, offset: int | None = None, entity: _Values | None = None,
+    event: _Values | None = None, time: _Values | None = None, start: _Values | None = None,
+    end: _Values | None = None, lifecycle: _Value | None = None, id: _Values | None = None,
+    signal: _Values | None = None, value: _Value | None = None, rename: _Values | None = None,
+    where: _Values | None = None, time_format: _Value | None = None, day_first: bool | None = None,
+    month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
     repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
     decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
     header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
@@ -194,15 +196,15 @@ def diff(
     before: Any = None, after: Any = None, *, state: _Path | None = None, config: _Path | None = None,
     job: str | None = None, progress: Callable[[Any], None] | None = None, since: _Value | None = None,
     snapshot: int | None = None, change: _Values | None = None, min_change: _Value | None = None,
-    contains: _Values | None = None, without: _Values | None = None, starts_with: _Value | None = None,
-    ends_with: _Value | None = None, min_length: int | None = None, limit: int | None = None,
-    offset: int | None = None, sources: _Values | None = None, entities: _Values | None = None,
-    from_time: _Value | None = None, to_time: _Value | None = None, timezone: _Value | None = None,
-    include: _Values | None = None, exclude: _Values | None = None, group: _Values | None = None,
-    period: _Value | None = None, origin: _Value | None = None, session_gap: _Value | None = None,
-    horizon: _Value | None = None, min_events: int | None = None, window: _Value | None = None,
-    uncertainty: _Values | None = None, min_gap: _Value | None = None, max_gap: _Value | None = None,
-    max_inner_gap: int | None = None, min_outer_gap: int | None = None,
+    search: _Value | None = None, contains: _Values | None = None, without: _Values | None = None,
+    starts_with: _Value | None = None, ends_with: _Value | None = None, min_length: int | None = None,
+    limit: int | None = None, offset: int | None = None, sources: _Values | None = None,
+    entities: _Values | None = None, from_time: _Value | None = None, to_time: _Value | None = None,
+    timezone: _Value | None = None, include: _Values | None = None, exclude: _Values | None = None,
+    group: _Values | None = None, period: _Value | None = None, origin: _Value | None = None,
+    session_gap: _Value | None = None, horizon: _Value | None = None, min_events: int | None = None,
+    window: _Value | None = None, uncertainty: _Values | None = None, min_gap: _Value | None = None,
+    max_gap: _Value | None = None, max_inner_gap: int | None = None, min_outer_gap: int | None = None,
     clock: Literal['time', 'position'] | None = None,
     ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
     max_memory: _Value | None = None, min_support: _Value | None = None, min_count: int | None = None,
@@ -234,6 +236,64 @@ def diff(
     `before` and `after` may each be anything that `read` takes, or both be results.
     """
 
+def entities(
+    data: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None, search: _Value | None = None,
+    silent: bool | None = None, timezone: _Value | None = None, sources: _Values | None = None,
+    entities: _Values | None = None, from_time: _Value | None = None, to_time: _Value | None = None,
+    limit: int | None = None, offset: int | None = None, entity: _Values | None = None,
+    event: _Values | None = None, time: _Values | None = None, start: _Values | None = None,
+    end: _Values | None = None, lifecycle: _Value | None = None, id: _Values | None = None,
+    signal: _Values | None = None, value: _Value | None = None, rename: _Values | None = None,
+    where: _Values | None = None, time_format: _Value | None = None, day_first: bool | None = None,
+    month_first: bool | None = None, year_first: bool | None = None,
+    time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, sensitivity: _Values | None = None,
+    on_delay: _Value | None = None, learn_span: _Value | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    seasonal: bool | None = None, max_hole: _Value | None = None, hysteresis: _Values | None = None,
+    bands: bool | None = None, changes: _Values | None = None,
+) -> farpam.table.table.Table:
+    """List the entities, when each was last heard, and which have fallen silent.
+
+    An entity is silent if the others have gone on reporting for longer than its own rhythm allows: three
+    times the third longest of its last 100 gaps. Cases that come and go, such as orders, are never silent.
+    The sources of a store are judged in the same way, but against the clock.
+    """
+
+def list_events(
+    data: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None, newest: bool | None = None,
+    timezone: _Value | None = None, sources: _Values | None = None, entities: _Values | None = None,
+    from_time: _Value | None = None, to_time: _Value | None = None, limit: int | None = None,
+    offset: int | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, rename: _Values | None = None, where: _Values | None = None,
+    time_format: _Value | None = None, day_first: bool | None = None, month_first: bool | None = None,
+    year_first: bool | None = None, time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, sensitivity: _Values | None = None,
+    on_delay: _Value | None = None, learn_span: _Value | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    seasonal: bool | None = None, max_hole: _Value | None = None, hysteresis: _Values | None = None,
+    bands: bool | None = None, changes: _Values | None = None,
+) -> farpam.table.table.Table:
+    """List the events, by entity and then by time, or the latest first.
+
+    Each distinct event is listed once. No option of a job applies, except for the scope of one that is
+    named with `job`.
+    """
+
 def features(
     data: Any = None, patterns: Any = None, *, state: _Path | None = None, config: _Path | None = None,
     job: str | None = None, progress: Callable[[Any], None] | None = None,
@@ -250,8 +310,8 @@ def features(
     count_by: Literal['records', 'occurrences'] | None = None, max_length: int | None = None,
     top: int | None = None, closed: bool | None = None, maximal: bool | None = None,
     max_patterns: int | None = None, engine: Literal['depthfirst', 'levelwise'] | None = None,
-    contains: _Values | None = None, without: _Values | None = None, starts_with: _Value | None = None,
-    ends_with: _Value | None = None, min_length: int | None = None,
+    search: _Value | None = None, contains: _Values | None = None, without: _Values | None = None,
+    starts_with: _Value | None = None, ends_with: _Value | None = None, min_length: int | None = None,
     sort: Literal['count', 'length', 'surprise'] | None = None, unfold: _Value | None = None,
     limit: int | None = None, offset: int | None = None, entity: _Values | None = None,
     event: _Values | None = None, time: _Values | None = None, start: _Values | None = None,
@@ -341,15 +401,16 @@ def mine(
     top: int | None = None, closed: bool | None = None, maximal: bool | None = None,
     max_patterns: int | None = None, engine: Literal['depthfirst', 'levelwise'] | None = None,
     before: _Values | None = None, after: _Values | None = None, lookback: _Value | None = None,
-    lead: _Value | None = None, quiet: _Value | None = None, contains: _Values | None = None,
-    without: _Values | None = None, starts_with: _Value | None = None, ends_with: _Value | None = None,
-    min_length: int | None = None, sort: Literal['count', 'length', 'surprise'] | None = None,
-    unfold: _Value | None = None, limit: int | None = None, offset: int | None = None,
-    entity: _Values | None = None, event: _Values | None = None, time: _Values | None = None,
-    start: _Values | None = None, end: _Values | None = None, lifecycle: _Value | None = None,
-    id: _Values | None = None, signal: _Values | None = None, value: _Value | None = None,
-    rename: _Values | None = None, where: _Values | None = None, time_format: _Value | None = None,
-    day_first: bool | None = None, month_first: bool | None = None, year_first: bool | None = None,
+    lead: _Value | None = None, quiet: _Value | None = None, search: _Value | None = None,
+    contains: _Values | None = None, without: _Values | None = None, starts_with: _Value | None = None,
+    ends_with: _Value | None = None, min_length: int | None = None,
+    sort: Literal['count', 'length', 'surprise'] | None = None, unfold: _Value | None = None,
+    limit: int | None = None, offset: int | None = None, entity: _Values | None = None,
+    event: _Values | None = None, time: _Values | None = None, start: _Values | None = None,
+    end: _Values | None = None, lifecycle: _Value | None = None, id: _Values | None = None,
+    signal: _Values | None = None, value: _Value | None = None, rename: _Values | None = None,
+    where: _Values | None = None, time_format: _Value | None = None, day_first: bool | None = None,
+    month_first: bool | None = None, year_first: bool | None = None,
     time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
     repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
     decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
@@ -375,10 +436,10 @@ def mine(
 
 def latest(
     state: _Path | None = None, *, config: _Path | None = None, job: str | None = None,
-    snapshot: int | None = None, contains: _Values | None = None, without: _Values | None = None,
-    starts_with: _Value | None = None, ends_with: _Value | None = None, min_length: int | None = None,
-    sort: Literal['count', 'length', 'surprise'] | None = None, unfold: _Value | None = None,
-    limit: int | None = None, offset: int | None = None,
+    snapshot: int | None = None, search: _Value | None = None, contains: _Values | None = None,
+    without: _Values | None = None, starts_with: _Value | None = None, ends_with: _Value | None = None,
+    min_length: int | None = None, sort: Literal['count', 'length', 'surprise'] | None = None,
+    unfold: _Value | None = None, limit: int | None = None, offset: int | None = None,
 ) -> farpam_core.data.result.Result:
     """Show the daemon's latest patterns.
 
@@ -387,14 +448,15 @@ def latest(
 
 def predict(
     data: Any = None, of: Any = None, *, state: _Path | None = None, config: _Path | None = None,
-    job: str | None = None, progress: Callable[[Any], None] | None = None, lapsed: bool | None = None,
-    sources: _Values | None = None, entities: _Values | None = None, from_time: _Value | None = None,
-    to_time: _Value | None = None, timezone: _Value | None = None, include: _Values | None = None,
-    exclude: _Values | None = None, group: _Values | None = None, period: _Value | None = None,
-    origin: _Value | None = None, session_gap: _Value | None = None, horizon: _Value | None = None,
-    min_events: int | None = None, window: _Value | None = None, uncertainty: _Values | None = None,
-    min_gap: _Value | None = None, max_gap: _Value | None = None, max_inner_gap: int | None = None,
-    min_outer_gap: int | None = None, clock: Literal['time', 'position'] | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None, search: _Value | None = None,
+    lapsed: bool | None = None, faults: bool | None = None, sources: _Values | None = None,
+    entities: _Values | None = None, from_time: _Value | None = None, to_time: _Value | None = None,
+    timezone: _Value | None = None, include: _Values | None = None, exclude: _Values | None = None,
+    group: _Values | None = None, period: _Value | None = None, origin: _Value | None = None,
+    session_gap: _Value | None = None, horizon: _Value | None = None, min_events: int | None = None,
+    window: _Value | None = None, uncertainty: _Values | None = None, min_gap: _Value | None = None,
+    max_gap: _Value | None = None, max_inner_gap: int | None = None, min_outer_gap: int | None = None,
+    clock: Literal['time', 'position'] | None = None,
     ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
     max_memory: _Value | None = None, then: _Values | None = None, before: _Values | None = None,
     lead: _Value | None = None, quiet: _Value | None = None, memory: _Value | None = None,
@@ -488,8 +550,8 @@ def rules(
     ties: Literal['any', 'strict', 'together'] | None = None, threads: int | None = None,
     max_memory: _Value | None = None, before: _Values | None = None, after: _Values | None = None,
     lookback: _Value | None = None, lead: _Value | None = None, quiet: _Value | None = None,
-    min_support: _Value | None = None, min_count: int | None = None, then: _Values | None = None,
-    max_length: int | None = None, min_followed: int | None = None,
+    min_support: _Value | None = None, min_count: int | None = None, search: _Value | None = None,
+    then: _Values | None = None, max_length: int | None = None, min_followed: int | None = None,
     min_confidence: _Value | None = None, min_lift: _Value | None = None,
     sort: Literal['evidence', 'lead'] | None = None, unfold: _Value | None = None,
     limit: int | None = None, offset: int | None = None, entity: _Values | None = None,
@@ -517,6 +579,35 @@ def rules(
     many times likelier that is than after a random time in the same entities. Count is of records, as in
     match. Telling rules come first: those that are clearly better than chance and than their parts.
     Near-copies are folded into one row.
+    """
+
+def signals(
+    data: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None, bins: int | None = None,
+    timezone: _Value | None = None, sources: _Values | None = None, entities: _Values | None = None,
+    from_time: _Value | None = None, to_time: _Value | None = None, limit: int | None = None,
+    offset: int | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, rename: _Values | None = None, where: _Values | None = None,
+    time_format: _Value | None = None, day_first: bool | None = None, month_first: bool | None = None,
+    year_first: bool | None = None, time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, sensitivity: _Values | None = None,
+    on_delay: _Value | None = None, learn_span: _Value | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    seasonal: bool | None = None, max_hole: _Value | None = None, hysteresis: _Values | None = None,
+    bands: bool | None = None, changes: _Values | None = None,
+) -> farpam.table.table.Table:
+    """List each series of numbers, with its latest value, its normal band and its condition.
+
+    In JSON, "curve" has the time, the least and greatest value and the band for each part of the range
+    that has readings. "spells" has the times at which the series was not normal, and "levels" its levels.
+    No option of a job applies, except for the scope of one that is named with `job`.
     """
 
 def list_snapshots(
@@ -563,6 +654,35 @@ def sweep(
     Every combination is tried. Use it to choose a threshold, and to see what the other options do.
 
     Each range may also be a list of values.
+    """
+
+def timeline(
+    data: Any = None, *, state: _Path | None = None, config: _Path | None = None,
+    job: str | None = None, progress: Callable[[Any], None] | None = None, bins: int | None = None,
+    timezone: _Value | None = None, sources: _Values | None = None, entities: _Values | None = None,
+    from_time: _Value | None = None, to_time: _Value | None = None, limit: int | None = None,
+    offset: int | None = None, entity: _Values | None = None, event: _Values | None = None,
+    time: _Values | None = None, start: _Values | None = None, end: _Values | None = None,
+    lifecycle: _Value | None = None, id: _Values | None = None, signal: _Values | None = None,
+    value: _Value | None = None, rename: _Values | None = None, where: _Values | None = None,
+    time_format: _Value | None = None, day_first: bool | None = None, month_first: bool | None = None,
+    year_first: bool | None = None, time_unit: Literal['s', 'ms', 'us', 'ns'] | None = None,
+    repeated_hour: Literal['first', 'second', 'reject'] | None = None, missing: _Values | None = None,
+    decimal: Literal['point', 'comma'] | None = None, delimiter: _Value | None = None,
+    header: _Value | None = None, skip_lines: _Values | None = None, encoding: _Value | None = None,
+    input_format: Literal['csv', 'jsonl', 'json', 'msgpack', 'parquet', 'xlsx', 'spmf', 'xes', 'sequences'] | None = None,
+    sheet: _Value | None = None, skip_bad_rows: bool | None = None, sensitivity: _Values | None = None,
+    on_delay: _Value | None = None, learn_span: _Value | None = None, levels: _Values | None = None,
+    quantiles: int | None = None, derivative: bool | None = None,
+    interpolate: Literal['linear', 'cubic', 'bracket', 'hold'] | None = None,
+    seasonal: bool | None = None, max_hole: _Value | None = None, hysteresis: _Values | None = None,
+    bands: bool | None = None, changes: _Values | None = None,
+) -> farpam.table.table.Table:
+    """Show when each label came, the commonest first.
+
+    The time from the first event to the last is cut into equal parts. In JSON, "marks" has the first time,
+    the last time and the count of a label's events in each part that has any. The events are taken as they
+    are: no option of a job applies, except for the scope of one that is named with `job`.
     """
 
 def trend(
@@ -632,17 +752,18 @@ def read(
     """
 
 def select(
-    result: Result, *, contains: _Values | None = None, without: _Values | None = None,
-    starts_with: _Value | None = None, ends_with: _Value | None = None, min_length: int | None = None,
-    sort: Literal['count', 'length', 'surprise'] | None = None, unfold: _Value | None = None,
-    limit: int | None = None, offset: int | None = None,
+    result: Result, *, search: _Value | None = None, contains: _Values | None = None,
+    without: _Values | None = None, starts_with: _Value | None = None, ends_with: _Value | None = None,
+    min_length: int | None = None, sort: Literal['count', 'length', 'surprise'] | None = None,
+    unfold: _Value | None = None, limit: int | None = None, offset: int | None = None,
 ) -> Result:
     """The patterns of a result that pass the filters.
     """
 
 def surprise(
-    result: Result, *, contains: _Values | None = None, without: _Values | None = None,
-    starts_with: _Value | None = None, ends_with: _Value | None = None, min_length: int | None = None,
+    result: Result, *, search: _Value | None = None, contains: _Values | None = None,
+    without: _Values | None = None, starts_with: _Value | None = None, ends_with: _Value | None = None,
+    min_length: int | None = None,
 ) -> Ranking:
     """The rows of `sort="surprise"` with their numbers, among the patterns that pass the filters.
     """
@@ -737,10 +858,10 @@ class Miner:
         """
 
     def result(
-        self, *, contains: _Values | None = None, without: _Values | None = None,
-        starts_with: _Value | None = None, ends_with: _Value | None = None, min_length: int | None = None,
-        sort: Literal['count', 'length', 'surprise'] | None = None, unfold: _Value | None = None,
-        limit: int | None = None, offset: int | None = None,
+        self, *, search: _Value | None = None, contains: _Values | None = None,
+        without: _Values | None = None, starts_with: _Value | None = None, ends_with: _Value | None = None,
+        min_length: int | None = None, sort: Literal['count', 'length', 'surprise'] | None = None,
+        unfold: _Value | None = None, limit: int | None = None, offset: int | None = None,
     ) -> Result:
         """The patterns of the events that are held now.
         """

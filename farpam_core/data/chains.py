@@ -46,6 +46,28 @@ class Automaton(NamedTuple):
     stays: int  #: the states that outlast a step
     final: int
 
+    @classmethod
+    def of(cls, steps: Sequence[Bools], anything_before: bool, anything_after: bool) -> "Automaton":
+        """Each of the steps says which labels match it."""
+        enters = np.zeros(len(steps[0]), np.uint32)
+        for n_matched, is_match in enumerate(steps, start=1):
+            enters[is_match] |= 1 << n_matched
+
+        start = 1
+        final = 1 << len(steps)
+        stays = 0
+        if anything_before:
+            stays |= start
+        if anything_after:
+            stays |= final
+        if anything_before and anything_after:
+            stays |= final - 1  # all the states between, too
+        return cls(enters, stays, final)
+
+    def accepts(self, parent: Int32s, symbol: Int32s, nodes: Int32s) -> Bools:
+        """For each of the nodes of a tree, whether its pattern matches."""
+        return accepted(parent, symbol, np.ascontiguousarray(nodes), *self)
+
 
 @dataclass(frozen=True)
 class Chain:
@@ -57,24 +79,10 @@ class Chain:
     is_wanted: bool = True  #: whether the patterns that match pass, or the others
 
     def automaton(self, labels: Sequence[str]) -> Automaton:
-        globs = globs_of(self.text, labels)
-        enters = np.zeros(len(labels), np.uint32)
-        for n_matched, glob in enumerate(globs, start=1):
-            enters[matching(labels, [glob])] |= 1 << n_matched
-
-        start = 1
-        final = 1 << len(globs)
-        stays = 0
-        if self.anything_before:
-            stays |= start
-        if self.anything_after:
-            stays |= final
-        if self.anything_before and self.anything_after:
-            stays |= final - 1  # all the states between, too
-        return Automaton(enters, stays, final)
+        steps = [matching(labels, [glob]) for glob in globs_of(self.text, labels)]
+        return Automaton.of(steps, self.anything_before, self.anything_after)
 
     def lets_pass(self, tree: PatternTree, nodes: Int32s) -> Bools:
         """For each node, whether its pattern passes this filter."""
-        nodes = np.ascontiguousarray(nodes)
-        is_match = accepted(tree.parent, tree.symbol, nodes, *self.automaton(tree.labels))
+        is_match = self.automaton(tree.labels).accepts(tree.parent, tree.symbol, nodes)
         return is_match if self.is_wanted else ~is_match

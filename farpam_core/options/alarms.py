@@ -9,7 +9,7 @@ from farpam_core.times import Duration
 UNUSED = tuple(
     RecordOptions.specs().keys() - {*ScopeOptions.specs(), "timezone", "include", "exclude", "horizon"}
 )
-_TABLES = ("labels", "measures", "floods", "groups", "remedies")
+_TABLES = ("labels", "measures", "floods", "groups", "remedies", "load")
 
 
 class AlarmOptions(RecordOptions):
@@ -27,7 +27,8 @@ class AlarmOptions(RecordOptions):
 
     @property
     def of_labels(self) -> RecordOptions:
-        """`include` and `exclude` for the labels of alarms, which have no `:start`."""
+        """`include` and `exclude` for the labels of alarms, which have no `:start`. Ends are no alarms."""
         include = tuple(glob.removesuffix(":start") for glob in self.include)
-        exclude = tuple(glob.removesuffix(":start") for glob in self.exclude)
+        of_alarms = [glob for glob in self.exclude if not glob.endswith((":end", ":normal"))]
+        exclude = tuple(glob.removesuffix(":start") for glob in of_alarms)
         return RecordOptions(include=include, exclude=exclude)

@@ -1,5 +1,6 @@
 """The options of `rules`."""
 
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
@@ -7,6 +8,7 @@ from farpam_core.errors import OptionError
 from farpam_core.options.declare import option
 from farpam_core.options.mining import SupportOptions, together_ties
 from farpam_core.options.onsets import MatchOptions
+from farpam_core.options.search import SearchOptions
 from farpam_core.options.values import choice, ratio, share, share_or_zero, text, whole
 
 #: In events. Each further one multiplies the rules, and there are rarely enough data to test a longer rule.
@@ -24,7 +26,7 @@ def _row_or_all(value: Any) -> int | str:
         raise OptionError("must be the number of a row, from 1, or all, not {value!r}", value=value) from None
 
 
-class RuleOptions(SupportOptions, MatchOptions):
+class RuleOptions(SearchOptions, SupportOptions, MatchOptions):
     """Which rules to list, and in what order."""
 
     heading = "Rules"
@@ -58,6 +60,11 @@ class RuleOptions(SupportOptions, MatchOptions):
     unfold: int | str | None = option(
         _row_or_all, "ROW|all", "The rules that this row stands for, or all rules with none folded away."
     )
+
+    @property
+    def for_counting(self) -> "RuleOptions":
+        """Without the options that only choose among the counted rules, or order them."""
+        return replace(self, search=None, min_lift=0.0, sort="evidence", unfold=None)
 
     def __post_init__(self) -> None:
         super().__post_init__()

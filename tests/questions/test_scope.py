@@ -39,6 +39,7 @@ CASES = [
     ("backtest", {"window": "1h", "then": "trip"}),
     ("compare", {"outcome": "trip", "period": "6h", "max_length": 2}),
     ("compare", {"entities": "p1", "period": "6h", "max_length": 2}),
+    ("entities", {}),
     ("events", {"newest": True}),
     ("features", {"period": "1d", "max_length": 2}),
     ("features", {"pattern": "leak -> trip", "window": "1h", "horizon": "2d"}),

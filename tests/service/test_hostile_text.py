@@ -45,6 +45,7 @@ USES = {
     "dashboard": [STORED],
     "demo": [["--keep", INBOX]],
     "diff": [[*FILE, EVENTS], [*STORED, "--since", 1]],
+    "entities": [FILE, [*STORED, "--search", ENTITY]],
     "events": [[EVENTS], [HELD], [READINGS, "--entity", "@file", "--signal", "*"], STORED, [INBOX]],
     "features": [[*FILE, "--max-length", 2], [*STORED, "--pattern", PATTERN]],
     "forget": [["--state", HOSTILE, "--entity", ENTITY]],
@@ -59,9 +60,11 @@ USES = {
     "report": [[EVENTS, "--before", THEN], [*STORED, "--output", HOSTILE + ".html"], [READINGS]],
     "rules": [FILE, [*STORED, "--before", THEN, "--lookback", "5s"]],
     "run": [["--config", CONFIG, "--job", HOSTILE]],
+    "signals": [[READINGS, "--entity", "@file", "--signal", "*"], [*STORED, "--entities", HOSTILE]],
     "snapshots": [[*STORED, "--job", HOSTILE]],
     "status": [STORED, [*STORED, "--levels"]],
     "sweep": [[*FILE, "--exclude", HOSTILE]],
+    "timeline": [FILE, STORED],
     "trend": [[PATTERN, *FILE, "--exclude", HOSTILE], [json.dumps(HOSTILE), *STORED]],
 }
 #: The only escapes that farpam writes itself: bold, and erasing its line of progress.

@@ -13,6 +13,7 @@ from farpam_core.analysis.predict.model import FEWEST_INCIDENTS, Forecaster, Mod
 from farpam_core.analysis.predict.moments import NO_LIMIT, Moments
 from farpam_core.analysis.predict.reasons import Reason, reasons_for
 from farpam_core.analysis.predict.targets import MOST_UNNAMED_TARGETS
+from farpam_core.data.events import Texts
 from farpam_core.messages import Message, counted
 from farpam_core.options.prediction import PredictOptions
 from farpam_core.pattern_text import label_text
@@ -29,14 +30,22 @@ def learned_until(options: PredictOptions, moments: Moments) -> int | None:
     )
 
 
+def names_of(forecasts: Forecasts) -> tuple[Texts, Texts]:
+    """The entity and the target of each."""
+    moments = forecasts.moments
+    entities = moments.records.entity.take(moments.record[forecasts.moment])
+    targets = [each.target for each in forecasts.model.forecasters]
+    return entities, Texts(forecasts.target.astype(np.int32), targets)
+
+
 def brief_columns(forecasts: Forecasts) -> list[Column]:
     """`entity`, `time`, `event` and `probability`."""
     moments = forecasts.moments
-    entities = moments.records.entity.take(moments.record[forecasts.moment])
+    entities, targets = names_of(forecasts)
     return [
         NameColumn("entity", entities.codes, names=entities.names),
         TimeColumn("time", moments.when[forecasts.moment], dated=moments.records.events.dated),
-        NameColumn("event", forecasts.target, names=[each.target for each in forecasts.model.forecasters]),
+        NameColumn("event", targets.codes, names=targets.names),
         ShareColumn("probability", forecasts.probability),
     ]
 

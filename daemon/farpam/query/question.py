@@ -60,6 +60,9 @@ class Question:
 
     # For HTTP.
 
+    uses_readings: bool = False  #: a new reading may change its answer, even one that gives no event
+    uses_clock: bool = False  #: so may the passing of time
+    to_html: Callable[[Any], str] | None = None  #: makes the answer a page, for `format=html`
     parameter_names: Mapping[str, str] = field(default_factory=dict)  #: by option, where they differ
     #: For a question of snapshots: about how many passes over one it makes, given the options. The daemon
     #: hands a costly question to a worker. Without this, it does not cache the answer.

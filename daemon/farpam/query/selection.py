@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from farpam_core.errors import OptionError
-from farpam_core.options.declare import Options, option
+from farpam_core.options.declare import option
+from farpam_core.options.search import SearchOptions
 from farpam_core.options.values import choice, text, whole
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 PASSES_TO_RANK = 256
 
 
-class FilterOptions(Options):
+class FilterOptions(SearchOptions):
     """Which patterns of a result to show. Counts are not affected."""
 
     heading = "Filters"
@@ -44,7 +45,8 @@ class FilterOptions(Options):
     @property
     def n_passes(self) -> int:
         """Over a result: one for each step of each filter."""
-        return sum(chain.count("->") + 1 for chain in self.chains)
+        n_for_search = 0 if self.search is None else self.search.count("&") + 1
+        return n_for_search + sum(chain.count("->") + 1 for chain in self.chains)
 
 
 class SortOptions(FilterOptions):
@@ -119,11 +121,14 @@ def ranked(passing: "Result", options: FilterOptions) -> "Ranking":
     """Ranks patterns that passed the filters. One that a filter spells out, as 'a -> b' does, has a row."""
     from farpam_core.analysis.surprise.ranking import rank
     from farpam_core.data.chains import globs_of
+    from farpam_core.data.search import Search
 
     # A pattern that passed a filter, and is no longer than the filter's chain, is that chain.
     labels = passing.tree.labels
     chains = (*options.contains, options.starts_with, options.ends_with)
     n_steps = max((len(globs_of(chain, labels)) for chain in chains if chain is not None), default=0)
+    if options.search is not None:
+        n_steps = max(n_steps, Search(options.search, labels).n_terms)
     if n_steps < 2:
         return rank(passing)
     return rank(passing, searched=passing.nodes[passing.nodes < passing.tree.first_longer_than(n_steps)])
@@ -152,8 +157,11 @@ def chains_to_search_for(options: SortOptions) -> list["Chain"]:
 
 def filtered(result: "Result", options: FilterOptions) -> "Result":
     from farpam_core.data import filters
+    from farpam_core.data.search import Search
 
     result = filters.passing(result, chains_of(options))
+    if options.search is not None:
+        result = result[Search(options.search, result.tree.labels).in_tree(result.tree, result.nodes)]
     if options.min_length is not None:
         result = filters.no_shorter_than(result, options.min_length)
     return result

@@ -1,6 +1,8 @@
 """`alarms`: the health of an alarm log."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from farpam.query.question import Question
@@ -59,7 +61,8 @@ def alarms(request: Request) -> AlarmTable:
     inputs = request.inputs
     inputs.chooses_freely = True
     options = request.options(AlarmOptions, not_inherited=UNUSED)
-    health = assess(request.events(options), options)
+    events = request.events(options)
+    health = inputs.remember(replace(options, show="labels"), partial(assess, events, options))
     if health.n_stray:
         warning = "left out {alarms} far from all the others in time: check their times."
         inputs.warn(Message(warning, alarms=counted(health.n_stray, "alarm")))
@@ -91,10 +94,11 @@ def _labels(health: "Health") -> Columns:
 
 def _measures(health: "Health") -> Columns:
     rows = list(health.measures.values())
-    return [
+    figures = [
         Column("measure", list(health.measures)),
         *_fields(rows, "value", "target", "limit", "verdict"),
-    ], None
+    ]
+    return [*figures, *_fields(rows, "title", "value_text", "target_text")], figures
 
 
 def _floods(health: "Health") -> Columns:
@@ -127,12 +131,27 @@ def _remedies(health: "Health") -> Columns:
     ], None
 
 
+def _load(health: "Health") -> Columns:
+    import numpy as np
+
+    chart = health.chart
+    starts = chart.start + chart.width * np.arange(len(chart.alarms))
+    return [
+        TimeColumn("start", starts, dated=True),
+        TimeColumn("end", starts + chart.width, dated=True),
+        Column("alarms", chart.alarms),
+        Column("peak", chart.peak),
+        Column("left", chart.left),
+    ], None
+
+
 _TABLES = {
     "labels": _labels,
     "measures": _measures,
     "floods": _floods,
     "groups": _groups,
     "remedies": _remedies,
+    "load": _load,
 }
 
 

@@ -1,6 +1,7 @@
 """`anomalies`: what departs from the usual."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from farpam.query.question import Question
@@ -10,6 +11,7 @@ from farpam.table.plain import duration_text
 from farpam.table.table import Table
 from farpam_core.messages import Message, counted
 from farpam_core.options.anomalies import UNUSED, AnomalyOptions
+from farpam_core.options.search import SearchOptions
 from farpam_core.times import TICKS, format_time, parse_instant, plain_time
 
 if TYPE_CHECKING:
@@ -48,8 +50,11 @@ def anomalies(request: Request) -> Table:
         learn_until = min(parse_instant(options.learn_until, events.dated, timezone, "learn_until"), end)
         period = period_for(events, (learn_until if learn_until > start else end) - start)
 
-    model = learn(events, options, start, learn_until, period)
-    found = model.find(events, end)
+    def judge() -> tuple["Model", Sequence["Anomaly"]]:
+        model = learn(events, options, start, learn_until, period)
+        return model, model.find(events, end)
+
+    model, found = request.inputs.remember((options, end), judge)
     setting = model.setting
     about = {
         "learn_until": plain_time(learn_until, events.dated),
@@ -62,6 +67,7 @@ def anomalies(request: Request) -> Table:
     notes = list(_notes(model, len(found), end, events.dated))
     if not found and options.learn_until is None and setting.n_events:
         notes.append(Message("An earlier `learn_until` judges more of the data."))
+    found = _searched(found, request.options(SearchOptions).search)
     columns = _columns(found, events.dated)
     return Table("anomalies", len(found), columns, about=about, options=options, notes=notes)
 
@@ -82,6 +88,15 @@ def _extent(request: Request, options: AnomalyOptions, events: "Events") -> tupl
         warning = "left out {events} far from all the others in time: check their times."
         request.inputs.warn(Message(warning, events=counted(n_stray, "event")))
     return start, end
+
+
+def _searched(found: Sequence["Anomaly"], search: str | None) -> list["Anomaly"]:
+    from farpam_core.data.events import Texts
+    from farpam_core.data.search import rows_found
+
+    entities = Texts.of(each.entity or "" for each in found)
+    reasons = Texts.of(each.reason for each in found)
+    return list(compress(found, rows_found(search, entities, reasons)))
 
 
 def _columns(found: Sequence["Anomaly"], dated: bool) -> list[Column]:
@@ -124,11 +139,12 @@ def _notes(model: "Model", n_found: int, end: int, dated: bool) -> Iterator[str]
 
 QUESTION = Question(
     run=anomalies,
-    options=(AnomalyOptions,),
+    options=(AnomalyOptions, SearchOptions),
     without=UNUSED,
     table_rows=_SCREENFUL,
     examples=(
         "farpam anomalies alarms.csv",
         "farpam anomalies alarms.csv --learn-until 2026-03-01 --false-alarms 1%",
     ),
+    uses_readings=True,
 )

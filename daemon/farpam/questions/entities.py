@@ -10,8 +10,9 @@ from farpam.table.columns import Column, DurationColumn, NameColumn, TimeColumn
 from farpam.table.plain import Row, duration_text
 from farpam.table.table import Table
 from farpam_core.messages import counted
-from farpam_core.options.declare import Options, flag
+from farpam_core.options.declare import flag
 from farpam_core.options.mining import Scope
+from farpam_core.options.search import SearchOptions
 from farpam_core.times import TICKS, plain_time
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ _NUMBER = re.compile("[0-9]+")
 _MOST_DIGITS = 24
 
 
-class EntitiesOptions(Options):
+class EntitiesOptions(SearchOptions):
     silent: bool = flag("Only the entities that have fallen silent.")
 
 
@@ -67,7 +68,10 @@ def _chosen_rows(found: "HeardEntities", options: EntitiesOptions) -> "Int64s":
     """The silent ones first, the most recently heard of them at the top, and otherwise by name."""
     import numpy as np
 
-    rows = np.arange(len(found.names))
+    from farpam_core.data.events import Texts
+    from farpam_core.data.search import rows_found
+
+    rows = np.flatnonzero(rows_found(options.search, Texts.of(found.names)))
     if options.silent:
         rows = rows[found.is_silent[rows]]
     by_name = np.array(sorted(rows.tolist(), key=lambda row: _natural_key(found.names[row])), np.int64)
@@ -123,5 +127,6 @@ QUESTION = Question(
     options=(EntitiesOptions, Scope),
     inherits=(),
     uses_readings=True,
+    uses_clock=True,
     examples=("farpam entities alarms.csv --silent",),
 )

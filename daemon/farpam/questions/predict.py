@@ -13,20 +13,25 @@ from farpam.table.columns import Column, in_order
 from farpam.table.table import Table
 from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import Message, counted, did_you_mean
-from farpam_core.options.declare import Options, flag, option
+from farpam_core.options.declare import flag, option
+from farpam_core.options.onsets import OnsetOptions
 from farpam_core.options.prediction import PredictOptions
+from farpam_core.options.search import SearchOptions
 from farpam_core.options.values import text
 
 if TYPE_CHECKING:
+    from farpam_core.analysis.predict.forecasts import Forecasts
     from farpam_core.analysis.predict.moments import Moments
     from farpam_core.data.arrays import Bools, Int64s
+    from farpam_core.data.events import Events
 
 _READABLE = ("entity", "probability", "event", "until", "reasons")
 
 
-class ListingOptions(Options):
+class ListingOptions(SearchOptions):
     of: str | None = option(text, "ENTITY", "The entity to predict for. Default: each.")
     lapsed: bool = flag("Also list the forecasts whose window ended before the data does.")
+    faults: bool = flag("Forecast only faults: the job's `before`, or else the labels that sound serious.")
 
 
 class BacktestFlags(ForecastsFlag):
@@ -45,6 +50,11 @@ def predict(request: Request) -> Table:
     if flags.backtest:
         if listing.of is not None:  # a command takes its first argument for the entity if it is no file
             raise OptionError("there is no file {name!r}, and a backtest is of all entities", name=listing.of)
+        for name in ("search", "faults"):
+            if name in request.given:
+                raise OptionError(
+                    "`{name}` chooses among forecasts, and has no part in a backtest", name=name
+                )
         return backtest(request)
     if flags.forecasts:
         raise OptionError("`forecasts` needs `backtest`")
@@ -61,9 +71,16 @@ def _predictions(request: Request, listing: ListingOptions) -> Table:
     from farpam_core.analysis.predict.model import learn
     from farpam_core.analysis.predict.moments import Moments
 
+    if listing.faults:
+        request = _about_onsets_of_job(request)
     options = request.options(PredictOptions)
     events = request.events(options)
     options = with_choice(request, options, events)
+    if listing.faults and not (options.before or options.then):
+        options = replace(options, then=_serious_labels(events, options))
+        if not options.then:
+            note = Message("No label sounds like a fault: name the faults with `before`, as in a job.")
+            return Table("predictions", 0, [], about={"targets": 0}, options=options, notes=[note])
     if listing.of is not None and listing.of not in events.entity.names:
         hint = did_you_mean(listing.of, events.entity.names)
         raise InputError("there is no entity {entity!r}{hint}", entity=listing.of, hint=hint)
@@ -76,6 +93,7 @@ def _predictions(request: Request, listing: ListingOptions) -> Table:
     is_lapsed = _have_lapsed(latest, moments)
     asked = latest if listing.lapsed else latest[~is_lapsed]
     found = forecast(model, moments, asked, options.listed_probability, limits)
+    found = _searched(found, listing.search)
     has_lapsed = is_lapsed[latest.searchsorted(found.moment)]
     order = np.lexsort((-found.probability, has_lapsed))
     columns = [*forecast_columns(found.take(order)), Column("lapsed", has_lapsed[order])]
@@ -90,6 +108,33 @@ def _predictions(request: Request, listing: ListingOptions) -> Table:
     return Table(
         "predictions", len(found), columns, for_reading=readable, about=about, options=options, notes=notes
     )
+
+
+def _about_onsets_of_job(request: Request) -> Request:
+    """If the job has `before`, the same request for those onsets. Its lookback is how far to look ahead."""
+    job = request.inputs.job()
+    onsets = job.inherited(OnsetOptions) if job else {}
+    if not onsets.get("before") or request.given.keys() & {"before", "then"}:
+        return request
+    onsets["window"] = onsets.pop("lookback")
+    return replace(request, given=onsets | request.given)
+
+
+def _serious_labels(events: "Events", options: PredictOptions) -> tuple[str, ...]:
+    from farpam_core.analysis.choosing.mining import are_cases
+    from farpam_core.analysis.serious import sounding_serious
+    from farpam_core.data.records import cut
+
+    mined = cut(events, options).as_mined()
+    labels = sounding_serious(mined.label, are_cases(mined))
+    return tuple(sorted(label for label in labels if not label.endswith((":end", ":normal"))))
+
+
+def _searched(forecasts: "Forecasts", search: str | None) -> "Forecasts":
+    from farpam.query.forecast_table import names_of
+    from farpam_core.data.search import rows_found
+
+    return forecasts.take(rows_found(search, *names_of(forecasts)).nonzero()[0])
 
 
 def _latest_of(entity: str | None, moments: "Moments") -> "Int64s":
@@ -128,7 +173,7 @@ def _notes(
         yield Message("The window of {idle} ended before the data does. " + where, idle=idle)
     if window is None:
         yield Message("Give `window` to say how far to look ahead.")
-    elif about["entities"] and about["targets"] and not n_found:
+    elif about["entities"] and about["targets"] and not n_found and listing.search is None:
         yield Message("Nothing is that likely: try a lower `min_probability` or a longer `window`.")
 
 

@@ -1,6 +1,7 @@
 """`rules`: what follows what."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from farpam.query.choosing import with_choice
@@ -42,12 +43,16 @@ def rules(request: Request) -> Table:
     match. Telling rules come first: those that are clearly better than chance and than their parts.
     Near-copies are folded into one row.
     """
-    from farpam_core.analysis.rules.find import find_rules
+    from farpam_core.analysis.rules.find import find_rules, list_rules
 
     options = request.options(RuleOptions, not_inherited=_not_inherited(request))
     events = request.events(options)
     options = with_choice(request, options, events)
-    found = find_rules(events, options, request.limits(options))
+    limits = request.limits(options)
+    counting = options.for_counting
+    found = list_rules(
+        request.inputs.remember(counting, partial(find_rules, events, counting, limits)), options, limits
+    )
     listed = found.rules
     has_dated_leads = found.records.events.dated and options.clock == "time"
     conditions = Conditions(listed, dated=has_dated_leads)
@@ -61,6 +66,7 @@ def rules(request: Request) -> Table:
         DurationColumn("lead", listed.lead, dated=has_dated_leads),
         Column("telling", listed.is_telling),
         Column("stands_for", found.stands_for),
+        Column("followers", listed.n_ends),
     ]
     as_text = [Column("if", conditions.texts, html=conditions.html), *numbers]
     together = [
@@ -110,7 +116,7 @@ def _notes(found: "FoundRules", options: RuleOptions) -> Iterator[str]:
     if len(found.rules):
         n_telling = found.rules.is_telling.sum()
         yield f"Telling, or clearly better than chance and than their parts: {n_telling:,}."
-    else:
+    elif options.search is None:
         reach = "lookback" if options.target else "window"
         yield Message("Try a lower `min_followed` or `min_confidence`, or a longer `{reach}`.", reach=reach)
     if found.n_folded:
@@ -121,9 +127,10 @@ def _notes(found: "FoundRules", options: RuleOptions) -> Iterator[str]:
     yield from _about_groups(found)
     if not (options.window or options.max_gap or options.target):
         yield Message("Without a `window`, a label follows if it comes at any later time in the record.")
-    if options.then and not options.target:
+    if (options.then or options.search) and not options.target:
         yield Message(
-            "`then` counts a fault's repeats too, so symptoms show up: `before` counts only its onsets."
+            "`{name}` counts a fault's repeats too, so symptoms show up: `before` counts only its onsets.",
+            name="then" if options.then else "search",
         )
 
 

@@ -9,6 +9,7 @@ from farpam.jobs import Job
 from farpam.questions.snapshots import snapshot_row
 from farpam.service.options import Config
 from farpam_core.options.mining import ResourceOptions
+from farpam_core.times import format_time, now_in_ticks
 from farpam_storage.snapshot_cache import SnapshotKey
 from farpam_storage.snapshots import NoSnapshotError, SnapshotInfo, Snapshots
 from farpam_storage.state import DEFAULT_JOB, State, StateError
@@ -70,6 +71,9 @@ def read_status(state: State, config: Config | None, live: Mapping[str, Any] | N
         "up_to_date": all(job["up_to_date"] for job in jobs.values()),
         "snapshot": main_job["snapshot"],
         "inbox": str(config.inbox) if config and config.inbox else None,
+        "sources": list(config.sources) if config else [],
+        "dated": stored.dated,
+        "now": format_time(now_in_ticks(), dated=True),
         "chosen": _chosen(config),
         **_STOPPED_DAEMON,
         **(live or {}),
@@ -127,7 +131,11 @@ def _jobs_status(
     """By job. Without a configuration, the jobs are those that have snapshots."""
     jobs: Mapping[str, Job | None] = config.jobs if config else dict.fromkeys(state.jobs() or [DEFAULT_JOB])
     return {
-        name: _snapshot_status(state, name, job, position) | live_jobs.get(name, _STOPPED_JOB)
+        name: {
+            **_snapshot_status(state, name, job, position),
+            **live_jobs.get(name, _STOPPED_JOB),
+            "options": job.mining.non_default() if job else {},
+        }
         for name, job in jobs.items()
     }
 

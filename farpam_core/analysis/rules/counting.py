@@ -84,7 +84,7 @@ class RuleSet:
             followed=whole.n_occurrences,
             n_ends=whole.n_ends,
             end_sum=whole.end_sum,
-            lead=whole.delay,
+            lead=whole.delay.clip(0),  # uncertain events may have been logged in the other order
             chance=whole.chance_by_time.view(np.float64).clip(_LEAST_CHANCE),
             shuffled=whole.chance_by_shuffling.view(np.float64),
             log_p=np.zeros(n_rules),

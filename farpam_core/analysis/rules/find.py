@@ -22,6 +22,7 @@ from farpam_core.data.arrays import Int64s, offsets_of
 from farpam_core.data.events import Events
 from farpam_core.data.labels import NO_LABEL
 from farpam_core.data.records import Records, cut
+from farpam_core.data.search import Search
 from farpam_core.data.tree import JOINED
 from farpam_core.errors import LimitError, OptionError
 from farpam_core.matching.patterns import count_records
@@ -59,14 +60,24 @@ class FoundRules:
         return int(self.stands_for.sum()) - len(self.rules)
 
 
+class AllRules(NamedTuple):
+    """Those that reach the thresholds, before any is folded or left out."""
+
+    rules: RuleSet  #: the best first
+    singles: RuleSet  #: as in `_Counted`
+    groups: list[Group]
+    records: Records
+    thresholds: Thresholds
+
+
 class _Counted(NamedTuple):
     rules: RuleSet  #: some may be below the thresholds
     singles: RuleSet  #: plain rules with one event in their conditions, whether they are wanted or not
     records: Records  #: those in which they were counted
 
 
-def find_rules(events: Events, options: RuleOptions, limits: Limits) -> FoundRules:
-    """Finds the rules that the options ask for."""
+def find_rules(events: Events, options: RuleOptions, limits: Limits) -> AllRules:
+    """The costly part, which depends only on `options.for_counting`."""
     if options.target and (options.window is not None or options.clock != "time"):
         raise OptionError(
             "a rule about onsets has `lookback` as its window", "leave out `window` and `clock`"
@@ -86,15 +97,28 @@ def find_rules(events: Events, options: RuleOptions, limits: Limits) -> FoundRul
 
     rules = counted.rules
     is_kept = (rules.count >= least.min_count) & (rules.confidence >= least.min_confidence)
-    rules = rules.take(is_kept & (rules.lift >= options.min_lift)).best_first()
-    groups = groups_of(counted.records)
+    return AllRules(
+        rules.take(is_kept).best_first(), counted.singles, groups_of(counted.records), records, least
+    )
+
+
+def list_rules(found: AllRules, options: RuleOptions, limits: Limits) -> FoundRules:
+    """Filters, folds and orders them. A rule that the search spells out has a row, near-copy or not."""
+    rules = found.rules.take(found.rules.lift >= options.min_lift)
+    n_terms = 0
+    if options.search is not None:
+        search = Search(options.search, rules.labels)
+        rules = rules.take(search.in_rows(np.column_stack([rules.absent, rules.condition, rules.then])))
+        n_terms = search.n_terms
     if options.unfold == ALL_ROWS:
         heads = np.arange(len(rules))
     else:
-        rules = rules.take(~is_within_group(rules, groups))
-        heads = heads_of(rules, counted.singles, groups, limits)
+        rules = rules.take(~is_within_group(rules, found.groups))
+        heads = heads_of(rules, found.singles, found.groups, limits)
+        spelled_out = np.flatnonzero(rules.is_plain & (rules.condition_lengths < n_terms))
+        heads[spelled_out] = spelled_out
     rows, stands_for = _rows_to_list(rules, heads, options)
-    return FoundRules(rules.take(rows), stands_for, groups, records, least)
+    return FoundRules(rules.take(rows), stands_for, found.groups, found.records, found.thresholds)
 
 
 def _rows_to_list(rules: RuleSet, heads: Int64s, options: RuleOptions) -> tuple[Int64s, Int64s]:

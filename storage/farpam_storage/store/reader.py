@@ -119,7 +119,7 @@ class Reader:
                 n_rejected=self.n_rejects(),
                 n_expired=n_expired,
                 n_files=self.value("SELECT count(*) FROM places WHERE status = 'read'"),
-                n_readings=ReadingLookups(connection).n_readings(),
+                n_readings=self.n_readings(),
                 n_levels=ReadingLookups(connection).n_levels(),
                 dated=self.kind_of_time(),
                 timezone=timezone,
@@ -128,6 +128,10 @@ class Reader:
 
     def n_events(self) -> int:
         return int(self.value("SELECT sum(n_events) FROM stretches"))
+
+    def n_readings(self) -> int:
+        with self.consistent() as connection:
+            return ReadingLookups(connection).n_readings()
 
     def n_rejects(self, is_past: bool = False) -> int:
         """The current rejects or the past ones, whether they are listed or only counted. See rejects.py."""
@@ -179,10 +183,7 @@ class Reader:
 
     def _scoped_rows(self, scope: Scope, since: int | None = None, until: int = TICK_LIMIT) -> ScopedRows:
         """The rows of a scope with midpoints from `since` to `until`, both included."""
-        start = -TICK_LIMIT
-        stop = TICK_LIMIT
-        if scope.has_times and self.n_events():  # an empty store has no kind of time yet
-            start, stop = scope.ticks(self.is_dated(), self.value("SELECT timezone FROM store"))
+        start, stop = self.ticks_of(scope) if self.n_events() else (-TICK_LIMIT, TICK_LIMIT)
         if since is not None:
             start = max(start, since)
         return ScopedRows(self.connection, scope, start, min(stop, until + 1))
@@ -220,6 +221,12 @@ class Reader:
             return log.weight_since(connection, position)
 
     # Times.
+
+    def ticks_of(self, scope: Scope) -> tuple[int, int]:
+        """As `Scope.ticks`. An empty store has no kind of time yet, and takes any range for all time."""
+        if not scope.has_times or self.kind_of_time() is None:
+            return -TICK_LIMIT, TICK_LIMIT
+        return scope.ticks(self.is_dated(), self.value("SELECT timezone FROM store"))
 
     def retained_from(self) -> int:
         """The time before which `retention` has deleted events, or is about to. Else the earliest tick."""

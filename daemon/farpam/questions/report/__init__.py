@@ -11,6 +11,7 @@
 This file imports nothing heavy.
 """
 
+from operator import methodcaller
 from pathlib import Path
 
 from farpam.query.question import Question
@@ -72,4 +73,6 @@ QUESTION = Question(
     ),
     call_help="`save(path)` of the result writes the page, and a notebook shows it.",
     returns="farpam.questions.report.page.Report",
+    uses_readings=True,
+    to_html=methodcaller("html"),
 )

@@ -12,7 +12,13 @@ from farpam.table.table import Table
 from farpam.table.writer import chunks_of
 from farpam_core.messages import Message
 
-MEDIA_TYPES = {"json": JSON, "jsonl": "application/jsonl", "csv": "text/csv", "spmf": "text/plain"}
+MEDIA_TYPES = {
+    "json": JSON,
+    "jsonl": "application/jsonl",
+    "csv": "text/csv",
+    "spmf": "text/plain",
+    "html": "text/html",
+}
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,11 @@ class HttpQuestion:
             return question.run(request), self.inputs.warnings
 
         # `given` has neither the paging nor the format, so all the pages of an answer share one run.
-        key = (self.name, frozenset(request.given.items()), self.inputs.job_name, self.inputs.jobs_key)
+        key = (self.name, frozenset(request.given.items()), self.inputs.job_name, self.inputs.key)
         table, warnings = self.inputs.remember(key, run)
+        if self.format == "html":
+            assert question.to_html is not None
+            return Document(question.to_html(table).encode(), MEDIA_TYPES[self.format])
         page = table.page(request.page.offset, request.page.limit)
         notes = [*table.notes(), *(f"Warning: {sentence}" for sentence in warnings)]
         head = {**page.head(), "next": self._link_after(page), "notes": notes}

@@ -21,8 +21,10 @@ from farpam_storage.store.reader import Reader
 
 T = TypeVar("T")
 
-#: Enough for the dashboard's views of one pattern, and for paging through an answer.
-_MOST_REMEMBERED = 4
+#: Enough for the panels of one view of the dashboard, and for paging through their answers.
+_MOST_REMEMBERED = 8
+#: Enough for the forecasts of all labels and of the faults, for each of two jobs.
+_MOST_MODELS = 4
 #: The scopes whose events are kept in step with the store, so that questions of a few jobs can take turns.
 _MOST_REPLICAS = 3
 
@@ -39,7 +41,7 @@ class StoreVersion(NamedTuple):
 class _Memory:
     """What the worker for questions of events keeps from one question to the next.
 
-    The events and results hold for one version of the store. The replicas and the model outlast it.
+    The events and results hold for one version of the store. The replicas and the models outlast it.
     There is no lock, since the worker answers one question at a time.
     """
 
@@ -48,7 +50,7 @@ class _Memory:
         self._replicas: OrderedDict[Scope, EventReplica] = OrderedDict()  #: the least recently used first
         self._events: dict[tuple[Duration | None, Scope], Events] = {}  #: by horizon and scope; at most one
         self._results: OrderedDict[Hashable, Any] = OrderedDict()  #: the least recently used first
-        self._model: tuple[Hashable, ModelAge, Any] | None = None  #: with its key and its age
+        self._models: OrderedDict[Hashable, tuple[ModelAge, Any]] = OrderedDict()  #: likewise
 
     def move_to(self, version: StoreVersion) -> None:
         if version != self._version:
@@ -66,20 +68,10 @@ class _Memory:
         return self._events[key]
 
     def _replica(self, state: State, job: str, scope: Scope) -> EventReplica:
-        if scope not in self._replicas:
-            self._replicas[scope] = EventReplica(state, job, scope)
-        self._replicas.move_to_end(scope)
-        if len(self._replicas) > _MOST_REPLICAS:
-            self._replicas.popitem(last=False)
-        return self._replicas[scope]
+        return _kept(self._replicas, _MOST_REPLICAS, scope, lambda: EventReplica(state, job, scope))
 
     def result(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key not in self._results:
-            self._results[key] = compute()
-        self._results.move_to_end(key)
-        if len(self._results) > _MOST_REMEMBERED:
-            self._results.popitem(last=False)
-        result: T = self._results[key]
+        result: T = _kept(self._results, _MOST_REMEMBERED, key, compute)
         return result
 
     def model(self, key: Hashable, learn: Callable[[], T]) -> T:
@@ -87,19 +79,30 @@ class _Memory:
         # `ModelAge` only asks whether two positions are equal, and a new minute is a change too.
         position = hash((self._version.position, self._version.minute))
         n_events = self._version.n_events
-        model: T
-        if self._model is not None:
-            kept_key, age, model = self._model
-            if kept_key == key and not age.is_due_for_question(position, n_events):
-                return model
-        started = time.monotonic()
-        model = learn()
-        self._model = key, ModelAge(position, n_events, time.monotonic() - started), model
+        if key in self._models and self._models[key][0].is_due_for_question(position, n_events):
+            del self._models[key]
+
+        def learn_timed() -> tuple[ModelAge, T]:
+            started = time.monotonic()
+            learned = learn()
+            return ModelAge(position, n_events, time.monotonic() - started), learned
+
+        model: T = _kept(self._models, _MOST_MODELS, key, learn_timed)[1]
         return model
 
     def _let_events_go(self) -> None:
         self._events.clear()
         self._results.clear()  # they refer to the events
+
+
+def _kept(cache: OrderedDict[Any, T], most: int, key: Hashable, make: Callable[[], T]) -> T:
+    """The value under the key, which is made if need be. The least recently used makes room for it."""
+    if key not in cache:
+        cache[key] = make()
+    cache.move_to_end(key)
+    if len(cache) > most:
+        cache.popitem(last=False)
+    return cache[key]
 
 
 #: Only the worker for questions of events fills it. Ending that process is how `forget` empties it.
@@ -114,6 +117,7 @@ class DaemonInputs(Inputs):
         super().__init__()
         self.job_name = job_name
         self.version: StoreVersion | None = None  #: is set for a question of events
+        self.further_version: Hashable = None  #: of the readings and the clock, for a question that uses them
         self.store_reader: Reader | None = None  #: is set for a question of the store's other records
         self._config = config
         self._source_names = source_names
@@ -128,9 +132,10 @@ class DaemonInputs(Inputs):
         return self._config.jobs
 
     @property
-    def jobs_key(self) -> Hashable:
-        """A part of a cache's key, which changes when a reload changes the options of any job."""
-        return frozenset((name, frozenset(job.values.items())) for name, job in self.jobs.items())
+    def key(self) -> Hashable:
+        """A part of a cache's key: the versions of the data, and the options that a reload may change."""
+        jobs = frozenset((name, frozenset(job.values.items())) for name, job in self.jobs.items())
+        return self.version, self.further_version, jobs
 
     def job(self) -> Job:
         return self._config.job(self.job_name)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from farpam_core.times import plain_time
+from farpam_core.times import TICK_LIMIT, plain_time
 from farpam_storage.store.reader import Reader
 from farpam_storage.store.rows import NO_LIMIT
 from farpam_storage.store.table_writer import TableWriter
@@ -22,8 +22,9 @@ AlertRow = dict[str, Any]
 _IMPLIED_SEVERITY = "warning"
 _COLUMNS = """seq, id, name, entity, raised, body, is_firing, repeats, began, ends, (SELECT dated FROM store),
     delivery, attempts, error"""
-_FILTERED = """FROM alerts WHERE seq > ?1 AND (?2 IS NULL OR name = ?2) AND (?3 IS NULL OR entity = ?3)
-    AND (NOT ?4 OR is_firing)"""
+_FILTERED = """FROM alerts WHERE seq > ?1 AND (?2 IS NULL OR name = ?2)
+    AND (?3 IS NULL OR entity IN (SELECT value FROM json_each(?3)))
+    AND (is_firing OR NOT ?4 AND ends >= ?5) AND began < ?6"""
 _EPISODES = "SELECT seq, entity, began, repeats, ends, lag, is_firing FROM alerts"
 
 
@@ -56,36 +57,41 @@ class Firing(NamedTuple):
     next_due: int | None  #: when the first of them is to be resolved
 
 
+class Filter(NamedTuple):
+    """Which alerts to list."""
+
+    after: int = 0  #: a `seq`
+    name: str | None = None
+    entities: Sequence[str] | None = None
+    firing: bool = False
+    start: int = -TICK_LIMIT  #: they were firing at some time from this, and before `stop`
+    stop: int = TICK_LIMIT
+
+    def parameters(self) -> list[Any]:
+        """Those of `_FILTERED`."""
+        entities = None if self.entities is None else json.dumps(self.entities)
+        return [self.after, self.name, entities, self.firing, self.start, self.stop]
+
+
+_ALL = Filter()
+
+
 def list_raised(
-    reader: Reader,
-    *,
-    after: int = 0,
-    name: str | None = None,
-    entity: str | None = None,
-    firing: bool = False,
-    limit: int | None = None,
-    offset: int = 0,
-    newest: bool = False,
+    reader: Reader, wanted: Filter = _ALL, *, limit: int = NO_LIMIT, offset: int = 0, newest: bool = False
 ) -> list[AlertRow]:
-    """The alerts whose `seq` is above `after`, oldest first unless `newest`."""
+    """The oldest first, unless `newest`."""
     direction = "DESC" if newest else "ASC"
-    if limit is None:
-        limit = NO_LIMIT
-    query = f"SELECT {_COLUMNS} {_FILTERED} ORDER BY seq {direction} LIMIT ?5 OFFSET ?6"
-    rows = reader.query(query, [after, name, entity, firing, limit, offset])
-    return [_alert_row(values) for values in rows]
+    query = f"SELECT {_COLUMNS} {_FILTERED} ORDER BY seq {direction} LIMIT ?7 OFFSET ?8"
+    return [_alert_row(values) for values in reader.query(query, [*wanted.parameters(), limit, offset])]
 
 
-def count_raised(
-    reader: Reader,
-    *,
-    after: int = 0,
-    name: str | None = None,
-    entity: str | None = None,
-    firing: bool = False,
-) -> int:
-    """How many alerts `list_raised` has for these filters."""
-    return int(reader.value(f"SELECT count(*) {_FILTERED}", [after, name, entity, firing]))
+def count_raised(reader: Reader, wanted: Filter) -> int:
+    return int(reader.value(f"SELECT count(*) {_FILTERED}", wanted.parameters()))
+
+
+def entities(reader: Reader) -> list[str]:
+    """Those that have alerts."""
+    return [name for (name,) in reader.query("SELECT DISTINCT entity FROM alerts WHERE entity NOT NULL")]
 
 
 def with_seq(reader: Reader, seq: int) -> AlertRow:

@@ -4,7 +4,9 @@ import time
 from dataclasses import replace
 from functools import partial
 
+from farpam.query.pattern_table import PATTERN_FORMATS
 from farpam.query.question import Question
+from farpam.query.request import PageOptions
 from farpam.service.http import limits
 from farpam.service.http.answering import MEDIA_TYPES, HttpQuestion
 from farpam.service.http.backend import Backend
@@ -20,6 +22,8 @@ from farpam_storage.store.reader import Reader
 #: The daemon itself answers a question whose passes over the snapshot add up to this many bytes: eight passes
 #: over a million patterns. Others go to a worker.
 _QUICK_BYTES = 128 << 20
+#: An answer that goes by the clock is kept for at most so long.
+_CLOCK_SECONDS = 10
 
 
 class _JobOptions(Options):
@@ -37,6 +41,8 @@ _LIMIT = Spec(
 
 def route_of(question: Question) -> Route:
     formats = [name for name in question.formats if name in MEDIA_TYPES]
+    if question.to_html:
+        formats.append("html")
     parameters = {} if question.of == "store" else dict(_JobOptions.specs())
     for name, spec in question.specs.items():
         if name not in ResourceOptions.specs():  # what a question may cost is for the configuration to say
@@ -48,7 +54,7 @@ def route_of(question: Question) -> Route:
     async def handler(backend: Backend, request: RouteRequest) -> Document:
         asked = _parse(question, parameters, backend, request)
         if question.of == "events":
-            return await _ask_of_events(backend, asked)
+            return await _ask_of_events(backend, asked, question)
         if question.of == "snapshots":
             return await _ask_of_snapshots(backend, asked, question)
         return await backend.look_up(partial(_ask_of_store, asked))
@@ -68,6 +74,9 @@ def _parse(
     question: Question, parameters: dict[str, Spec], backend: Backend, request: RouteRequest
 ) -> HttpQuestion:
     """Checks the parameters, and turns them into the question's options, a format and a job."""
+    # Patterns are quickly written, and a list of them must be of one moment, so it may come whole.
+    if question.formats == PATTERN_FORMATS and request.given.get("format") == "csv":
+        parameters = parameters | {"limit": PageOptions.specs()["limit"]}
     values = question.typed(request.given, parameters)
     for name, parameter in question.parameter_names.items():
         if parameter in values:
@@ -85,14 +94,17 @@ def _parse(
     return HttpQuestion(question.name, values, format, inputs, request.path, request.pairs)
 
 
-async def _ask_of_events(backend: Backend, asked: HttpQuestion) -> Document:
-    position, n_events = await backend.look_up(lambda reader: (reader.position(), reader.n_events()))
+async def _ask_of_events(backend: Backend, asked: HttpQuestion, question: Question) -> Document:
+    def counts(reader: Reader) -> tuple[int, int, int]:
+        return reader.position(), reader.n_events(), reader.n_readings() if question.uses_readings else 0
+
+    position, n_events, n_readings = await backend.look_up(counts)
     has_horizon = "horizon" in asked.values or any(job.mining.horizon for job in asked.inputs.jobs.values())
     minute = int(time.time() // 60) if has_horizon else 0
     asked.inputs.version = StoreVersion(position, n_events, minute)
+    asked.inputs.further_version = n_readings, time.time() // _CLOCK_SECONDS if question.uses_clock else 0
     compute = partial(backend.event_worker.ask, asked.answer, backend.query_timeout)
-    key = (asked.path, asked.pairs, asked.inputs.version, asked.inputs.jobs_key)
-    return await backend.answers.get(key, compute)
+    return await backend.answers.get((asked.path, asked.pairs, asked.inputs.key), compute)
 
 
 async def _ask_of_snapshots(backend: Backend, asked: HttpQuestion, question: Question) -> Document:

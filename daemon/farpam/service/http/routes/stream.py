@@ -101,7 +101,9 @@ async def _events(
 
 async def _alerts_after(backend: Backend, seq: int) -> list[dict[str, Any]]:
     try:
-        return await backend.look_up(partial(raised.list_raised, after=seq, limit=limits.PAGE_ROWS))
+        return await backend.look_up(
+            partial(raised.list_raised, wanted=raised.Filter(after=seq), limit=limits.PAGE_ROWS)
+        )
     except FarpamError:  # the daemon is busy, and the next poll will do
         return []
 
