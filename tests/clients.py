@@ -1,10 +1,14 @@
 """HTTP clients for a daemon that `daemons.Site` has started."""
 
 import json
+import shutil
 import socket
+import ssl
+import subprocess
 from urllib.parse import urlsplit
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from daemons import HEADER, PATIENCE, lines, until
@@ -32,6 +36,17 @@ def tcp_client(site, right=None, **options):
 def tcp_socket(site):
     url = urlsplit(site.status()["url"])
     return socket.create_connection((url.hostname, url.port), PATIENCE)
+
+
+def make_certificate(folder):
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not on PATH")
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
+    )
+    names = "-subj /CN=farpam -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(f"{command} {names}".split(), cwd=folder, check=True, capture_output=True)
+    return ssl.create_default_context(cafile=folder / "cert.pem")
 
 
 def get(client, path, **parameters):

@@ -1,18 +1,26 @@
 """Who can reach the daemon, and what a client can make it spend."""
 
 import re
-import shutil
 import socket
-import ssl
 import stat
-import subprocess
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import httpx
 import pytest
 
-from clients import CSV, get, metrics, mined, post, tcp_client, tcp_socket, token, unix_client
+from clients import (
+    CSV,
+    get,
+    make_certificate,
+    metrics,
+    mined,
+    post,
+    tcp_client,
+    tcp_socket,
+    token,
+    unix_client,
+)
 from daemons import HEADER, Site, until
 from farpam import FarpamError, OptionError
 from farpam.client import ask_daemon, connect
@@ -237,17 +245,6 @@ def test_beyond_loopback_needs_tls(address):
 def test_a_malformed_address_is_refused(address):
     with pytest.raises(OptionError, match="listen"):
         WebOptions.parse({"listen": address})
-
-
-def make_certificate(folder):
-    if not shutil.which("openssl"):
-        pytest.skip("openssl is not on PATH")
-    command = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
-    )
-    names = "-subj /CN=farpam -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(f"{command} {names}".split(), cwd=folder, check=True, capture_output=True)
-    return ssl.create_default_context(cafile=folder / "cert.pem")
 
 
 def test_a_reload_renews_the_certificate_and_tokens_and_a_bad_one_changes_nothing(site, cli):

@@ -1,7 +1,7 @@
 """20,000 events a second under a horizon, while 20 clients ask for patterns.
 
 It runs for FARPAM_LOAD_SECONDS (default 600). Half of the events are posted and half are written to the
-inbox. One more client asks what an open dashboard does. `pytest -s` shows the figures.
+inbox. One more client asks what the dashboard's view of patterns does. `pytest -s` shows the figures.
 """
 
 import os

@@ -1,89 +1,62 @@
 // Talking to the daemon. The token lives in this tab's session, and is sent only as a header.
 
-const TOKEN = "farpam-token";
-const EVENT_PREFIX = "event: ";
+/** One proxy may serve several daemons, each under its own path. */
+const TOKEN = `farpam-token ${location.pathname}`;
 
-/** `kind` is that of the error's JSON, or "offline". `option` is the one whose value is wrong, or null. */
+/** `kind` is that of the error's JSON, or "offline". */
 export class ApiError extends Error {
-  constructor(kind, text, option = null) {
+  constructor(kind, text) {
     super(text);
     this.kind = kind;
-    this.option = option;
   }
 }
+
+/** The token in a link that `farpam dashboard` has printed, or null. */
+export const tokenIn = (link) => link.match(/#token=([^&\s]*)/)?.[1] ?? null;
 
 /** Drops what cannot be in a header, such as spaces that were pasted with the token. */
 export const setToken = (token) => sessionStorage.setItem(TOKEN, token.replace(/[^!-~]/g, ""));
 export const hasToken = () => Boolean(sessionStorage.getItem(TOKEN));
+export const dropToken = () => sessionStorage.removeItem(TOKEN);
 
-/** Moves a token out of the address bar, where it would be seen and bookmarked. */
-export function takeTokenFromLink() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (token === null) return false;
-  setToken(token);
-  history.replaceState(null, "", location.pathname);
-  return true;
-}
-
-/** Parameters that are empty are left out. */
-function queryString(parameters) {
+/** A list gives a parameter several times. Those that are empty are left out. */
+export function queryString(parameters) {
   const query = new URLSearchParams();
-  for (const [name, value] of Object.entries(parameters)) {
-    if (value != null && value !== "") query.append(name, value);
+  for (const [name, values] of Object.entries(parameters)) {
+    for (const value of [values].flat()) {
+      if (value != null && value !== "") query.append(name, value);
+    }
   }
   return query.toString();
 }
 
+const offline = () => new ApiError("offline", "The daemon does not answer.");
+
 async function errorOf(response) {
   try {
-    const { kind, error, option } = await response.json();
-    return new ApiError(kind, error, option);
+    const { kind, error } = await response.json();
+    return new ApiError(kind, error);
   } catch {
-    return new ApiError("fault", response.statusText); // a proxy may answer with a page of its own
+    // It is a proxy's own page, and then the daemon is most often down.
+    return response.status >= 500 ? offline() : new ApiError("fault", `HTTP status ${response.status}`);
   }
 }
 
-/** The response to a GET. Throws an ApiError unless it succeeds. */
-export async function request(path, parameters = {}, signal = undefined) {
+/** What `read` makes of the response to a question: its `route` and parameters. Throws an ApiError. */
+async function request({ route, ...parameters }, read, signal) {
   const headers = hasToken() ? { Authorization: `Bearer ${sessionStorage.getItem(TOKEN)}` } : {};
   let response;
   try {
-    response = await fetch(`${path}?${queryString(parameters)}`, { headers, signal });
+    response = await fetch(`v1/${route}?${queryString(parameters)}`, { headers, signal });
+    if (response.ok) return await read(response);
   } catch {
-    throw new ApiError("offline", "The daemon does not answer.");
+    throw offline();
   }
-  if (!response.ok) throw await errorOf(response);
-  return response;
+  throw await errorOf(response);
 }
 
-/** The JSON of the response to a GET. */
-export async function get(path, parameters, signal) {
-  const response = await request(path, parameters, signal);
-  return response.json();
-}
+export const getJson = (question, signal) => request(question, (response) => response.json(), signal);
+export const getBlob = (question) => request(question, (response) => response.blob());
 
-/** As `get`, for a question whose `then` is what someone typed. Null if no label matches that. */
-export async function getLeadingTo(path, parameters, signal) {
-  try {
-    return await get(path, parameters, signal);
-  } catch (error) {
-    if (parameters.then && error.option === "then") return null;
-    throw error;
-  }
-}
-
-/** Calls back at each server-sent event until the stream ends. EventSource cannot send a token. */
-export async function listen(onevent, signal) {
-  const response = await request("v1/stream", {}, signal);
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinishedLine = "";
-  while (true) {
-    const { done, value } = await reader.read();
-    if (done) return;
-    const lines = (unfinishedLine + value).split("\n");
-    unfinishedLine = lines.pop();
-    for (const line of lines) {
-      if (line.startsWith(EVENT_PREFIX)) onevent();
-    }
-  }
-}
+/** A glob that matches only this name. */
+export const exactGlob = (name) => name.replace(/[[*?]/g, "[$&]");

@@ -2,9 +2,6 @@
 
 import { visible } from "./format.js";
 
-/** A search starts once typing has paused for this many milliseconds. */
-const TYPING_PAUSE = 250;
-
 /** `el("a.link", {href, onclick}, ...children)`. Children that are null or false are left out. */
 export const el = (name, ...children) => make("http://www.w3.org/1999/xhtml", name, children);
 export const svg = (name, ...children) => make("http://www.w3.org/2000/svg", name, children);
@@ -38,11 +35,18 @@ export function fill(node, ...children) {
   return node;
 }
 
+/** The same, unless they would look as they do now. So a selection stays, and a screen reader is quiet. */
+export function refill(node, ...children) {
+  const filled = fill(node.cloneNode(), ...children);
+  if (!filled.isEqualNode(node)) fill(node, [...filled.childNodes]);
+  return node;
+}
+
 export const byId = (id) => document.getElementById(id);
 
-/** A sentence of the daemon's, in which the names of options stand between backticks. */
+/** A sentence of the daemon's, in which options and commands stand between backticks. */
 export function prose(text) {
-  const parts = visible(text).split(/`(\w+)`/); // plain text and names in turn
+  const parts = visible(text).split(/`([^`]+)`/); // plain text and names in turn
   return parts.map((part, i) => (i % 2 === 1 ? el("code", part) : part));
 }
 
@@ -51,21 +55,8 @@ export function message(title, detail, ...more) {
   return el("div.message", el("strong", title), detail ? el("p", prose(detail)) : null, more);
 }
 
-export const noSuchLabel = () => message("No label matches", "Try fewer letters.");
-
-/** Columns are `{title, cell(row), kind, hint}`, where `kind` is a class such as "number". */
-export function table(columns, rows) {
-  const head = el(
-    "tr",
-    columns.map(({ title, kind, hint }) => el("th", { class: kind, title: hint }, title)),
-  );
-  const line = (row) =>
-    el(
-      "tr",
-      columns.map(({ cell, kind }) => el("td", { class: kind }, cell(row))),
-    );
-  return el("div.scroll", el("table", el("thead", head), el("tbody", rows.map(line))));
-}
+/** `tone` is "good", "warn", "bad" or nothing. */
+export const tag = (text, tone) => el(tone ? `span.tag.${tone}` : "span.tag", text);
 
 /** A share of 1 as a bar, beside its text. */
 export function meter(share, text) {
@@ -73,16 +64,15 @@ export function meter(share, text) {
   return el("span.meter", el("span", text), bar);
 }
 
-export function select(label, choices, onchange) {
-  const options = Object.entries(choices).map(([value, text]) => el("option", { value }, text));
-  return el("select", { "aria-label": label, onchange }, options);
-}
-
-export function searchBox(placeholder, onsearch) {
-  let timer;
-  const oninput = () => {
-    clearTimeout(timer);
-    timer = setTimeout(onsearch, TYPING_PAUSE);
-  };
-  return el("input", { type: "search", placeholder, "aria-label": placeholder, maxlength: 200, oninput });
+/** Figures side by side. Each is `{name, value, note, tone, href}`, of which the last three may be missing. */
+export function tiles(figures) {
+  const tile = ({ name, value, note, tone, href }) =>
+    el(
+      `${href ? "a" : "div"}.tile.${tone ?? "plain"}`,
+      { href },
+      el("span.name", name),
+      el("strong", value),
+      el("span.note", note),
+    );
+  return el("div.tiles", figures.map(tile));
 }

@@ -1,29 +1,33 @@
 // Numbers, times and durations as people read them.
 
+import { DAY, HOUR, MINUTE, clock, instant, wallDate } from "./clock.js";
+
 /** Each unit with its length in seconds. */
 const UNITS = [
-  ["d", 86400],
-  ["h", 3600],
-  ["min", 60],
+  ["y", 365 * DAY],
+  ["d", DAY],
+  ["h", HOUR],
+  ["min", MINUTE],
   ["s", 1],
   ["ms", 0.001],
 ];
 
-/** How the job's times are shown: dates in the zone that its files are read in, or plain numbers. */
-export const clock = { zone: "UTC", dated: true, byPosition: false };
-
 export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 6 });
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 
 export function percent(share) {
   const isTiny = share > 0 && share < 0.001;
   return `${(100 * share).toFixed(isTiny ? 2 : 1)}%`;
 }
 
-/** A rate of the API, which is null if no time was observed. */
-export function rate(value) {
+const RATE_UNITS = Object.entries({ year: 365 * DAY, day: DAY, hour: HOUR, min: MINUTE, s: 1 });
+
+/** A rate of the API, or null. As in the commands, its unit is the longest of which ten were `observed`. */
+export function rate(value, observed) {
   if (value === null) return "–";
-  return `${value.toLocaleString("en", { maximumSignificantDigits: 3 })}/${clock.dated ? "day" : "unit"}`;
+  const dated = RATE_UNITS.find(([, length]) => observed >= 10 * length) ?? RATE_UNITS.at(-1);
+  const [unit, factor] = clock.dated ? [dated[0], dated[1] / DAY] : ["unit", 1];
+  return `${(value * factor).toLocaleString("en", { maximumSignificantDigits: 3 })}/${unit}`;
 }
 
 /** A ratio, such as `2.5×` or `120×`. */
@@ -55,36 +59,39 @@ export const duration = (value) => (clock.dated ? seconds(value) : number(Number
 /** How soon a rule comes true, on the job's clock. */
 export const lead = (value) => (clock.byPosition ? counted(value, "step") : duration(value));
 
-/** A duration as options write it, in words: `1d` is "day" and `2w` is "2 weeks". */
-export function inWords(written) {
-  const [, amount, unit] = written.match(/^([\d.]+)(\w?)$/);
-  const noun = { w: "week", d: "day", h: "hour", m: "minute", s: "second", "": "unit" }[unit];
-  return amount === "1" ? noun : `${amount} ${noun}s`;
-}
+const OPTION_UNITS = { w: 7 * DAY, d: DAY, h: HOUR, m: MINUTE, s: 1, ms: 0.001, us: 1e-6, "": 1 };
 
-/** A time of the API (ISO 8601 or a plain number) as a number of seconds, or of plain units. */
-export const instant = (time) => (typeof time === "string" ? Date.parse(time) / 1000 : time);
+/** The seconds or plain units in a duration as options write it, such as `2w` or `1h30m`. */
+export function lengthOf(written) {
+  const parts = [...written.matchAll(/([\d.]+)([a-z]*)/g)];
+  return parts.reduce((sum, [, amount, unit]) => sum + amount * OPTION_UNITS[unit], 0);
+}
 
 /** A time of the API as it is shown: a date in the job's zone, or a plain number. */
 export function moment(time) {
   if (typeof time !== "string") return number(time);
-  const [timeZone, shift] = zoneAndShift();
-  return new Date(Date.parse(time) + shift).toLocaleString("sv", { timeZone }); // Swedish writes dates as ISO does
+  return wallDate(instant(time)).toISOString().slice(0, 19).replace("T", " ");
 }
 
-/** Browsers know no zone such as UTC-05:00, so that one is UTC with a shift in milliseconds. */
-function zoneAndShift() {
-  const fixed = clock.zone.match(/^UTC([-+])(\d\d):(\d\d)$/);
-  if (!fixed) return [clock.zone, 0];
-  const [, sign, hours, minutes] = fixed;
-  const shift = (60 * Number(hours) + Number(minutes)) * 60_000;
-  return ["UTC", sign === "-" ? -shift : shift];
-}
+/** The same without the zeros at its end, for the bounds of a bin. */
+export const briefMoment = (time) => moment(time).replace(/( 00:00)?:00$/, "");
 
-export const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+/** A reading, or a level of one. */
+export const measured = (value) => value.toLocaleString("en", { maximumSignificantDigits: 5 });
+
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** An error's text as a sentence. */
+export const sentence = (text) => capitalised(text).replace(/[^.?]$/, "$&.");
 
 /** A label with its control characters and marks that reorder text spelled out. */
 export function visible(text) {
   const escape = (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return text.replace(/[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, escape);
+}
+
+/** How often a rule came true. One event can follow several occurrences, and then that is said. */
+export function cameTrue({ followed, occurrences, followers }) {
+  const text = `${number(followed)} of ${number(occurrences)}`;
+  return followers < followed ? `${text}, by ${counted(followers, "event")}` : text;
 }

@@ -1,161 +1,182 @@
-// Ties the page together: signing in, choosing a job and a view, and keeping it up to date.
+// Ties the page together: signing in, showing the view that the address names, and keeping it up to date.
+//
+//   place, state       where the user is, and what the daemon last said of itself
+//   scope, scopebar    the job, the sources and the range of time
+//   views/             one file for each view. A view is a few panels
+//   panel, pager       a card with the answer to one question
+//   health, news       what shows on every view
+//   charts/            drawings. dom, table, names, controls, advice and toasts make the other parts
+//   api, clock, format asking the daemon, and showing its times and numbers
 
-import { get, hasToken, listen, setToken, takeTokenFromLink } from "./api.js";
-import { byId, el, fill } from "./dom.js";
-import { clock } from "./format.js";
-import { showOffline, showSignedOut, showStatus } from "./health.js";
-import { alertsView } from "./views/alerts.js";
-import { leadsView } from "./views/leads.js";
-import { patternsView } from "./views/patterns.js";
-import { predictionsView } from "./views/predictions.js";
-import { rejectsView } from "./views/rejects.js";
+import { dropToken, getJson, hasToken, setToken, tokenIn } from "./api.js";
+import { clock } from "./clock.js";
+import { showPlaceInControls } from "./controls.js";
+import { byId, el, fill, refill } from "./dom.js";
+import { number } from "./format.js";
+import { showHealth } from "./health.js";
+import { tellOfNewAlerts } from "./news.js";
+import { addressOfView, place } from "./place.js";
+import { showScope } from "./scopebar.js";
+import { job, now, state } from "./state.js";
+import { VIEWS } from "./views/index.js";
 import { signInView } from "./views/signin.js";
 
-/** Milliseconds between two requests for the status, and for which one may go unanswered. */
+/** Milliseconds between two requests for the status. A hidden tab asks only for the count in its title. */
 const STATUS_EVERY = 2000;
+const STATUS_EVERY_HIDDEN = 20000;
 const STATUS_TIMEOUT = 20000;
+/** Some answers go by the clock, so a view is refreshed after this many seconds even if nothing has arrived. */
+const CLOCK_STEP = 15;
 
-/** `make(job, getStatus)` gives the view, which has a `node`, its `panels`, and perhaps `close()`. */
-const VIEWS = {
-  patterns: { title: "Patterns", make: patternsView },
-  leads: { title: "What leads to what", make: leadsView },
-  predictions: { title: "Predictions", make: predictionsView },
-  alerts: { title: "Alerts", make: alertsView },
-  rejects: { title: "Rejects", make: rejectsView },
-};
-
-let status = null; // null until signed in
-let job = null;
-let view = null;
-let isPaused = false;
-let stream = null; // aborts the stream of server-sent events, while one is open
+let view = null; // its `name`, `node` and `panels`
 let statusTimer = null;
-
-const isLive = () => !isPaused && !document.hidden;
+let shownChanges = null; // `changesIn` of the status that the view last followed
 
 function viewName() {
-  const name = location.hash.slice(1);
-  return Object.hasOwn(VIEWS, name) ? name : "patterns";
+  const name = place().view;
+  return Object.hasOwn(VIEWS, name) ? name : "overview";
 }
 
-function closeView() {
-  view?.close?.();
-  view = null;
+/** Shows all that is around the view. */
+function showFrame() {
+  const { timezone = "UTC", clock: kind } = job().options;
+  Object.assign(clock, {
+    zone: timezone,
+    dated: state.status.dated ?? true,
+    byPosition: kind === "position",
+  });
+  refill(byId("footer"), clock.dated && `Times are in ${clock.zone}.`);
+  showTabs();
+  showScope(VIEWS[viewName()].uses);
+  showHealth();
 }
 
-function openView() {
-  const current = viewName();
-  const tabs = Object.entries(VIEWS).map(([name, { title }]) =>
-    el("a", { href: `#${name}`, "aria-current": name === current ? "page" : null }, title),
-  );
-  fill(byId("tabs"), tabs);
-  closeView();
-  view = VIEWS[current].make(job, () => status);
-  fill(byId("view"), view.node);
-  view.panels.forEach((panel) => panel.ask());
+function showTabs() {
+  const nFiring = state.status.alerts_firing;
+  const { title, under = viewName() } = VIEWS[viewName()];
+  const tabs = Object.entries(VIEWS).filter(([, each]) => !each.under);
+  if (!byId("tabs").firstChild) {
+    fill(
+      byId("tabs"),
+      tabs.map(([name]) => el("a", { id: `tab-${name}` })),
+    );
+  }
+  for (const [name, each] of tabs) {
+    const badge = name === "alerts" && nFiring > 0 && el("span.badge", { title: "Firing" }, number(nFiring));
+    const tab = refill(byId(`tab-${name}`), each.title, badge);
+    tab.href = addressOfView(name);
+    tab.ariaCurrent = name === under ? "page" : null;
+  }
+  document.title = `${nFiring ? `(${number(nFiring)}) ` : ""}${title} · farpam`;
 }
 
-function refreshView() {
-  if (isLive()) view?.panels.forEach((panel) => panel.refresh());
+function showPlace() {
+  showFrame();
+  if (view?.name !== viewName()) {
+    view = { name: viewName(), ...VIEWS[viewName()].make() };
+    fill(byId("view"), view.node);
+    scrollTo(0, 0);
+  }
+  showPlaceInControls();
+  view.onplace?.();
+  for (const panel of view.panels) panel.update();
 }
 
-/** Learns how the job's times are to be shown. */
-async function readClock() {
-  const about = await get("v1/patterns", { job, limit: 0 }).catch(() => null);
-  clock.zone = about?.options.timezone ?? "UTC";
-  clock.dated = about?.dated ?? true;
-  clock.byPosition = about?.options.clock === "position";
-  byId("footer").textContent = about && clock.dated ? `Times are in ${clock.zone}.` : "";
-}
+const redrawView = () => view?.panels.forEach((panel) => panel.redraw());
 
-/** Fetches the status and shows it, again and again while the tab is visible. */
+/** Fetches the status and shows it, again and again. */
 async function pollStatus() {
   clearTimeout(statusTimer);
   try {
-    const latest = await get("v1/status", {}, AbortSignal.timeout(STATUS_TIMEOUT));
-    await applyStatus(latest);
+    const status = await getJson({ route: "status" }, AbortSignal.timeout(STATUS_TIMEOUT));
+    followStatus(status);
+    await tellOfNewAlerts().catch(() => {}); // the next status tells what is wrong
   } catch (error) {
     if (!error.kind) console.error(error);
-    if (error.kind === "token" || error.kind === "forbidden") return signIn();
-    showOffline();
+    if (error.kind === "token" || error.kind === "forbidden") return askForToken();
+    state.isOffline = true;
+    showHealth();
+    redrawView();
   }
   clearTimeout(statusTimer);
-  if (!document.hidden) statusTimer = setTimeout(pollStatus, STATUS_EVERY);
+  statusTimer = setTimeout(pollStatus, document.hidden ? STATUS_EVERY_HIDDEN : STATUS_EVERY);
 }
 
-async function applyStatus(latest) {
-  const before = status;
-  const names = Object.keys(latest.jobs);
-  status = latest;
-  const namesBefore = before ? Object.keys(before.jobs) : [];
-  if (names.join() !== namesBefore.join()) offerJobs(names);
-  showStatus(status, job);
-  if (!before || hasSnapshot(status) !== hasSnapshot(before)) await readClock();
-  const mayBeStale = !stream || !before || unstreamedFields(before) !== unstreamedFields(status);
-  if (!view) openView();
-  else if (mayBeStale) refreshView();
-  if (!stream && !document.hidden) followStream();
+function followStatus(status) {
+  const settingsBefore = state.status && settingsIn(state.status);
+  const wasOffline = state.isOffline;
+  state.status = status;
+  state.isOffline = false;
+  showSignedIn(true);
+  if (settingsIn(status) !== settingsBefore) showPlace();
+  else showFrame();
+  if (wasOffline) redrawView();
+  if (state.isPaused || document.hidden) return;
+  const changes = changesIn(status);
+  if (shownChanges && (wasOffline || changes !== shownChanges))
+    view.panels.forEach((panel) => panel.refresh());
+  shownChanges = changes;
 }
 
-const hasSnapshot = ({ jobs }) => Boolean(jobs[job]?.snapshot);
-
-/** What can change in the status without an event in the stream. */
-function unstreamedFields({ rejected, held, skipped, alerts }) {
-  return JSON.stringify([rejected, held, skipped, alerts]);
+/** What the questions and the clock depend on. */
+function settingsIn({ dated, sources, events, readings, jobs }) {
+  const options = Object.entries(jobs).map(([name, each]) => [name, each.options]);
+  return JSON.stringify([dated, sources, events + readings > 0, options]);
 }
 
-function offerJobs(names) {
-  if (!names.includes(job)) {
-    job = names.includes("default") ? "default" : names[0];
-    closeView();
-  }
-  const options = names.map((name) => el("option", { value: name, selected: name === job }, `Job: ${name}`));
-  fill(byId("job"), options).hidden = names.length < 2;
-  byId("pause").hidden = false;
+/** While this stays the same, so do the answers. */
+function changesIn(status) {
+  const { events, readings, expired, rejected, n_held, n_skipped, held, skipped, alerts, jobs } = status;
+  const snapshots = Object.values(jobs).map(({ snapshot }) => [snapshot?.id, snapshot?.events]);
+  const counts = [events, readings, expired, rejected, n_held, n_skipped];
+  return JSON.stringify([counts, held, skipped, alerts, snapshots, Math.floor(now() / CLOCK_STEP)]);
 }
 
-/** Refreshes the view at each server-sent event. */
-async function followStream() {
-  stream = new AbortController();
-  await listen(refreshView, stream.signal).catch(() => {}); // the next status tells what is wrong
-  stream = null;
+function showSignedIn(isSignedIn) {
+  for (const node of document.querySelectorAll(".signed-in")) node.hidden = !isSignedIn;
 }
 
-function signIn() {
-  closeView();
-  stream?.abort();
-  status = null;
-  showSignedOut();
-  for (const id of ["tabs", "footer"]) fill(byId(id));
-  for (const id of ["job", "pause"]) byId(id).hidden = true;
-  const onsubmit = (token) => {
-    setToken(token);
-    pollStatus();
-  };
-  fill(byId("view"), signInView(hasToken(), onsubmit));
+function askForToken() {
+  view = null;
+  state.status = null;
+  state.isOffline = false;
+  showSignedIn(false);
+  showHealth();
+  fill(byId("toasts"));
+  fill(byId("view"), signInView(hasToken(), signIn));
 }
 
-byId("job").onchange = async ({ target }) => {
-  job = target.value;
-  showStatus(status, job);
-  await readClock();
-  openView();
-};
+function signIn(token) {
+  setToken(token);
+  pollStatus();
+}
+
+/** Takes a token out of the address bar, where it would be seen and bookmarked, and puts this address there. */
+function signInFromLink(address) {
+  const token = tokenIn(location.hash);
+  if (token === null) return false;
+  history.replaceState(null, "", address);
+  signIn(token);
+  return true;
+}
+
 byId("pause").onclick = ({ target }) => {
-  isPaused = !isPaused;
-  target.setAttribute("aria-pressed", isPaused);
-  target.textContent = isPaused ? "Resume" : "Pause";
-  refreshView();
+  state.isPaused = !state.isPaused;
+  target.setAttribute("aria-pressed", state.isPaused);
+  target.textContent = state.isPaused ? "Resume" : "Pause";
+  if (state.isPaused) view.onpause?.();
+  else view.panels.forEach((panel) => panel.refresh());
 };
-window.onhashchange = () => {
-  if (takeTokenFromLink()) pollStatus();
-  if (status) openView();
+byId("sign-out").onclick = () => {
+  dropToken();
+  location.replace(location.pathname); // which also drops all that the page holds
 };
-// A browser allows six connections to a server, so a tab that nobody sees gives up its stream.
+window.onhashchange = ({ oldURL }) => {
+  if (!signInFromLink(oldURL) && state.status) showPlace();
+};
+window.onresize = redrawView;
 document.onvisibilitychange = () => {
-  if (document.hidden) stream?.abort();
-  else pollStatus();
+  if (!document.hidden && state.status) pollStatus();
 };
 
-takeTokenFromLink();
-pollStatus();
+if (!signInFromLink(location.pathname)) pollStatus();

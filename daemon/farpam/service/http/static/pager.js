@@ -1,42 +1,48 @@
-// Stepping through a long list, a page at a time.
+// Stepping through a long list, a page at a time. The number of the page is a key of the place.
 
+import { button } from "./controls.js";
 import { el } from "./dom.js";
 import { number } from "./format.js";
+import { go, place } from "./place.js";
 
 export class Pager {
-  offset = 0;
+  #nPages = 1;
+  #range = el("span");
+  // They are made once and never disabled outright, so that they keep the keyboard's focus.
+  #previous = button("Previous", () => this.#turnTo(this.#page - 1));
+  #next = button("Next", () => this.#turnTo(this.#page + 1));
+  node = el("div.pager", { hidden: true }, this.#range, this.#previous, this.#next);
 
-  /** `onchange()` is to load the page that `parameters` then asks for. */
-  constructor(limit, onchange) {
+  /** `key` must end in "page". */
+  constructor(limit, key = "page") {
     this.limit = limit;
-    this.onchange = onchange;
+    this.key = key;
+  }
+
+  get #page() {
+    return Math.max(1, Number.parseInt(place()[this.key]) || 1);
   }
 
   get parameters() {
-    return { limit: this.limit, offset: this.offset };
+    return { limit: this.limit, offset: (this.#page - 1) * this.limit };
   }
 
-  turnTo(offset) {
-    this.offset = offset;
-    this.onchange();
+  #turnTo(page, options) {
+    if (page >= 1 && page <= this.#nPages) go({ [this.key]: page > 1 ? page : null }, options);
   }
 
-  /** The buttons under a list of `total` rows, if they do not fit on one page. */
-  footer(total) {
-    const { offset, limit } = this;
-    if (!offset && total <= limit) return null;
-    const button = (text, target) => {
-      const isPage = target === 0 || (target > 0 && target < total);
-      return el("button", { type: "button", disabled: !isPage, onclick: () => this.turnTo(target) }, text);
-    };
-    // The list may have shrunk, so that this page lies beyond its end.
-    const lastPage = Math.max(0, Math.ceil(total / limit) - 1) * limit;
-    const range = `${number(Math.min(offset + 1, total))}–${number(Math.min(offset + limit, total))}`;
-    return el(
-      "div.pager",
-      el("span", `${range} of ${number(total)}`),
-      button("Previous", Math.min(offset - limit, lastPage)),
-      button("Next", offset + limit),
-    );
+  /** Shows where the page is among `total` rows. If the list ends before it, turns to the last and gives false. */
+  show(total) {
+    const { limit, offset } = this.parameters;
+    this.#nPages = Math.max(1, Math.ceil(total / limit));
+    if (this.#page > this.#nPages) {
+      this.#turnTo(this.#nPages, { replace: true });
+      return false;
+    }
+    this.node.hidden = this.#nPages === 1;
+    this.#range.textContent = `${number(offset + 1)}–${number(Math.min(offset + limit, total))} of ${number(total)}`;
+    this.#previous.setAttribute("aria-disabled", this.#page === 1);
+    this.#next.setAttribute("aria-disabled", this.#page === this.#nPages);
+    return true;
   }
 }

@@ -1,111 +1,159 @@
-// A card that shows one answer of the daemon, keeps it fresh, and says so when there is none.
+// A card that shows the daemon's answer to one question, keeps it fresh, and says so when there is none.
 
-import { el, fill, message } from "./dom.js";
+import { failure, notes } from "./advice.js";
+import { el, fill, message, refill } from "./dom.js";
+import { ask } from "./scope.js";
+import { state } from "./state.js";
 
 /** Milliseconds between two live refreshes, at least. */
 const LEAST_PAUSE = 1500;
 /** A live refresh waits this many times as long as its answers take, so a dashboard costs little. */
 const PAUSE_FACTOR = 5;
-
-/** What is shown for some kinds of error, in place of their own text. */
-const EXPLANATIONS = {
-  no_snapshot: () =>
-    message("No patterns yet", "They appear here a moment after events arrive, in the inbox or over HTTP."),
-  offline: () => message("The daemon does not answer", "This will fill in when it is back."),
-  overloaded: () => message("The daemon is busy", "This will be asked again shortly."),
-};
+const FOCUSABLE = "a, button, [tabindex]";
 
 export class Panel {
-  #load;
-  #render;
+  answer = null; // the one that is shown
+  error = null; // what is shown in its place
+  #settings;
+  #asked = null; // the JSON of the question
   #asking = null; // aborts the request that is under way
   #timer = null; // of the next refresh
   #notBefore = 0; // the earliest time for a refresh
   #tookBefore = 0; // how long the previous request took
   #isStale = false;
-  #shown = null; // the JSON of the data that is shown
 
-  /** `load(signal)` gives the data, and `render(data)` what the card holds. */
-  constructor({ title, tools = [], load, render }) {
-    this.#load = load;
-    this.#render = render;
+  /**
+   * question()              a `route` and its parameters, from the place; or null to hide the card
+   * render(answer, width)   what the card holds. It may set `note`, which stands beside the title
+   * load(question, signal)  gives the answer, if more than asking is needed
+   * onanswer()              is called after each answer or failure
+   * pager, tools            go below and above it
+   * notes                   which of the answer's notes to show: "all", "warnings" or "none"
+   */
+  constructor(title, settings) {
+    this.#settings = { load: ask, notes: "warnings", onanswer() {}, ...settings };
     this.note = el("span.note");
     this.body = el("div.body");
-    const head = title ? el("div.head", el("h2", title), this.note, el("div.tools", tools)) : null;
-    this.node = el("section.card", { "aria-label": title }, head, this.body);
+    const head = el("div.head", el("h2"), this.note, el("div.tools", settings.tools));
+    this.node = el("section.card", { hidden: true }, head, this.body, settings.pager?.node);
+    this.rename(title);
   }
 
   rename(title) {
     this.node.setAttribute("aria-label", title);
-    this.node.querySelector("h2").textContent = title;
+    refill(this.node.querySelector("h2"), title);
   }
 
-  /** Loads at once, since the question has changed. */
-  ask() {
-    this.node.setAttribute("aria-busy", "true");
-    if (!this.body.firstChild) fill(this.body, message("Working it out…"));
-    this.#shown = null;
-    return this.#fetch();
+  get #question() {
+    const question = this.#settings.question();
+    return question && { ...question, ...this.#settings.pager?.parameters };
+  }
+
+  /** Loads at once if the question has changed, and then shows the top of the list, unless it `staysPut`. */
+  async update({ staysPut = false } = {}) {
+    const question = this.#question;
+    const asked = JSON.stringify(question);
+    this.node.hidden = !question;
+    if (asked === this.#asked) return this.redraw();
+    this.#asked = asked;
+    const hadList = this.answer && this.#settings.pager;
+    await this.#load();
+    if (hadList && !staysPut) this.#scrollToTop();
   }
 
   /** Loads after a pause, since the answer may have changed. */
   refresh() {
     this.#isStale = true;
     if (this.#asking || this.#timer) return;
-    this.#timer = setTimeout(() => this.#fetch(), this.#notBefore - performance.now());
+    this.#timer = setTimeout(() => this.#fetch({ isLive: true }), this.#notBefore - performance.now());
   }
 
-  async #fetch() {
+  /** Shows the same answer again, with the reader's place in it kept. */
+  redraw() {
+    if (!this.answer) return;
+    const focused = [...this.body.querySelectorAll(FOCUSABLE)].indexOf(document.activeElement);
+    const top = this.body.querySelector(".scroll")?.scrollTop;
+    this.note.textContent = "";
+    const content = this.#settings.render(this.answer, this.node.clientWidth);
+    refill(this.body, content, notes(this.answer.notes ?? [], this.#settings.notes));
+    if (top) this.body.querySelector(".scroll")?.scrollTo(0, top);
+    this.body.querySelectorAll(FOCUSABLE)[focused]?.focus({ preventScroll: true });
+  }
+
+  #load() {
+    if (!this.answer) fill(this.body, message("Working it out…"));
+    this.answer = null;
+    this.error = null;
+    this.node.setAttribute("aria-busy", "true");
+    return this.#fetch({ isLive: false });
+  }
+
+  #scrollToTop() {
+    this.body.querySelector(".scroll")?.scrollTo(0, 0);
+    if (this.node.getBoundingClientRect().top < 0) this.node.scrollIntoView();
+  }
+
+  async #fetch({ isLive }) {
     clearTimeout(this.#timer);
-    this.#asking?.abort();
     this.#timer = null;
+    this.#asking?.abort();
     this.#asking = null;
-    if (!this.node.isConnected) return;
+    const isHeld = () => isLive && state.isPaused && this.answer;
+    const question = this.node.isConnected && this.#question;
+    if (!question || isHeld()) return;
     const asking = new AbortController();
     this.#asking = asking;
-    const started = performance.now();
     this.#isStale = false;
+    const started = performance.now();
+    let outcome;
     try {
-      const data = await this.#load(asking.signal);
-      if (!asking.signal.aborted) this.#show(data);
+      outcome = { answer: await this.#settings.load(question, asking.signal) };
     } catch (error) {
-      if (!asking.signal.aborted) this.#fail(error);
+      outcome = { error };
     }
-    if (asking.signal.aborted) return;
-    this.node.removeAttribute("aria-busy");
+    if (asking.signal.aborted || !this.node.isConnected) return;
     this.#asking = null;
-    const took = performance.now() - started;
-    const usual = Math.min(took, this.#tookBefore); // one slow answer may be a process starting
-    this.#tookBefore = took;
-    this.#notBefore = performance.now() + Math.max(LEAST_PAUSE, PAUSE_FACTOR * usual);
+    this.#pace(performance.now() - started);
+    if (isHeld()) return;
+    if (outcome.error) this.#fail(outcome.error);
+    else this.#show(outcome.answer);
     if (this.#isStale) this.refresh();
   }
 
-  #show(data) {
-    const text = JSON.stringify(data);
-    if (text === this.#shown) return;
-    this.#shown = text;
-    this.note.textContent = "";
-    const scrolled = this.body.querySelector(".scroll");
-    const top = scrolled?.scrollTop;
-    const left = scrolled?.scrollLeft;
-    fill(this.body, this.#render(data));
-    if (top || left) this.body.querySelector(".scroll")?.scrollTo(left, top);
+  #pace(took) {
+    const usual = Math.min(took, this.#tookBefore); // one slow answer may be a process starting
+    this.#tookBefore = took;
+    this.#notBefore = performance.now() + Math.max(LEAST_PAUSE, PAUSE_FACTOR * usual);
+  }
+
+  #show(answer) {
+    const isPastEnd = this.#settings.pager?.show(answer.matching) === false;
+    if (isPastEnd) return; // it has turned to the last page, which is loaded next
+    this.answer = answer;
+    this.error = null;
+    this.node.removeAttribute("aria-busy");
+    this.redraw();
+    this.#settings.onanswer();
   }
 
   #fail(error) {
     if (!error.kind) console.error(error);
-    if (error.kind === "overloaded") this.#isStale = true;
     const willPass = error.kind === "offline" || error.kind === "overloaded";
-    if (willPass && this.#shown) return; // the last answer is better than none
-    this.#shown = null;
+    if (willPass) this.#isStale = true;
+    if (willPass && this.answer) return; // the last answer is better than none
+    this.answer = null;
+    this.error = error;
+    this.node.removeAttribute("aria-busy");
     this.note.textContent = "";
-    if (Object.hasOwn(EXPLANATIONS, error.kind)) {
-      fill(this.body, EXPLANATIONS[error.kind]());
-      return;
-    }
-    const retry = el("button", { type: "button", onclick: () => this.ask() }, "Try again");
-    const text = error.message.charAt(0).toUpperCase() + error.message.slice(1);
-    fill(this.body, message("This cannot be shown", text, retry));
+    if (this.#settings.pager) this.#settings.pager.node.hidden = true;
+    refill(
+      this.body,
+      failure(error, () => this.#load()),
+    );
+    this.#settings.onanswer();
   }
 }
+
+/** A panel about the daemon's status, which asks nothing of its own. */
+export const statusPanel = (title, settings) =>
+  new Panel(title, { question: () => ({}), load: async () => state.status, ...settings });

@@ -1,11 +1,10 @@
 // Which rules of two labels are worth an arrow.
 
-const MOST_ARROWS = 30;
 /** A detour explains a rule only if its first step has at least this share of the rule's confidence. */
 const LEAST_DETOUR_CONFIDENCE = 0.8;
 
 /**
- * The first of the rules that the daemon marks as `telling`, each with `from` and `to`.
+ * The rules that the daemon marks as `telling`, each with `from` and `to`.
  * Those that the opposite order outweighs, or that a detour explains, are left out.
  */
 export function arrowsOf(rules) {
@@ -16,12 +15,14 @@ export function arrowsOf(rules) {
     if (!byStart.has(rule.from)) byStart.set(rule.from, []);
     byStart.get(rule.from).push(rule);
   }
-  return forward.filter((rule) => !hasDetour(rule, byStart)).slice(0, MOST_ARROWS);
+  return forward.filter((rule) => !hasDetour(rule, byStart));
 }
 
 /** Whether the same two labels come more often in the opposite order. */
 function isOutweighed(rule, all) {
-  return all.some((other) => other.from === rule.to && other.to === rule.from && other.followed > rule.followed);
+  return all.some(
+    (other) => other.from === rule.to && other.to === rule.from && other.followed > rule.followed,
+  );
 }
 
 /** Whether a -> c is explained by a -> b and b -> c, where b comes sooner than c and is about as sure. */

@@ -1,128 +1,123 @@
 // Labels as boxes, and rules as arrows between them. dagre places them.
+// Each connected part is a drawing of its own, so that the parts can wrap, and none is wider than the card.
 
-import { svg } from "../dom.js";
-import { lead, number, percent, shortened, visible } from "../format.js";
+import { el, svg } from "../dom.js";
+import { cameTrue, lead, percent, visible } from "../format.js";
+import { name } from "../names.js";
 import { Graph, layout } from "../vendor/dagre.esm.js";
 
 // Sizes in pixels.
-const BOX_HEIGHT = 30;
-const BOX_PADDING = 24;
-const LEAST_BOX_WIDTH = 52;
 const ARROWHEAD_LENGTH = 7;
-/** The text on an arrow is smaller than that in a box by this factor. */
-const ARROW_TEXT_SCALE = 0.85;
-const LONGEST_LABEL = 28;
-/** How far a drawing that is too wide may shrink before it scrolls. */
+const MARGIN = 16;
+/** A part runs from left to right unless it would have to shrink to less than this, and downwards is better. */
 const LEAST_SCALE = 0.8;
 
-/** A dagre graph with the place of every box and arrow. */
-function layOut(arrows) {
-  const labels = [...new Set(arrows.flatMap(({ from, to }) => [from, to]))];
-  const id = (label) => `n${labels.indexOf(label)}`; // a label such as __proto__ must not be a key
-  const graph = new Graph().setGraph({
-    rankdir: "LR",
-    nodesep: 16,
-    edgesep: 10,
-    ranksep: 64,
-    marginx: 20,
-    marginy: 20,
-  });
-  for (const label of labels) {
-    const text = shortened(visible(label), LONGEST_LABEL);
-    const width = Math.max(widthOf(text) + BOX_PADDING, LEAST_BOX_WIDTH);
-    graph.setNode(id(label), { text, label, width, height: BOX_HEIGHT });
+/** `addressOf(label)` is where a box leads. */
+export function drawGraph(arrows, width, addressOf) {
+  const marker = { id: "head", markerWidth: 8, markerHeight: 8, refX: 2, refY: 4, orient: "auto" };
+  const head = svg(
+    "marker",
+    { ...marker, markerUnits: "userSpaceOnUse" },
+    svg("path", { d: "M0 0 8 4 0 8z" }),
+  );
+  const parts = connectedParts(arrows).map((part) => drawPart(fitted(part, width), addressOf));
+  return el("div.graph", { role: "group", "aria-label": "Graph of labels" }, svg("svg.markers", head), parts);
+}
+
+const labelsIn = (arrows) => [...new Set(arrows.flatMap(({ from, to }) => [from, to]))];
+
+/** The arrows in groups that share no label, the largest first. */
+function connectedParts(arrows) {
+  let parts = [];
+  for (const arrow of arrows) {
+    const touches = (part) => labelsIn(part).some((label) => label === arrow.from || label === arrow.to);
+    parts = [...parts.filter((part) => !touches(part)), [...parts.filter(touches).flat(), arrow]];
   }
+  return parts.sort((one, other) => other.length - one.length);
+}
+
+function fitted(arrows, width) {
+  const across = layOut(arrows, "LR");
+  if (LEAST_SCALE * across.graph().width <= width) return across;
+  const down = layOut(arrows, "TB");
+  return down.graph().width < across.graph().width ? down : across;
+}
+
+/** A dagre graph with the place of every box and arrow. */
+function layOut(arrows, rankdir) {
+  const labels = labelsIn(arrows);
+  const id = (label) => `n${labels.indexOf(label)}`; // a label such as __proto__ must not be a key
+  const spacing = { nodesep: 14, edgesep: 8, ranksep: 52, marginx: MARGIN, marginy: MARGIN };
+  const graph = new Graph().setGraph({ rankdir, ...spacing });
+  for (const label of labels) graph.setNode(id(label), { label, ...sizeOf(el("a.box", name(label))) });
   for (const rule of arrows) {
     const text = `${Math.round(100 * rule.confidence)}% · ${lead(rule.lead)}`;
     graph.setEdge(id(rule.from), id(rule.to), {
       text,
       rule,
-      width: ARROW_TEXT_SCALE * widthOf(text),
-      height: 14,
       labelpos: "c",
+      ...sizeOf(el("span.on-link", text)),
     });
   }
   layout(graph);
   return graph;
 }
 
-/** The drawing as SVG. `onchoose(label)` is called when a box is clicked. */
-export function drawGraph(arrows, onchoose) {
-  const graph = layOut(arrows);
-  const { width, height } = graph.graph();
-  const style = { "max-width": `${width}px`, "min-width": `${LEAST_SCALE * width}px` };
-  const head = svg("path", { d: "M0 0 8 4 0 8z" });
-  const marker = {
-    id: "head",
-    markerWidth: 8,
-    markerHeight: 8,
-    refX: 2,
-    refY: 4,
-    markerUnits: "userSpaceOnUse",
-    orient: "auto",
+/** What a node measures in the page. A long name takes several lines. */
+function sizeOf(node) {
+  const holder = document.body.appendChild(el("div.measuring", node));
+  const size = { width: node.offsetWidth + 1, height: node.offsetHeight };
+  holder.remove();
+  return size;
+}
+
+function drawPart(graph, addressOf) {
+  const { width, height, rankdir } = graph.graph();
+  const along = rankdir === "LR" ? "x" : "y";
+  const box = (node) => {
+    const link = { href: addressOf(node.label), title: `What leads to ${visible(node.label)}?` };
+    return placed(node, el("a.box", link, name(node.label)));
   };
   return svg(
-    "svg.graph",
-    { viewBox: `0 0 ${width} ${height}`, style, "aria-label": "Graph of labels" },
-    svg("marker", marker, head),
-    graph.edges().map((edge) => arrow(graph.edge(edge), graph.node(edge.v), graph.node(edge.w))),
-    graph.nodes().map((node) => box(graph.node(node), onchoose)),
+    "svg",
+    { viewBox: `0 0 ${width} ${height}`, width },
+    graph.edges().map((edge) => arrow(graph.edge(edge), graph.node(edge.v), graph.node(edge.w), along)),
+    graph.edges().map((edge) => placed(graph.edge(edge), textOnArrow(graph.edge(edge)))),
+    graph.nodes().map((node) => box(graph.node(node))),
   );
 }
 
-function box({ x, y, width, height, text, label }, onchoose) {
-  const onclick = () => onchoose(label);
-  const onkeydown = ({ key }) => {
-    if (key === "Enter") onclick();
-  };
-  return svg(
-    "g.box",
-    { role: "button", tabindex: 0, onclick, onkeydown },
-    svg("title", `What leads to ${visible(label)}?`),
-    svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: 6 }),
-    svg("text", { x, y }, text),
-  );
-}
+const placed = ({ x, y, width, height }, node) =>
+  svg("foreignObject", { x: x - width / 2, y: y - height / 2, width, height }, node);
 
-/** The path from one box's side to the other's, through dagre's bends, and level under the arrow's text. */
-function arrowPath({ x, y, width, points }, from, to) {
-  const direction = Math.sign(to.x - from.x);
-  const start = { x: from.x + (direction * from.width) / 2, y: from.y };
-  const stops = [start];
-  for (const bend of points.slice(1, -1)) {
-    const isUnderText = bend.x === x;
-    if (isUnderText) stops.push({ x: x - (direction * width) / 2, y }, { x: x + (direction * width) / 2, y });
-    else stops.push(bend);
-  }
-  stops.push({ x: to.x - direction * (to.width / 2 + ARROWHEAD_LENGTH), y: to.y });
-  const curves = stops.slice(1).map((stop, i) => {
-    const middle = (stops[i].x + stop.x) / 2;
-    return `C${middle} ${stops[i].y} ${middle} ${stop.y} ${stop.x} ${stop.y}`;
-  });
-  return `M${start.x} ${start.y}${curves.join("")}`;
-}
-
-function arrow(edge, from, to) {
-  const { x, y, text, rule } = edge;
+function textOnArrow({ text, rule }) {
   const title =
-    `${visible(rule.to)} followed ${visible(rule.from)} ${number(rule.followed)} of ${number(rule.occurrences)} ` +
-    `times (${percent(rule.confidence)}), typically after ${lead(rule.lead)}`;
-  return svg(
-    to.x > from.x ? "g.link" : "g.link.back",
-    svg("title", title),
-    svg("path", {
-      d: arrowPath(edge, from, to),
-      "stroke-width": 1 + rule.confidence,
-      "marker-end": "url(#head)",
-    }),
-    svg("text", { x, y: y - 9 }, text),
-  );
+    `${visible(rule.to)} followed ${visible(rule.from)}: ${cameTrue(rule)} (${percent(rule.confidence)}), ` +
+    `typically after ${lead(rule.lead)}`;
+  return el("span.on-link", { title }, text);
 }
 
-let canvas = null; // only for measuring text
-
-function widthOf(text) {
-  canvas ??= new OffscreenCanvas(1, 1).getContext("2d");
-  canvas.font = `13px ${getComputedStyle(document.body).fontFamily}`;
-  return canvas.measureText(text).width;
+/**
+ * From one box's side to the other's, through dagre's bends, and straight under the arrow's text.
+ * `along` is the axis of the flow, "x" or "y".
+ */
+function arrow(edge, from, to, along) {
+  const direction = Math.sign(to[along] - from[along]);
+  const halfOf = (node) => (along === "x" ? node.width : node.height) / 2;
+  const moved = (point, distance) => ({ ...point, [along]: point[along] + direction * distance });
+  const bends = edge.points.slice(1, -1).flatMap((bend) => {
+    const isUnderText = bend[along] === edge[along];
+    return isUnderText ? [moved(edge, -halfOf(edge)), moved(edge, halfOf(edge))] : [bend];
+  });
+  const stops = [moved(from, halfOf(from)), ...bends, moved(to, -halfOf(to) - ARROWHEAD_LENGTH)];
+  const textOf = ({ x, y }) => `${x} ${y}`;
+  const curves = stops.slice(1).map((stop, i) => {
+    const middle = { [along]: (stops[i][along] + stop[along]) / 2 };
+    return `C${textOf({ ...stops[i], ...middle })} ${textOf({ ...stop, ...middle })} ${textOf(stop)}`;
+  });
+  return svg(direction > 0 ? "path.link" : "path.link.back", {
+    d: `M${textOf(stops[0])}${curves.join("")}`,
+    "stroke-width": 1 + edge.rule.confidence,
+    "marker-end": "url(#head)",
+  });
 }

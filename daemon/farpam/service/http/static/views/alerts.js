@@ -1,56 +1,66 @@
-// The alerts that were raised.
+// The alerts that were raised, and the evidence for the one that is open.
 
-import { get } from "../api.js";
-import { el, message, table } from "../dom.js";
+import { RELOAD, nothingFound } from "../advice.js";
+import { offer, searchBox, select } from "../controls.js";
+import { el, message, tag } from "../dom.js";
 import { counted, moment, visible } from "../format.js";
+import { entityLink } from "../names.js";
 import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
+import { addressOfView, addressWith, place } from "../place.js";
+import { range } from "../scope.js";
+import { state } from "../state.js";
+import { table } from "../table.js";
+import { alertPanel, deliveryTag, stateTag } from "./alert.js";
 
-const COLUMNS = [
-  { title: "Raised", kind: "time", cell: (row) => moment(row.raised) },
-  { title: "Alert", cell: (row) => el("strong", row.alert) },
-  { title: "Kind", cell: (row) => el("span.tag", row.kind) },
-  { title: "State", cell: state },
-  { title: "Entity", cell: (row) => visible(row.entity ?? "") },
+const SEVERITY_TONES = { critical: "bad", warning: "warn" };
+
+function link({ seq, alert, severity }) {
+  const href =
+    place().view === "alerts" ? addressWith({ alert: seq }) : addressOfView("alerts", { alert: seq });
+  return [el("a", { href }, el("strong", alert)), " ", tag(severity, SEVERITY_TONES[severity])];
+}
+
+export const ALERT_COLUMNS = [
+  { title: "Alert", kind: "name", cell: link },
+  { title: "Entity", kind: "name", cell: (row) => entityLink(row.entity) },
+  { title: "State", kind: "name", cell: stateTag },
   { title: "What happened", kind: "wide", cell: (row) => visible(row.message) },
-  { title: "Event time", kind: "time", cell: (row) => (row.time == null ? "" : moment(row.time)) },
-  { title: "Delivery", cell: delivery },
+  { title: "Began", kind: "time", cell: (row) => moment(row.began) },
+  { title: "Delivery", cell: deliveryTag },
 ];
 
-function state({ state, repeats }) {
-  const text = repeats ? `${state}, ${counted(repeats, "repeat")}` : state;
-  return el(state === "firing" ? "span.tag.bad" : "span.tag", text);
-}
+export const areAlertsConfigured = () => Object.keys(state.status.alerts).length > 0;
 
-function delivery({ delivery, error, attempts }) {
-  if (delivery === "none") return "–";
-  if (delivery === "sent") return el("span.tag.good", "sent");
-  if (delivery === "failed") return el("span.tag.bad", { title: error }, "given up");
-  if (error) return el("span.tag.bad", { title: error }, `failed ${attempts}×`);
-  return el("span.tag.warn", delivery);
-}
+export const noAlertsConfigured = () =>
+  message(
+    "No alerts are configured",
+    "An `[alerts.NAME]` table can watch for a limit, a silence, a flood, a pattern, a likely fault or an " +
+      `anomaly. ${RELOAD}`,
+  );
 
 export function alertsView() {
-  const pager = new Pager(50, () => panel.ask());
-  const panel = new Panel({
-    title: "Alerts",
-    async load(signal) {
-      const answer = await get("v1/alerts", { newest: true, ...pager.parameters }, signal);
-      // No event tells of a delivery or a resolution.
-      if (answer.alerts.some((row) => row.delivery === "pending" || row.state === "firing")) panel.refresh();
-      return answer;
+  const names = select("name", "Alert");
+  const states = select("firing", "State", [
+    ["", "Any state"],
+    ["true", "Firing"],
+  ]);
+  const list = new Panel("Alerts", {
+    tools: [searchBox("Search entities"), names, states],
+    pager: new Pager(50),
+    notes: "all",
+    question() {
+      const { search, name, firing } = place();
+      return { route: "alerts", newest: true, search, name, firing, ...range() };
     },
     render({ matching, alerts }) {
-      if (!matching) {
-        return message(
-          "No alerts have been raised",
-          "An [alerts.NAME] table in the configuration can watch for a pattern that completes, a step that " +
-            "fails to follow, a likely prediction, a jump in support, a limit, a silence or a flood.",
-        );
-      }
-      panel.note.textContent = `${counted(matching, "alert")}, newest first`;
-      return [table(COLUMNS, alerts), pager.footer(matching)];
+      offer(names, [["", "All alerts"], ...Object.keys(state.status.alerts).map((name) => [name, name])]);
+      if (!matching && place().search) return nothingFound();
+      if (!matching) return areAlertsConfigured() ? message("No alerts") : noAlertsConfigured();
+      list.note.textContent = `${counted(matching, "alert")}, newest first`;
+      return table(ALERT_COLUMNS, alerts);
     },
   });
-  return { node: panel.node, panels: [panel] };
+  const opened = alertPanel();
+  return { node: el("div.stack", opened.node, list.node), panels: [opened, list], onplace: opened.onplace };
 }

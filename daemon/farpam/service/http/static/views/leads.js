@@ -1,20 +1,159 @@
-// What leads to what: the strongest rules as a graph, and all of them in a table.
+// What leads to what, or to the onsets of one fault: the strongest rules as a graph, and all of them in a table.
 
-import { get, getLeadingTo } from "../api.js";
-import { chain, searchGlob } from "../chain.js";
+import { noData, nothingFound } from "../advice.js";
+import { exactGlob, getJson } from "../api.js";
 import { arrowsOf } from "../charts/arrows.js";
 import { drawGraph } from "../charts/graph.js";
-import { el, message, meter, noSuchLabel, searchBox, table } from "../dom.js";
-import { counted, lead, multiple, number, percent } from "../format.js";
+import { clock } from "../clock.js";
+import { durationBox, offer, searchBox, select } from "../controls.js";
+import { el, message, meter, tag } from "../dom.js";
+import { cameTrue, lead, multiple, percent, visible } from "../format.js";
+import { chain } from "../names.js";
 import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
+import { addressWith, place } from "../place.js";
+import { ask, jobScope, range, settled } from "../scope.js";
+import { isStoreEmpty, job } from "../state.js";
+import { table } from "../table.js";
+import { similarLink, similarPanel } from "./similar.js";
 
 /** The arrows are chosen from this many of the best rules. */
 const N_RULES = 500;
+const MOST_ARROWS = 30;
+/** So many of the commonest labels can be chosen as the fault. */
+const MOST_FAULTS = 2000;
 /** An arrow says which came first, so neither ties nor uncertainty may turn it round. */
 const IN_ORDER = { ties: "together", uncertainty: 0 };
-/** Rules that do little better than chance lead nowhere. */
-const LEAST_LIFT = 1.5;
+
+const keyOf = (rule) => JSON.stringify([rule.if, rule.then]);
+
+/** How far before an onset to look, unless the user says. */
+function usualLookback() {
+  const { lookback, window, max_gap: gap } = clock.byPosition ? {} : job().options;
+  return lookback ?? window ?? gap ?? (clock.dated ? "1d" : "10");
+}
+
+/** A search only chooses among the rules. The analysis changes only with the fault. */
+function question() {
+  const { search, fault, lookback = usualLookback(), lead: notice } = place();
+  const onsets = fault && { before: exactGlob(fault), lookback, lead: notice, clock: "time" };
+  return { route: "rules", ...jobScope(), ...range(), ...IN_ORDER, ...onsets, search };
+}
+
+/** Where a label leads. That of an onset stands for the labels that are asked about already. */
+function addressOfFault(label, { before, after }) {
+  const isOnset = label === (before ?? after)?.join(" | ");
+  const fault = isOnset ? place().fault : label;
+  return addressWith({ fault, search: null, page: null, similar: null });
+}
+
+export function leadsView() {
+  const chooser = faultChooser();
+  const graph = new Panel("What leads to what", {
+    notes: "none",
+    tools: [searchBox("Search, or a -> b"), chooser.node],
+    question: () => ({ ...question(), max_length: 2, limit: N_RULES }),
+    onanswer: chooser.offerLabels,
+    render({ rules, options }, width) {
+      const arrows = arrowsOf(rules);
+      if (isStoreEmpty()) return noData();
+      if (!arrows.length) {
+        return message(
+          "No single label stands out from chance",
+          "An arrow appears when one clearly tends to follow another.",
+        );
+      }
+      const which = arrows.length > MOST_ARROWS ? `The strongest ${MOST_ARROWS} of ${arrows.length}` : "The";
+      const caption = `${which} direct steps: how often each follows, and how soon. Click a label to see what leads to it.`;
+      const addressOf = (label) => addressOfFault(label, options);
+      return [drawGraph(arrows.slice(0, MOST_ARROWS), width, addressOf), el("div.notes", caption)];
+    },
+  });
+  const rules = new Panel("Rules", {
+    pager: new Pager(10),
+    notes: "all",
+    question,
+    async load({ limit, offset, ...wanted }, signal) {
+      const asked = settled(wanted);
+      return { ...(await getJson({ ...asked, limit, offset }, signal)), asked };
+    },
+    onanswer: () => similar.update({ staysPut: true }),
+    render(answer) {
+      rules.note.textContent = visible(whatIsCounted(answer.options));
+      if (answer.matching) return ruleTable(answer);
+      return place().search ? nothingFound() : message("No rule was found");
+    },
+  });
+  const similar = similarPanel(rules, (answer) => answer.rules.map(keyOf), ruleTable);
+  const node = el("div.stack", graph.node, rules.node, similar.node);
+  return { node, panels: [graph, rules, similar], onplace: chooser.show };
+}
+
+/** The controls for the fault, for how far before it to look, and for the least notice. */
+function faultChooser() {
+  const faults = select("fault", "Fault");
+  const [lookback, notice] = [durationBox("lookback", "Look back"), durationBox("lead", "Least notice")];
+  const spans = el("span.group", el("label", "Look back ", lookback), el("label", "Least notice ", notice));
+  let labels = [];
+  function show() {
+    const onsets = job().options.before ?? job().options.after;
+    const choices = labels.map((label) => [label, `What leads to ${visible(label)}`]);
+    offer(faults, [["", onsets ? "The job's onsets" : "What leads to any label"], ...choices]);
+    spans.hidden = !place().fault;
+    lookback.placeholder = usualLookback();
+    notice.placeholder = job().options.lead ?? "0";
+  }
+  async function offerLabels() {
+    if (faults === document.activeElement && labels.length) return; // it may be open
+    const answer = await ask({ route: "timeline", ...jobScope(), bins: 1, limit: MOST_FAULTS }).catch(
+      () => null,
+    );
+    if (!answer || !faults.isConnected) return;
+    labels = answer.labels.map((row) => row.event).sort(new Intl.Collator("en", { numeric: true }).compare);
+    show();
+  }
+  return { node: [faults, spans], show, offerLabels };
+}
+
+function whatIsCounted({ before, after, lookback, lead: notice, window, max_gap: gap }) {
+  const onsets = before ?? after;
+  if (onsets) {
+    const span = notice ? `From ${lookback} to ${notice}` : `Within ${lookback}`;
+    return `${span} ${before ? "before" : "after"} each onset of ${onsets.join(" or ")}. Its repeats do not count`;
+  }
+  const reach = window ?? gap;
+  return `${reach ? `Within ${reach}` : "At any later time in the record"}. A label's repeats count too`;
+}
+
+function ruleTable({ rules, options }) {
+  const then = (row) =>
+    el(
+      "a.plain",
+      { href: addressOfFault(row.then, options), title: "What leads to its onsets?" },
+      chain([row.then]),
+    );
+  const verdict = (row) => (row.telling ? tag("telling", "good") : tag("not telling"));
+  const columns = [
+    { title: "After", kind: "wide titled", cell: (row) => condition(row.if) },
+    { title: "Comes", kind: "name titled", cell: then },
+    { title: "Confidence", cell: (row) => meter(row.confidence, percent(row.confidence)) },
+    { title: "Came true", kind: "number", hint: "One event can follow several occurrences", cell: cameTrue },
+    {
+      title: "Lift",
+      kind: "number",
+      hint: "How many times likelier than after a random time",
+      cell: (row) => multiple(row.lift),
+    },
+    { title: "Typical lead", kind: "number", cell: (row) => lead(row.lead) },
+    {
+      title: "Verdict",
+      hint: "A telling rule is clearly better than chance, and than its parts",
+      cell: verdict,
+    },
+    { title: "", kind: "number", cell: (row) => similarLink(row, keyOf(row)) },
+  ];
+  return table(columns, rules);
+}
 
 /** A condition: its events as a chain, and any count or absence in words. */
 function condition(steps) {
@@ -23,76 +162,4 @@ function condition(steps) {
   if (first.absent === undefined) return chain(steps);
   const opening = events.length ? [chain(events), " after no "] : "no ";
   return el("span", opening, chain([first.absent]), ` for ${lead(first.for)}`);
-}
-
-const RULE_COLUMNS = [
-  { title: "After", kind: "wide", cell: (row) => condition(row.if) },
-  { title: "Comes", cell: (row) => chain([row.then]) },
-  { title: "Confidence", cell: (row) => meter(row.confidence, percent(row.confidence)) },
-  {
-    title: "Came true",
-    kind: "number",
-    cell: (row) => `${number(row.followed)} of ${number(row.occurrences)}`,
-  },
-  {
-    title: "Lift",
-    hint: "How many times likelier than after a random time",
-    kind: "number",
-    cell: (row) => multiple(row.lift),
-  },
-  { title: "Typical lead", kind: "number", cell: (row) => lead(row.lead) },
-];
-
-/** A glob that matches only this label. */
-const exactGlob = (label) => label.replace(/[[*?]/g, "[$&]");
-
-export function leadsView(job) {
-  const pager = new Pager(10, () => rules.ask());
-  const search = searchBox("What leads to…", () => pager.turnTo(0));
-  let clicked = null; // a label that was clicked is meant exactly
-  const choose = (label) => {
-    search.value = label;
-    clicked = { typed: search.value, glob: exactGlob(label) };
-    pager.turnTo(0);
-    rules.node.scrollIntoView({ behavior: "smooth", block: "nearest" });
-  };
-
-  const graph = new Panel({
-    title: "What leads to what",
-    async load(signal) {
-      const answer = await get("v1/rules", { job, ...IN_ORDER, max_length: 2, limit: N_RULES }, signal);
-      return answer.rules;
-    },
-    render(pairs) {
-      const arrows = arrowsOf(pairs);
-      if (!arrows.length) {
-        return message(
-          "Nothing stands out from chance",
-          "An arrow appears when one label clearly tends to follow another.",
-        );
-      }
-      graph.note.textContent =
-        "The strongest direct steps: how often each follows, and how soon. Click a label for its rules";
-      return el("div.scroll", drawGraph(arrows, choose));
-    },
-  });
-  const rules = new Panel({
-    title: "Rules",
-    tools: [search],
-    load(signal) {
-      const then = search.value === clicked?.typed ? clicked.glob : searchGlob(search.value);
-      return getLeadingTo(
-        "v1/rules",
-        { job, ...IN_ORDER, then, min_lift: LEAST_LIFT, ...pager.parameters },
-        signal,
-      );
-    },
-    render(answer) {
-      if (!answer) return noSuchLabel();
-      if (!answer.matching) return message("No rule does better than chance", "More events may bring some.");
-      rules.note.textContent = `${counted(answer.matching, "rule")} at least ${LEAST_LIFT} times likelier than chance`;
-      return [table(RULE_COLUMNS, answer.rules), pager.footer(answer.matching)];
-    },
-  });
-  return { node: el("div.stack", graph.node, rules.node), panels: [graph, rules] };
 }

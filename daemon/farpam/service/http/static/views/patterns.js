@@ -1,113 +1,141 @@
 // The list of patterns, beside the evidence for the one that is chosen.
 
-import { get, request } from "../api.js";
-import { chain, patternText, searchGlob } from "../chain.js";
-import { el, message, meter, searchBox, select } from "../dom.js";
-import { counted, multiple, number, percent, rate } from "../format.js";
+import { RELOAD, noData, nothingFound } from "../advice.js";
+import { getBlob, getJson } from "../api.js";
+import { clock } from "../clock.js";
+import { downloadButton, searchBox, select } from "../controls.js";
+import { el, message, meter } from "../dom.js";
+import { counted, multiple, percent, rate } from "../format.js";
+import { chain, patternText } from "../names.js";
 import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
-import { evidence } from "./evidence.js";
+import { addressWith, place } from "../place.js";
+import { isNarrowed, jobScope, range, settled } from "../scope.js";
+import { isStoreEmpty, jobName, state } from "../state.js";
+import { evidencePanels } from "./evidence.js";
+import { similarLink, similarPanel } from "./similar.js";
 
-const ORDERS = { surprise: "Most surprising", count: "Most frequent", length: "Longest" };
-const MOST_EXPORTED = 10000;
+const ORDERS = [
+  ["", "Most surprising"],
+  ["count", "Most frequent"],
+  ["length", "Longest"],
+];
 
-export function patternsView(job) {
-  const detail = evidence(job);
-  const pager = new Pager(25, () => list.ask());
-  const restart = () => {
-    unchoose();
-    pager.turnTo(0);
-  };
-  const search = searchBox("Search labels, or a -> b", restart);
-  const order = select("Order", ORDERS, restart);
-  const question = () => ({ job, sort: order.value, contains: searchGlob(search.value), min_length: 2 });
-  let chosen = null; // the text of the pattern whose evidence is shown
-  let wasClicked = false; // then it stays, even when it leaves the page
+const textsOf = (answer) => answer.patterns.map((row) => patternText(row.pattern));
 
-  function unchoose() {
-    chosen = null;
-    wasClicked = false;
+/** A snapshot is of all the job's events, so a narrower scope is mined on the spot. */
+function question() {
+  const { search, sort = "surprise" } = place();
+  const source = isNarrowed()
+    ? { route: "mine", ...jobScope(), ...range() }
+    : { route: "patterns", job: jobName() };
+  return { ...source, search, sort, min_length: 2 };
+}
+
+export function patternsView() {
+  let shown = null; // the list's last answer, which stays while the next is loaded
+  let heldCsv = null; // while paused, since the daemon will not keep the snapshot for ever
+  let usual = null; // the pattern that is shown until one is chosen. It stays while it is listed
+  const chosen = () => place().pattern ?? usual;
+  const evidence = evidencePanels(chosen);
+  const detail = el("div.stack");
+
+  function holdCsv() {
+    heldCsv = state.isPaused && shown ? csvOf(shown) : null;
+    heldCsv?.catch(() => (heldCsv = null));
   }
+  const getCsv = () => (state.isPaused && heldCsv) || csvOf(list.answer);
+  const forNewList = { pattern: null };
+  const list = new Panel("Patterns", {
+    tools: [
+      searchBox("Search, or a -> b", forNewList),
+      select("sort", "Order", ORDERS, forNewList),
+      downloadButton("CSV", "Save all the rows of this list", getCsv),
+    ],
+    pager: new Pager(25),
+    question,
+    load: (asked, signal) => load(asked, state.isPaused ? shown : null, signal),
+    render(answer) {
+      if (!textsOf(answer).includes(usual)) usual = textsOf(answer)[0];
+      if (!answer.matching) return whyNone(answer);
+      list.note.textContent = answer.snapshot
+        ? `Snapshot ${answer.snapshot}`
+        : `Mined from ${counted(answer.events, "event")}`;
+      return el("div.scroll.rows", rowsOf(answer, chosen(), detail));
+    },
+    onanswer() {
+      shown = list.answer;
+      if (!shown) usual = null;
+      holdCsv();
+      for (const panel of [similar, ...evidence]) panel.update({ staysPut: true });
+    },
+  });
+  const similar = similarPanel(list, textsOf, (answer) => el("div", rowsOf(answer, chosen(), detail)));
+  detail.append(similar.node, ...evidence.map((panel) => panel.node));
+  return { node: el("div.split", list.node, detail), panels: [list, similar, ...evidence], onpause: holdCsv };
+}
 
-  function choose(row) {
-    chosen = patternText(row.pattern);
-    for (const each of list.body.querySelectorAll(".row")) {
-      each.setAttribute("aria-pressed", each.dataset.pattern === chosen);
-    }
-    detail.show(row.pattern);
+/** The answer, with the question that gives the same list again as `asked`. `held` is one whose data to stay with. */
+async function load({ limit, offset, ...wanted }, held, signal) {
+  const asked = settled(wanted);
+  if (asked.route === "mine" && clock.dated) asked.to_time ??= held?.asked.to_time ?? state.status.now;
+  const get = (snapshot) => getJson({ ...asked, snapshot, limit, offset }, signal);
+  const isSameJob = asked.route === "patterns" && held?.job === asked.job;
+  const answer = isSameJob ? await get(held.snapshot).catch(() => get()) : await get();
+  return { ...answer, asked: { ...asked, snapshot: answer.snapshot } };
+}
+
+async function csvOf(answer) {
+  if (!answer) throw new Error("there is no list to save");
+  const blob = await getBlob({ ...answer.asked, format: "csv", limit: answer.matching });
+  return { blob, fileName: answer.snapshot ? `patterns-${answer.snapshot}.csv` : "patterns.csv" };
+}
+
+/** A row is no link itself, so that its text can be selected. A click on it follows the link of its figure. */
+function rowsOf({ patterns, observed }, chosen, detail) {
+  const highestCount = Math.max(...patterns.map((row) => row.count));
+  function onclick({ target, currentTarget }) {
+    const link = target.closest("a");
+    if (!link && getSelection().isCollapsed) currentTarget.querySelector(".choose").click();
+    const isBelowList = detail.offsetLeft === detail.parentElement.offsetLeft; // as in a narrow window
+    if (link?.matches(".choose") && isBelowList) detail.scrollIntoView({ behavior: "smooth" });
   }
-
-  function line(row, highestCount) {
+  return patterns.map((row) => {
     const text = patternText(row.pattern);
-    const onclick = () => {
-      wasClicked = true;
-      choose(row);
-      const isBelowList = detail.node.offsetTop > list.node.offsetTop; // as in a narrow window
-      if (isBelowList) detail.node.scrollIntoView({ behavior: "smooth" });
+    const link = {
+      href: addressWith({ pattern: text, witnesses_page: null }),
+      "aria-label": `Evidence for ${text}`,
     };
     return el(
-      row.significant === false ? "button.row.chance" : "button.row",
-      { type: "button", "data-pattern": text, "aria-pressed": String(text === chosen), onclick },
-      el("span.what", chain(row.pattern), remarks(row)),
-      meter(row.count / highestCount, row.support === null ? rate(row.rate) : percent(row.support)),
-    );
-  }
-
-  function render(answer) {
-    const rows = answer.patterns;
-    if (!rows.length) {
-      unchoose();
-      detail.show(null);
-      return [nothingFound(answer, search.value), pager.footer(answer.matching)];
-    }
-    const isListed = rows.some((row) => patternText(row.pattern) === chosen);
-    if (!isListed && !wasClicked) choose(rows[0]);
-    if (list.body.contains(document.activeElement)) {
-      // The rows are about to be replaced, which would lose the keyboard's place.
-      queueMicrotask(() => list.body.querySelector("[aria-pressed=true]")?.focus({ preventScroll: true }));
-    }
-    const highestCount = Math.max(...rows.map((row) => row.count));
-    return [
+      row.significant === false ? "div.row.chance" : "div.row",
+      { "aria-current": text === chosen && "true", onclick },
+      el("div.what", chain(row.pattern), remarks(row, text)),
       el(
-        "div.scroll.rows",
-        rows.map((row) => line(row, highestCount)),
+        "a.choose",
+        link,
+        meter(
+          row.count / highestCount,
+          row.support === null ? rate(row.rate, observed) : percent(row.support),
+        ),
       ),
-      pager.footer(answer.matching),
-    ];
-  }
-
-  const save = el("button", { type: "button", title: `Save up to ${number(MOST_EXPORTED)} rows` }, "CSV");
-  save.onclick = () => download(question()).catch(() => list.ask()); // the list then shows what is wrong
-  const list = new Panel({
-    title: "Patterns",
-    tools: [search, order, save],
-    load: (signal) => get("v1/patterns", { ...question(), ...pager.parameters }, signal),
-    render,
+    );
   });
-  return {
-    node: el("div.split", list.node, detail.node),
-    panels: [list, ...detail.panels],
-    close: detail.close,
-  };
 }
 
-function remarks({ count, support, expected, significant, stands_for: standsFor }) {
+function remarks(row, text) {
+  const { count, support, expected, significant } = row;
   const parts = [counted(count, support === null ? "occurrence" : "record")];
-  // `significant` is given only when the patterns are ordered by surprise.
-  if (significant) parts.push(expected > 0 ? `${multiple(count / expected)} expected` : "none expected");
+  // `expected` is given only when the patterns are ordered by surprise.
+  if (significant && expected != null)
+    parts.push(expected > 0 ? `${multiple(count / expected)} expected` : "none expected");
   if (significant === false) parts.push("could be chance");
-  if (standsFor > 1) parts.push(`${number(standsFor - 1)} similar`);
-  return el("span.note", parts.join(" · "));
+  const link = similarLink(row, text);
+  return el("span.note", parts.join(" · "), link && [" · ", link]);
 }
 
-function nothingFound({ total, advice }, typed) {
-  if (typed.trim() && total) return message("No pattern matches", "Try fewer letters, or another label.");
-  return message("No sequence is frequent yet", advice.join(" "));
-}
-
-async function download(question) {
-  const response = await request("v1/patterns", { ...question, format: "csv", limit: MOST_EXPORTED });
-  const href = URL.createObjectURL(await response.blob());
-  el("a", { href, download: `patterns-${response.headers.get("Farpam-Snapshot")}.csv` }).click();
-  URL.revokeObjectURL(href);
+function whyNone({ total, events, advice }) {
+  if (isStoreEmpty()) return noData();
+  if (!events && isNarrowed()) return message("No events in this range");
+  if (place().search && total) return nothingFound();
+  return message("No sequence is frequent yet", `${advice.join(" ")} ${RELOAD}`);
 }

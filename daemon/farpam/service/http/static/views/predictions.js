@@ -1,45 +1,67 @@
 // What is likely to happen next, and why.
 
-import { getLeadingTo } from "../api.js";
-import { chain, searchGlob } from "../chain.js";
-import { el, message, meter, noSuchLabel, searchBox, table } from "../dom.js";
-import { counted, lead, moment, percent, visible } from "../format.js";
+import { nothingFound } from "../advice.js";
+import { instant } from "../clock.js";
+import { searchBox, select } from "../controls.js";
+import { el, message, meter, tag } from "../dom.js";
+import { lead, moment, percent, visible } from "../format.js";
+import { chain, entityLink } from "../names.js";
 import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
+import { place } from "../place.js";
+import { jobScope } from "../scope.js";
+import { now } from "../state.js";
+import { table } from "../table.js";
 
-const COLUMNS = [
-  { title: "Entity", cell: (row) => el("strong", visible(row.entity)) },
-  { title: "Likely next", cell: (row) => chain([row.event]) },
-  { title: "Probability", cell: (row) => meter(row.probability, percent(row.probability)) },
+/** The daemon goes by the latest data. If the feed has stopped, the clock has gone further. */
+export const hasPassed = ({ lapsed, until }) =>
+  lapsed || (typeof until === "string" && instant(until) < now());
+
+function probability(row) {
+  return el(hasPassed(row) ? "span.passed" : "span", meter(row.probability, percent(row.probability)));
+}
+
+function until(row) {
+  if (row.until == null) return "any later time";
+  return [el("time", moment(row.until)), hasPassed(row) && [" ", tag("window has passed", "warn")]];
+}
+
+export const PREDICTION_COLUMNS = [
+  { title: "Entity", kind: "name", cell: (row) => entityLink(row.entity) },
+  { title: "Likely next", kind: "name", cell: (row) => chain([row.event]) },
+  { title: "Probability", cell: probability },
   { title: "Why", kind: "wide", cell: (row) => visible(row.reasons) },
-  { title: "Base rate", kind: "number", hint: "How often it follows any event", cell: (row) => percent(row.base_rate) },
-  { title: "Typical lead", kind: "number", cell: (row) => (row.lead == null ? "" : lead(row.lead)) },
+  {
+    title: "Base rate",
+    kind: "number",
+    hint: "How often it follows any event",
+    cell: (row) => percent(row.base_rate),
+  },
+  { title: "Typical lead", kind: "number", cell: (row) => row.lead != null && lead(row.lead) },
   { title: "As of", kind: "time", cell: (row) => moment(row.as_of) },
-  { title: "Until", kind: "time", cell: (row) => (row.until == null ? "" : moment(row.until)) },
+  { title: "Until", kind: "when", cell: until },
 ];
 
-export function predictionsView(job) {
-  const pager = new Pager(25, () => panel.ask());
-  const entity = searchBox("Entity", () => pager.turnTo(0));
-  const search = searchBox("Label", () => pager.turnTo(0));
-  const panel = new Panel({
-    title: "Predictions",
-    tools: [entity, search],
-    load(signal) {
-      const question = { job, entity: entity.value, then: searchGlob(search.value), ...pager.parameters };
-      return getLeadingTo("v1/predict", question, signal);
-    },
-    render(answer) {
-      if (!answer) return noSuchLabel();
-      const { matching, predictions } = answer;
-      if (!matching) {
-        return message(
-          "Nothing is likely just now",
-          "A prediction appears when an entity's latest events make something likely, until its window has passed.",
-        );
-      }
-      panel.note.textContent = `${counted(matching, "prediction")} from each entity's latest events, likeliest first`;
-      return [table(COLUMNS, predictions), pager.footer(matching)];
+export const nothingLikely = () =>
+  message(
+    "Nothing is likely just now",
+    "A forecast appears when an entity's latest events make something likely.",
+  );
+
+export function predictionsView() {
+  const targets = select("faults", "What to forecast", [
+    ["", "All labels"],
+    ["true", "Faults only"],
+  ]);
+  const panel = new Panel("Predictions", {
+    tools: [searchBox("Search entities and labels"), targets],
+    pager: new Pager(25),
+    notes: "all",
+    question: () => ({ route: "predict", ...jobScope(), search: place().search, faults: place().faults }),
+    render({ matching, predictions }) {
+      if (!matching) return place().search ? nothingFound() : nothingLikely();
+      panel.note.textContent = "From each entity's latest events, likeliest first";
+      return table(PREDICTION_COLUMNS, predictions);
     },
   });
   return { node: panel.node, panels: [panel] };

@@ -1,9 +1,10 @@
 // Asks for the token.
 
-import { el } from "../dom.js";
+import { tokenIn } from "../api.js";
+import { el, prose } from "../dom.js";
 
 export function signInView(wasRefused, onsubmit) {
-  const name = "Read token";
+  const name = "Link or read token";
   const input = el("input", {
     type: "password",
     "aria-label": name,
@@ -13,7 +14,7 @@ export function signInView(wasRefused, onsubmit) {
   });
   const submit = (event) => {
     event.preventDefault();
-    onsubmit(input.value);
+    onsubmit(tokenIn(input.value) ?? input.value);
   };
   return el(
     "form.card.signin",
@@ -21,11 +22,9 @@ export function signInView(wasRefused, onsubmit) {
     el("h2", "Sign in"),
     el(
       "p",
-      "Open the link that ",
-      el("code", "farpam dashboard"),
-      " prints, or paste the contents of ",
-      el("code", "read.token"),
-      " from the state folder.",
+      prose(
+        "Paste the link that `farpam dashboard` prints, or the contents of `read.token` in the state folder.",
+      ),
     ),
     wasRefused && el("p.notice.bad", "That is not the read token."),
     el("div.tools", input, el("button.primary", { type: "submit" }, "Open")),

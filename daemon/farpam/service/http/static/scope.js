@@ -1,0 +1,65 @@
+// Which events a view is about: the job, the sources and the range of time, as parameters of its questions.
+
+import { getJson } from "./api.js";
+import { MINUTE, clock, instant, timeOf } from "./clock.js";
+import { lengthOf } from "./format.js";
+import { narrow, place } from "./place.js";
+import { job, jobName, now, state } from "./state.js";
+
+/** The ranges that end now, and so move on with the clock. */
+export const RECENT = {
+  "1h": "Last hour",
+  "1d": "Last 24 hours",
+  "7d": "Last 7 days",
+  "30d": "Last 30 days",
+};
+
+export const chosenSources = () => place().sources?.split(",") ?? [];
+
+/** The job and the sources. */
+export const jobScope = () => ({ job: jobName(), sources: chosenSources() });
+
+/** All sources and entities, under the job's other options. */
+export const wholeStore = () => ({
+  job: jobName(),
+  sources: job().options.sources ? state.status.sources : [],
+  entities: job().options.entities && "*",
+});
+
+/** `from_time` and `to_time`, or `recent`, which `settled` makes a time of. */
+export function range() {
+  const { range: chosen, from, to } = place();
+  if (Object.hasOwn(RECENT, chosen ?? "") && clock.dated) return { recent: chosen };
+  return chosen === "between" ? { from_time: from, to_time: to } : {};
+}
+
+export const isNarrowed = () => chosenSources().length > 0 || Object.values(range()).some(Boolean);
+
+/** The question as the daemon takes it. A range moves a minute at a time, so that answers can be reused. */
+export function settled({ recent, ...question }) {
+  if (!recent) return question;
+  const lastWholeMinute = Math.floor(now() / MINUTE) * MINUTE;
+  return { ...question, from_time: timeOf(lastWholeMinute - lengthOf(recent)) };
+}
+
+export const ask = (question, signal) => getJson(settled(question), signal);
+
+/** The instants at which a range starts and ends. Either is undefined if it is open. */
+export function boundsOf(chosen) {
+  const { from_time: from, to_time: to } = settled(chosen);
+  const instantOf = (text) => text && (clock.dated ? instant(text) : Number(text));
+  return [instantOf(from), chosen.recent ? now() : instantOf(to)];
+}
+
+/** The keys of the place for a range between two instants. */
+export const between = (start, end) => ({ range: "between", from: timeOf(start), to: timeOf(end) });
+
+export const zoomTo = (start, end) => narrow(between(start, end));
+
+/** The keys of the place for a range that shows these times of the API, with some time on each side. */
+export function around(times) {
+  const instants = times.map(instant);
+  const [first, last] = [Math.min(...instants), Math.max(...instants)];
+  const margin = Math.max(2 * (last - first), clock.dated ? 30 * MINUTE : 10);
+  return between(first - margin, last + margin);
+}

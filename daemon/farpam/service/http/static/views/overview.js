@@ -1,0 +1,63 @@
+// Is anything wrong now? A verdict over five checks, each with a card for what it found.
+
+import { noData } from "../advice.js";
+import { el, tiles } from "../dom.js";
+import { Panel, statusPanel } from "../panel.js";
+import { isStoreEmpty, state } from "../state.js";
+import { CHECKS } from "./checks.js";
+import { daemonPanel } from "./daemon.js";
+
+export function overviewView() {
+  const panels = CHECKS.map((check) => panelOf(check, () => verdict.redraw()));
+  const verdict = statusPanel("Now", {
+    render() {
+      if (isStoreEmpty()) return noData();
+      const findings = CHECKS.map((check, i) => findingOf(check, panels[i])).filter(Boolean);
+      return [sentence(findings), tiles(findings)];
+    },
+  });
+  verdict.node.classList.add("headless");
+  const cards = [...panels, daemonPanel()];
+  return {
+    node: el(
+      "div.stack",
+      verdict.node,
+      el(
+        "div.cards",
+        cards.map((panel) => panel.node),
+      ),
+    ),
+    panels: [...cards, verdict],
+  };
+}
+
+function panelOf(check, onanswer) {
+  const link = el("a.more", "More");
+  function question() {
+    link.href = check.link();
+    return isStoreEmpty() ? null : check.question();
+  }
+  return new Panel(check.title, { ...check, tools: [link], question, onanswer });
+}
+
+/** Null for a check that does not apply. One that has no answer must not pass for one that found nothing. */
+function findingOf({ title, link, judge }, panel) {
+  if (panel.node.hidden) return null;
+  const tile = { name: title, href: link() };
+  if (panel.answer) return { ...tile, isKnown: true, ...judge(panel.answer) };
+  return panel.error
+    ? { ...tile, value: "?", note: "cannot be worked out" }
+    : { ...tile, value: "…", note: "working it out" };
+}
+
+function sentence(findings) {
+  if (state.isOffline) return el("h1.verdict.bad", "Unknown, since the daemon does not answer");
+  const troubles = findings.map((finding) => finding.trouble).filter(Boolean);
+  if (state.status.problems.length) troubles.push("the daemon has a problem");
+  if (troubles.length) {
+    const isGrave = state.status.problems.length || findings.some((finding) => finding.tone === "bad");
+    return el(isGrave ? "h1.verdict.bad" : "h1.verdict.warn", `Needs a look: ${troubles.join(", ")}`);
+  }
+  if (findings.every((finding) => finding.isKnown)) return el("h1.verdict.good", "Nothing is wrong now");
+  return el("h1.verdict", "Nothing found so far, but not every check has an answer");
+}
