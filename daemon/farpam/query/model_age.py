@@ -1,4 +1,4 @@
-"""The one rule for when a kept prediction model is learned again. Imports nothing heavy.
+"""The one rule for when a kept model is learned again. Imports nothing heavy.
 
 Learning reads every stored event, so whoever predicts again and again keeps its model. A model is learned
 again once the store has changed, as long as learning takes only a small share of the time.

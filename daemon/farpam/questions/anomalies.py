@@ -1,6 +1,7 @@
 """`anomalies`: what departs from the usual."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import compress
 from typing import TYPE_CHECKING
 
@@ -30,8 +31,6 @@ def anomalies(request: Request) -> Table:
     It learns what is usual from the earlier events, and needs no labels, window or period. The kinds are
     new_label, rate, silence, broken, order, late, record, peer and extreme. One cause gives one row.
     """
-    from farpam_core.analysis.anomalies.model import learn
-    from farpam_core.analysis.anomalies.setting import period_for
     from farpam_core.analysis.anomalies.timeline import chosen_events
 
     options = request.options(AnomalyOptions, not_inherited=UNUSED)
@@ -42,25 +41,14 @@ def anomalies(request: Request) -> Table:
         )
 
     start, end = _extent(request, options, events)
-    if options.learn_until is None:
-        period = period_for(events, end - start)
-        learn_until = end - period
-    else:
-        timezone = options.timezone or events.timezone
-        learn_until = min(parse_instant(options.learn_until, events.dated, timezone, "learn_until"), end)
-        period = period_for(events, (learn_until if learn_until > start else end) - start)
-
-    def judge() -> tuple["Model", Sequence["Anomaly"]]:
-        model = learn(events, options, start, learn_until, period)
-        return model, model.find(events, end)
-
-    model, found = request.inputs.remember((options, end), judge)
+    model = request.inputs.remember_model(options, partial(_learn, events, options, start, end))
+    found = model.find(events, end)
     setting = model.setting
     about = {
-        "learn_until": plain_time(learn_until, events.dated),
+        "learn_until": plain_time(setting.learn_until, events.dated),
         "until": plain_time(end, events.dated),
         "false_alarms": model.false_alarms,
-        "period": None if setting.has_cases else period / TICKS,
+        "period": None if setting.has_cases else setting.period / TICKS,
         "learned_events": setting.n_events,
         "learned_records": setting.n_records,
     }
@@ -70,6 +58,20 @@ def anomalies(request: Request) -> Table:
     found = _searched(found, request.options(SearchOptions).search)
     columns = _columns(found, events.dated)
     return Table("anomalies", len(found), columns, about=about, options=options, notes=notes)
+
+
+def _learn(events: "Events", options: AnomalyOptions, start: int, end: int) -> "Model":
+    from farpam_core.analysis.anomalies.model import learn
+    from farpam_core.analysis.anomalies.setting import period_for
+
+    if options.learn_until is None:
+        period = period_for(events, end - start)
+        learn_until = end - period
+    else:
+        timezone = options.timezone or events.timezone
+        learn_until = min(parse_instant(options.learn_until, events.dated, timezone, "learn_until"), end)
+        period = period_for(events, (learn_until if learn_until > start else end) - start)
+    return learn(events, options, start, learn_until, period)
 
 
 def _extent(request: Request, options: AnomalyOptions, events: "Events") -> tuple[int, int]:

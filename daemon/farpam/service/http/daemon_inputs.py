@@ -23,8 +23,8 @@ T = TypeVar("T")
 
 #: Enough for the panels of one view of the dashboard, and for paging through their answers.
 _MOST_REMEMBERED = 8
-#: Enough for the forecasts of all labels and of the faults, for each of two jobs.
-_MOST_MODELS = 4
+#: Enough for the dashboard's overview, which has a model of each job's faults and one of what is usual.
+_MOST_MODELS = 16
 #: The scopes whose events are kept in step with the store, so that questions of a few jobs can take turns.
 _MOST_REPLICAS = 3
 
@@ -74,10 +74,10 @@ class _Memory:
         result: T = _kept(self._results, _MOST_REMEMBERED, key, compute)
         return result
 
-    def model(self, key: Hashable, learn: Callable[[], T]) -> T:
+    def model(self, key: Hashable, learn: Callable[[], T], further_version: Hashable) -> T:
         assert self._version is not None
         # `ModelAge` only asks whether two positions are equal, and a new minute is a change too.
-        position = hash((self._version.position, self._version.minute))
+        position = hash((self._version.position, self._version.minute, further_version))
         n_events = self._version.n_events
         if key in self._models and self._models[key][0].is_due_for_question(position, n_events):
             del self._models[key]
@@ -167,7 +167,7 @@ class DaemonInputs(Inputs):
         return compute() if self.version is None else self._current_memory().result(key, compute)
 
     def remember_model(self, key: Hashable, learn: Callable[[], T]) -> T:
-        return self._current_memory().model(key, learn)
+        return self._current_memory().model(key, learn, self.further_version)
 
     def _current_memory(self) -> _Memory:
         assert self.version is not None

@@ -153,8 +153,9 @@ const alarmRate = {
   notes: "none",
   question: () => (clock.dated ? { route: "alarms", ...wholeStore(), ...LAST_DAY, limit: 1000 } : null),
   async load(question, signal) {
-    const { load } = await ask({ ...question, show: "load" }, signal);
-    const { floods } = await ask({ ...question, show: "floods" }, signal);
+    const [{ load }, { floods }] = await Promise.all(
+      ["load", "floods"].map((show) => ask({ ...question, show }, signal)),
+    );
     return { load: load.filter((bar) => instant(bar.start) <= now() + MINUTE), floods };
   },
   judge({ load, floods }) {
@@ -178,4 +179,5 @@ const alarmRate = {
   },
 };
 
-export const CHECKS = [firingAlerts, likelyFaults, anomalies, silentFeeds, alarmRate];
+/** The daemon answers one at a time, so those that need no learning come first. */
+export const CHECKS = [firingAlerts, silentFeeds, alarmRate, likelyFaults, anomalies];
