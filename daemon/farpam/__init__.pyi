@@ -39,7 +39,7 @@ def alarms(
     sources: _Values | None = None, entities: _Values | None = None, from_time: _Value | None = None,
     to_time: _Value | None = None, timezone: _Value | None = None, include: _Values | None = None,
     exclude: _Values | None = None, horizon: _Value | None = None,
-    show: Literal['labels', 'measures', 'floods', 'groups', 'remedies', 'load'] | None = None,
+    show: Literal['labels', 'measures', 'floods', 'groups', 'remedies', 'load', 'standing'] | None = None,
     fleeting: _Value | None = None, limit: int | None = None, offset: int | None = None,
     entity: _Values | None = None, event: _Values | None = None, time: _Values | None = None,
     start: _Values | None = None, end: _Values | None = None, lifecycle: _Value | None = None,
@@ -69,7 +69,8 @@ def list_alerts(
     state: _Path | None = None, *, config: _Path | None = None, search: _Value | None = None,
     name: _Value | None = None, entity: _Value | None = None, after: int | None = None,
     firing: bool | None = None, from_time: _Value | None = None, to_time: _Value | None = None,
-    newest: bool | None = None, limit: int | None = None, offset: int | None = None,
+    newest: bool | None = None, urgent: bool | None = None, limit: int | None = None,
+    offset: int | None = None,
 ) -> list[dict[str, Any]]:
     """List the alerts that the daemon has raised.
 

@@ -1,8 +1,8 @@
-"""Finds patterns and rows by what someone typed. Any text is a search: there are no errors of syntax.
+"""Finds patterns and rows by what someone typed. There are no errors of syntax.
 
     leak           a name with this part, in either case; `*` stands for anything
     9              a name with this whole number, or failing that with these digits
-    "leak"         the whole name
+    "leak"         the whole name, exactly
     leak -> trip   one, and later the other
     leak & hot     both, unless a name has all of that text
     leak ->        as the first step
@@ -20,7 +20,7 @@ from functools import cached_property
 import numpy as np
 
 from farpam_core.data.arrays import Bools, Int32s
-from farpam_core.data.chains import LONGEST_CHAIN, Automaton
+from farpam_core.data.chains import Automaton
 from farpam_core.data.events import Texts
 from farpam_core.data.labels import NO_LABEL
 from farpam_core.data.tree import EMPTY_PATTERN, PatternTree
@@ -35,12 +35,14 @@ class Search:
     def __init__(self, text: str, names: Sequence[str]) -> None:
         self._names = names
         steps = self._parts(text, _ARROW)
-        has_arrow = len(steps) > 1
-        self._is_ending = has_arrow and not steps[0] and bool(steps[-1])
-        self._is_beginning = has_arrow and not steps[-1] and bool(steps[0])
-        terms_by_step = [list(filter(None, self._parts(step, "&"))) for step in steps]
+        self._must_be_last = not steps[0] and bool(steps[-1])
+        self._must_be_first = not steps[-1] and bool(steps[0])
         #: For each step and each of its terms, the names that it finds.
-        self._found = [list(map(self._named, terms)) for terms in terms_by_step if terms][:LONGEST_CHAIN]
+        self._found: list[list[Bools]] = []
+        for step in filter(None, steps):
+            terms = list(filter(None, self._parts(step, "&")))
+            if terms:
+                self._found.append([self._named(term) for term in terms])
 
     @property
     def n_terms(self) -> int:
@@ -52,7 +54,7 @@ class Search:
         return self._in_paths(tree.parent, tree.symbol, nodes)
 
     def in_rows(self, symbols: Int32s) -> Bools:
-        """The same for patterns as the rows of a matrix. None is empty, and NO_LABEL is passed over."""
+        """The same for patterns as the rows of a matrix. No row is empty; NO_LABEL is passed over."""
         is_symbol = symbols != NO_LABEL
         lengths = is_symbol.sum(axis=1)
         stops = lengths.cumsum(dtype=np.int32)
@@ -70,7 +72,7 @@ class Search:
         """An automaton takes one term a step, so `a & b -> c` is both `a -> c` and `b -> c`."""
         for place in range(max(map(len, self._found), default=0)):
             steps = [terms[place % len(terms)] for terms in self._found]
-            yield Automaton.of(steps, not self._is_beginning, not self._is_ending)
+            yield Automaton.of(steps, not self._must_be_first, not self._must_be_last)
 
     def _parts(self, text: str, separator: str) -> list[str]:
         """The text between the separators that are not in quotes; or all of it, if it is part of a name."""
@@ -92,8 +94,7 @@ class Search:
             whole = term[1:-1]
             with suppress(ValueError):  # a printed pattern has escapes, as JSON does
                 whole = json.loads(term)
-            yield _equal_to(whole, self._names)
-            yield _equal_to(_folded(whole), self._folded_names)
+            yield np.array([name == whole for name in self._names], np.bool_)
         elif term.isdecimal():
             yield self._having(rf"(?<!\d){term}(?!\d)")
         elif term.startswith('"') and term.count('"') == 1:  # it is still being typed
@@ -123,7 +124,3 @@ def rows_found(text: str | None, *columns: Texts) -> Bools:
 def _folded(text: str) -> str:
     """Without letter case, and with one space for any run of them."""
     return " ".join(text.casefold().split())
-
-
-def _equal_to(text: str, names: Sequence[str]) -> Bools:
-    return np.array([name == text for name in names], np.bool_)

@@ -1,5 +1,6 @@
 """The options of `alarms`."""
 
+from farpam_core.options.choice import ECHO_ENDINGS
 from farpam_core.options.declare import option
 from farpam_core.options.mining import RecordOptions, ScopeOptions
 from farpam_core.options.values import choice
@@ -9,7 +10,7 @@ from farpam_core.times import Duration
 UNUSED = tuple(
     RecordOptions.specs().keys() - {*ScopeOptions.specs(), "timezone", "include", "exclude", "horizon"}
 )
-_TABLES = ("labels", "measures", "floods", "groups", "remedies", "load")
+_TABLES = ("labels", "measures", "floods", "groups", "remedies", "load", "standing")
 
 
 class AlarmOptions(RecordOptions):
@@ -29,6 +30,6 @@ class AlarmOptions(RecordOptions):
     def of_labels(self) -> RecordOptions:
         """`include` and `exclude` for the labels of alarms, which have no `:start`. Ends are no alarms."""
         include = tuple(glob.removesuffix(":start") for glob in self.include)
-        of_alarms = [glob for glob in self.exclude if not glob.endswith((":end", ":normal"))]
+        of_alarms = [glob for glob in self.exclude if not glob.endswith(ECHO_ENDINGS)]
         exclude = tuple(glob.removesuffix(":start") for glob in of_alarms)
         return RecordOptions(include=include, exclude=exclude)

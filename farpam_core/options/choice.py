@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 from farpam_core.messages import Message
 
+#: A label with such an ending only says that something is over.
+ECHO_ENDINGS = (":end", ":normal")
+
 
 class Decision(NamedTuple):
     """One thing that was settled. It may take several options, or none where the default fits."""

@@ -60,6 +60,9 @@ def visit(page, view, **place):
     if not page.url.startswith(page.base):
         page.goto(page.link)
     page.goto(f"{page.base}#{view}?{urlencode(place)}")
+    expect(page.locator(f"#tab-{'entities' if view == 'entity' else view}")).to_have_attribute(
+        "aria-current", "page"
+    )
 
 
 def settle(page):

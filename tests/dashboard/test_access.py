@@ -98,8 +98,8 @@ def test_it_works_behind_a_reverse_proxy_under_a_path(browser, site):
 def test_it_takes_only_the_read_token_and_asks_again_when_that_is_replaced(start, site):
     page = start()
     page.goto(page.base)
-    for right, outcome in [("write", "That is not the read token"), ("read", "Nothing is stored yet")]:
-        page.get_by_label("Link or read token").fill(token(site, right))
+    for which, outcome in [("write", "That is not the read token"), ("read", "Nothing is stored yet")]:
+        page.get_by_label("Link or read token").fill(token(site, which))
         page.get_by_role("button", name="Open").click()
         expect(page.locator("main")).to_contain_text(outcome)
     expect(page.get_by_label("Job")).to_be_hidden()

@@ -97,6 +97,38 @@ def test_paging_starts_at_the_top_keeps_the_focus_and_follows_a_shrinking_list(s
     expect(card(page, "Entities").locator(".entity").first).to_be_in_viewport()
 
 
+def test_back_a_reload_and_new_rows_keep_the_scroll_and_the_focus(start, site):
+    page = start('[alerts.any]\nmatch = "trip"\n[alerts.grave]\nmatch = "fire"\nseverity = "critical"\n')
+    send(site, [("first", "fire", ago()), *((f"m{number}", "trip", ago()) for number in range(40))])
+    visit(page, "entities")
+    last = card(page, "Entities").get_by_role("link", name="m39")
+    last.scroll_into_view_if_needed()
+    page.wait_for_function("() => history.state?.top > 0")
+    page.reload()
+    expect(last).to_be_in_viewport()
+    last.click()
+    settle(page)
+    page.go_back()
+    expect(last).to_be_in_viewport()
+
+    tab(page, "Alerts").click()
+    rows = card(page, "Alerts").locator("tbody tr")
+    expect(rows).to_have_count(41)
+    link = rows.filter(has_text="m7").get_by_role("link", name="any")
+    link.focus()
+    send(site, [("late", "trip", ago())])
+    expect(rows).to_have_count(42)
+    expect(link).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(card(page, "Alert")).to_be_in_viewport()
+    card(page, "Alert").get_by_role("button", name="Close").click()
+    expect(link).to_be_focused()
+    expect(link).to_be_in_viewport()
+
+    tab(page, "Overview").click()
+    expect(card(page, "Firing alerts").locator("tbody tr").first).to_contain_text("grave critical")
+
+
 def test_the_csv_is_all_of_the_list_that_is_shown_even_once_its_snapshot_is_gone(start, site):
     page = start(PAIRS)
     send(site, in_a_row("xy", 143))

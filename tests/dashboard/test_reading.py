@@ -56,7 +56,7 @@ def page(browser, plant):
         ("97", ["97 -> trip reset"]),
         ('-> "trip"', ["9 -> trip", "Doors & locks -> trip", "9 -> Doors & locks -> trip"]),
         ("doors & LOCKS ->", ["Doors & locks -> trip"]),
-        ("trip -> ala", ["trip -> alarm"]),
+        ("97 -> RES", ["97 -> trip reset"]),
         ("[", []),
     ],
 )
@@ -66,8 +66,11 @@ def test_one_search_finds_patterns_and_rules(page, typed, found):
     expect(page.locator(".row .chain")).to_have_text(found)
     visit(page, "leads", search=typed)
     settle(page)
+    expect(card(page, "Rules")).to_contain_text("Came true" if found else "Nothing matches")
     labels = {label for pattern in found for label in pattern.split(" -> ")}
-    plain_rules = card(page, "Rules").locator("tr", has_not_text="no ")  # and not those with an absence
+    plain_rules = card(page, "Rules").locator(
+        "tr", has_not_text=re.compile("no ")
+    )  # and not those with an absence
     assert set(plain_rules.locator(".chip").all_inner_texts()) == labels
     assert set(page.locator(".box").all_inner_texts()) == labels
 
@@ -77,7 +80,7 @@ def test_the_same_search_finds_entities_by_a_part_of_their_names(page):
         for typed, found in [
             ("UMP ->", {"Pump 9", "Pump 97"}),
             ("97 ->", {"Pump 97"}),
-            ('"pump 9"', {"Pump 9"}),
+            ('"Pump 9"', {"Pump 9"}),
         ]:
             visit(page, view, search=typed)
             expect(page.get_by_role("searchbox")).to_have_value(typed)

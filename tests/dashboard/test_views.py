@@ -128,11 +128,19 @@ def test_the_overview_says_what_is_wrong_now_and_a_new_alert_shows_on_every_view
     expect(verdict).to_have_text("Nothing is wrong now")
     expect(card(page, "Likely faults")).to_contain_text("The forecasts are of trip")
 
+    busy = {"kind": "overloaded", "error": "too many queries are waiting"}
+    page.route(re.compile("/v1/predict"), lambda route: route.fulfill(status=429, json=busy))
+    send(site, [("m0", "tick", ago())])
+    expect(verdict).to_contain_text("not every check has an answer")
+    expect(card(page, "Likely faults").get_by_text("may be out of date")).to_be_visible()
+    page.unroute_all()
+
     stopped = [("stopped", "tick", ago(minutes=20 * i + 300)) for i in range(700)]
     flood = [("m1", "never seen", ago(seconds=i)) for i in range(20)]
-    send(site, [*stopped, *flood, ("m0", "leak", ago())])
+    wrong_clocks = [("m2", "tick", ago(minutes=-15)), ("m2", "tick", ago(days=-4))]  # they must hide nothing
+    send(site, [*stopped, *flood, *wrong_clocks, ("m0", "leak", ago())])
     expect(verdict).to_have_text(
-        re.compile(r"Needs a look: 1 likely fault, \d anomal.*, 1 silent feed, an alarm flood")
+        re.compile(r"Needs a look: 1 silent feed, an alarm flood, 1 likely fault, \d anomal")
     )
     expect(card(page, "Likely faults").locator("tbody tr")).to_have_text([re.compile("^m0trip.*leak")])
     expect(card(page, "Silent feeds").get_by_role("link", name="stopped")).to_be_visible()
@@ -141,6 +149,7 @@ def test_the_overview_says_what_is_wrong_now_and_a_new_alert_shows_on_every_view
         expect(tile(page, "Anomalies")).to_have_text(str(get(client, "/v1/anomalies")["matching"]))
 
     page.get_by_role("button", name="Pause").click()
+    expect(verdict).to_contain_text("Paused at")
     send(site, [("m2", "burst", ago())])
     for view in VIEWS:
         visit(page, view)
@@ -151,10 +160,41 @@ def test_the_overview_says_what_is_wrong_now_and_a_new_alert_shows_on_every_view
     expect(card(page, "Alert")).to_contain_text("m2: burst")
     expect(page.locator(".toast")).to_have_count(0)
     tab(page, "Overview").click()
+    page.get_by_role("button", name="Resume").click()
     expect(verdict).to_contain_text("1 firing alert")
 
     site.kill()
     expect(verdict).to_contain_text("Unknown")
+
+
+def test_the_overview_is_of_all_the_data_whatever_job_and_range_were_chosen(start, site):
+    page = start(
+        f'{SENSORS}[jobs.default]\nsources = "alarms"\ninclude = "door"\n[jobs.short]\nhorizon = "1s"\n'
+    )
+    rng = random.Random(0)
+    cold = [f"oven,{ago(minutes=600 - i)},{50 + rng.gauss(0, 1) - 30 * (i >= 560):.1f}\n" for i in range(600)]
+    site.append("entity,time,heat\n" + "".join(cold), "sensors.csv")
+    site.append([*history(), ("m", "lamp", ago(minutes=5))])
+    site.append("x,y\n1,2\n", "another.csv")
+    site.settled()
+    for job in ("default", "short"):
+        visit(page, "patterns", job=job, range="between", to="2026-01-05T00:00Z")
+        tab(page, "Overview").click()
+        settle(page)
+        expect(card(page, "Now")).to_contain_text(
+            re.compile("Needs a look: 1 abnormal signal.*1 unread file")
+        )
+        expect(card(page, "Abnormal signals").locator("tbody tr")).to_have_text([re.compile("^ovenheat:low")])
+        expect(tile(page, "Alarm rate")).to_have_text(
+            str(len(farpam.read(state=site.state, from_time=str(ago(minutes=50)))))
+        )
+    card(page, "Abnormal signals").get_by_role("link", name="oven").click()
+    expect(page.get_by_label("Range of time")).to_have_value("")
+    expect(card(page, "Signals").locator(".spell.is-low")).to_have_count(1)
+    assert "oven" in downloaded(page, "Download the report")
+
+    visit(page, "entity", entity="Oven")
+    expect(card(page, "Last heard")).to_contain_text("Nothing is stored under this name")
 
 
 def test_an_entity_has_a_page_with_its_signals_events_forecasts_and_alerts(start, site):
@@ -176,14 +216,14 @@ def test_an_entity_has_a_page_with_its_signals_events_forecasts_and_alerts(start
     )
     expect(signals.locator(".band")).to_have_count(1)
     lanes = card(page, "Timeline").locator(".lane")
-    expect(lanes.filter(has_text="Leak")).to_contain_text("Leak 61")
+    expect(lanes.filter(has_text="Leak")).to_contain_text("Leak (61)")
     expect(lanes.filter(has_text="other")).to_have_count(0)
     expect(card(page, "Forecasts").locator("tr", has_text=re.compile("^trip"))).to_contain_text("Leak")
     expect(card(page, "Alerts").locator("tbody tr")).to_have_text([re.compile("^hot.*firing")])
     expect(card(page, "Latest events").locator("tbody tr").first).to_contain_text("Leak")
 
     page.get_by_label("Range of time").select_option("1d")
-    expect(lanes.filter(has_text="Leak")).to_have_text("Leak 1")
+    expect(lanes.filter(has_text="Leak")).to_have_text("Leak (1)")
     settle(page)
     spell = signals.locator(".spell.is-high").bounding_box()
     mark = lanes.filter(has_text="heat:high").locator(".mark").bounding_box()
@@ -193,6 +233,8 @@ def test_an_entity_has_a_page_with_its_signals_events_forecasts_and_alerts(start
 
     page.mouse.move(plot["x"] + 0.5 * plot["width"], plot["y"] + 20)
     page.mouse.down()
+    with page.expect_response(re.compile("/v1/signals")):  # a refresh must not end the drag
+        site.append(f"{name},{ago()},99\n", "sensors.csv")
     page.mouse.move(plot["x"] + 0.9 * plot["width"], plot["y"] + 20)
     page.mouse.up()
     expect(card(page, "Timeline")).to_contain_text("No events in this range")
@@ -266,7 +308,7 @@ def test_an_open_alert_has_its_events_or_its_deadline_and_the_list_has_filters(s
     page.reload()
     expect(opened).to_contain_text(f"Deadline{then + timedelta(seconds=65):%F %T}")  # with the uncertainty
     opened.get_by_role("link", name="Ward 7").click()
-    expect(card(page, "Timeline")).to_contain_text("triage 1")
+    expect(card(page, "Timeline")).to_contain_text("triage (1)")
 
     visit(page, "alerts", range="between", to=f"{ago(hours=1):%FT%TZ}")
     expect(card(page, "Alerts")).to_contain_text("No alerts")
@@ -281,7 +323,7 @@ def test_a_prediction_whose_window_has_passed_is_marked_and_is_no_likely_fault(s
     )
     tab(page, "Overview").click()
     expect(card(page, "Likely faults")).to_contain_text("No fault is likely")
-    expect(card(page, "Now")).to_contain_text("Needs a look: no data for")
+    expect(card(page, "Now")).to_contain_text("Needs a look: the latest data is")
 
 
 def faults_with_a_symptom():
@@ -298,7 +340,10 @@ def faults_with_a_symptom():
 
 
 def test_what_leads_to_a_fault_is_about_its_onsets(start, site):
-    page = start('[jobs.default]\nwindow = "10m"\n[jobs.onsets]\nbefore = "tri*"\nlookback = "20m"\n')
+    page = start(
+        '[jobs.default]\nwindow = "10m"\n[jobs.onsets]\nbefore = "tri*"\nlookback = "20m"\n'
+        '[jobs.steps]\nclock = "position"\nwindow = 2\n'
+    )
     send(site, faults_with_a_symptom())
     rules = card(page, "Rules")
     visit(page, "leads", search="-> trip")
@@ -328,6 +373,11 @@ def test_what_leads_to_a_fault_is_about_its_onsets(start, site):
     expect(rules.locator("tbody tr").first).to_contain_text("weartri*")
     page.get_by_label("Fault").select_option("smoke")
     expect(rules).to_contain_text("Within 20m before each onset of smoke")
+
+    tab(page, "Patterns").click()
+    expect(page.locator(".row").first).to_contain_text(re.compile(r"^wear10 records . \d+. chance"))
+    visit(page, "leads", job="steps", fault="trip", lookback="10m")
+    expect(rules.locator("tbody tr").first).to_contain_text("4 min")
 
 
 def test_a_count_and_an_absence_are_shown_in_words(start, site):

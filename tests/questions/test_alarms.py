@@ -210,3 +210,25 @@ def test_every_table_has_every_format_even_with_no_alarms(cli, tmp_path, show):
             json.loads(cli("alarms", file, "--show", show, *nothing, "--format", "json").stdout)["alarms"]
             == 0
         )
+
+
+def test_the_standing_alarms_are_those_that_can_clear_and_have_not():
+    rows = [
+        ("a", "leak:start", "10:00"),
+        ("a", "leak:end", "10:05"),
+        ("a", "leak:start", "10:10"),
+        ("b", "leak:start", "10:01"),
+        ("b", "leak:end", "10:02"),
+        ("b", "heat:high", "10:03"),
+        ("b", "heat:low", "10:04"),
+        ("b", "flow:low", "10:05"),
+        ("b", "flow:normal", "10:06"),
+        ("b", "door", "10:07"),
+    ]
+    events = [
+        {"entity": entity, "event": label, "time": f"2026-03-02 {time}"} for entity, label, time in rows
+    ]
+    assert list(farpam.alarms(events, show="standing", exclude="*:end")) == [
+        {"entity": "a", "label": "leak", "since": "2026-03-02T10:10:00Z"},
+        {"entity": "b", "label": "heat:low", "since": "2026-03-02T10:04:00Z"},
+    ]

@@ -34,7 +34,7 @@ NAMES = [
         ("9*", ["9", "97", "error 9", "9:start"]),
         ("RIP", ["Trip", "trip", "trip  reset"]),
         ('"trip"', ["trip"]),
-        ('"TRIP"', ["Trip", "trip"]),
+        ('"TRIP"', []),
         ('"tri', ["Trip", "trip", "trip  reset"]),
         ('"tri"', []),
         ("trip reset", ["trip  reset"]),
@@ -56,11 +56,16 @@ def test_a_term_finds_these_names(text, found):
     ] == found
 
 
-def test_no_text_is_an_error():
+def test_a_search_of_too_many_parts_is_refused():
+    with pytest.raises(farpam.OptionError, match="at most 31 parts"):
+        farpam.mine([["a"]], search="a & b -> " * 16)
+
+
+def test_there_are_no_errors_of_syntax():
     rng = random.Random(0)
     pieces = ["->", "→", "&", '"', "\\", "*", " ", "!", "9", "٣", "(", "trip", "\n"]
     for _ in range(2000):
-        text = "".join(rng.choices(pieces, k=rng.randrange(100)))
+        text = "".join(rng.choices(pieces, k=rng.randrange(30)))
         assert len(rows_found(text, Texts.of(NAMES), Texts.of(NAMES[::-1]))) == len(NAMES)
     assert not len(rows_found("a -> b", Texts.of([])))
     assert not rows_found("a*" * 200 + "b", Texts.of(["a" * 500])).any()

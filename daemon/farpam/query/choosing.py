@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from farpam.query.pasting import pasteable
 from farpam.query.request import Request
 from farpam_core.messages import Message
-from farpam_core.options.choice import leaves_choice
+from farpam_core.options.choice import ECHO_ENDINGS, leaves_choice
 from farpam_core.options.mining import MiningOptions, RecordOptions
 
 if TYPE_CHECKING:
@@ -61,4 +61,4 @@ def _choice_of_daemon(request: Request) -> dict[str, Any] | None:
 
 def _names_an_echo(request: Request) -> bool:
     """Whether the question is about labels that would be left out, as with `then='pump:end'`."""
-    return any(suffix in str(value) for value in request.given.values() for suffix in (":end", ":normal"))
+    return any(suffix in str(value) for value in request.given.values() for suffix in ECHO_ENDINGS)

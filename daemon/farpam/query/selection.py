@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from farpam_core.errors import OptionError
 from farpam_core.options.declare import option
-from farpam_core.options.search import SearchOptions
+from farpam_core.options.search import SearchOptions, most_terms_in
 from farpam_core.options.values import choice, text, whole
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ class FilterOptions(SearchOptions):
     @property
     def n_passes(self) -> int:
         """Over a result: one for each step of each filter."""
-        n_for_search = 0 if self.search is None else self.search.count("&") + 1
+        n_for_search = 0 if self.search is None else most_terms_in(self.search)
         return n_for_search + sum(chain.count("->") + 1 for chain in self.chains)
 
 

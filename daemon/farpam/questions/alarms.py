@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from farpam.query.question import Question
 from farpam.query.request import Request
-from farpam.table.columns import Column, ShareColumn, TimeColumn
+from farpam.table.columns import Column, NameColumn, ShareColumn, TimeColumn
 from farpam.table.plain import Row, duration_text
 from farpam.table.table import RowTable, Table
 from farpam.table.text import as_flags, shortened
@@ -145,6 +145,16 @@ def _load(health: "Health") -> Columns:
     ], None
 
 
+def _standing(health: "Health") -> Columns:
+    alarms = health.standing
+    rows = (-alarms.time).argsort(kind="stable")
+    return [
+        NameColumn("entity", alarms.entity.codes[rows], names=alarms.entity.names),
+        NameColumn("label", alarms.label.codes[rows], names=alarms.label.names),
+        TimeColumn("since", alarms.time[rows], dated=True),
+    ], None
+
+
 _TABLES = {
     "labels": _labels,
     "measures": _measures,
@@ -152,6 +162,7 @@ _TABLES = {
     "groups": _groups,
     "remedies": _remedies,
     "load": _load,
+    "standing": _standing,
 }
 
 

@@ -49,6 +49,12 @@ class AlertFilters(SearchOptions):
     to_time: str | None = option(text, "TIME", "Only those that began before this time.")
 
 
+class OrderOptions(NewestOptions):
+    urgent: bool = flag(
+        "Those that are firing first, the gravest at the top, and otherwise the latest first."
+    )
+
+
 def alerts(request: Request) -> Table:
     """List the alerts that the daemon has raised.
 
@@ -58,13 +64,13 @@ def alerts(request: Request) -> Table:
     from farpam_storage.store.alerts import raised
 
     filters = request.options(AlertFilters)
-    newest = request.options(NewestOptions).newest or request.format == "table"
+    order = _order(request)
     reader = request.inputs.reader()
     wanted = _wanted(filters, reader)
 
     def fetch(rows: slice) -> list[Row]:
         limit = rows.stop - rows.start
-        return raised.list_raised(reader, wanted, offset=rows.start, limit=limit, newest=newest)
+        return raised.list_raised(reader, wanted, offset=rows.start, limit=limit, order=order)
 
     n_alerts = raised.count_raised(reader, wanted)
     notes = list(_about_delivery(reader))
@@ -72,6 +78,13 @@ def alerts(request: Request) -> Table:
         cause = "" if request.inputs.has_alerts() else ": the configuration has no [alerts.NAME] tables"
         notes.insert(0, f"No alerts{cause}.")
     return RowTable("alerts", n_alerts, fetch, for_csv=_CSV, for_reading=_READABLE, notes=notes)
+
+
+def _order(request: Request) -> str:
+    options = request.options(OrderOptions)
+    if options.urgent:
+        return "urgent"
+    return "newest" if options.newest or request.format == "table" else "oldest"
 
 
 def _wanted(filters: AlertFilters, reader: "Reader") -> "Filter":
@@ -100,7 +113,7 @@ def _about_delivery(reader: "Reader") -> Iterator[str]:
 QUESTION = Question(
     run=alerts,
     of="store",
-    options=(AlertFilters, NewestOptions),
+    options=(AlertFilters, OrderOptions),
     examples=(
         "farpam alerts --state state",
         "farpam alerts --state state --name overheating --after 120 --format jsonl",

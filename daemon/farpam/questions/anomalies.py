@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _SCREENFUL = 15
 #: With fewer learned events than this, little can be called unusual.
 _FEW_EVENTS = 100
+#: Dates far in the future are taken for mistakes, unless fewer than this share of the events are left.
+_LEAST_CREDIBLE = 0.9
 
 
 def anomalies(request: Request) -> Table:
@@ -42,6 +44,8 @@ def anomalies(request: Request) -> Table:
 
     start, end = _extent(request, options, events)
     model = request.inputs.remember_model(options, partial(_learn, events, options, start, end))
+    if end < model.setting.learn_until:  # the latest events were taken back since it was learned
+        model = _learn(events, options, start, end)
     found = model.find(events, end)
     setting = model.setting
     about = {
@@ -78,16 +82,22 @@ def _extent(request: Request, options: AnomalyOptions, events: "Events") -> tupl
     """When the data begins and ends."""
     from farpam_core.analysis.anomalies.setting import extent
     from farpam_core.analysis.anomalies.timeline import has_conditions
+    from farpam_core.data.present import CLOCK_ERROR, last_past_tick
 
     times = events.midpoints
+    is_credible = times <= last_past_tick(events.dated) + CLOCK_ERROR
+    if is_credible.mean() < _LEAST_CREDIBLE:
+        is_credible[:] = True
+    credible = times[is_credible]
     if has_conditions(events):  # they are few and far between, and the readings may go on long after the last
         _, stop = options.scope.ticks(events.dated, events.timezone)
         last_reading = request.inputs.last_reading(events.entity.compact().names)
-        return int(times.min()), max(int(times.max()), min(last_reading, stop - 1))
-    start, end = extent(times)
+        start, end = int(credible.min()), max(int(credible.max()), min(last_reading, stop - 1))
+    else:
+        start, end = extent(credible)
     n_stray = int(((times < start) | (times > end)).sum())
     if n_stray:
-        warning = "left out {events} far from all the others in time: check their times."
+        warning = "left out {events} far from all the others in time, or in the future: check their times."
         request.inputs.warn(Message(warning, events=counted(n_stray, "event")))
     return start, end
 

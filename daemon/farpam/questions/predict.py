@@ -13,6 +13,7 @@ from farpam.table.columns import Column, in_order
 from farpam.table.table import Table
 from farpam_core.errors import InputError, OptionError
 from farpam_core.messages import Message, counted, did_you_mean
+from farpam_core.options.choice import ECHO_ENDINGS
 from farpam_core.options.declare import flag, option
 from farpam_core.options.onsets import OnsetOptions
 from farpam_core.options.prediction import PredictOptions
@@ -127,7 +128,7 @@ def _serious_labels(events: "Events", options: PredictOptions) -> tuple[str, ...
 
     mined = cut(events, options).as_mined()
     labels = sounding_serious(mined.label, are_cases(mined))
-    return tuple(sorted(label for label in labels if not label.endswith((":end", ":normal"))))
+    return tuple(sorted(label for label in labels if not label.endswith(ECHO_ENDINGS)))
 
 
 def _searched(forecasts: "Forecasts", search: str | None) -> "Forecasts":
@@ -146,13 +147,16 @@ def _latest_of(entity: str | None, moments: "Moments") -> "Int64s":
 
 
 def _have_lapsed(asked: "Int64s", moments: "Moments") -> "Bools":
-    """For each of these moments, whether its window ended before the latest event of any entity."""
+    """For each of these moments, whether its window ended before both now and any entity's latest event."""
     import numpy as np
+
+    from farpam_core.data.present import last_past_tick
 
     shares_a_clock = moments.records.events.dated and moments.is_timed  # plain numbers may not
     if not len(asked) or not shares_a_clock:
         return np.zeros(len(asked), np.bool_)
-    has_lapsed: Bools = moments.when.max() - moments.when[asked] > moments.window
+    present = min(int(moments.when.max()), last_past_tick(dated=True))
+    has_lapsed: Bools = present - moments.when[asked] > moments.window
     return has_lapsed
 
 

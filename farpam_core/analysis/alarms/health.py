@@ -70,6 +70,7 @@ class Health:
     #: Under chattering, fleeting (if there are ends), groups and all, in which no alarm counts twice.
     suppression: dict[str, Suppression]
     chart: Chart
+    standing: Alarms  #: those that have not cleared, even if they are far from the others in time
 
     @property
     def first_outs(self) -> list[LabelHealth]:
@@ -89,11 +90,12 @@ def assess(events: Events, options: AlarmOptions) -> Health:
             "give `time_unit` where they are read, such as `time_unit=s`",
         )
     alarms = alarms_of(cut(events, RecordOptions(horizon=options.horizon)).events.compact())
+    is_chosen = choose_labels(alarms.label.names, options.of_labels, dated=True).label_of_code != NO_LABEL
+    standing = alarms.only(alarms.is_standing & is_chosen[alarms.label.codes])
     span = span_of(alarms.sorted_times)  # of all labels, so that leaving some out does not shorten it
     n_stray = len(alarms)
     alarms = alarms.only((alarms.time >= span.start) & (alarms.time < span.stop))
     n_stray -= len(alarms)
-    is_chosen = choose_labels(alarms.label.names, options.of_labels, dated=True).label_of_code != NO_LABEL
     alarms = alarms.only(is_chosen[alarms.label.codes])
 
     load = load_of(alarms.sorted_times)
@@ -121,6 +123,7 @@ def assess(events: Events, options: AlarmOptions) -> Health:
         groups=_groups(alarms, nuisances),
         suppression={remedy: _suppression(len(alarms), each, span) for remedy, each in left.items()},
         chart=chart_of(span, load, left["all"]),
+        standing=standing,
     )
 
 

@@ -24,6 +24,7 @@ class Alarms:
     label: Texts  #: without `:start`; its names are sorted
     time: Int64s
     end: Int64s  #: OPEN if nothing has cleared it, or if its label has no ends
+    is_standing: Bools  #: it can clear and has not. A condition can, even if none has yet
     has_ends: Bools  #: for each label, whether the log says when its alarms clear
     last_event: int  #: the time of the last alarm or end, until which an open alarm is known to have lasted
 
@@ -36,7 +37,14 @@ class Alarms:
         rows = np.flatnonzero(is_kept)
         entity = self.entity.take(rows)
         label = self.label.take(rows)
-        return replace(self, entity=entity, label=label, time=self.time[rows], end=self.end[rows])
+        return replace(
+            self,
+            entity=entity,
+            label=label,
+            time=self.time[rows],
+            end=self.end[rows],
+            is_standing=self.is_standing[rows],
+        )
 
     def count_by_label(self, is_counted: Bools) -> Int64s:
         return np.bincount(self.label.codes[is_counted], minlength=len(self.label.names))
@@ -67,20 +75,30 @@ def alarms_of(events: Events) -> Alarms:
     alarm = _sorted_texts([alarm_name(name) for name in names])
 
     end = np.full(len(events), OPEN)
+    is_standing = np.zeros(len(events), np.bool_)
     has_ends = np.zeros(len(alarm.names), np.bool_)
     if is_end.any():
         has_ends[alarm.codes[is_start | is_end]] = True
         rows, ends = _paired(events, has_ends[alarm.codes], alarm, is_end, ends_of_starts)
         end[rows] = ends
-    if is_normal.any():
-        has_ends[alarm.codes[is_condition]] = True
+        is_standing[rows] = ends == OPEN
+    if is_condition.any():
         signal = _sorted_texts([name.rpartition(":")[0] for name in names])
         rows, ends = _paired(events, is_condition, signal, is_normal, ends_of_conditions)
-        end[rows] = ends
+        is_standing[rows] = ends == OPEN
+        if is_normal.any():  # or else they may be plain labels, such as `priority:high`
+            has_ends[alarm.codes[is_condition]] = True
+            end[rows] = ends
 
     label = alarm.take(events.label.codes)
     everything = Alarms(
-        events.entity, label, events.midpoints, end, has_ends, events.midpoints.max(initial=-OPEN)
+        events.entity,
+        label,
+        events.midpoints,
+        end,
+        is_standing,
+        has_ends,
+        events.midpoints.max(initial=-OPEN),
     )
     return everything.only(~(is_end | is_normal)[events.label.codes])
 

@@ -74,10 +74,10 @@ class _Memory:
         result: T = _kept(self._results, _MOST_REMEMBERED, key, compute)
         return result
 
-    def model(self, key: Hashable, learn: Callable[[], T], further_version: Hashable) -> T:
+    def model(self, key: Hashable, learn: Callable[[], T], readings_and_clock: Hashable) -> T:
         assert self._version is not None
         # `ModelAge` only asks whether two positions are equal, and a new minute is a change too.
-        position = hash((self._version.position, self._version.minute, further_version))
+        position = hash((self._version.position, self._version.minute, readings_and_clock))
         n_events = self._version.n_events
         if key in self._models and self._models[key][0].is_due_for_question(position, n_events):
             del self._models[key]
@@ -117,7 +117,7 @@ class DaemonInputs(Inputs):
         super().__init__()
         self.job_name = job_name
         self.version: StoreVersion | None = None  #: is set for a question of events
-        self.further_version: Hashable = None  #: of the readings and the clock, for a question that uses them
+        self.readings_and_clock: Hashable = None  #: their version, for a question that uses them
         self.store_reader: Reader | None = None  #: is set for a question of the store's other records
         self._config = config
         self._source_names = source_names
@@ -135,7 +135,7 @@ class DaemonInputs(Inputs):
     def key(self) -> Hashable:
         """A part of a cache's key: the versions of the data, and the options that a reload may change."""
         jobs = frozenset((name, frozenset(job.values.items())) for name, job in self.jobs.items())
-        return self.version, self.further_version, jobs
+        return self.version, self.readings_and_clock, jobs
 
     def job(self) -> Job:
         return self._config.job(self.job_name)
@@ -167,7 +167,7 @@ class DaemonInputs(Inputs):
         return compute() if self.version is None else self._current_memory().result(key, compute)
 
     def remember_model(self, key: Hashable, learn: Callable[[], T]) -> T:
-        return self._current_memory().model(key, learn, self.further_version)
+        return self._current_memory().model(key, learn, self.readings_and_clock)
 
     def _current_memory(self) -> _Memory:
         assert self.version is not None

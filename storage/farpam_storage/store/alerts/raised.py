@@ -25,6 +25,14 @@ _COLUMNS = """seq, id, name, entity, raised, body, is_firing, repeats, began, en
 _FILTERED = """FROM alerts WHERE seq > ?1 AND (?2 IS NULL OR name = ?2)
     AND (?3 IS NULL OR entity IN (SELECT value FROM json_each(?3)))
     AND (is_firing OR NOT ?4 AND ends >= ?5) AND began < ?6"""
+#: The orders in which alerts can be listed.
+_ORDERS = {
+    "oldest": "seq",
+    "newest": "seq DESC",
+    "urgent": """is_firing DESC, CASE WHEN is_firing THEN
+        CASE json_extract(body, '$.severity') WHEN 'critical' THEN 0 WHEN 'info' THEN 2 ELSE 1 END
+    END, seq DESC""",
+}
 _EPISODES = "SELECT seq, entity, began, repeats, ends, lag, is_firing FROM alerts"
 
 
@@ -77,11 +85,10 @@ _ALL = Filter()
 
 
 def list_raised(
-    reader: Reader, wanted: Filter = _ALL, *, limit: int = NO_LIMIT, offset: int = 0, newest: bool = False
+    reader: Reader, wanted: Filter = _ALL, *, limit: int = NO_LIMIT, offset: int = 0, order: str = "oldest"
 ) -> list[AlertRow]:
-    """The oldest first, unless `newest`."""
-    direction = "DESC" if newest else "ASC"
-    query = f"SELECT {_COLUMNS} {_FILTERED} ORDER BY seq {direction} LIMIT ?7 OFFSET ?8"
+    """`order` is one of `_ORDERS`."""
+    query = f"SELECT {_COLUMNS} {_FILTERED} ORDER BY {_ORDERS[order]} LIMIT ?7 OFFSET ?8"
     return [_alert_row(values) for values in reader.query(query, [*wanted.parameters(), limit, offset])]
 
 

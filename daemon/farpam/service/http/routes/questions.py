@@ -102,7 +102,7 @@ async def _ask_of_events(backend: Backend, asked: HttpQuestion, question: Questi
     has_horizon = "horizon" in asked.values or any(job.mining.horizon for job in asked.inputs.jobs.values())
     minute = int(time.time() // 60) if has_horizon else 0
     asked.inputs.version = StoreVersion(position, n_events, minute)
-    asked.inputs.further_version = n_readings, time.time() // _CLOCK_SECONDS if question.uses_clock else 0
+    asked.inputs.readings_and_clock = n_readings, time.time() // _CLOCK_SECONDS if question.uses_clock else 0
     compute = partial(backend.event_worker.ask, asked.answer, backend.query_timeout)
     return await backend.answers.get((asked.path, asked.pairs, asked.inputs.key), compute)
 

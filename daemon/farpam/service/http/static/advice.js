@@ -2,7 +2,7 @@
 
 import { button } from "./controls.js";
 import { el, message, prose } from "./dom.js";
-import { sentence, visible } from "./format.js";
+import { asSentence, visible } from "./format.js";
 import { isStoreEmpty, state } from "./state.js";
 
 export const RELOAD = "A change to the configuration needs a reload: `systemctl reload farpam`, or SIGHUP.";
@@ -22,7 +22,7 @@ export function failure(error, retry) {
   if (error.kind === "overloaded") return message("The daemon is busy", "This will be asked again shortly.");
   if (isStoreEmpty()) return noData();
   if (error.kind === "no_snapshot") return message("No patterns yet", "They appear when the job has mined.");
-  const cause = sentence(error.message);
+  const cause = asSentence(error.message);
   return message(
     "This cannot be shown",
     error.kind === "limit" ? `${cause} ${RELOAD}` : cause,

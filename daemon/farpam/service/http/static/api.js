@@ -4,7 +4,7 @@
 const TOKEN = `farpam-token ${location.pathname}`;
 
 /** `kind` is that of the error's JSON, or "offline". */
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(kind, text) {
     super(text);
     this.kind = kind;
@@ -55,7 +55,21 @@ async function request({ route, ...parameters }, read, signal) {
   throw await errorOf(response);
 }
 
-export const getJson = (question, signal) => request(question, (response) => response.json(), signal);
+/** A browser opens six connections to a server. Slow questions leave two of them to the quick routes. */
+const MOST_SLOW = 4;
+const QUICK_ROUTES = ["status", "alerts", "rejects"];
+const slowRequests = new Set();
+
+export async function getJson(question, signal) {
+  const start = () => request(question, (response) => response.json(), signal);
+  if (QUICK_ROUTES.includes(question.route)) return start();
+  while (slowRequests.size >= MOST_SLOW) await Promise.race(slowRequests);
+  const answer = start();
+  const ended = answer.catch(() => {}).then(() => slowRequests.delete(ended));
+  slowRequests.add(ended);
+  return answer;
+}
+
 export const getBlob = (question) => request(question, (response) => response.blob());
 
 /** A glob that matches only this name. */

@@ -1,12 +1,12 @@
 // Boxes and buttons. One with a key shows that key of the place, and changes it.
 
 import { el } from "./dom.js";
-import { sentence } from "./format.js";
+import { asSentence } from "./format.js";
 import { narrow, place } from "./place.js";
 import { toast } from "./toasts.js";
 
 /** A search starts once typing has paused for this many milliseconds. */
-const TYPING_PAUSE = 250;
+const TYPING_WAIT = 250;
 const SEARCH_HELP = [
   "leak: part of a name, in any case",
   '"leak": the whole name',
@@ -51,7 +51,7 @@ export function searchBox(placeholder, alsoChanges = {}) {
   }
   box.oninput = () => {
     clearTimeout(box.typingTimer);
-    box.typingTimer = setTimeout(search, TYPING_PAUSE);
+    box.typingTimer = setTimeout(search, TYPING_WAIT);
   };
   return box;
 }
@@ -75,7 +75,7 @@ export function downloadButton(text, title, getFile) {
       el("a", { href, download: fileName }).click();
       URL.revokeObjectURL(href);
     } catch (error) {
-      toast("download", `Nothing was saved. ${sentence(error.message)}`);
+      toast("download", `Nothing was saved. ${asSentence(error.message)}`);
     }
     node.removeAttribute("aria-busy");
   }

@@ -1,6 +1,6 @@
 // Building the page. Text only ever becomes a text node, so no label is taken for markup.
 
-import { visible } from "./format.js";
+import { inZone, visible } from "./format.js";
 
 /** `el("a.link", {href, onclick}, ...children)`. Children that are null or false are left out. */
 export const el = (name, ...children) => make("http://www.w3.org/1999/xhtml", name, children);
@@ -47,7 +47,7 @@ export const byId = (id) => document.getElementById(id);
 /** A sentence of the daemon's, in which options and commands stand between backticks. */
 export function prose(text) {
   const parts = visible(text).split(/`([^`]+)`/); // plain text and names in turn
-  return parts.map((part, i) => (i % 2 === 1 ? el("code", part) : part));
+  return parts.map((part, i) => (i % 2 === 1 ? el("code", part) : inZone(part)));
 }
 
 /** What a panel shows in place of its content. */
@@ -64,7 +64,9 @@ export function meter(share, text) {
   return el("span.meter", el("span", text), bar);
 }
 
-/** Figures side by side. Each is `{name, value, note, tone, href}`, of which the last three may be missing. */
+/**
+ * Figures side by side. Each is `{name, value, note, tone, href}`, of which the last three may be missing.
+ */
 export function tiles(figures) {
   const tile = ({ name, value, note, tone, href }) =>
     el(

@@ -56,8 +56,9 @@ export function seconds(value) {
 /** A duration in the events' own time, which may be plain numbers. */
 export const duration = (value) => (clock.dated ? seconds(value) : number(Number(value.toPrecision(3))));
 
-/** How soon a rule comes true, on the job's clock. */
-export const lead = (value) => (clock.byPosition ? counted(value, "step") : duration(value));
+/** How soon a rule comes true, in steps of a record or in time. */
+export const lead = (value, byPosition = clock.byPosition) =>
+  byPosition ? counted(value, "step") : duration(value);
 
 const OPTION_UNITS = { w: 7 * DAY, d: DAY, h: HOUR, m: MINUTE, s: 1, ms: 0.001, us: 1e-6, "": 1 };
 
@@ -76,13 +77,17 @@ export function moment(time) {
 /** The same without the zeros at its end, for the bounds of a bin. */
 export const briefMoment = (time) => moment(time).replace(/( 00:00)?:00$/, "");
 
+/** A sentence of the daemon's, with its times as the page shows the others. */
+export const inZone = (text) =>
+  visible(text).replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) => (Date.parse(time) ? moment(time) : time));
+
 /** A reading, or a level of one. */
 export const measured = (value) => value.toLocaleString("en", { maximumSignificantDigits: 5 });
 
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** An error's text as a sentence. */
-export const sentence = (text) => capitalised(text).replace(/[^.?]$/, "$&.");
+export const asSentence = (text) => capitalised(text).replace(/[^.?]$/, "$&.");
 
 /** A label with its control characters and marks that reorder text spelled out. */
 export function visible(text) {

@@ -1,9 +1,9 @@
 // How the daemon itself is: a verdict, and whatever needs attention.
 
 import { byId, el, prose, refill } from "./dom.js";
-import { counted } from "./format.js";
-import { addressOfView } from "./place.js";
-import { job, state } from "./state.js";
+import { counted, visible } from "./format.js";
+import { addressOfView, place } from "./place.js";
+import { hasJob, job, jobName, state } from "./state.js";
 
 /** Seconds of lag from which the patterns are called behind. */
 const BEHIND = 60;
@@ -39,6 +39,8 @@ function notices() {
   if (state.isOffline) return [["bad", OFFLINE]];
   if (!status) return [];
   const found = status.problems.map((problem) => ["bad", prose(problem)]);
+  if (place().job && !hasJob(place().job))
+    found.push(["warn", `There is no job ${visible(place().job)}, so this is job ${jobName()}.`]);
   const { warning, snapshot } = job();
   if (warning) found.push(["warn", prose(warning)]);
   if (snapshot?.cutback) found.push(["warn", prose(snapshot.cutback)]);

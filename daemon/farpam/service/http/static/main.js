@@ -5,6 +5,7 @@
 //   views/             one file for each view. A view is a few panels
 //   panel, pager       a card with the answer to one question
 //   health, news       what shows on every view
+//   scrolling          keeps the scroll through Back and a reload
 //   charts/            drawings. dom, table, names, controls, advice and toasts make the other parts
 //   api, clock, format asking the daemon, and showing its times and numbers
 
@@ -15,8 +16,9 @@ import { byId, el, fill, refill } from "./dom.js";
 import { number } from "./format.js";
 import { showHealth } from "./health.js";
 import { tellOfNewAlerts } from "./news.js";
-import { addressOfView, place } from "./place.js";
+import { addressOfView, carryAlong, place } from "./place.js";
 import { showScope } from "./scopebar.js";
+import { restoreScroll } from "./scrolling.js";
 import { job, now, state } from "./state.js";
 import { VIEWS } from "./views/index.js";
 import { signInView } from "./views/signin.js";
@@ -25,7 +27,9 @@ import { signInView } from "./views/signin.js";
 const STATUS_EVERY = 2000;
 const STATUS_EVERY_HIDDEN = 20000;
 const STATUS_TIMEOUT = 20000;
-/** Some answers go by the clock, so a view is refreshed after this many seconds even if nothing has arrived. */
+/**
+ * Some answers go by the clock, so a view is refreshed after this many seconds even if nothing has arrived.
+ */
 const CLOCK_STEP = 15;
 
 let view = null; // its `name`, `node` and `panels`
@@ -46,8 +50,9 @@ function showFrame() {
     byPosition: kind === "position",
   });
   refill(byId("footer"), clock.dated && `Times are in ${clock.zone}.`);
+  carryAlong(VIEWS[viewName()].uses);
   showTabs();
-  showScope(VIEWS[viewName()].uses);
+  showScope(VIEWS[viewName()]);
   showHealth();
 }
 
@@ -72,14 +77,22 @@ function showTabs() {
 
 function showPlace() {
   showFrame();
-  if (view?.name !== viewName()) {
+  const isAnotherView = view?.name !== viewName();
+  if (isAnotherView) {
+    closeView();
     view = { name: viewName(), ...VIEWS[viewName()].make() };
     fill(byId("view"), view.node);
     scrollTo(0, 0);
   }
   showPlaceInControls();
   view.onplace?.();
-  for (const panel of view.panels) panel.update();
+  const loading = Promise.all(view.panels.map((panel) => panel.update()));
+  if (isAnotherView) restoreScroll(loading);
+}
+
+function closeView() {
+  view?.panels.forEach((panel) => panel.stop());
+  view = null;
 }
 
 const redrawView = () => view?.panels.forEach((panel) => panel.redraw());
@@ -90,7 +103,8 @@ async function pollStatus() {
   try {
     const status = await getJson({ route: "status" }, AbortSignal.timeout(STATUS_TIMEOUT));
     followStatus(status);
-    await tellOfNewAlerts().catch(() => {}); // the next status tells what is wrong
+    // If this fails, the next status tells what is wrong.
+    await tellOfNewAlerts(AbortSignal.timeout(STATUS_TIMEOUT)).catch(() => {});
   } catch (error) {
     if (!error.kind) console.error(error);
     if (error.kind === "token" || error.kind === "forbidden") return askForToken();
@@ -111,10 +125,10 @@ function followStatus(status) {
   if (settingsIn(status) !== settingsBefore) showPlace();
   else showFrame();
   if (wasOffline) redrawView();
-  if (state.isPaused || document.hidden) return;
   const changes = changesIn(status);
-  if (shownChanges && (wasOffline || changes !== shownChanges))
-    view.panels.forEach((panel) => panel.refresh());
+  shownChanges ??= changes;
+  if (state.isPaused || document.hidden) return;
+  if (wasOffline || changes !== shownChanges) view.panels.forEach((panel) => panel.refresh());
   shownChanges = changes;
 }
 
@@ -126,10 +140,11 @@ function settingsIn({ dated, sources, events, readings, jobs }) {
 
 /** While this stays the same, so do the answers. */
 function changesIn(status) {
-  const { events, readings, expired, rejected, n_held, n_skipped, held, skipped, alerts, jobs } = status;
+  const { events, readings, expired, rejected, n_held, n_skipped, held, skipped, problems, alerts, jobs } =
+    status;
   const snapshots = Object.values(jobs).map(({ snapshot }) => [snapshot?.id, snapshot?.events]);
   const counts = [events, readings, expired, rejected, n_held, n_skipped];
-  return JSON.stringify([counts, held, skipped, alerts, snapshots, Math.floor(now() / CLOCK_STEP)]);
+  return JSON.stringify([counts, held, skipped, problems, alerts, snapshots, Math.floor(now() / CLOCK_STEP)]);
 }
 
 function showSignedIn(isSignedIn) {
@@ -137,7 +152,7 @@ function showSignedIn(isSignedIn) {
 }
 
 function askForToken() {
-  view = null;
+  closeView();
   state.status = null;
   state.isOffline = false;
   showSignedIn(false);
@@ -151,7 +166,9 @@ function signIn(token) {
   pollStatus();
 }
 
-/** Takes a token out of the address bar, where it would be seen and bookmarked, and puts this address there. */
+/**
+ * Takes a token out of the address bar, where it would be seen and bookmarked, and puts this address there.
+ */
 function signInFromLink(address) {
   const token = tokenIn(location.hash);
   if (token === null) return false;
@@ -162,10 +179,11 @@ function signInFromLink(address) {
 
 byId("pause").onclick = ({ target }) => {
   state.isPaused = !state.isPaused;
+  state.pausedAt = state.isPaused ? state.status.now : null;
   target.setAttribute("aria-pressed", state.isPaused);
   target.textContent = state.isPaused ? "Resume" : "Pause";
-  if (state.isPaused) view.onpause?.();
-  else view.panels.forEach((panel) => panel.refresh());
+  view.onpause?.();
+  if (!state.isPaused) view.panels.forEach((panel) => panel.refresh());
 };
 byId("sign-out").onclick = () => {
   dropToken();

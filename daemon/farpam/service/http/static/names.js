@@ -6,31 +6,29 @@ import { addressOfView } from "./place.js";
 
 const N_COLOURS = 8;
 
-/** The colour of the event at this place in a pattern. */
-export const colourOf = (place) => `var(--series-${place % N_COLOURS})`;
+/** The colour of the event with this index in a pattern. */
+export const colourOf = (index) => `var(--series-${index % N_COLOURS})`;
 
 export const name = (text) => el("bdi", visible(text));
 
 /** Null for no entity. */
 export function entityLink(entity, values = {}) {
   if (entity == null) return null;
-  return el(
-    "a.entity",
-    { href: addressOfView("entity", { ...values, entity }) },
-    name(entity || "(no name)"),
-  );
+  return el("a.entity", { href: addressOfView("entity", { ...values, entity }) }, name(entity));
 }
 
 /** A step of the API is one label, or a list of labels that come together. */
-export const labelsOf = (step) => (Array.isArray(step) ? step : [step]);
+const labelsOf = (step) => (Array.isArray(step) ? step : [step]);
 
-/** `delays` are written over the arrows. With `coloured`, it is the legend of a chart. Copied, it is a search. */
+/**
+ * `delays` are written over the arrows. With `coloured`, it is the legend of a chart. Copied, it is a search.
+ */
 export function chain(pattern, { delays = [], coloured = false } = {}) {
-  let place = 0;
-  function chip(label, placeInStep) {
-    const dot = coloured ? el("i", { style: { background: colourOf(place) } }) : null;
-    place += 1;
-    return [placeInStep > 0 && el("span.and", " & "), el("span.chip", dot, name(label))];
+  let nChips = 0;
+  function chip(label, indexInStep) {
+    const dot = coloured ? el("i", { style: { background: colourOf(nChips) } }) : null;
+    nChips += 1;
+    return [indexInStep > 0 && el("span.and", " & "), el("span.chip", dot, name(label))];
   }
   const steps = pattern.map((step, i) => [i > 0 && arrow(delays[i - 1]), labelsOf(step).map(chip)]);
   return el("span.chain", steps);

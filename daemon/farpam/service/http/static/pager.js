@@ -31,7 +31,10 @@ export class Pager {
     if (page >= 1 && page <= this.#nPages) go({ [this.key]: page > 1 ? page : null }, options);
   }
 
-  /** Shows where the page is among `total` rows. If the list ends before it, turns to the last and gives false. */
+  /**
+   * Shows where the page is among `total` rows. If the list ends before it, turns to the last and gives
+   * false.
+   */
   show(total) {
     const { limit, offset } = this.parameters;
     this.#nPages = Math.max(1, Math.ceil(total / limit));
@@ -40,7 +43,8 @@ export class Pager {
       return false;
     }
     this.node.hidden = this.#nPages === 1;
-    this.#range.textContent = `${number(offset + 1)}–${number(Math.min(offset + limit, total))} of ${number(total)}`;
+    const last = Math.min(offset + limit, total);
+    this.#range.textContent = `${number(offset + 1)}–${number(last)} of ${number(total)}`;
     this.#previous.setAttribute("aria-disabled", this.#page === 1);
     this.#next.setAttribute("aria-disabled", this.#page === this.#nPages);
     return true;

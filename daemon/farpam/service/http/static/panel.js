@@ -6,15 +6,23 @@ import { ask } from "./scope.js";
 import { state } from "./state.js";
 
 /** Milliseconds between two live refreshes, at least. */
-const LEAST_PAUSE = 1500;
+const LEAST_WAIT = 1500;
 /** A live refresh waits this many times as long as its answers take, so a dashboard costs little. */
-const PAUSE_FACTOR = 5;
-const FOCUSABLE = "a, button, [tabindex]";
+const WAIT_FACTOR = 5;
+
+/** A refresh must not replace what is being clicked, selected or dragged over. */
+let isPressing = false;
+for (const type of ["pointerdown", "pointermove", "pointerup", "pointercancel"]) {
+  document.addEventListener(type, ({ buttons, target }) => {
+    isPressing = buttons === 1 && (isPressing || Boolean(target.closest?.(".body")));
+  });
+}
 
 export class Panel {
   answer = null; // the one that is shown
-  error = null; // what is shown in its place
+  error = null; // of the last request. If it will pass, the answer before it is still shown
   #settings;
+  #outdated; // says that the last refresh failed
   #asked = null; // the JSON of the question
   #asking = null; // aborts the request that is under way
   #timer = null; // of the next refresh
@@ -34,7 +42,8 @@ export class Panel {
     this.#settings = { load: ask, notes: "warnings", onanswer() {}, ...settings };
     this.note = el("span.note");
     this.body = el("div.body");
-    const head = el("div.head", el("h2"), this.note, el("div.tools", settings.tools));
+    this.#outdated = el("span.tag.warn", { hidden: true }, "may be out of date");
+    const head = el("div.head", el("h2"), this.note, this.#outdated, el("div.tools", settings.tools));
     this.node = el("section.card", { hidden: true }, head, this.body, settings.pager?.node);
     this.rename(title);
   }
@@ -61,23 +70,36 @@ export class Panel {
     if (hadList && !staysPut) this.#scrollToTop();
   }
 
-  /** Loads after a pause, since the answer may have changed. */
+  /** Loads after a wait, since the answer may have changed. */
   refresh() {
     this.#isStale = true;
     if (this.#asking || this.#timer) return;
     this.#timer = setTimeout(() => this.#fetch({ isLive: true }), this.#notBefore - performance.now());
   }
 
+  /** Gives up any request, and any refresh that is due. */
+  stop() {
+    clearTimeout(this.#timer);
+    this.#timer = null;
+    this.#asking?.abort();
+    this.#asking = null;
+  }
+
   /** Shows the same answer again, with the reader's place in it kept. */
   redraw() {
     if (!this.answer) return;
-    const focused = [...this.body.querySelectorAll(FOCUSABLE)].indexOf(document.activeElement);
+    const focused = this.body.contains(document.activeElement) && document.activeElement.href;
     const top = this.body.querySelector(".scroll")?.scrollTop;
     this.note.textContent = "";
     const content = this.#settings.render(this.answer, this.node.clientWidth);
     refill(this.body, content, notes(this.answer.notes ?? [], this.#settings.notes));
     if (top) this.body.querySelector(".scroll")?.scrollTo(0, top);
-    this.body.querySelectorAll(FOCUSABLE)[focused]?.focus({ preventScroll: true });
+    if (focused && !this.body.contains(document.activeElement))
+      this.linkTo(focused)?.focus({ preventScroll: true });
+  }
+
+  linkTo(href) {
+    return [...this.body.querySelectorAll("a")].find((link) => link.href === href);
   }
 
   #load() {
@@ -94,10 +116,7 @@ export class Panel {
   }
 
   async #fetch({ isLive }) {
-    clearTimeout(this.#timer);
-    this.#timer = null;
-    this.#asking?.abort();
-    this.#asking = null;
+    this.stop();
     const isHeld = () => isLive && state.isPaused && this.answer;
     const question = this.node.isConnected && this.#question;
     if (!question || isHeld()) return;
@@ -111,19 +130,21 @@ export class Panel {
     } catch (error) {
       outcome = { error };
     }
-    if (asking.signal.aborted || !this.node.isConnected) return;
+    if (asking.signal.aborted) return;
     this.#asking = null;
     this.#pace(performance.now() - started);
     if (isHeld()) return;
-    if (outcome.error) this.#fail(outcome.error);
+    if (isLive && isPressing) this.#isStale = true;
+    else if (outcome.error) this.#fail(outcome.error);
     else this.#show(outcome.answer);
+    this.#outdated.hidden = !(this.answer && this.error);
     if (this.#isStale) this.refresh();
   }
 
   #pace(took) {
-    const usual = Math.min(took, this.#tookBefore); // one slow answer may be a process starting
+    const lesser = Math.min(took, this.#tookBefore); // one slow answer may be a process starting
     this.#tookBefore = took;
-    this.#notBefore = performance.now() + Math.max(LEAST_PAUSE, PAUSE_FACTOR * usual);
+    this.#notBefore = performance.now() + Math.max(LEAST_WAIT, WAIT_FACTOR * lesser);
   }
 
   #show(answer) {
@@ -138,19 +159,22 @@ export class Panel {
 
   #fail(error) {
     if (!error.kind) console.error(error);
+    this.error = error;
     const willPass = error.kind === "offline" || error.kind === "overloaded";
     if (willPass) this.#isStale = true;
-    if (willPass && this.answer) return; // the last answer is better than none
+    if (!willPass || !this.answer) this.#showFailure();
+    this.#settings.onanswer();
+  }
+
+  #showFailure() {
     this.answer = null;
-    this.error = error;
     this.node.removeAttribute("aria-busy");
     this.note.textContent = "";
     if (this.#settings.pager) this.#settings.pager.node.hidden = true;
     refill(
       this.body,
-      failure(error, () => this.#load()),
+      failure(this.error, () => this.#load()),
     );
-    this.#settings.onanswer();
   }
 }
 

@@ -1,9 +1,16 @@
-// Where the user is. All of it is in the address, as `#view?key=value`, so that a reload, Back and a link keep it.
+// Where the user is. All of it is in the address, as `#view?key=value`, so that a reload, Back and a
+// link keep it.
 
 import { queryString } from "./api.js";
 
-/** These keys stay the same from one view to the next. */
-const SCOPE_KEYS = ["job", "sources", "range", "from", "to"];
+/** The keys that each part of the bar above a view sets. */
+const KEYS_OF = { sources: ["sources"], range: ["range", "from", "to"] };
+let carriedKeys = ["job"];
+
+/** A link to another view takes the job along, and these parts of the bar. So no range applies unseen. */
+export function carryAlong(parts) {
+  carriedKeys = ["job", ...parts.flatMap((part) => KEYS_OF[part] ?? [])];
+}
 
 /** The `view`, and the value of each key. */
 export function place() {
@@ -11,8 +18,9 @@ export function place() {
   return { ...Object.fromEntries(new URLSearchParams(query)), view };
 }
 
+/** The keys are in order, so that one place has one address. */
 function addressOf({ view, ...values }) {
-  const query = queryString(values);
+  const query = queryString(Object.fromEntries(Object.entries(values).sort()));
   return query ? `#${view}?${query}` : `#${view}`;
 }
 
@@ -22,7 +30,7 @@ export const addressWith = (changes) => addressOf({ ...place(), ...changes });
 /** The address of a view in the present scope. */
 export function addressOfView(view, values = {}) {
   const here = place();
-  const scope = Object.fromEntries(SCOPE_KEYS.map((key) => [key, here[key]]));
+  const scope = Object.fromEntries(carriedKeys.map((key) => [key, here[key]]));
   return addressOf({ ...scope, ...values, view });
 }
 
@@ -32,8 +40,11 @@ export function go(changes, { replace = false } = {}) {
   else location.assign(addressWith(changes));
 }
 
-/** As `go`, for changes that give other lists. Each list starts again at its first page, with no row open. */
-export function narrow(changes, options) {
+/** The changes, and those that put each list back to its first page, with no row open. */
+export function withNewLists(changes) {
   const ofLists = Object.keys(place()).filter((key) => key.endsWith("page") || key === "similar");
-  go({ ...Object.fromEntries(ofLists.map((key) => [key, null])), ...changes }, options);
+  return { ...Object.fromEntries(ofLists.map((key) => [key, null])), ...changes };
 }
+
+/** As `go`, for changes that give other lists. */
+export const narrow = (changes, options) => go(withNewLists(changes), options);

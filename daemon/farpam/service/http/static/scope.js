@@ -4,7 +4,7 @@ import { getJson } from "./api.js";
 import { MINUTE, clock, instant, timeOf } from "./clock.js";
 import { lengthOf } from "./format.js";
 import { narrow, place } from "./place.js";
-import { job, jobName, now, state } from "./state.js";
+import { jobName, mainJobName, now, state } from "./state.js";
 
 /** The ranges that end now, and so move on with the clock. */
 export const RECENT = {
@@ -19,34 +19,52 @@ export const chosenSources = () => place().sources?.split(",") ?? [];
 /** The job and the sources. */
 export const jobScope = () => ({ job: jobName(), sources: chosenSources() });
 
-/** All sources and entities, under the job's other options. */
-export const wholeStore = () => ({
-  job: jobName(),
-  sources: job().options.sources ? state.status.sources : [],
-  entities: job().options.entities && "*",
-});
+/**
+ * All the events, whichever job is chosen. The main job only says what is noise, and how far back to look.
+ */
+export function wholeStore() {
+  const { sources, entities, include } = state.status.jobs[mainJobName()].options;
+  return {
+    job: mainJobName(),
+    sources: sources && state.status.sources,
+    entities: entities && "*",
+    include: include && "*",
+  };
+}
 
-/** `from_time` and `to_time`, or `recent`, which `settled` makes a time of. */
+/** The same, or else those of the sources that are chosen. */
+export const storeScope = () =>
+  chosenSources().length ? { ...wholeStore(), sources: chosenSources() } : wholeStore();
+
+/** `from_time` and `to_time`, or `recent`, which `withTimes` makes a time of. */
 export function range() {
   const { range: chosen, from, to } = place();
   if (Object.hasOwn(RECENT, chosen ?? "") && clock.dated) return { recent: chosen };
   return chosen === "between" ? { from_time: from, to_time: to } : {};
 }
 
-export const isNarrowed = () => chosenSources().length > 0 || Object.values(range()).some(Boolean);
+export const hasRange = () => Object.values(range()).some(Boolean);
+export const isNarrowed = () => chosenSources().length > 0 || hasRange();
 
-/** The question as the daemon takes it. A range moves a minute at a time, so that answers can be reused. */
-export function settled({ recent, ...question }) {
+/**
+ * The question with a time in place of `recent`. A range moves a minute at a time, so that answers can be
+ * reused.
+ */
+export function withTimes({ recent, ...question }) {
   if (!recent) return question;
   const lastWholeMinute = Math.floor(now() / MINUTE) * MINUTE;
   return { ...question, from_time: timeOf(lastWholeMinute - lengthOf(recent)) };
 }
 
-export const ask = (question, signal) => getJson(settled(question), signal);
+/** The answer, with the question that gives the same list again as `asked`. */
+export async function ask({ limit, offset, ...question }, signal) {
+  const asked = withTimes(question);
+  return { ...(await getJson({ ...asked, limit, offset }, signal)), asked };
+}
 
 /** The instants at which a range starts and ends. Either is undefined if it is open. */
 export function boundsOf(chosen) {
-  const { from_time: from, to_time: to } = settled(chosen);
+  const { from_time: from, to_time: to } = withTimes(chosen);
   const instantOf = (text) => text && (clock.dated ? instant(text) : Number(text));
   return [instantOf(from), chosen.recent ? now() : instantOf(to)];
 }

@@ -6,14 +6,16 @@ import { button, downloadButton, offer, select } from "./controls.js";
 import { byId, el, fill, refill } from "./dom.js";
 import { visible } from "./format.js";
 import { narrow, place } from "./place.js";
-import { RECENT, boundsOf, chosenSources, range, settled } from "./scope.js";
-import { job, jobName, state } from "./state.js";
+import { RECENT, boundsOf, chosenSources, range, withTimes } from "./scope.js";
+import { job, jobName, onsetsIn, state } from "./state.js";
 
 /** What the present view goes by: some of "job", "sources" and "range". */
 let used = [];
+let reportScope = null;
 
 const jobs = el("select", { "aria-label": "Job" });
-jobs.onchange = () => narrow({ job: jobs.value, pattern: null, fault: null, lookback: null, lead: null });
+jobs.onchange = () =>
+  narrow({ job: jobs.value, pattern: null, sort: null, fault: null, lookback: null, lead: null });
 const ranges = select("range", "Range of time", [], { from: null, to: null });
 const ends = [timeBox("from", "From"), timeBox("to", "To")];
 const endsNode = el("span.group", ends[0], "to", ends[1]);
@@ -22,8 +24,9 @@ const aboutJob = el("p.note");
 const report = downloadButton("Download the report", "One page of findings about these events", getReport);
 fill(byId("scope"), el("div.bar", jobs, ranges, endsNode, sources, report), aboutJob);
 
-export function showScope(uses) {
-  used = uses;
+export function showScope(view) {
+  used = view.uses;
+  reportScope = view.reportScope;
   showJobs();
   showRange();
   showSources();
@@ -57,7 +60,7 @@ function timeBox(key, label) {
 }
 
 function showTime(box, bound) {
-  if (box === document.activeElement) return; // a date is typed a field at a time
+  if (box === document.activeElement || box.validity.badInput) return; // a date is typed a field at a time
   box.type = clock.dated ? "datetime-local" : "number";
   if (!Number.isFinite(bound)) box.value = "";
   else box.value = clock.dated ? wallDate(bound).toISOString().slice(0, 19) : bound;
@@ -89,14 +92,15 @@ async function getReport() {
     job: jobName(),
     ...(used.includes("sources") && { sources: chosenSources() }),
     ...(used.includes("range") && range()),
+    ...reportScope?.(),
   };
-  return { blob: await getBlob(settled(question)), fileName: "report.html" };
+  return { blob: await getBlob(withTimes(question)), fileName: "report.html" };
 }
 
 /** The records in words, and then the other options as they are written. */
 function whatItMines(options) {
   const { before, after, lookback, period, count_by: countBy, window, timezone, ...others } = options;
-  const onsets = before ?? after;
+  const onsets = onsetsIn(options);
   let records = period ? `one record for each entity and ${period}` : "one record for each entity";
   if (others.session_gap) records += " and session";
   if (countBy === "occurrences") records = `occurrences, in ${records}`;

@@ -7,13 +7,17 @@ export const state = {
   status: null, // the daemon's latest; null until signed in
   isOffline: false,
   isPaused: false,
+  pausedAt: null, // the time of the status when Pause was pressed
 };
 
-/** The job in the address, if the daemon has it. Else its default, or its first. */
-export function jobName() {
-  const names = Object.keys(state.status.jobs);
-  return [place().job, "default"].find((name) => names.includes(name)) ?? names[0];
-}
+export const hasJob = (name) => Object.hasOwn(state.status.jobs, name);
+export const mainJobName = () => (hasJob("default") ? "default" : Object.keys(state.status.jobs)[0]);
+
+/** The job in the address, if the daemon has it. */
+export const jobName = () => (hasJob(place().job) ? place().job : mainJobName());
+
+/** The globs of `before` or `after` among some options, if they are about onsets. */
+export const onsetsIn = (options) => options.before ?? options.after;
 
 /** That job's part of the status. */
 export const job = () => state.status.jobs[jobName()];

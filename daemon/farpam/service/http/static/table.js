@@ -1,4 +1,5 @@
-// Tables. Where there is no room for the columns, layout.css makes each row a few lines, and nothing is cut off.
+// Tables. Where there is no room for the columns, layout.css makes each row a few lines, and nothing is
+// cut off.
 
 import { el } from "./dom.js";
 

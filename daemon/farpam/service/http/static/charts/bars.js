@@ -10,8 +10,8 @@ const MARGIN = 0.1;
 const HEADROOM = 1.08;
 
 /**
- * Each bar has `start`, `end`, `value`, the `text` of its tip, and perhaps a `tone`. `textOf(value)` is for the
- * axis, which reaches at least to `least`, and runs over `bounds` or else over the bars.
+ * Each bar has `start`, `end`, `value`, the `text` of its tip, and perhaps a `tone`. `textOf(value)` is
+ * for the axis, which reaches at least to `least`, and runs over `bounds` or else over the bars.
  */
 export function barChart(bars, width, { label, textOf, least = 0, bounds, onzoom }) {
   const axis = timeAxis(...(bounds ?? [bars[0].start, bars.at(-1).end]), width);

@@ -2,17 +2,19 @@
 // Each connected part is a drawing of its own, so that the parts can wrap, and none is wider than the card.
 
 import { el, svg } from "../dom.js";
-import { cameTrue, lead, percent, visible } from "../format.js";
+import { cameTrue, percent, visible } from "../format.js";
 import { name } from "../names.js";
 import { Graph, layout } from "../vendor/dagre.esm.js";
 
 // Sizes in pixels.
 const ARROWHEAD_LENGTH = 7;
 const MARGIN = 16;
-/** A part runs from left to right unless it would have to shrink to less than this, and downwards is better. */
+/**
+ * A part runs from left to right unless it would have to shrink to less than this, and downwards is better.
+ */
 const LEAST_SCALE = 0.8;
 
-/** `addressOf(label)` is where a box leads. */
+/** Each arrow is a rule with `from`, `to` and `leadText`. `addressOf(label)` is where a box leads. */
 export function drawGraph(arrows, width, addressOf) {
   const marker = { id: "head", markerWidth: 8, markerHeight: 8, refX: 2, refY: 4, orient: "auto" };
   const head = svg(
@@ -51,7 +53,7 @@ function layOut(arrows, rankdir) {
   const graph = new Graph().setGraph({ rankdir, ...spacing });
   for (const label of labels) graph.setNode(id(label), { label, ...sizeOf(el("a.box", name(label))) });
   for (const rule of arrows) {
-    const text = `${Math.round(100 * rule.confidence)}% · ${lead(rule.lead)}`;
+    const text = `${Math.round(100 * rule.confidence)}% · ${rule.leadText}`;
     graph.setEdge(id(rule.from), id(rule.to), {
       text,
       rule,
@@ -93,7 +95,7 @@ const placed = ({ x, y, width, height }, node) =>
 function textOnArrow({ text, rule }) {
   const title =
     `${visible(rule.to)} followed ${visible(rule.from)}: ${cameTrue(rule)} (${percent(rule.confidence)}), ` +
-    `typically after ${lead(rule.lead)}`;
+    `typically after ${rule.leadText}`;
   return el("span.on-link", { title }, text);
 }
 

@@ -20,7 +20,7 @@ export function labelLane(row, { x }) {
     return [visible(row.event), when, count > 1 && counted(count, "event")];
   }
   return {
-    name: [name(row.event), " ", el("span.note", number(row.count))],
+    name: [name(row.event), " ", el("span.note", `(${number(row.count)})`)],
     shapes: row.marks.map((mark) => box("rect.mark", x, ...boundsOf(mark), 22, 56)),
     describe,
   };
@@ -37,13 +37,13 @@ export function signalLane(row, { x }) {
   }));
   const known = points.filter((point) => point.least !== null);
   const { y, levels } = valueAxis(...extentOf(known, row.levels), measured);
-  const place = (at, value) => `${x(at).toFixed(2)},${y(value).toFixed(2)}`;
+  const xy = (at, value) => `${x(at).toFixed(2)},${y(value).toFixed(2)}`;
   const banded = points.filter((point) => point.low !== null);
   const band = [
-    ...banded.map(({ at, high }) => place(at, high)),
-    ...banded.map(({ at, low }) => place(at, low)).reverse(),
+    ...banded.map(({ at, high }) => xy(at, high)),
+    ...banded.map(({ at, low }) => xy(at, low)).reverse(),
   ];
-  const line = known.flatMap(({ at, least, most }) => [place(at, least), place(at, most)]);
+  const line = known.flatMap(({ at, least, most }) => [xy(at, least), xy(at, most)]);
   const curves = svg(
     "svg",
     { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
@@ -73,8 +73,8 @@ function extentOf(points, levels) {
   return [lowest - room, highest + room];
 }
 
-function aboutSignal({ signal, is_rate: isRate, value, low, high, condition, levels }) {
-  let normal = "still learning what is normal";
+function aboutSignal({ signal, readings, is_rate: isRate, value, low, high, condition, levels }) {
+  let normal = readings ? "still learning what is normal" : "no readings in this range";
   if (low !== null) normal = `normal: ${measured(low)} to ${measured(high)}`;
   if (levels.length) normal = `levels: ${levels.map(measured).join(", ")}`;
   return [

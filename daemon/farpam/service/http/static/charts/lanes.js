@@ -107,11 +107,14 @@ function followPointer(node, x, describe, onzoom) {
     showTip(describe?.(at, valueAt(event.clientX + NEAR) - at), event);
     if (pressedAt !== null) showDragged(endsOfDrag(event), node.closest(".lanes").getBoundingClientRect());
   };
+  node.onpointercancel = () => {
+    pressedAt = null;
+    dragged.hidden = true;
+  };
   node.onpointerup = (event) => {
     if (pressedAt === null) return;
     const [left, right] = endsOfDrag(event);
-    pressedAt = null;
-    dragged.hidden = true;
+    node.onpointercancel();
     if (right - left > NEAR) onzoom(valueAt(left), valueAt(right));
   };
 }
@@ -126,7 +129,8 @@ function showTip(lines, { clientX, clientY }) {
     rest.map((line) => el("div", line)),
   );
   const fitsRight = clientX + TIP_OFFSET + tip.offsetWidth < innerWidth;
-  tip.style.left = `${Math.max(0, fitsRight ? clientX + TIP_OFFSET : clientX - TIP_OFFSET - tip.offsetWidth)}px`;
+  const left = fitsRight ? clientX + TIP_OFFSET : clientX - TIP_OFFSET - tip.offsetWidth;
+  tip.style.left = `${Math.max(0, left)}px`;
   tip.style.top = `${Math.min(clientY + TIP_OFFSET, innerHeight - tip.offsetHeight)}px`;
 }
 
@@ -150,7 +154,9 @@ export function box(name, x, start, end, top = 0, height = 100) {
   });
 }
 
-/** Of the items, the one that is nearest to `at`, if it is `near`. `boundsOf(item)` gives its start and end. */
+/**
+ * Of the items, the one that is nearest to `at`, if it is `near`. `boundsOf(item)` gives its start and end.
+ */
 export function nearest(items, boundsOf, at, near) {
   const distances = items.map(boundsOf).map(([start, end]) => Math.max(start - at, at - end, 0));
   const least = Math.min(...distances);

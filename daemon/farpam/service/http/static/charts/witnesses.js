@@ -11,7 +11,9 @@ import { box, lanes, nTicksIn, plotWidth, share } from "./lanes.js";
 
 /** Round numbers of seconds between two ticks. A decimal scale would miss round minutes and hours. */
 const CLOCK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, DAY];
-/** Dots that are nearer than this percentage of the axis are moved apart, each by at most so many of a lane. */
+/**
+ * Dots that are nearer than this percentage of the axis are moved apart, each by at most so many of a lane.
+ */
 const CROWDED = 1.5;
 const MOST_SHIFT = 18;
 
@@ -34,9 +36,9 @@ export function witnessChart(matches, width) {
 
 function dotsOf(witness) {
   const sinceStart = (time) => instant(time) - instant(witness[0].time);
-  return witness.map((event, place) => ({
+  return witness.map((event, index) => ({
     event,
-    style: { color: colourOf(place) },
+    style: { color: colourOf(index) },
     time: sinceStart(event.time),
     earliest: sinceStart(event.earliest),
     latest: sinceStart(event.latest),

@@ -68,14 +68,20 @@ export function loadChart(rows, width, settings) {
   return barChart(bars, width, { label, textOf: number, least: MANAGEABLE, ...settings });
 }
 
-function measureTile({ title, value_text: value, target_text: target, verdict }) {
-  const note = [verdict !== "unknown" && verdict, target && `target: ${target}`].filter(Boolean).join("; ");
+function measureTile({ title, value_text: value, target: most, target_text: target, verdict }) {
+  const note = [verdict !== "unknown" && verdict, target && `target: ${most === 0 ? 0 : target}`]
+    .filter(Boolean)
+    .join("; ");
   return { name: capitalised(title), value: value || "unknown", note, tone: TONES[verdict] };
 }
 
 export function alarmsView() {
   const about = (show) => ({ route: "alarms", ...jobScope(), ...range(), show });
-  const ifAlarms = (show) => () => (measures.answer?.alarms === 0 || measures.error ? null : about(show));
+  /** The first card says why there is nothing to show, so the others then hide. */
+  const ifAlarms = (show, more) => () => {
+    const hasNone = measures.answer ? !measures.answer.alarms : measures.error;
+    return hasNone ? null : { ...about(show), ...more };
+  };
   const measures = new Panel("Alarm health", {
     notes: "all",
     question: () => about("measures"),
@@ -88,9 +94,9 @@ export function alarmsView() {
   });
   const load = new Panel("Alarm load", {
     notes: "none",
-    question: () => ifAlarms("load")() && { ...about("load"), limit: 1000 },
+    question: ifAlarms("load", { limit: 1000 }),
     render(answer, width) {
-      load.note.textContent = `Alarms in the busiest ten minutes of each bar. More than ${MANAGEABLE} is a flood`;
+      load.note.textContent = `Alarms in the busiest ten minutes of each bar. Over ${MANAGEABLE} is a flood`;
       return answer.matching > 0 && loadChart(answer.load, width, { onzoom: zoomTo });
     },
   });

@@ -4,12 +4,13 @@ import { isUncertain, intervalOf } from "../charts/witnesses.js";
 import { instant } from "../clock.js";
 import { button } from "../controls.js";
 import { el, message, tag } from "../dom.js";
-import { counted, duration, lead, measured, moment, number, percent, visible } from "../format.js";
+import { counted, duration, inZone, lead, measured, moment, number, percent, visible } from "../format.js";
 import { chain, entityLink, name } from "../names.js";
 import { Panel } from "../panel.js";
 import { go, place } from "../place.js";
 import { around } from "../scope.js";
 import { table } from "../table.js";
+import { anomalyTag } from "./anomalies.js";
 
 const supportOf = ({ support, below, records }) =>
   `${support == null ? `below ${percent(below)}` : percent(support)} of ${counted(records, "record")}`;
@@ -32,9 +33,9 @@ const FACTS = {
   silence: ["Silence allowed", duration],
   rate: ["Events allowed", number],
   window: ["Within", duration],
-  anomaly: ["Anomaly", visible],
+  anomaly: ["Anomaly", anomalyTag],
   score: ["Score", measured],
-  reason: ["Why", visible],
+  reason: ["Why", inZone],
   before: ["Support before", supportOf],
   after: ["Support after", supportOf],
   began: ["Began", moment],
@@ -55,10 +56,14 @@ export function deliveryTag({ delivery, error, attempts }) {
 }
 
 /** It also has `onplace()`, which brings it into sight when another alert is opened. */
-export function alertPanel() {
+export function alertPanel(onclose) {
+  function close() {
+    onclose();
+    go({ alert: null });
+  }
   const seq = () => Number.parseInt(place().alert);
   const panel = new Panel("Alert", {
-    tools: [button("Close", () => go({ alert: null }))],
+    tools: [button("Close", close)],
     question: () => (seq() > 0 ? { route: "alerts", after: seq() - 1, limit: 1 } : null),
     render({ alerts: [alert] }) {
       if (alert?.seq !== seq()) return message("This alert is no longer stored");
@@ -83,7 +88,7 @@ function about(alert) {
   const fact = (title, value) => el("div", el("dt", title), el("dd", value));
   return el(
     "div.summary",
-    el("div", stateTag(alert), " ", el("strong", visible(alert.message))),
+    el("div", stateTag(alert), " ", el("strong", inZone(alert.message))),
     el(
       "dl.facts",
       alert.entity != null && fact("Entity, around then", entityLink(alert.entity, around(times))),

@@ -1,13 +1,13 @@
 // The overview's checks. Each is a card, and a tile that sums it up.
 //
-// Beside a panel's settings, each has `link()`, the view with more, and `judge(answer)`. That gives the tile's
-// `value`, `note` and `tone`, and any `trouble` in a few words.
+// Beside a panel's settings, each has `link()`, the view with more, and `judge(answer)`. That gives the
+// tile's `value`, `note` and `tone`, any `trouble` in a few words, and `isKnown: false` if it cannot tell.
 
 import { RELOAD } from "../advice.js";
 import { DAY, HOUR, MINUTE, clock, instant } from "../clock.js";
 import { el, message, tag } from "../dom.js";
 import { counted, duration, moment, number } from "../format.js";
-import { entityLink, name } from "../names.js";
+import { chain, entityLink, name } from "../names.js";
 import { Pager } from "../pager.js";
 import { addressOfView } from "../place.js";
 import { ask, boundsOf, wholeStore } from "../scope.js";
@@ -15,7 +15,7 @@ import { now, state } from "../state.js";
 import { only, table } from "../table.js";
 import { loadChart } from "./alarms.js";
 import { ALERT_COLUMNS, areAlertsConfigured, noAlertsConfigured } from "./alerts.js";
-import { ANOMALY_COLUMNS } from "./anomalies.js";
+import { ANOMALY_COLUMNS, hasLearnedLittle, nothingUnusual } from "./anomalies.js";
 import { HEARD_COLUMNS } from "./entities.js";
 import { PREDICTION_COLUMNS, hasPassed } from "./predictions.js";
 
@@ -26,10 +26,9 @@ const N_FORECASTS = 200;
 const LAST_DAY = { recent: "1d" };
 const TEN_MINUTES = 10 * MINUTE;
 
-/** The overview is of now, and so are its links. */
-const linkTo = (view, values) =>
-  addressOfView(view, { sources: null, range: null, from: null, to: null, ...values });
-const allSources = () => ({ sources: wholeStore().sources.join(",") });
+/** The conditions of a signal that last until it is normal again. */
+const CONDITIONS = ["*:high", "*:low", "*:erratic", "*:stuck", "*:silent"];
+
 const isRecent = (time) => !clock.dated || instant(time) > now() - DAY;
 
 /** A tile for a number of findings. */
@@ -39,9 +38,9 @@ function found(count, tone, trouble, note) {
 
 const firingAlerts = {
   title: "Firing alerts",
-  link: () => linkTo("alerts", { firing: true }),
+  link: () => addressOfView("alerts", { firing: true }),
   pager: new Pager(N_ROWS, "alerts_page"),
-  question: () => ({ route: "alerts", firing: true, newest: true }),
+  question: () => ({ route: "alerts", firing: true, urgent: true }),
   judge({ matching }) {
     if (!matching && !areAlertsConfigured()) return { value: "–", note: "none is configured" };
     return found(matching, "bad", counted(matching, "firing alert"), "not yet resolved");
@@ -52,23 +51,31 @@ const firingAlerts = {
   },
 };
 
-/** Whether something foretells it, and it is about now. */
+/**
+ * Whether a forecast is above its base rate, and about now. With no window, it must usually come within a
+ * day.
+ */
 function isLikely(row) {
-  const isCurrent = row.until == null ? isRecent(row.as_of) : !hasPassed(row);
+  const isSoon = isRecent(row.as_of) && (!clock.dated || row.lead <= DAY);
+  const isCurrent = row.until == null ? isSoon : !hasPassed(row);
   return isCurrent && row.probability > row.base_rate;
 }
 
 const likelyFaults = {
   title: "Likely faults",
-  link: () => linkTo("predictions", { faults: true }),
+  link: () => addressOfView("predictions", { faults: true }),
   pager: new Pager(N_ROWS, "faults_page"),
   question: () => ({ jobs: Object.keys(state.status.jobs) }),
-  /** Each job has its own scope and window, so all are asked. An entity gets the row of its likeliest fault. */
+  /**
+   * Each job has its own scope and window, so all are asked. An entity gets the row of its likeliest fault.
+   */
   async load({ jobs, offset, limit }, signal) {
     const question = { route: "predict", faults: true, min_probability: LIKELY, limit: N_FORECASTS };
     const answers = [];
     for (const job of jobs) answers.push(await ask({ ...question, job }, signal));
-    const all = answers.flatMap((answer) => answer.predictions).filter(isLikely);
+    const all = answers
+      .flatMap(({ predictions, asked }) => predictions.map((row) => ({ ...row, job: asked.job })))
+      .filter(isLikely);
     all.sort((one, other) => other.probability - one.probability);
     const rows = all.filter((row) => row === all.find((other) => other.entity === row.entity));
     const faults = answers
@@ -83,15 +90,15 @@ const likelyFaults = {
   },
   judge({ matching, faults, hasMore }) {
     if (!faults.length) return { value: "–", note: "no fault is known" };
+    if (hasMore && !matching) return { value: "?", note: "too many forecasts to look at", isKnown: false };
     const note = hasMore ? "at least" : `entities at ${100 * LIKELY}% or more`;
     return found(matching, "warn", counted(matching, "likely fault"), note);
   },
   render({ rows, faults }) {
-    if (rows.length)
-      return table(
-        only(PREDICTION_COLUMNS, "Entity", "Likely next", "Probability", "Why", "As of", "Until"),
-        rows,
-      );
+    const columns = only(PREDICTION_COLUMNS, "Entity", "Likely next", "Probability", "Why", "As of", "Until");
+    if (Object.keys(state.status.jobs).length > 1)
+      columns.push({ title: "Job", kind: "when", cell: (row) => row.job });
+    if (rows.length) return table(columns, rows);
     if (!faults.length)
       return message("No fault is known", `Name the faults with \`before\` in a job. ${RELOAD}`);
     const more = faults.length > N_ROWS ? ` and ${number(faults.length - N_ROWS)} more` : "";
@@ -104,19 +111,20 @@ const likelyFaults = {
 
 const anomalies = {
   title: "Anomalies",
-  link: () => linkTo("anomalies", allSources()),
+  link: () => addressOfView("anomalies"),
   pager: new Pager(N_ROWS, "anomalies_page"),
   question: () => ({ route: "anomalies", ...wholeStore() }),
-  judge({ matching, learn_until: start, until }) {
+  judge(answer) {
+    const { matching, learn_until: start, until } = answer;
     if (until == null) return { value: "–", note: "no events to judge" };
+    if (!matching && hasLearnedLittle(answer)) return { value: "–", note: "too little to learn from" };
     const span = duration(instant(until) - instant(start));
     if (!isRecent(until)) return { value: number(matching), note: `in the ${span} up to ${moment(until)}` };
     return found(matching, "warn", counted(matching, "anomaly", "anomalies"), `in the last ${span}`);
   },
-  render({ anomalies: rows }) {
-    return rows.length
-      ? table(only(ANOMALY_COLUMNS, "Entity", "What is unusual", "Time"), rows)
-      : message("Nothing is unusual");
+  render(answer) {
+    if (!answer.matching) return nothingUnusual(answer);
+    return table(only(ANOMALY_COLUMNS, "Entity", "What is unusual", "Time"), answer.anomalies);
   },
 };
 
@@ -125,7 +133,7 @@ const feedName = (row) => (row.source ? [name(row.source), " ", tag("source")] :
 
 const silentFeeds = {
   title: "Silent feeds",
-  link: () => linkTo("entities"),
+  link: () => addressOfView("entities"),
   pager: new Pager(N_ROWS, "feeds_page"),
   question: () => ({ route: "entities", silent: true }),
   judge(answer) {
@@ -133,7 +141,12 @@ const silentFeeds = {
     const count = sources.length + answer.matching;
     if (sources.length && sources.length === answer.sources.length) {
       const quiet = duration(Math.min(...sources.map((source) => source.quiet_for)));
-      return found(count, "warn", `no data for ${quiet}`, `nothing since ${moment(answer.present)}`);
+      return found(
+        count,
+        "warn",
+        `the latest data is ${quiet} old`,
+        `nothing since ${moment(answer.present)}`,
+      );
     }
     return found(count, "warn", counted(count, "silent feed"), "sources and entities");
   },
@@ -147,9 +160,35 @@ const silentFeeds = {
   },
 };
 
+const CONDITION_COLUMNS = [
+  { title: "Entity", kind: "name", cell: (row) => entityLink(row.entity) },
+  { title: "Condition", kind: "wide", cell: (row) => chain([row.label]) },
+  { title: "Since", kind: "time", cell: (row) => moment(row.since) },
+];
+
+const abnormalSignals = {
+  title: "Abnormal signals",
+  link: () => addressOfView("entities"),
+  pager: new Pager(N_ROWS, "signals_page"),
+  notes: "none", // they would warn of each kind of condition that has not yet come
+  question() {
+    if (!clock.dated || !state.status.readings) return null;
+    return { route: "alarms", show: "standing", ...wholeStore(), include: CONDITIONS };
+  },
+  judge: ({ matching }) =>
+    found(matching, "warn", counted(matching, "abnormal signal"), "not yet back to normal"),
+  render: ({ standing }) =>
+    standing.length ? table(CONDITION_COLUMNS, standing) : message("No signal is abnormal"),
+};
+
 const alarmRate = {
   title: "Alarm rate",
-  link: () => linkTo("alarms", { ...allSources(), range: LAST_DAY.recent }),
+  link: () =>
+    addressOfView("alarms", {
+      job: wholeStore().job,
+      sources: wholeStore().sources?.join(","),
+      range: LAST_DAY.recent,
+    }),
   notes: "none",
   question: () => (clock.dated ? { route: "alarms", ...wholeStore(), ...LAST_DAY, limit: 1000 } : null),
   async load(question, signal) {
@@ -161,7 +200,7 @@ const alarmRate = {
   judge({ load, floods }) {
     const sum = (bars) => number(bars.reduce((total, bar) => total + bar.alarms, 0));
     const value = sum(load.filter((bar) => instant(bar.start) > now() - HOUR));
-    const note = `in the last hour, and ${sum(load)} in 24`;
+    const note = `this past hour; ${sum(load)} in 24 hours`;
     const isFlood = floods.some((flood) => instant(flood.start) <= now() && now() < instant(flood.end));
     return isFlood ? { value, note, tone: "warn", trouble: "an alarm flood" } : { value, note };
   },
@@ -180,4 +219,4 @@ const alarmRate = {
 };
 
 /** The daemon answers one at a time, so those that need no learning come first. */
-export const CHECKS = [firingAlerts, silentFeeds, alarmRate, likelyFaults, anomalies];
+export const CHECKS = [firingAlerts, abnormalSignals, silentFeeds, alarmRate, likelyFaults, anomalies];

@@ -19,7 +19,7 @@ export function evidencePanels(chosen) {
     question: () => about("match") && { ...about("match"), newest: true },
     render(answer, width) {
       if (!answer.count) return [summary(answer), message("No record contains it now")];
-      witnesses.note.textContent = "Latest first, by time since the first step";
+      witnesses.note.textContent = `One in each of ${counted(answer.matching, "record")}, latest first`;
       if (answer.matches.some(({ witness }) => witness.some(isUncertain))) {
         witnesses.note.textContent += "; bars show the uncertainty";
       }
@@ -33,7 +33,8 @@ export function evidencePanels(chosen) {
       const hasRates = answer.support === null;
       trend.rename(hasRates ? "Rate over time" : "Support over time");
       if (answer.bins.length < 2) return tooLittleForTrend(hasRates);
-      trend.note.textContent = `${hasRates ? "Per entity" : "Of the records that start in a bin"}, in bins of ${answer.width}`;
+      const what = hasRates ? "Per entity" : "Of the records that start in a bin";
+      trend.note.textContent = `${what}, in bins of ${answer.width}`;
       return trendChart(answer, hasRates, width);
     },
   });

@@ -1,7 +1,8 @@
-// What leads to what, or to the onsets of one fault: the strongest rules as a graph, and all of them in a table.
+// What leads to what, or to the onsets of one fault: the strongest rules as a graph, and all of them in
+// a table.
 
 import { noData, nothingFound } from "../advice.js";
-import { exactGlob, getJson } from "../api.js";
+import { exactGlob } from "../api.js";
 import { arrowsOf } from "../charts/arrows.js";
 import { drawGraph } from "../charts/graph.js";
 import { clock } from "../clock.js";
@@ -11,9 +12,9 @@ import { cameTrue, lead, multiple, percent, visible } from "../format.js";
 import { chain } from "../names.js";
 import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
-import { addressWith, place } from "../place.js";
-import { ask, jobScope, range, settled } from "../scope.js";
-import { isStoreEmpty, job } from "../state.js";
+import { addressWith, place, withNewLists } from "../place.js";
+import { ask, jobScope, range } from "../scope.js";
+import { isStoreEmpty, job, onsetsIn } from "../state.js";
 import { table } from "../table.js";
 import { similarLink, similarPanel } from "./similar.js";
 
@@ -24,6 +25,9 @@ const MOST_ARROWS = 30;
 const MOST_FAULTS = 2000;
 /** An arrow says which came first, so neither ties nor uncertainty may turn it round. */
 const IN_ORDER = { ties: "together", uncertainty: 0 };
+
+/** What shows a duration of an answer with these options. Onsets go by time even if the job does not. */
+const leadIn = (options) => (value) => lead(value, options.clock === "position");
 
 const keyOf = (rule) => JSON.stringify([rule.if, rule.then]);
 
@@ -40,11 +44,11 @@ function question() {
   return { route: "rules", ...jobScope(), ...range(), ...IN_ORDER, ...onsets, search };
 }
 
-/** Where a label leads. That of an onset stands for the labels that are asked about already. */
-function addressOfFault(label, { before, after }) {
-  const isOnset = label === (before ?? after)?.join(" | ");
+/** The address of what leads to a label. The onsets that an answer is about have their globs as a label. */
+function addressOfFault(label, options) {
+  const isOnset = label === onsetsIn(options)?.join(" | ");
   const fault = isOnset ? place().fault : label;
-  return addressWith({ fault, search: null, page: null, similar: null });
+  return addressWith(withNewLists({ fault, search: null }));
 }
 
 export function leadsView() {
@@ -55,8 +59,9 @@ export function leadsView() {
     question: () => ({ ...question(), max_length: 2, limit: N_RULES }),
     onanswer: chooser.offerLabels,
     render({ rules, options }, width) {
-      const arrows = arrowsOf(rules);
+      const arrows = arrowsOf(rules).map((rule) => ({ ...rule, leadText: leadIn(options)(rule.lead) }));
       if (isStoreEmpty()) return noData();
+      if (!rules.length && place().search) return nothingFound();
       if (!arrows.length) {
         return message(
           "No single label stands out from chance",
@@ -64,7 +69,9 @@ export function leadsView() {
         );
       }
       const which = arrows.length > MOST_ARROWS ? `The strongest ${MOST_ARROWS} of ${arrows.length}` : "The";
-      const caption = `${which} direct steps: how often each follows, and how soon. Click a label to see what leads to it.`;
+      const caption =
+        `${which} direct steps: how often each follows, and how soon. ` +
+        "Click a label to see what leads to it.";
       const addressOf = (label) => addressOfFault(label, options);
       return [drawGraph(arrows.slice(0, MOST_ARROWS), width, addressOf), el("div.notes", caption)];
     },
@@ -73,10 +80,7 @@ export function leadsView() {
     pager: new Pager(10),
     notes: "all",
     question,
-    async load({ limit, offset, ...wanted }, signal) {
-      const asked = settled(wanted);
-      return { ...(await getJson({ ...asked, limit, offset }, signal)), asked };
-    },
+
     onanswer: () => similar.update({ staysPut: true }),
     render(answer) {
       rules.note.textContent = visible(whatIsCounted(answer.options));
@@ -96,8 +100,12 @@ function faultChooser() {
   const spans = el("span.group", el("label", "Look back ", lookback), el("label", "Least notice ", notice));
   let labels = [];
   function show() {
-    const onsets = job().options.before ?? job().options.after;
-    const choices = labels.map((label) => [label, `What leads to ${visible(label)}`]);
+    const onsets = onsetsIn(job().options);
+    const groups = (job().options.group ?? []).map((group) => group.split("=")[0]);
+    const choices = [...new Set([...groups, ...labels])].map((label) => [
+      label,
+      `What leads to ${visible(label)}`,
+    ]);
     offer(faults, [["", onsets ? "The job's onsets" : "What leads to any label"], ...choices]);
     spans.hidden = !place().fault;
     lookback.placeholder = usualLookback();
@@ -115,11 +123,13 @@ function faultChooser() {
   return { node: [faults, spans], show, offerLabels };
 }
 
-function whatIsCounted({ before, after, lookback, lead: notice, window, max_gap: gap }) {
-  const onsets = before ?? after;
+function whatIsCounted(options) {
+  const { before, lookback, lead: notice, window, max_gap: gap } = options;
+  const onsets = onsetsIn(options);
   if (onsets) {
     const span = notice ? `From ${lookback} to ${notice}` : `Within ${lookback}`;
-    return `${span} ${before ? "before" : "after"} each onset of ${onsets.join(" or ")}. Its repeats do not count`;
+    const side = before ? "before" : "after";
+    return `${span} ${side} each onset of ${onsets.join(" or ")}. Its repeats do not count`;
   }
   const reach = window ?? gap;
   return `${reach ? `Within ${reach}` : "At any later time in the record"}. A label's repeats count too`;
@@ -134,7 +144,7 @@ function ruleTable({ rules, options }) {
     );
   const verdict = (row) => (row.telling ? tag("telling", "good") : tag("not telling"));
   const columns = [
-    { title: "After", kind: "wide titled", cell: (row) => condition(row.if) },
+    { title: "After", kind: "wide titled", cell: (row) => condition(row.if, leadIn(options)) },
     { title: "Comes", kind: "name titled", cell: then },
     { title: "Confidence", cell: (row) => meter(row.confidence, percent(row.confidence)) },
     { title: "Came true", kind: "number", hint: "One event can follow several occurrences", cell: cameTrue },
@@ -144,7 +154,7 @@ function ruleTable({ rules, options }) {
       hint: "How many times likelier than after a random time",
       cell: (row) => multiple(row.lift),
     },
-    { title: "Typical lead", kind: "number", cell: (row) => lead(row.lead) },
+    { title: "Typical lead", kind: "number", cell: (row) => leadIn(options)(row.lead) },
     {
       title: "Verdict",
       hint: "A telling rule is clearly better than chance, and than its parts",
@@ -156,10 +166,11 @@ function ruleTable({ rules, options }) {
 }
 
 /** A condition: its events as a chain, and any count or absence in words. */
-function condition(steps) {
+function condition(steps, spanText) {
   const [first, ...events] = steps;
-  if (first.times) return el("span", chain([first.label]), ` ${first.times} times in ${lead(first.within)}`);
+  if (first.times)
+    return el("span", chain([first.label]), ` ${first.times} times in ${spanText(first.within)}`);
   if (first.absent === undefined) return chain(steps);
   const opening = events.length ? [chain(events), " after no "] : "no ";
-  return el("span", opening, chain([first.absent]), ` for ${lead(first.for)}`);
+  return el("span", opening, chain([first.absent]), ` for ${spanText(first.for)}`);
 }

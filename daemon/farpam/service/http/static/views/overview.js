@@ -1,7 +1,9 @@
-// Is anything wrong now? A verdict over five checks, each with a card for what it found.
+// Is anything wrong now? A verdict over a few checks, each with a card for what it found.
 
 import { noData } from "../advice.js";
 import { el, tiles } from "../dom.js";
+import { counted, moment } from "../format.js";
+import { nUnreadFiles } from "../health.js";
 import { Panel, statusPanel } from "../panel.js";
 import { isStoreEmpty, state } from "../state.js";
 import { CHECKS } from "./checks.js";
@@ -13,7 +15,7 @@ export function overviewView() {
     render() {
       if (isStoreEmpty()) return noData();
       const findings = CHECKS.map((check, i) => findingOf(check, panels[i])).filter(Boolean);
-      return [sentence(findings), tiles(findings)];
+      return [headline(findings), tiles(findings)];
     },
   });
   verdict.node.classList.add("headless");
@@ -28,6 +30,7 @@ export function overviewView() {
       ),
     ),
     panels: [...cards, verdict],
+    onpause: () => verdict.redraw(),
   };
 }
 
@@ -44,18 +47,21 @@ function panelOf(check, onanswer) {
 function findingOf({ title, link, judge }, panel) {
   if (panel.node.hidden) return null;
   const tile = { name: title, href: link() };
-  if (panel.answer) return { ...tile, isKnown: true, ...judge(panel.answer) };
+  if (panel.answer) return { ...tile, isKnown: !panel.error, ...judge(panel.answer) };
   return panel.error
     ? { ...tile, value: "?", note: "cannot be worked out" }
     : { ...tile, value: "…", note: "working it out" };
 }
 
-function sentence(findings) {
+function headline(findings) {
   if (state.isOffline) return el("h1.verdict.bad", "Unknown, since the daemon does not answer");
+  if (state.isPaused) return el("h1.verdict", `Paused at ${moment(state.pausedAt)}`);
+  const { status } = state;
   const troubles = findings.map((finding) => finding.trouble).filter(Boolean);
-  if (state.status.problems.length) troubles.push("the daemon has a problem");
+  if (nUnreadFiles(status)) troubles.push(counted(nUnreadFiles(status), "unread file"));
+  if (status.problems.length) troubles.push("the daemon has a problem");
   if (troubles.length) {
-    const isGrave = state.status.problems.length || findings.some((finding) => finding.tone === "bad");
+    const isGrave = status.problems.length || findings.some((finding) => finding.tone === "bad");
     return el(isGrave ? "h1.verdict.bad" : "h1.verdict.warn", `Needs a look: ${troubles.join(", ")}`);
   }
   if (findings.every((finding) => finding.isKnown)) return el("h1.verdict.good", "Nothing is wrong now");

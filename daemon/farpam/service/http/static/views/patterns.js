@@ -1,42 +1,47 @@
 // The list of patterns, beside the evidence for the one that is chosen.
 
 import { RELOAD, noData, nothingFound } from "../advice.js";
-import { getBlob, getJson } from "../api.js";
+import { getBlob } from "../api.js";
 import { clock } from "../clock.js";
-import { downloadButton, searchBox, select } from "../controls.js";
+import { downloadButton, offer, searchBox, select } from "../controls.js";
 import { el, message, meter } from "../dom.js";
 import { counted, multiple, percent, rate } from "../format.js";
 import { chain, patternText } from "../names.js";
 import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
 import { addressWith, place } from "../place.js";
-import { isNarrowed, jobScope, range, settled } from "../scope.js";
-import { isStoreEmpty, jobName, state } from "../state.js";
+import { ask, isNarrowed, jobScope, range } from "../scope.js";
+import { isStoreEmpty, job, jobName, onsetsIn, state } from "../state.js";
 import { evidencePanels } from "./evidence.js";
 import { similarLink, similarPanel } from "./similar.js";
 
-const ORDERS = [
-  ["", "Most surprising"],
-  ["count", "Most frequent"],
-  ["length", "Longest"],
-];
+const ORDERS = { surprise: "Most surprising", count: "Most frequent", length: "Longest" };
+
+/**
+ * Around onsets, a pattern is set against the controls and not against its parts, and one label can tell
+ * much.
+ */
+const isAroundOnsets = () => Boolean(onsetsIn(job().options));
+
+/** The first is the one that applies unless another is chosen. */
+const orders = () => Object.keys(ORDERS).slice(isAroundOnsets() ? 1 : 0);
 
 const textsOf = (answer) => answer.patterns.map((row) => patternText(row.pattern));
 
 /** A snapshot is of all the job's events, so a narrower scope is mined on the spot. */
 function question() {
-  const { search, sort = "surprise" } = place();
+  const { search, sort = orders()[0] } = place();
   const source = isNarrowed()
     ? { route: "mine", ...jobScope(), ...range() }
     : { route: "patterns", job: jobName() };
-  return { ...source, search, sort, min_length: 2 };
+  return { ...source, search, sort, min_length: isAroundOnsets() ? 1 : 2 };
 }
 
 export function patternsView() {
   let shown = null; // the list's last answer, which stays while the next is loaded
   let heldCsv = null; // while paused, since the daemon will not keep the snapshot for ever
-  let usual = null; // the pattern that is shown until one is chosen. It stays while it is listed
-  const chosen = () => place().pattern ?? usual;
+  let fallback = null; // the pattern that is shown until one is chosen. It stays while it is listed
+  const chosen = () => place().pattern ?? fallback;
   const evidence = evidencePanels(chosen);
   const detail = el("div.stack");
 
@@ -46,17 +51,23 @@ export function patternsView() {
   }
   const getCsv = () => (state.isPaused && heldCsv) || csvOf(list.answer);
   const forNewList = { pattern: null };
+  const order = select("sort", "Order", [], forNewList);
+  const offerOrders = () =>
+    offer(
+      order,
+      orders().map((sort, i) => [i ? sort : "", ORDERS[sort]]),
+    );
   const list = new Panel("Patterns", {
     tools: [
       searchBox("Search, or a -> b", forNewList),
-      select("sort", "Order", ORDERS, forNewList),
+      order,
       downloadButton("CSV", "Save all the rows of this list", getCsv),
     ],
     pager: new Pager(25),
     question,
-    load: (asked, signal) => load(asked, state.isPaused ? shown : null, signal),
+    load: (asked, signal) => load(asked, shown, signal),
     render(answer) {
-      if (!textsOf(answer).includes(usual)) usual = textsOf(answer)[0];
+      if (!textsOf(answer).includes(fallback)) fallback = textsOf(answer)[0];
       if (!answer.matching) return whyNone(answer);
       list.note.textContent = answer.snapshot
         ? `Snapshot ${answer.snapshot}`
@@ -64,25 +75,43 @@ export function patternsView() {
       return el("div.scroll.rows", rowsOf(answer, chosen(), detail));
     },
     onanswer() {
+      if (list.answer && list.error) return; // the list before is still shown
+      if (!shown) scrollToChosen(list);
       shown = list.answer;
-      if (!shown) usual = null;
+      if (!shown) fallback = null;
       holdCsv();
       for (const panel of [similar, ...evidence]) panel.update({ staysPut: true });
     },
   });
   const similar = similarPanel(list, textsOf, (answer) => el("div", rowsOf(answer, chosen(), detail)));
   detail.append(similar.node, ...evidence.map((panel) => panel.node));
-  return { node: el("div.split", list.node, detail), panels: [list, similar, ...evidence], onpause: holdCsv };
+  return {
+    node: el("div.split", list.node, detail),
+    panels: [list, similar, ...evidence],
+    onplace: offerOrders,
+    onpause: holdCsv,
+  };
 }
 
-/** The answer, with the question that gives the same list again as `asked`. `held` is one whose data to stay with. */
-async function load({ limit, offset, ...wanted }, held, signal) {
-  const asked = settled(wanted);
-  if (asked.route === "mine" && clock.dated) asked.to_time ??= held?.asked.to_time ?? state.status.now;
-  const get = (snapshot) => getJson({ ...asked, snapshot, limit, offset }, signal);
-  const isSameJob = asked.route === "patterns" && held?.job === asked.job;
-  const answer = isSameJob ? await get(held.snapshot).catch(() => get()) : await get();
-  return { ...answer, asked: { ...asked, snapshot: answer.snapshot } };
+/**
+ * Asks so that the same list can be had again: of one snapshot, or of the events up to one moment.
+ * While paused, that is the snapshot of the list `before`, if it is still kept.
+ */
+async function load(question, before, signal) {
+  if (question.route === "mine") {
+    const end = clock.dated ? (state.pausedAt ?? state.status.now) : null;
+    return ask({ ...question, to_time: question.to_time || end }, signal);
+  }
+  const askOf = (snapshot) => ask({ ...question, snapshot }, signal);
+  const isHeld = state.isPaused && before?.job === question.job;
+  const answer = isHeld ? await askOf(before.snapshot).catch(() => askOf()) : await askOf();
+  return { ...answer, asked: { ...answer.asked, snapshot: answer.snapshot } };
+}
+
+/** Within the list only, so that the page stays where it is. */
+function scrollToChosen({ body }) {
+  const row = body.querySelector(".row[aria-current]");
+  row?.parentElement.scrollTo(0, row.offsetTop - row.parentElement.offsetTop);
 }
 
 async function csvOf(answer) {
@@ -91,7 +120,9 @@ async function csvOf(answer) {
   return { blob, fileName: answer.snapshot ? `patterns-${answer.snapshot}.csv` : "patterns.csv" };
 }
 
-/** A row is no link itself, so that its text can be selected. A click on it follows the link of its figure. */
+/**
+ * A row is no link itself, so that its text can be selected. A click on it follows the link of its figure.
+ */
 function rowsOf({ patterns, observed }, chosen, detail) {
   const highestCount = Math.max(...patterns.map((row) => row.count));
   function onclick({ target, currentTarget }) {
@@ -123,11 +154,12 @@ function rowsOf({ patterns, observed }, chosen, detail) {
 }
 
 function remarks(row, text) {
-  const { count, support, expected, significant } = row;
+  const { count, support, expected, lift, significant } = row;
   const parts = [counted(count, support === null ? "occurrence" : "record")];
-  // `expected` is given only when the patterns are ordered by surprise.
-  if (significant && expected != null)
-    parts.push(expected > 0 ? `${multiple(count / expected)} expected` : "none expected");
+  // `lift` is given around onsets, and `expected` when the patterns are ordered by surprise.
+  if (significant && lift != null)
+    parts.push(`${multiple(lift)} chance`, `in ${counted(row.controls, "control")}`);
+  else if (significant) parts.push(expected > 0 ? `${multiple(count / expected)} expected` : "none expected");
   if (significant === false) parts.push("could be chance");
   const link = similarLink(row, text);
   return el("span.note", parts.join(" · "), link && [" · ", link]);
@@ -137,5 +169,7 @@ function whyNone({ total, events, advice }) {
   if (isStoreEmpty()) return noData();
   if (!events && isNarrowed()) return message("No events in this range");
   if (place().search && total) return nothingFound();
+  if (isNarrowed())
+    return message("No sequence is frequent in these events", "Try a longer range, or more sources.");
   return message("No sequence is frequent yet", `${advice.join(" ")} ${RELOAD}`);
 }

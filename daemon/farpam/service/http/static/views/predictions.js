@@ -10,7 +10,7 @@ import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
 import { place } from "../place.js";
 import { jobScope } from "../scope.js";
-import { now } from "../state.js";
+import { job, now } from "../state.js";
 import { table } from "../table.js";
 
 /** The daemon goes by the latest data. If the feed has stopped, the clock has gone further. */
@@ -27,7 +27,7 @@ function until(row) {
 }
 
 export const PREDICTION_COLUMNS = [
-  { title: "Entity", kind: "name", cell: (row) => entityLink(row.entity) },
+  { title: "Entity", kind: "name", cell: (row) => entityLink(row.entity, row.job && { job: row.job }) },
   { title: "Likely next", kind: "name", cell: (row) => chain([row.event]) },
   { title: "Probability", cell: probability },
   { title: "Why", kind: "wide", cell: (row) => visible(row.reasons) },
@@ -42,6 +42,9 @@ export const PREDICTION_COLUMNS = [
   { title: "Until", kind: "when", cell: until },
 ];
 
+/** A job with `before` has no window but its lookback, so it forecasts its own onsets. */
+export const forecastScope = () => ({ ...jobScope(), faults: job().options.before && true });
+
 export const nothingLikely = () =>
   message(
     "Nothing is likely just now",
@@ -53,11 +56,18 @@ export function predictionsView() {
     ["", "All labels"],
     ["true", "Faults only"],
   ]);
+  const windows = select("lapsed", "Which entities", [
+    ["", "Active entities"],
+    ["true", "Silent ones too"],
+  ]);
   const panel = new Panel("Predictions", {
-    tools: [searchBox("Search entities and labels"), targets],
+    tools: [searchBox("Search entities and labels"), targets, windows],
     pager: new Pager(25),
     notes: "all",
-    question: () => ({ route: "predict", ...jobScope(), search: place().search, faults: place().faults }),
+    question() {
+      const { search, faults, lapsed } = place();
+      return { route: "predict", ...forecastScope(), ...(faults && { faults }), search, lapsed };
+    },
     render({ matching, predictions }) {
       if (!matching) return place().search ? nothingFound() : nothingLikely();
       panel.note.textContent = "From each entity's latest events, likeliest first";

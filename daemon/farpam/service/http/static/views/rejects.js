@@ -43,8 +43,7 @@ export function rejectsView() {
       const nMore = nUnreadFiles(status) - listed.length;
       files.node.classList.toggle("unneeded", !listed.length);
       files.note.textContent = counted(nUnreadFiles(status), "file");
-      if (nMore)
-        files.note.textContent += `: ${number(nMore)} more than are listed here. farpam rejects lists them all`;
+      if (nMore) files.note.textContent += `: ${number(nMore)} more than are listed. farpam rejects has all`;
       const advice = `A held file is read once it, or the configuration, is mended. ${RELOAD}`;
       return [notes([advice], "all"), table(FILE_COLUMNS, listed)];
     },

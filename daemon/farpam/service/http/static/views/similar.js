@@ -7,7 +7,10 @@ import { Pager } from "../pager.js";
 import { Panel } from "../panel.js";
 import { addressWith, go, place } from "../place.js";
 
-/** Opens them. The address has the row's `key`, since its number changes with the data. Null if there are none. */
+/**
+ * Opens them. The address has the row's `key`, since its number changes with the data. Null if there are
+ * none.
+ */
 export function similarLink(row, key) {
   if (!(row.stands_for > 1)) return null;
   return el(
@@ -18,8 +21,8 @@ export function similarLink(row, key) {
 }
 
 /**
- * `list` is the panel whose row is opened. Its answer has the question that it was `asked`, and `keysOf(answer)`
- * gives the keys of its rows. Update it when it has a new answer.
+ * `list` is the panel whose row is opened. Its answer has the question that it was `asked`, and
+ * `keysOf(answer)` gives the keys of its rows. Update it when it has a new answer.
  */
 export function similarPanel(list, keysOf, render) {
   let opened = null;
