@@ -314,6 +314,46 @@ def test_an_open_alert_has_its_events_or_its_deadline_and_the_list_has_filters(s
     expect(card(page, "Alerts")).to_contain_text("No alerts")
 
 
+def test_an_alert_of_a_state_or_a_support_opens_with_its_figures_in_the_zone_of_the_page(start, site):
+    alerts = """
+    [alerts.quiet]
+    silence = "1m"
+    entities = "oven"
+    [alerts.flood]
+    rate = 3
+    entities = "busy"
+    [alerts.more]
+    support = "a -> b"
+    rises = "10%"
+    """
+    page = start(f'timezone = "UTC+09:00"\n{SENSORS}{alerts}')
+    last_reading = ago(minutes=2).replace(microsecond=0)
+    site.append(f"entity,time,heat\noven,{last_reading},95.5\n", "sensors.csv")
+    send(site, [("busy", "x", ago(seconds=n)) for n in range(5)], source="alarms")
+    for first in (0, 20):  # from none of the records to half of them
+        labels = "ab" if first else "c"
+        send(
+            site,
+            [
+                (n, label, ago(seconds=9 - i))
+                for n in range(first, first + 20)
+                for i, label in enumerate(labels)
+            ],
+            source="alarms",
+        )
+        site.settled()
+    in_zone = f"{last_reading + timedelta(hours=9):%F %T}"
+    for name, facts in [
+        ("hot", "SignalheatReading95.5Limit90"),
+        ("quiet", f"since {in_zone}.*Since{in_zone}Silence allowed1 min"),
+        ("flood", "Events allowed3Within10 min"),
+        ("more", r"Support beforebelow \d.*Support after\d\d.\d% of 4\d records"),
+    ]:
+        visit(page, "alerts", name=name)
+        card(page, "Alerts").get_by_role("link", name=name).click()
+        expect(card(page, "Alert")).to_contain_text(re.compile(facts))
+
+
 def test_a_prediction_whose_window_has_passed_is_marked_and_is_no_likely_fault(start, site):
     page = start('window = "10m"\n')
     send(site, [*history(), ("old", "Leak", START + timedelta(days=61))])
@@ -421,13 +461,13 @@ def test_a_trend_has_a_time_axis_and_strict_order_is_what_the_times_prove(start,
 def test_a_job_that_counts_occurrences_shows_rates(start, site):
     page = start('window = "10m"\ncount_by = "occurrences"\n')
     send(site, history())
-    page.goto(page.link)
-    expect(card(page, "The daemon")).to_contain_text("with at least 10 occurrences")
-    tab(page, "Patterns").click()
+    page.goto(f"{page.link}&patterns")
     expect(page.locator(".row").first).to_contain_text(re.compile(r"60 occurrences.*1\.01/day"))
     expect(card(page, "Witnesses")).to_contain_text("1.01/day per entity")
     card(page, "Rate over time").locator(".bar").nth(20).hover()
     expect(page.locator(".tip")).to_contain_text("1/day: 1 occurrence")
+    tab(page, "Overview").click()
+    expect(card(page, "The daemon")).to_contain_text("with at least 10 occurrences")
 
 
 def test_times_that_are_plain_numbers_work_in_every_view(start, site):

@@ -58,7 +58,9 @@ class DemoDisplay:
             f"{len(CASCADES)} fault cascades are hidden in them: one begins only halfway, and one shows only "
             "in the readings. The daemon is told nothing about them, and is given no thresholds.\n"
         )
-        url = self._workspace.wait_for_dashboard()
+        url = (
+            f"{self._workspace.wait_for_dashboard()}&patterns"  # the overview is of now, and this is history
+        )
         self._console.print(f"The dashboard, while this runs: {url}\n", soft_wrap=True)
         # Without a desktop, webbrowser would start a text browser over this very terminal.
         has_desktop = sys.platform == "darwin" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
@@ -79,8 +81,8 @@ class DemoDisplay:
         return [cascade for cascade in CASCADES if cascade.alarms in shown]
 
     def _play_history(self, seconds: float, seed: int) -> None:
-        end = int(time.time()) - _HISTORY_ENDS
-        days = zip(daily_logs(end, seed), sensors.daily_readings(end, seed), strict=True)
+        now = int(time.time())
+        days = zip(daily_logs(now - _HISTORY_ENDS, seed), sensors.daily_readings(now, seed), strict=True)
         started = time.monotonic()
         with Live(console=self._console, auto_refresh=False, transient=True) as live:
             for day, (alarms, readings) in enumerate(days, start=1):

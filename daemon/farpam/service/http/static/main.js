@@ -167,12 +167,14 @@ function signIn(token) {
 }
 
 /**
- * Takes a token out of the address bar, where it would be seen and bookmarked, and puts this address there.
+ * Takes a token out of the address bar, where it would be seen and bookmarked. The place that follows it
+ * after `&` goes there instead, or else this address.
  */
 function signInFromLink(address) {
   const token = tokenIn(location.hash);
   if (token === null) return false;
-  history.replaceState(null, "", address);
+  const [, wanted] = location.hash.split(/&(.*)/);
+  history.replaceState(null, "", wanted ? `#${wanted}` : address);
   signIn(token);
   return true;
 }
@@ -190,7 +192,8 @@ byId("sign-out").onclick = () => {
   location.replace(location.pathname); // which also drops all that the page holds
 };
 window.onhashchange = ({ oldURL }) => {
-  if (!signInFromLink(oldURL) && state.status) showPlace();
+  signInFromLink(oldURL);
+  if (state.status) showPlace();
 };
 window.onresize = redrawView;
 document.onvisibilitychange = () => {

@@ -22,7 +22,7 @@ const endsNode = el("span.group", ends[0], "to", ends[1]);
 const sources = el("span.group", { role: "group", "aria-label": "Sources" });
 const aboutJob = el("p.note");
 const report = downloadButton("Download the report", "One page of findings about these events", getReport);
-fill(byId("scope"), el("div.bar", jobs, ranges, endsNode, sources, report), aboutJob);
+fill(byId("scope"), el("div.bar", jobs, ranges, endsNode, sources, aboutJob, report));
 
 export function showScope(view) {
   used = view.uses;

@@ -1,7 +1,8 @@
 // The overview's checks. Each is a card, and a tile that sums it up.
 //
-// Beside a panel's settings, each has `link()`, the view with more, and `judge(answer)`. That gives the
-// tile's `value`, `note` and `tone`, any `trouble` in a few words, and `isKnown: false` if it cannot tell.
+// Beside a panel's settings, each has its card's `side`, `link()` to the view with more, and `judge(answer)`.
+// That gives the tile's `value`, `note` and `tone`, any `trouble` in a few words, and `isKnown: false` if it
+// cannot tell.
 
 import { RELOAD } from "../advice.js";
 import { DAY, HOUR, MINUTE, clock, instant } from "../clock.js";
@@ -38,6 +39,7 @@ function found(count, tone, trouble, note) {
 
 const firingAlerts = {
   title: "Firing alerts",
+  side: "left",
   link: () => addressOfView("alerts", { firing: true }),
   pager: new Pager(N_ROWS, "alerts_page"),
   question: () => ({ route: "alerts", firing: true, urgent: true }),
@@ -63,6 +65,7 @@ function isLikely(row) {
 
 const likelyFaults = {
   title: "Likely faults",
+  side: "left",
   link: () => addressOfView("predictions", { faults: true }),
   pager: new Pager(N_ROWS, "faults_page"),
   question: () => ({ jobs: Object.keys(state.status.jobs) }),
@@ -111,6 +114,7 @@ const likelyFaults = {
 
 const anomalies = {
   title: "Anomalies",
+  side: "left",
   link: () => addressOfView("anomalies"),
   pager: new Pager(N_ROWS, "anomalies_page"),
   question: () => ({ route: "anomalies", ...wholeStore() }),
@@ -133,6 +137,7 @@ const feedName = (row) => (row.source ? [name(row.source), " ", tag("source")] :
 
 const silentFeeds = {
   title: "Silent feeds",
+  side: "right",
   link: () => addressOfView("entities"),
   pager: new Pager(N_ROWS, "feeds_page"),
   question: () => ({ route: "entities", silent: true }),
@@ -168,6 +173,7 @@ const CONDITION_COLUMNS = [
 
 const abnormalSignals = {
   title: "Abnormal signals",
+  side: "right",
   link: () => addressOfView("entities"),
   pager: new Pager(N_ROWS, "signals_page"),
   notes: "none", // they would warn of each kind of condition that has not yet come
@@ -183,6 +189,7 @@ const abnormalSignals = {
 
 const alarmRate = {
   title: "Alarm rate",
+  side: "right",
   link: () =>
     addressOfView("alarms", {
       job: wholeStore().job,

@@ -19,17 +19,16 @@ export function overviewView() {
     },
   });
   verdict.node.classList.add("headless");
-  const cards = [...panels, daemonPanel()];
+  const daemon = daemonPanel();
+  const column = (side) => panels.filter((_, i) => CHECKS[i].side === side).map((panel) => panel.node);
+  const columns = el(
+    "div.cards",
+    el("div.stack", column("left")),
+    el("div.stack", column("right"), daemon.node),
+  );
   return {
-    node: el(
-      "div.stack",
-      verdict.node,
-      el(
-        "div.cards",
-        cards.map((panel) => panel.node),
-      ),
-    ),
-    panels: [...cards, verdict],
+    node: el("div.stack", verdict.node, columns),
+    panels: [...panels, daemon, verdict],
     onpause: () => verdict.redraw(),
   };
 }
