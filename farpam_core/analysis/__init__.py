@@ -6,6 +6,7 @@
     sweep        how many patterns there are under each of several settings
     trend        a pattern's support over time
     timeline     when each label came
+    serious      which labels sound like faults
     compare/     the patterns that tell two groups of records apart
     surprise/    patterns ranked by how far they exceed chance
     onsets/      the spans before or after the onsets of some labels

@@ -16,6 +16,7 @@ rates      a count of occurrences over the observed time
 result     the patterns that a search found, in order
 chains     the globs that a filter has, and which patterns pass them
 filters    which patterns of a result to show
+search     which patterns and rows have what someone typed
 _lines     patterns as lines of text
 arrays     the types of arrays, and helpers for them
 """

@@ -63,6 +63,13 @@ class Texts:
         numbers[used] = np.arange(len(used))
         return Texts(numbers[self.codes], [self.names[code] for code in used.tolist()])
 
+    def with_sorted_names(self) -> "Texts":
+        """The same column, with codes that sort as the texts do."""
+        names = sorted(self.names)
+        if names == list(self.names):
+            return self
+        return Texts(self.numbered({name: code for code, name in enumerate(names)}), names)
+
     def take(self, rows: Int32s | Int64s | Bools | slice) -> "Texts":
         return Texts(self.codes[rows], self.names)
 
@@ -161,11 +168,8 @@ class Events:
 
     def with_sorted_entities(self) -> "Events":
         """The same events, with the entities numbered in order of name and not as they were first seen."""
-        names = sorted(self.entity.names)
-        if names == list(self.entity.names):
-            return self
-        codes = self.entity.numbered({name: code for code, name in enumerate(names)})
-        return replace(self, entity=Texts(codes, names))
+        entity = self.entity.with_sorted_names()
+        return self if entity is self.entity else replace(self, entity=entity)
 
     def distinct(self) -> "Events":
         """Each event once, ordered by entity code and then by midpoint."""

@@ -4,7 +4,6 @@ import numpy as np
 
 from farpam_core.data.arrays import Int32s, Int64s
 from farpam_core.data.events import Events, Texts
-from farpam_core.data.labels import renumber
 
 #: When more rows are asked for, so many times as many are sorted, so that all the pages cost about one sort.
 _GROWTH = 8
@@ -39,5 +38,4 @@ class NewestFirst:
 
 def _ranks(column: Texts) -> Int32s:
     """Numbers that sort as the texts do."""
-    column = column.compact()
-    return renumber(column.names, sorted(column.names))[column.codes]
+    return column.compact().with_sorted_names().codes

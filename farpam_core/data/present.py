@@ -29,6 +29,11 @@ def last_past_tick(dated: bool) -> int:
     return now_in_ticks() if dated else TICK_LIMIT
 
 
+def last_credible_tick(dated: bool) -> int:
+    """A later time is a wrong date, and not from a clock that is ahead."""
+    return last_past_tick(dated) + CLOCK_ERROR
+
+
 def present(times: Int64s, dated: bool, reach: int) -> int | None:
     """The present of events with these midpoints, or None if all of them are in the future.
 

@@ -14,7 +14,7 @@ from farpam_core.analysis.choosing.mining import are_cases
 from farpam_core.data import rhythm
 from farpam_core.data.arrays import Bools, Int32s, Int64s, first_of_each, rows_in_ranges
 from farpam_core.data.events import Events, Texts
-from farpam_core.data.present import CLOCK_ERROR, last_past_tick
+from farpam_core.data.present import last_credible_tick, last_past_tick
 from farpam_core.data.scope import narrowed
 from farpam_core.options.mining import Scope
 from farpam_core.signals.readings import Readings
@@ -93,7 +93,7 @@ def _of_store(inputs: Inputs, scope: Scope, events: Events) -> _BesideEvents:
         dated = reader.is_dated()
         timezone = reader.in_zone(events).timezone
         sources = latest_reports.sources_with_data(reader, scope.sources)
-        until = _last_credible_tick(dated)
+        until = last_credible_tick(dated)
         if sources:  # an empty store has no kind of time yet
             _, stop = scope.ticks(dated, timezone)
             until = min(until, stop - 1)
@@ -105,11 +105,6 @@ def _of_store(inputs: Inputs, scope: Scope, events: Events) -> _BesideEvents:
             timezone,
             latest_reports.times_by_source(reader, readings, until),
         )
-
-
-def _last_credible_tick(dated: bool) -> int:
-    """A later time is a wrong date, and not from a clock that is ahead. Alerts pass over it too."""
-    return last_past_tick(dated) + CLOCK_ERROR
 
 
 def _entities(
@@ -127,7 +122,7 @@ def _entities(
 
     codes, times = _reported(events, derived_labels, has_readings, dated)
     if len(readings):
-        is_credible = readings.earliest <= _last_credible_tick(dated)
+        is_credible = readings.earliest <= last_credible_tick(dated)
         rows = _latest_rows(codes, times, len(names), dated)
         codes = np.append(codes[rows], reading_codes[is_credible])
         times = np.append(times[rows], readings.earliest[is_credible])
@@ -162,7 +157,7 @@ def _reported(
     """The entity and time of each event that is a report."""
     codes = events.entity.codes
     times = events.midpoints
-    is_report = times <= _last_credible_tick(dated)
+    is_report = times <= last_credible_tick(dated)
     if derived_labels:
         is_derived = np.array([name in derived_labels for name in events.label.names], np.bool_)
         is_report &= ~(is_derived[events.label.codes] & has_readings[codes])

@@ -82,10 +82,10 @@ def _extent(request: Request, options: AnomalyOptions, events: "Events") -> tupl
     """When the data begins and ends."""
     from farpam_core.analysis.anomalies.setting import extent
     from farpam_core.analysis.anomalies.timeline import has_conditions
-    from farpam_core.data.present import CLOCK_ERROR, last_past_tick
+    from farpam_core.data.present import last_credible_tick
 
     times = events.midpoints
-    is_credible = times <= last_past_tick(events.dated) + CLOCK_ERROR
+    is_credible = times <= last_credible_tick(events.dated)
     if is_credible.mean() < _LEAST_CREDIBLE:
         is_credible[:] = True
     credible = times[is_credible]

@@ -280,9 +280,8 @@ class Daemon:
             self._jobs.configure(config.jobs)
         else:
             self._adopt(config)
-            self._tick_due = (
-                time.monotonic() + _TICK_EVERY
-            )  # or it would report files that are no longer held
+            # A tick now would report files that are no longer held.
+            self._tick_due = time.monotonic() + _TICK_EVERY
 
     def _wait_until(self, due: float) -> None:
         """Returns sooner if there is work in the queue, a worker reports, or something wakes the loop."""

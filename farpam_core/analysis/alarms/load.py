@@ -9,7 +9,6 @@ import numpy as np
 from farpam_core.analysis.alarms.log import Alarms
 from farpam_core.data.arrays import Int64s, begins_run, first_of_each, runs_of
 from farpam_core.data.events import Texts
-from farpam_core.data.labels import renumber
 from farpam_core.data.present import present
 from farpam_core.times import DAY, TICKS
 
@@ -116,8 +115,9 @@ def floods_of(alarms: Alarms, load: Load) -> list[Flood]:
 
 def _names_by_flood(flood: Int64s, texts: Texts) -> list[list[str]]:
     """The distinct names of each flood's rows, sorted. Every flood has a row."""
-    names = sorted(texts.names)
-    pairs = np.sort(flood * len(names) + renumber(texts.names, names)[texts.codes])
+    texts = texts.with_sorted_names()
+    names = texts.names
+    pairs = np.sort(flood * len(names) + texts.codes)
     flood, codes = np.divmod(pairs[begins_run(pairs)], len(names))
     listed = np.array(names, object)[codes].tolist()
     bounds = [*first_of_each(flood).tolist(), len(listed)]

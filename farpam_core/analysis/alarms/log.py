@@ -1,6 +1,6 @@
 """The alarms among some events, each with its end."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +9,6 @@ import numpy as np
 from farpam_core.analysis.alarms.pairing import OPEN, ends_of_conditions, ends_of_starts
 from farpam_core.data.arrays import Bools, Int64s, begins_run, rows_by_code
 from farpam_core.data.events import Events, Texts
-from farpam_core.data.labels import renumber
 from farpam_core.signals.conditions.detect import NAMES as CONDITIONS
 
 #: The conditions of a signal that last, and `normal`, which ends them.
@@ -72,7 +71,7 @@ def alarms_of(events: Events) -> Alarms:
     is_normal = _ending_in(events, ":normal")
     is_start = _ending_in(events, ":start")
     is_condition = _ending_in(events, *_LASTING_CONDITIONS)
-    alarm = _sorted_texts([alarm_name(name) for name in names])
+    alarm = Texts.of(map(alarm_name, names)).with_sorted_names()
 
     end = np.full(len(events), OPEN)
     is_standing = np.zeros(len(events), np.bool_)
@@ -83,7 +82,7 @@ def alarms_of(events: Events) -> Alarms:
         end[rows] = ends
         is_standing[rows] = ends == OPEN
     if is_condition.any():
-        signal = _sorted_texts([name.rpartition(":")[0] for name in names])
+        signal = Texts.of(name.rpartition(":")[0] for name in names).with_sorted_names()
         rows, ends = _paired(events, is_condition, signal, is_normal, ends_of_conditions)
         is_standing[rows] = ends == OPEN
         if is_normal.any():  # or else they may be plain labels, such as `priority:high`
@@ -122,9 +121,3 @@ def _paired(
     begins_series = begins_run(subject_of_row[rows]) | begins_run(events.entity.codes[rows])
     row_is_end = is_end[codes[rows]]
     return rows[~row_is_end], pair(begins_series, events.midpoints[rows], row_is_end)
-
-
-def _sorted_texts(values: Sequence[str]) -> Texts:
-    names = sorted(set(values))
-
-    return Texts(renumber(values, names), names)

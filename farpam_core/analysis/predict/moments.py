@@ -9,7 +9,7 @@ from farpam_core.analysis.onsets.spans import EntityTimes, uncut
 from farpam_core.data._sorting import first_rows
 from farpam_core.data.arrays import Int32s, Int64s
 from farpam_core.data.events import Events
-from farpam_core.data.present import CLOCK_ERROR, last_past_tick
+from farpam_core.data.present import last_credible_tick
 from farpam_core.data.records import Records, cut, distinct_time_starts
 from farpam_core.options.prediction import ModelOptions
 from farpam_core.times import TICK_LIMIT
@@ -33,7 +33,7 @@ def timelines(events: Events, options: ModelOptions) -> Records:
 
     A window looks past midnight, so with one an entity is one record. Events in the future are left out.
     """
-    latest_credible = last_past_tick(events.dated) + CLOCK_ERROR
+    latest_credible = last_credible_tick(events.dated)
     if len(events) and events.midpoints.max() > latest_credible:
         events = events.take(events.midpoints <= latest_credible)
     # `min_outer_gap` goes by the length of a record, which is not known while it lasts.

@@ -16,7 +16,7 @@ from farpam.service.parts import DaemonInterface, DaemonPart
 from farpam.service.problems import Problem
 from farpam.service.sources._mqtt_options import MqttOptions
 from farpam_core.data.events import Events
-from farpam_core.data.present import CLOCK_ERROR, last_past_tick
+from farpam_core.data.present import last_credible_tick
 from farpam_core.errors import FarpamError, OptionError
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.snapshots import SnapshotInfo
@@ -159,7 +159,7 @@ class AlertService(DaemonPart):
     def _reimported(self) -> None:
         """An occurrence that has had its alert may have moved, as far as its entity's last credible event."""
         store = self.daemon.store
-        credible_until = last_past_tick(dated=True) + CLOCK_ERROR if store.is_dated() else store.present(0)
+        credible_until = last_credible_tick(dated=True) if store.is_dated() else store.present(0)
         if credible_until is not None:
             alerted.allow_moves(store, recent.last_times(store, credible_until))
         self._last_seen.clear()

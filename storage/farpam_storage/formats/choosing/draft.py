@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from farpam_core.messages import Message, listed
-from farpam_core.options.choice import Decision
+from farpam_core.options.choice import Choice, Decision
 from farpam_storage.formats.choosing.profiles import ENOUGH_ROWS, MOST, Profile
 from farpam_storage.formats.choosing.samples import Sample
 from farpam_storage.formats.options import ReadOptions
@@ -61,7 +61,7 @@ class Draft:
 
     @property
     def values(self) -> dict[str, Any]:
-        return {name: value for each in self.decisions for name, value in each.values.items()}
+        return Choice(tuple(self.decisions)).values
 
     def decide(self, reason: Message, **values: Any) -> None:
         """Adds a decision, without what is given. If that is all of it, there is none."""

@@ -19,7 +19,7 @@ from farpam.service.alerts.settings import AlertSettings
 from farpam.table.plain import duration_text
 from farpam_core.data import rhythm
 from farpam_core.data.events import Events, Texts
-from farpam_core.data.present import CLOCK_ERROR, last_past_tick
+from farpam_core.data.present import last_credible_tick, last_past_tick
 from farpam_core.signals.readings import Readings
 from farpam_core.times import DAY, TICK_LIMIT, TICKS, Duration, plain_time
 from farpam_storage.store.alerts import heard, recent
@@ -88,7 +88,7 @@ class SilenceMonitor(StateMonitor):
         if not keeps_firing:
             starts += [episode.began for episode in firing.values()]
         since = max(min(starts) - self.patience, -TICK_LIMIT)
-        reports = heard.last_reports(store, sources, since, until=last_past_tick(self.dated) + CLOCK_ERROR)
+        reports = heard.last_reports(store, sources, since, until=last_credible_tick(self.dated))
         if keeps_firing:
             names = {name for name, _ in reports}
             reports += [(name, episode.began) for name, episode in firing.items() if name not in names]
@@ -187,7 +187,7 @@ class SilenceMonitor(StateMonitor):
     def _take(self, reports: Events, finds_gaps: bool = True) -> list[Happening]:
         """Brings the memory up to date, and ends the silences that have had their alert."""
         clock = last_past_tick(self.dated)
-        reports = reports.take(self.in_scope(reports) & (reports.midpoints <= clock + CLOCK_ERROR))
+        reports = reports.take(self.in_scope(reports) & (reports.midpoints <= last_credible_tick(self.dated)))
         if not len(reports):
             return []
         self.note_times(reports.midpoints)

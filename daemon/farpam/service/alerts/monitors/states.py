@@ -16,7 +16,7 @@ from farpam.service.alerts.monitors.base import Monitor, MonitorContext
 from farpam.service.alerts.monitors.history import History
 from farpam.service.alerts.settings import AlertSettings
 from farpam_core.data.arrays import Int64s
-from farpam_core.data.present import CLOCK_ERROR, N_LATEST, last_past_tick, latest_times, present
+from farpam_core.data.present import N_LATEST, last_credible_tick, latest_times, present
 from farpam_core.times import DAY, TICK_LIMIT, TICKS, plain_time
 from farpam_storage.store.alerts import heard, raised
 from farpam_storage.store.alerts.raised import Episode
@@ -181,7 +181,7 @@ class StateMonitor(Monitor):
     def credible_range(self) -> range:
         """The times that are in its scope, and not so far in the future that they must be wrong."""
         start, stop = self._range
-        return range(start, min(stop, last_past_tick(self.dated) + CLOCK_ERROR))
+        return range(start, min(stop, last_credible_tick(self.dated)))
 
     def note_times(self, times: Int64s) -> None:
         """Plain numbers have no clock, so the times of the rows say what the present is."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from farpam_core.data.arrays import Bools
 from farpam_core.data.events import Events
-from farpam_core.data.present import CLOCK_ERROR, last_past_tick
+from farpam_core.data.present import last_credible_tick, last_past_tick
 from farpam_core.times import TICK_LIMIT
 from farpam_storage.store.alerts import recent
 from farpam_storage.store.alerts.alerted import AlertedOccurrence
@@ -72,7 +72,7 @@ def is_stray_crossing(loaded: RecentEvents, readings: Mapping[str, ReadingInterv
     A reading with a wrong date counts as the next one, so the signal seems to cross levels to get there.
     """
     events = loaded.events
-    future = last_past_tick(events.dated) + CLOCK_ERROR
+    future = last_credible_tick(events.dated)
     has_sound_readings = [name in readings and readings[name].first <= future for name in events.entity.names]
     is_of_sound_entity = np.array(has_sound_readings, np.bool_)[events.entity.codes]
     return loaded.is_derived & (events.latest > future) & is_of_sound_entity

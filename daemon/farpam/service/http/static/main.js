@@ -180,8 +180,7 @@ function signInFromLink(address) {
 }
 
 byId("pause").onclick = ({ target }) => {
-  state.isPaused = !state.isPaused;
-  state.pausedAt = state.isPaused ? state.status.now : null;
+  state.pausedAt = state.isPaused ? null : state.status.now;
   target.setAttribute("aria-pressed", state.isPaused);
   target.textContent = state.isPaused ? "Resume" : "Pause";
   view.onpause?.();

@@ -70,7 +70,7 @@ export function boundsOf(chosen) {
 }
 
 /** The keys of the place for a range between two instants. */
-export const between = (start, end) => ({ range: "between", from: timeOf(start), to: timeOf(end) });
+const between = (start, end) => ({ range: "between", from: timeOf(start), to: timeOf(end) });
 
 export const zoomTo = (start, end) => narrow(between(start, end));
 

@@ -6,8 +6,10 @@ import { place } from "./place.js";
 export const state = {
   status: null, // the daemon's latest; null until signed in
   isOffline: false,
-  isPaused: false,
   pausedAt: null, // the time of the status when Pause was pressed
+  get isPaused() {
+    return this.pausedAt !== null;
+  },
 };
 
 export const hasJob = (name) => Object.hasOwn(state.status.jobs, name);

@@ -190,12 +190,10 @@ const abnormalSignals = {
 const alarmRate = {
   title: "Alarm rate",
   side: "right",
-  link: () =>
-    addressOfView("alarms", {
-      job: wholeStore().job,
-      sources: wholeStore().sources?.join(","),
-      range: LAST_DAY.recent,
-    }),
+  link() {
+    const { job, sources } = wholeStore();
+    return addressOfView("alarms", { job, sources: sources?.join(","), range: LAST_DAY.recent });
+  },
   notes: "none",
   question: () => (clock.dated ? { route: "alarms", ...wholeStore(), ...LAST_DAY, limit: 1000 } : null),
   async load(question, signal) {

@@ -13,10 +13,11 @@ import { jobScope, range, zoomTo } from "../scope.js";
 
 /** `chosen()` gives the text of the pattern. They are hidden while there is none. */
 export function evidencePanels(chosen) {
-  const about = (route) => (chosen() ? { route, ...jobScope(), ...range(), pattern: chosen() } : null);
+  const about = (route, more) =>
+    chosen() ? { route, ...jobScope(), ...range(), pattern: chosen(), ...more } : null;
   const witnesses = new Panel("Witnesses", {
     pager: new Pager(8, "witnesses_page"),
-    question: () => about("match") && { ...about("match"), newest: true },
+    question: () => about("match", { newest: true }),
     render(answer, width) {
       if (!answer.count) return [summary(answer), message("No record contains it now")];
       witnesses.note.textContent = `One in each of ${counted(answer.matching, "record")}, latest first`;
